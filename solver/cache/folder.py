@@ -1,0 +1,115 @@
+"""The files of one bake, and the record of how far it has come."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import InputError
+from .files import PARTIAL_SUFFIX, replacing
+
+FORMAT_VERSION = 1
+
+_OUR_FILES = re.compile(
+    r"((surface|particles)_-?\d+\.ply|checkpoint\.npz|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
+    rf"|job/scene\.json|job/\d+/(motion|mesh_\d+)\.npz)({re.escape(PARTIAL_SUFFIX)})?"
+)
+
+
+@dataclass
+class BakeRecord:
+    """The content of bake.json. A solver that was killed leaves `state` at "baking"."""
+
+    settings: dict[str, Any]
+    device: str
+    inputs: str
+    """A digest of the settings and geometry, by which Resume knows that the scene is the same."""
+    frames: list[int] = field(default_factory=list)
+    """The finished frames, from the first on with no gaps."""
+    state: Literal["baking", "stopped", "failed", "done"] = "baking"
+    error: str = ""
+    warnings: list[str] = field(default_factory=list)
+    format: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class BakeFolder:
+    path: Path
+
+    @property
+    def job(self) -> Path:
+        """The scene file that the add-on exports. Its recordings are beside it, in folders named by number."""
+        return self.path / "job" / "scene.json"
+
+    @property
+    def log(self) -> Path:
+        """What the solver printed, when the add-on started it."""
+        return self.path / "solver.log"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "solver.lock"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.npz"
+
+    def frame_file(self, kind: Literal["surface", "particles"], frame: int) -> Path:
+        """Frames have at least four digits, after the minus sign if there is one."""
+        return self.path / f"{kind}_{'-' * (frame < 0)}{abs(frame):04d}.ply"
+
+    def read_record(self) -> BakeRecord | None:
+        """The bake's record, or None before the solver has started."""
+        path = self.path / "bake.json"
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format"] > FORMAT_VERSION:
+                raise InputError(f"{self.path} was baked by a newer Spindrift")
+            return BakeRecord(**content)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"{path} is not the record of a Spindrift bake") from error
+
+    def write_record(self, record: BakeRecord) -> None:
+        with replacing(self.path / "bake.json") as file:
+            file.write(json.dumps(asdict(record)).encode())
+
+    def read_stats(self) -> list[dict[str, Any]]:
+        """One entry for each frame. A last line that is still being written is left out."""
+        try:
+            return [json.loads(line) for line in (self.path / "stats.jsonl").read_bytes().split(b"\n")[:-1]]
+        except FileNotFoundError:
+            return []
+
+    def append_stats(self, entry: dict[str, Any]) -> None:
+        with (self.path / "stats.jsonl").open("ab") as file:
+            file.write(json.dumps(entry).encode() + b"\n")
+
+    def rewrite_stats(self, entries: list[dict[str, Any]]) -> None:
+        with replacing(self.path / "stats.jsonl") as file:
+            file.writelines(json.dumps(entry).encode() + b"\n" for entry in entries)
+
+    def delete(self) -> None:
+        """Remove the files that Spindrift wrote, and the folders that this leaves empty. Links are not followed."""
+        for path in self._entries(self.path):
+            if path.is_dir() and not path.is_symlink():
+                if re.fullmatch(r"job(/\d+)?", path.relative_to(self.path).as_posix()):
+                    _remove_if_empty(path)
+            elif _OUR_FILES.fullmatch(path.relative_to(self.path).as_posix()):
+                path.unlink()
+        _remove_if_empty(self.path)
+
+    def _entries(self, folder: Path) -> list[Path]:
+        """Everything below a folder, with each folder after its content."""
+        entries = []
+        for path in folder.iterdir() if folder.is_dir() else ():
+            entries += [*self._entries(path), path] if not path.is_symlink() else [path]
+        return entries
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
