@@ -171,9 +171,13 @@ class SceneObject(Table):
     mesh: str | None = setting(None, "Mesh", "An OBJ, PLY or STL file as the shape, relative to the scene file")
     recording: str | None = setting(None, "Recording", "A folder of geometry that the add-on exported, as the shape")
     scale: Vector = setting(
-        (1.0, 1.0, 1.0), "Scale", "Scales the shape about its centre", minimum=-MAX_LENGTH, maximum=MAX_LENGTH
+        (1.0, 1.0, 1.0),
+        "Scale",
+        "Scales a box or sphere about its centre, and a mesh about its origin",
+        minimum=-MAX_LENGTH,
+        maximum=MAX_LENGTH,
     )
-    rotation: Vector = _angles(ZERO, "Then turns it about its centre: about X, then Y, then Z")
+    rotation: Vector = _angles(ZERO, "Then turns it about that point: about X, then Y, then Z")
     position: Vector = _point(ZERO, "Position", "Then moves it by this much")
     enabled: bool = setting(True, "Enabled", "Whether the object acts on the fluid")
     keys: tuple[Key, ...] = setting((), "Keys", "Values that change over time")

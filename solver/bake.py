@@ -1,0 +1,153 @@
+"""The frame loop: from a job to a bake folder."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from . import device, timing
+from .cache.checkpoint import read_checkpoint
+from .cache.folder import BakeFolder, BakeRecord
+from .cache.lock import locked
+from .cache.writer import FrameWriter
+from .errors import InputError, SpindriftError
+from .geometry import checks
+from .geometry.objects import Objects
+from .geometry.space import Space
+from .memory import physical_memory
+from .scene.job import Job
+from .scene.limits import Estimate, format_bytes
+
+if TYPE_CHECKING:
+    from .flip.solver import FlipSolver
+
+
+@dataclass(frozen=True)
+class Controls:
+    stop: Event = field(default_factory=Event)
+    """Once set, the bake stops after the substep that it is in."""
+    started: Callable[[BakeRecord], None] = lambda record: None
+    finished_frame: Callable[[dict[str, Any]], None] = lambda stats: None
+
+
+class _Stopped(Exception):
+    pass
+
+
+def bake(
+    job: Job, path: Path, *, resume: bool = False, kernel_cache: Path | None = None, controls: Controls | None = None
+) -> BakeRecord:
+    """Bake a job into a folder. Nothing is written until the job, the folder and the device have been checked."""
+    controls, folder, scene = controls or Controls(), BakeFolder(path), job.scene
+    earlier = _check_folder(folder, job, resume)
+    checks.check_size(job)
+    first = job.inputs(scene.frames[0])
+    objects = Objects(Space.of(scene.domain), first)
+    objects.begin_frame(first)
+    warnings = checks.check_emitters(job, objects)
+    size = checks.check_size(job, checks.filled_volume(objects))
+    if size.memory > physical_memory():
+        has = format_bytes(physical_memory())
+        raise InputError(f"{_needs(size)}, and this machine has {has}. Lower the resolution")
+
+    device_name = device.start(scene.domain.device, kernel_cache, memory=size.memory)
+    from .flip.solver import FlipSolver
+
+    record = BakeRecord(asdict(scene), device_name, job.digest(), warnings=warnings)
+    with _explained(size, device_name, folder):
+        solver = FlipSolver(scene, objects)
+        path.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            if earlier:
+                record.frames = _restore(solver, folder, scene.frames[0])
+            with _recorded(folder, record), _explained(size, device_name, folder):
+                controls.started(record)
+                _run(job, solver, folder, record, controls)
+                record.warnings += checks.check_emitted(job, solver.emitted.tolist(), warnings)
+    return record
+
+
+def _run(job: Job, solver: "FlipSolver", folder: BakeFolder, record: BakeRecord, controls: Controls) -> None:
+    def check_stop() -> None:
+        if controls.stop.is_set():
+            raise _Stopped
+
+    first, last = job.scene.frames
+    writer = FrameWriter(folder, record, controls.finished_frame)
+    try:
+        for frame in range(first + len(record.frames), last + 1):
+            check_stop()
+            start = time.perf_counter()
+            outputs = solver.advance(job.inputs(frame), check_stop)
+            state = solver.save()
+            seconds = round(time.perf_counter() - start, 4)
+            outputs.stats.update(frame=frame, seconds=seconds, device=record.device, stages=timing.collect())
+            writer.write(frame, outputs, state, job.scene.domain.time_scale)
+    finally:
+        writer.wait()
+
+
+def _check_folder(folder: BakeFolder, job: Job, resume: bool) -> BakeRecord | None:
+    """The record of the bake to go on with, if there is one."""
+    if folder.path.exists() and not folder.path.is_dir():
+        raise InputError(f"{folder.path} is a file, not a folder")
+    record = folder.read_record()
+    if record is None:
+        ours = {folder.job.parent.name, folder.log.name, folder.lock.name, "bake.json.partial", ".DS_Store"}
+        if others := sorted(entry.name for entry in folder.path.glob("*") if entry.name not in ours):
+            raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
+    elif not resume:
+        raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
+    elif record.inputs != job.digest():
+        raise InputError(f"Cannot resume: the scene differs from the one that was baked into {folder.path}")
+    elif record.frames and record.frames[-1] > job.scene.frames[1]:
+        raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")
+    return record
+
+
+def _restore(solver: "FlipSolver", folder: BakeFolder, first: int) -> list[int]:
+    """Load the checkpoint, and return the frames up to it."""
+    latest, record = first - 1, folder.read_record()
+    if folder.checkpoint.exists() or (record and record.frames):
+        latest, state = read_checkpoint(folder)
+        try:
+            solver.load(state)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"Cannot resume: {folder.checkpoint} does not fit this scene") from error
+    folder.rewrite_stats([entry for entry in folder.read_stats() if entry["frame"] <= latest])
+    return list(range(first, latest + 1))
+
+
+@contextmanager
+def _recorded(folder: BakeFolder, record: BakeRecord) -> Iterator[None]:
+    """Keep the record's state in step with how the bake goes."""
+    folder.write_record(record)
+    try:
+        yield
+        record.state = "done"
+    except _Stopped:
+        record.state = "stopped"
+    except Exception as error:
+        record.state, record.error = "failed", str(error)
+        with suppress(OSError):
+            folder.write_record(record)
+        raise
+    folder.write_record(record)
+
+
+def _needs(size: Estimate) -> str:
+    return f"The bake needs about {format_bytes(size.memory)} of memory"
+
+
+@contextmanager
+def _explained(size: Estimate, device_name: str, folder: BakeFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SpindriftError(f"Cannot write to {folder.path}: {error.strerror}. Finished frames are kept") from error
+    except (RuntimeError, MemoryError) as error:
+        cause = (str(error).strip() or "out of memory").splitlines()[0]
+        raise SpindriftError(f"{device_name} failed ({cause}). {_needs(size)}, and more as liquid flows in") from error

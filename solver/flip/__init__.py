@@ -1,0 +1,1 @@
+"""The FLIP and APIC liquid solver."""

@@ -1,0 +1,37 @@
+"""The liquid's scratch on the grid. Nothing here outlives a substep, except the pressure as a first guess."""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid
+from ..grid.scan import CellList, make_list
+from ..kernels import Floats, Vec2, Vec2s, Vec4, Vec4s, zeros
+
+VELOCITY, CHANGE, SHIFT, KNOWN = range(4)
+
+
+@dataclass(frozen=True)
+class Fields:
+    active: CellList
+    """The cells that own a face of a cell with any fill."""
+    volume: Floats
+    """The particles' tent-weighted volume round each cell's centre."""
+    fill: Floats
+    """That volume over the cell's capacity."""
+    pressure: Floats
+    correction: Floats
+    """The potential whose gradient moves particles back to an even density."""
+    momentum: Vec2s
+    """Over faces: the particles' weighted velocity, and their weight."""
+    velocity: Floats
+    """Over faces, after forces and before pressure."""
+    faces: Vec4s
+    """What the particles read: the new VELOCITY, its CHANGE in this substep, the SHIFT that evens out the density,
+    and 1 where these are KNOWN. Side by side, so that one interpolation serves all four."""
+
+
+def make_fields(grid: Grid) -> Fields:
+    cells = [zeros(qd.f32, grid.size) for _ in range(4)]
+    faces = [zeros(element, 3 * grid.size) for element in (Vec2, qd.f32, Vec4)]
+    return Fields(make_list(grid.size), *cells, *faces)

@@ -1,0 +1,131 @@
+"""Making the liquid incompressible: its velocity by pressure, and its density by moving particles.
+
+The second is implicit density projection (Kugelstadt et al. 2019), which keeps the volume without adding motion.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..geometry.passages import Passages
+from ..grid.layout import Grid, cell_of, counts, strides
+from ..grid.pressure import FULL, Convergence, PressureSolver, measure_inflow, pressure_drop
+from ..grid.scan import CellList
+from ..grid.sealed import AIR
+from ..kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, func, kernel
+from ..timing import timed
+from .fields import Fields
+from .to_grid import TRACE
+
+TOLERANCE = 1e-3
+_ROUGH_TOLERANCE = 2e-2
+_DENSITY_ITERATIONS = 3
+# A cell beside one that is emptier than this is at the surface, where low density is no error.
+SUBMERGED = 0.6
+RELAXATION = 0.7
+
+
+@dataclass(frozen=True)
+class Projection:
+    pressure: Convergence
+    top_speed: float
+    """What limits the next substep, in cells a second."""
+
+
+@timed("pressure")
+def project(
+    grid: Grid, fields: Fields, passages: Passages, solver: PressureSolver, kick: Vec3, suction: float
+) -> Projection:
+    """Set the fields' `faces`. Liquid comes away from a wall where holding it takes more than `suction`."""
+
+    def solve(tolerance: float, *, assemble: bool) -> Convergence:
+        if assemble:
+            solver.assemble(passages.aperture, fields.fill)
+            measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source)
+        return solver.solve(fields.pressure, tolerance)
+
+    rough = solve(_ROUGH_TOLERANCE, assemble=True)
+    final = solve(
+        TOLERANCE, assemble=_let_go(grid, solver.fluid, fields, passages.aperture, solver.regions.root, suction) > 0
+    )
+    _measure_crowding(grid, solver.fluid, fields, passages, solver.source)
+    solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
+    top_speed = _update_faces(grid, fields, passages.aperture, kick)
+    return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
+
+
+@kernel
+def _let_go(grid: Grid, fluid: CellList, fields: Fields, aperture: Floats, root: Ints, suction: float) -> int:
+    """Count as air the cells that a wall is pulling on. Returns how many."""
+    released = 0
+    for i in range(fluid.count[0]):
+        cell = fluid.cells[i]
+        if fields.pressure[cell] < -suction and root[cell] == AIR:
+            narrowest = 1.0
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                narrowest = qd.min(narrowest, aperture[axis * grid.size + cell + high * strides(grid)[axis]])
+            if narrowest < 0.5:
+                fields.fill[cell] = 0.99 * FULL
+                released += 1
+    return released
+
+
+@kernel
+def _measure_crowding(grid: Grid, fluid: CellList, fields: Fields, passages: Passages, source: Floats) -> None:
+    for i in range(fluid.count[0]):
+        cell = fluid.cells[i]
+        emptiest = 1.0
+        for axis, high in qd.static(qd.ndrange(3, 2)):
+            stride = strides(grid)[axis]
+            if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
+                emptiest = qd.min(emptiest, fields.fill[cell + (2 * high - 1) * stride])
+        excess = qd.math.clamp(fields.fill[cell] - 1.0, qd.select(emptiest < SUBMERGED, 0.0, -0.5), 2.0)
+        source[cell] = RELAXATION * excess * passages.capacity[cell]
+        fields.correction[cell] = 0.0
+
+
+@func
+def _pushes(grid: Grid, fields: Fields, aperture: Static, cell: int, axis: int, stride: int) -> Vec3:
+    """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
+    pushes = Vec3(0.0)
+    if qd.max(fields.fill[cell], fields.fill[cell - stride]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
+        push = pressure_drop(fields.pressure, fields.fill, cell - stride, cell)
+        pushes = Vec3(push, pressure_drop(fields.correction, fields.fill, cell - stride, cell), 1.0)
+    return pushes
+
+
+@kernel
+def _update_faces(grid: Grid, fields: Fields, aperture: Floats, kick: Vec3) -> float:
+    top_speed = 0.0
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        for axis in range(3):
+            step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
+            stride, face = step.dot(strides(grid)), axis * grid.size + cell
+            velocity, forced = fields.velocity[face], kick.dot(step)
+            pushes = _pushes(grid, fields, aperture, cell, axis, stride)
+            values = Vec4(0.0)
+            if pushes.z > 0.0:
+                values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
+                qd.atomic_max(top_speed, qd.abs(values.x) * qd.min(2.0 * aperture[face], 1.0))
+            elif aperture[face] > 0.0:
+                if fields.momentum[face].y >= TRACE:
+                    # Particles just above the surface keep their own velocity, but are held up like those below.
+                    for neighbour in range(6):
+                        other, high = neighbour >> 1, neighbour & 1
+                        across = qd.cast(qd.Vector([0, 1, 2]) == other, qd.i32).dot(strides(grid))
+                        between = other * grid.size + cell + high * across
+                        if other == axis or qd.max(aperture[between], aperture[between - stride]) > 0.0:
+                            pushes += _pushes(grid, fields, aperture, cell + (2 * high - 1) * across, axis, stride)
+                    push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
+                    values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
+                    qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))
+            else:
+                place = cell_of(grid, cell).dot(step)
+                if place == 0 or place == counts(grid).dot(step):
+                    inwards = qd.select(place == 0, 1.0, -1.0)
+                    free = fields.fill[qd.select(place == 0, cell, cell - stride)] < FULL
+                    leaving = qd.select(free & (velocity * inwards > 0.0), velocity, 0.0)
+                    values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
+            fields.faces[face] = values
+    return top_speed

@@ -1,0 +1,83 @@
+"""Which cells a particle near a wall may exchange anything with.
+
+Its *sight* is a bit for each of the eight cells round it that stands for its own side of the wall. Side and sight
+are kept in the particles' `slots`, and only for particles in cells that are near a wall.
+"""
+
+import quadrants as qd
+
+from ..geometry.passages import Passages
+from ..geometry.sides import WHOLE, Sides, carried, side_of
+from ..geometry.solids import Solids
+from ..geometry.triangles import Triangles
+from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, index_of, strides
+from ..kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
+from ..particles.storage import Particles
+from ..timing import timed
+
+
+def look_around(particles: Particles, solids: Solids, substep: int) -> None:
+    """Find the particles' sides, let the cells that walls divide choose theirs, and find the particles' sights."""
+    if solids.present:
+        _place(particles, solids, substep)
+    solids.open_passages(substep)
+    if solids.present:
+        _look(particles, solids)
+
+
+@func
+def sight_of(grid: Grid, near: Static, slots: Static, particle: int, point: Vec3) -> int:
+    sight = WHOLE
+    if near[index_of(grid, cell_at(grid, point))]:
+        sight = slots[particle][1]
+    return sight
+
+
+@timed("collide")
+def _place(particles: Particles, solids: Solids, substep: int) -> None:
+    position, wet = particles.now.position, solids.passages.wet
+    _find_sides(solids.grid, solids.triangles, solids.sides, wet, substep, position, particles.start, particles.slots)
+
+
+@timed("collide")
+def _look(particles: Particles, solids: Solids) -> None:
+    _find_sights(
+        solids.grid, solids.sides.near, solids.passages, particles.now.position, particles.start, particles.slots
+    )
+
+
+@kernel
+def _find_sides(
+    grid: Grid, triangles: Triangles, sides: Sides, wet: Ints, substep: int, position: Vec3s, start: Ints, slots: Int2s
+) -> None:
+    for y, z in qd.ndrange(grid.ny, grid.nz):
+        for x in range(grid.nx):
+            index = index_of(grid, qd.Vector([x, y, z]))
+            if sides.near[index]:
+                reached = 0
+                for i in range(start[index], start[index + 1]):
+                    side = side_of(grid, triangles, sides, qd.Vector([x, y, z]), position[i])
+                    slots[i][0] = side
+                    reached |= side
+                for corner in range(8):
+                    if (reached >> corner) & 1:
+                        wet[index + corner_offset(corner).dot(strides(grid))] = substep
+
+
+@kernel
+def _find_sights(grid: Grid, near: Ints, passages: Passages, position: Vec3s, start: Ints, slots: Int2s) -> None:
+    for y, z in qd.ndrange(grid.ny, grid.nz):
+        for x in range(grid.nx):
+            index = index_of(grid, qd.Vector([x, y, z]))
+            if near[index]:
+                for i in range(start[index], start[index + 1]):
+                    base, _fraction = centre_stencil(grid, position[i])
+                    sight = 0
+                    for corner in range(8):
+                        other = base + corner_offset(corner)
+                        if (
+                            carried(slots[i][0] & WHOLE, other - qd.Vector([x, y, z]))
+                            & passages.side[index_of(grid, other)]
+                        ):
+                            sight |= 1 << corner
+                    slots[i][1] = sight

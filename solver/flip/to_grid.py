@@ -1,0 +1,130 @@
+"""From particles to the grid: their volume and velocity, with the affine part for APIC (Jiang et al. 2015)."""
+
+import quadrants as qd
+
+from ..geometry.passages import Passages
+from ..geometry.solids import Solids
+from ..grid.layout import (
+    Grid,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    in_grid,
+    index_of,
+    strides,
+)
+from ..grid.pressure import FULL
+from ..grid.scan import list_cells
+from ..kernels import Int2s, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel
+from ..particles import batches
+from ..particles.storage import ParticleArrays, Particles
+from ..scene.limits import PARTICLES_PER_CELL
+from ..timing import timed
+from .fields import Fields
+from .sight import sight_of
+
+TRACE = 1e-9
+
+
+@timed("to_grid")
+def particles_to_grid(particles: Particles, fields: Fields, solids: Solids, kick: Vec3, pressure_scale: float) -> None:
+    """Set the fields' volume, fill and velocity. `kick` is the change of velocity that forces make in this substep."""
+    grid = particles.grid
+    _clear(grid, fields)
+    for items, phase, exclusive in batches.passes(particles):
+        near, affine = solids.sides.near, particles.extras > 0
+        _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, phase, exclusive, affine)
+    _measure_fill(grid, solids.passages, fields, pressure_scale)
+    # The correction is not needed until later, and meanwhile holds what the list is made from.
+    list_cells(fields.correction, TRACE, grid.size, fields.active)
+    _average(grid, fields, kick)
+
+
+@func
+def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[int, Vec3, int]:
+    """The lowest of the eight faces round a point, the point's place among them, and the shift of its sight's bits.
+
+    Along the axis the faces are the two of the point's own cell, so one bit of the sight holds for each pair.
+    """
+    base, fraction = centre_stencil(grid, point)
+    own = cell_at(grid, point)[axis]
+    shift = (own - base[axis]) << axis
+    base[axis], fraction[axis] = own, point[axis] - own
+    return axis * grid.size + index_of(grid, base), fraction, shift
+
+
+@kernel
+def _clear(grid: Grid, fields: Fields) -> None:
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        fields.volume[cell] = 0.0
+        for axis in qd.static(range(3)):
+            fields.momentum[axis * grid.size + cell] = Vec2(0.0)
+            fields.faces[axis * grid.size + cell] = Vec4(0.0)
+
+
+@kernel
+def _splat(
+    grid: Grid,
+    particles: ParticleArrays,
+    start: Ints,
+    slots: Int2s,
+    near: Ints,
+    fields: Fields,
+    items: int,
+    phase: int,
+    exclusive: Static,
+    affine: Static,
+) -> None:
+    for item in range(items):
+        first, last = batches.batch(grid, start, phase, item, exclusive)
+        for i in range(first, last):
+            point, velocity = particles.position[i], particles.velocity[i]
+            sight = sight_of(grid, near, slots, i, point)
+            base, fraction = centre_stencil(grid, point)
+            for corner in qd.static(range(8)):
+                weight = corner_weight(fraction, corner) * ((sight >> corner) & 1) / PARTICLES_PER_CELL
+                accumulate(fields.volume, index_of(grid, base + corner_offset(corner)), weight, exclusive)
+            for axis in qd.static(range(3)):
+                face, place, shift = face_stencil(grid, point, axis)
+                for corner in qd.static(range(8)):
+                    weight = corner_weight(place, corner) * ((sight >> shift >> (corner & ~(1 << axis))) & 1)
+                    value = velocity[axis]
+                    if qd.static(affine):
+                        value += particles.extra[3 * i + axis].dot(corner_offset(corner) - place)
+                    added = Vec2(weight * value, weight)
+                    accumulate(fields.momentum, face + corner_offset(corner).dot(strides(grid)), added, exclusive)
+
+
+@kernel
+def _measure_fill(grid: Grid, passages: Passages, fields: Fields, pressure_scale: float) -> None:
+    for cell in range(grid.stride_z, grid.size - grid.stride_z):
+        volume, capacity = fields.volume[cell], passages.capacity[cell]
+        # A sliver beside a wall has too few particles to tell, and goes by its neighbours.
+        if capacity < 0.5 and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+            trust = 0.25 - 0.5 * capacity
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                stride = strides(grid)[axis]
+                if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
+                    volume += trust * fields.volume[cell + (2 * high - 1) * stride]
+                    capacity += trust * passages.capacity[cell + (2 * high - 1) * stride]
+        fill = volume / qd.max(capacity, 1e-3)
+        fields.fill[cell] = qd.select(passages.side[cell] == 0, 0.0, fill)
+        fields.pressure[cell] = qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0)
+    for cell in range(grid.stride_z, grid.size):
+        below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])
+        fields.correction[cell] = qd.max(below, fields.fill[cell], qd.select(fields.volume[cell] > 0.0, 1.0, 0.0))
+
+
+@kernel
+def _average(grid: Grid, fields: Fields, kick: Vec3) -> None:
+    for i in range(fields.active.count[0]):
+        for axis in qd.static(range(3)):
+            face = axis * grid.size + fields.active.cells[i]
+            total = fields.momentum[face]
+            if total.y < TRACE:
+                for other in qd.static(range(3)):
+                    total += fields.momentum[face - strides(grid)[other]] + fields.momentum[face + strides(grid)[other]]
+            fields.velocity[face] = total.x / qd.max(total.y, TRACE) + kick[axis]

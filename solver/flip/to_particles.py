@@ -1,0 +1,123 @@
+"""From the grid to particles, and moving them.
+
+FLIP adds the grid's change to each particle's own velocity, blended with the grid's velocity (Zhu and Bridson 2005).
+APIC takes the grid's velocity and its gradient (Jiang et al. 2015).
+"""
+
+import quadrants as qd
+
+from ..geometry.sides import CUT, WHOLE, Sides
+from ..geometry.solids import Solids
+from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, index_of, strides
+from ..grid.pressure import FULL
+from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel
+from ..particles.storage import ParticleArrays, Particles
+from ..timing import timed
+from .fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
+from .sight import sight_of
+from .to_grid import face_stencil
+
+# The share of a particle's difference from the grid that fades while that difference carries it one cell.
+EDDY_DAMPING = 0.3
+LONGEST_SHIFT = 1.5
+
+
+@timed("to_particles")
+def grid_to_particles(
+    particles: Particles, fields: Fields, solids: Solids, kick: Vec3, damping: float, dt: float
+) -> None:
+    """Write the particles' new velocities and positions to `next`. `damping` is the FLIP blend, a rate per second."""
+    grid, count, affine = particles.grid, particles.count, particles.extras > 0
+    _advance(
+        grid, fields, solids.sides, particles.now, particles.next, particles.slots, count, kick, damping, dt, affine
+    )
+
+
+@func
+def _interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Static, affine: Static) -> tuple[Vec4, Vec3]:
+    """One axis of `faces` from those in sight, and for APIC the gradient of the velocity."""
+    face, place, shift = face_stencil(grid, point, axis)
+    total = Vec4(0.0)
+    slope, known_slope = Vec3(0.0), Vec3(0.0)
+    for corner in qd.static(range(8)):
+        seen = (sight >> shift >> (corner & ~(1 << axis))) & 1
+        values = faces[face + corner_offset(corner).dot(strides(grid))]
+        total += corner_weight(place, corner) * seen * values
+        if qd.static(affine):
+            shares = qd.select(corner_offset(corner) == 1, place, 1.0 - place)
+            gradient = (2 * corner_offset(corner) - 1) * shares.yzx * shares.zxy * seen
+            slope += gradient * values[VELOCITY]
+            known_slope += gradient * values[KNOWN]
+    if qd.static(affine):
+        slope -= known_slope * total[VELOCITY] / qd.max(total[KNOWN], 1e-4)
+    return total, slope
+
+
+@func
+def _nearest_wall(grid: Grid, sides: Sides, point: Vec3) -> tuple[Vec3, Vec3]:
+    """The normal and the velocity of the wall in the nearest cut cell round a point; zeros if there is none."""
+    base, fraction = centre_stencil(grid, point)
+    normal, velocity, heaviest = Vec3(0.0), Vec3(0.0), 0.0
+    for corner in range(8):
+        cell, weight = index_of(grid, base + corner_offset(corner)), corner_weight(fraction, corner)
+        if sides.kind[cell] == CUT and weight > heaviest:
+            normal, velocity, heaviest = sides.normal[cell], sides.velocity[cell], weight
+    return normal, velocity
+
+
+@kernel
+def _advance(
+    grid: Grid,
+    fields: Fields,
+    sides: Sides,
+    before: ParticleArrays,
+    after: ParticleArrays,
+    slots: Int2s,
+    count: int,
+    kick: Vec3,
+    damping: float,
+    dt: float,
+    affine: Static,
+) -> None:
+    for i in range(count):
+        point, own = before.position[i], before.velocity[i]
+        cell = index_of(grid, cell_at(grid, point))
+        sight = sight_of(grid, sides.near, slots, i, point)
+        velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
+        for axis in qd.static(range(3)):
+            total, slope = _interpolate(grid, fields.faces, point, sight, axis, affine)
+            known[axis] = total[KNOWN]
+            # A particle that sees no face flies freely.
+            mean = qd.select(
+                total[KNOWN] > 1e-4,
+                total / qd.max(total[KNOWN], 1e-4),
+                Vec4(own[axis] + kick[axis], kick[axis], 0.0, 0.0),
+            )
+            velocity[axis], change[axis], shift[axis] = mean[VELOCITY], mean[CHANGE], mean[SHIFT]
+            if qd.static(affine):
+                after.extra[3 * i + axis] = slope
+
+        travel = velocity
+        if fields.fill[cell] >= FULL and known.min() < 0.999 and sides.near[cell]:
+            # Faces behind a wall count as liquid that slides along it.
+            normal, wall_velocity = _nearest_wall(grid, sides, point)
+            blocked = (1.0 - known) * normal
+            velocity -= blocked * normal.dot(velocity - wall_velocity)
+            change -= blocked * normal.dot(change)
+            shift -= blocked * normal.dot(shift)
+            travel = velocity
+        elif sight == WHOLE:
+            middle = qd.math.clamp(
+                point + 0.5 * dt * velocity, 0.0, qd.cast(qd.Vector([grid.nx, grid.ny, grid.nz]), qd.f32)
+            )
+            ahead = index_of(grid, cell_at(grid, middle))
+            if qd.min(fields.fill[cell], fields.fill[ahead]) >= FULL and sides.near[cell] | sides.near[ahead] == 0:
+                for axis in qd.static(range(3)):
+                    total, _slope = _interpolate(grid, fields.faces, middle, WHOLE, axis, False)
+                    travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
+
+        if qd.static(not affine):
+            difference = own + change - velocity
+            velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
+        after.velocity[i] = velocity
+        after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

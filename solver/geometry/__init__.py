@@ -1,0 +1,1 @@
+"""From triangles to what the solvers need: solids, wall velocities, emission and outflow."""

@@ -1,0 +1,176 @@
+"""Where and when emitters give birth to particles. All in grid space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..scene.frames import EmitterInput
+from ..scene.limits import PARTICLES_PER_CELL
+from . import columns, lattice
+from .bodies import Body
+from .space import Space
+from .topology import area_vectors
+
+_SPACING = 0.5
+_LINES_FOR_AREA = 160
+_FEWEST_NOZZLES = 12
+_STANDARD_GRAVITY = 9.81
+# Steps of the plastic number's sequence, which spreads births in time evenly over any patch of nozzles.
+_STAGGER = np.array([0.7548776662, 0.5698402910])
+
+
+@dataclass(frozen=True)
+class Births:
+    position: np.ndarray
+    velocity: np.ndarray
+    leeway: np.ndarray
+    """A particle whose place is taken may be born up to this vector before or behind it."""
+    age: np.ndarray
+    """Seconds from its birth to the end of the substep."""
+
+
+@dataclass(frozen=True)
+class Nozzles:
+    """Lines through an inflow along its velocity, each given by the two points where it enters and leaves."""
+
+    vertices: np.ndarray
+    weights: np.ndarray
+    """n×2×3 each: the triangles' vertices, and their weights."""
+    area: float
+
+
+class Source:
+    """One emitter. A fill is laid on the lattice. An inflow is a bundle of nozzles halfway through its shape, which
+    together give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way."""
+
+    def __init__(self, space: Space) -> None:
+        self.progress = 0.0
+        """The particles that an inflow has been due so far; for a fill, 1 once it is done."""
+        self._space = space
+        self._body: Body | None = None
+        self._nozzles: Nozzles | None = None
+        self._direction = np.zeros(3)
+
+    def begin_frame(self, emitter: EmitterInput, body: Body, gravity: np.ndarray, mesh_duration: float) -> None:
+        self.emitter, self._mesh_duration = emitter, mesh_duration
+        self._velocities = self._space.vectors_to_grid(emitter.velocities)
+        if not body.unchanged_from(self._body):
+            self._nozzles = None
+        self._body = self.body = body
+        if not (emitter.mode == "inflow" and emitter.enabled and len(body.kept)):
+            self._nozzles = None
+            return
+        if emitter.pours:
+            self._velocities = np.tile(self._pouring_velocity(gravity), (2, 1))
+        direction = self._velocities[np.linalg.norm(self._velocities, axis=1).argmax()]
+        if not direction.any():
+            self._nozzles = None
+        elif self._nozzles is None or not np.allclose(direction / np.linalg.norm(direction), self._direction):
+            self._direction = direction / np.linalg.norm(direction)
+            self._nozzles = find_nozzles(body, self._direction, self._space.extent)
+
+    @property
+    def fill_is_due(self) -> bool:
+        return self.emitter.mode == "fill" and self.emitter.enabled and not self.progress and len(self.body.kept) > 0
+
+    @property
+    def rate(self) -> float:
+        """An inflow's volume a second at the start of the frame."""
+        return self._nozzles.area * float(np.linalg.norm(self._velocities[0])) if self._nozzles else 0.0
+
+    def top_speed(self) -> float:
+        """Of the liquid that an inflow makes in this frame."""
+        if not self._nozzles:
+            return 0.0
+        own = np.abs(self.body.at(1.0) - self.body.at(0.0)).max() / self._mesh_duration
+        return float(np.linalg.norm(self._velocities, axis=1).max() + own)
+
+    def fill(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lattice points of a fill at the start of the frame, and their velocities."""
+        self.progress = 1.0
+        points = lattice.covered(self.body, 0.0, self._space.extent, sheet_layers=1)
+        velocity = np.broadcast_to(self._velocities[0].astype(np.float32), points.shape)
+        if not self.body.mesh.still:
+            # The affine motion that fits the vertices best carries the liquid inside them.
+            before, after = self.body.at(0.0), self.body.at(0.01)
+            centre, speeds = before.mean(axis=0), (after - before) / (0.01 * self._mesh_duration)
+            gradient = np.linalg.lstsq(before - centre, speeds - speeds.mean(axis=0), rcond=1e-6)[0]
+            own = speeds.mean(axis=0) + ((points + 0.5) / 2 - centre) @ gradient
+            velocity = velocity + self.emitter.inherit_velocity * own
+        return points, velocity
+
+    def pour(self, start: float, end: float) -> Births | None:
+        """What an inflow makes between two phases of the frame."""
+        if not self._nozzles or not self._nozzles.area:
+            return None
+        seconds = (end - start) * self._mesh_duration
+        velocity = self._velocities[0] + (start + end) / 2 * (self._velocities[1] - self._velocities[0])
+        due = PARTICLES_PER_CELL * self._nozzles.area * float(np.linalg.norm(velocity)) * seconds
+        numbers = np.arange(np.ceil(self.progress), np.ceil(self.progress + due))
+        share = ((numbers - self.progress) / max(due, 1e-30))[:, None]
+        self.progress += due
+        nozzle = (numbers % len(self._nozzles.weights)).astype(int)
+        vertices, weights = self._nozzles.vertices[nozzle], self._nozzles.weights[nozzle]
+        before, after = (np.einsum("nek,nekx->nex", weights, self.body.at(phase)[vertices]) for phase in (start, end))
+        travel = (after - before).mean(axis=1)
+        return Births(
+            position=before.mean(axis=1) + share * travel,
+            velocity=velocity + self.emitter.inherit_velocity * travel / seconds,
+            leeway=(before[:, 1] - before[:, 0]) / 2,
+            age=(1 - share[:, 0]) * seconds,
+        )
+
+    def _pouring_velocity(self, gravity: np.ndarray) -> np.ndarray:
+        """As fast as liquid that has fallen half the emitter's size; downwards, or along a sheet's normal."""
+        if not gravity.any():
+            gravity = self._space.vectors_to_grid(np.array([0.0, 0.0, -_STANDARD_GRAVITY]))
+        vertices, shells = self.body.at(0.0), self.body.shells
+        normal = area_vectors(vertices, shells.sheets).sum(axis=0)
+        # Mirroring turns the order of a face's vertices round, but not the normal that the artist sees.
+        normal *= np.sign(np.linalg.det(self.body.mesh.matrices[0])) or 1.0
+        area = np.linalg.norm(area_vectors(vertices, self.body.surface), axis=1).sum()
+        flat = not len(shells.triangles) and np.linalg.norm(normal) > 0.01 * area
+        direction, size = (normal, np.sqrt(area)) if flat else (gravity, np.sqrt(area / 6))
+        return direction / np.linalg.norm(direction) * np.sqrt(np.linalg.norm(gravity) * size)
+
+
+def find_nozzles(body: Body, direction: np.ndarray, extent: np.ndarray) -> Nozzles:
+    across = np.cross(direction, np.eye(3)[np.abs(direction).argmin()])
+    across /= np.linalg.norm(across)
+    frame = np.array([across, np.cross(direction, across), direction])
+    vertices = body.at(0.0) @ frame.T
+    # Only lines that can come through the domain in this frame are of use.
+    box = (np.indices((2, 2, 2)).reshape(3, -1).T * extent) @ frame.T
+    travel = np.abs(body.at(1.0) - body.at(0.0)).max() * np.sqrt(3)
+    low = np.maximum(vertices.min(axis=0), box.min(axis=0) - travel)[:2]
+    size = np.minimum(vertices.max(axis=0), box.max(axis=0) + travel)[:2] - low
+    if size.min() < 1e-6:
+        return Nozzles(np.empty((0, 2, 3), int), np.empty((0, 2, 3)), 0.0)
+
+    def bundle(lines: np.ndarray) -> Nozzles:
+        local = np.column_stack([(vertices[:, :2] - low) / size * lines - 0.5, vertices[:, 2]])
+        corners, weights, column = _chords(local, body, lines)
+        order = np.argsort(np.stack(np.divmod(column, lines[1]), axis=1) @ _STAGGER % 1)
+        return Nozzles(corners[order], weights[order], len(column) * float(np.prod(size / lines)))
+
+    fine = bundle(np.full(2, _LINES_FOR_AREA))
+    spacing = min(_SPACING, np.sqrt(fine.area / _FEWEST_NOZZLES)) or _SPACING
+    nozzles = bundle(np.clip(np.rint(size / spacing), 1, 8192).astype(int))
+    return Nozzles(nozzles.vertices, nozzles.weights, fine.area) if len(nozzles.weights) else fine
+
+
+def _chords(vertices: np.ndarray, body: Body, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The vertices and weights of both ends of each stretch of a line that is inside the body, and its line."""
+    solid, sheet = (columns.pierce(vertices, part, lines) for part in (body.shells.triangles, body.shells.sheets))
+    order = np.lexsort((solid.height, solid.column))
+    depth = np.cumsum(solid.entering[order])
+    crossing = (depth > 0) != (depth - solid.entering[order] > 0)
+    ends = order[crossing][: crossing.sum() // 2 * 2].reshape(-1, 2)
+    # A sheet in front of or behind a solid part, such as an eye in a head, adds nothing to the cross-section.
+    alone = np.flatnonzero(~np.isin(sheet.column, solid.column))
+    twice = np.column_stack([alone, alone])
+    return (
+        np.vstack([body.shells.triangles[solid.triangle[ends]], body.shells.sheets[sheet.triangle[twice]]]),
+        np.vstack([solid.weights[ends], sheet.weights[twice]]),
+        np.concatenate([solid.column[ends[:, 0]], sheet.column[alone]]),
+    )

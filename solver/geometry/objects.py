@@ -1,0 +1,66 @@
+"""The objects of a scene in grid space, followed from frame to frame. No kernels."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ..scene.frames import FrameInputs, ObjectInput
+from ..timing import timed
+from .bodies import Body, Samples, prepare, sample
+from .emission import Source
+from .interiors import Interior
+from .space import Space
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    name: str
+    body: Body
+    signs: np.ndarray
+    """For each closed triangle 1 if a solid is behind it, -1 if one is in front, and else 0."""
+
+
+class Objects:
+    def __init__(self, space: Space, first: FrameInputs) -> None:
+        self.space = space
+        self.sources = [Source(space) for _ in first.emitters]
+        self.obstacles: list[Obstacle] = []
+        """The colliders that act in this frame."""
+        self.outflows: list[Body] = []
+        self._interiors = [Interior() for _ in first.colliders]
+        self._bodies: dict[tuple[type, int], Body] = {}
+
+    @timed("geometry")
+    def begin_frame(self, inputs: FrameInputs) -> None:
+        gravity = self.space.vectors_to_grid(inputs.gravity)
+        for number, (source, emitter) in enumerate(zip(self.sources, inputs.emitters, strict=True)):
+            source.begin_frame(emitter, self._follow(number, emitter), gravity, inputs.mesh_duration)
+
+        @cache
+        def emitters() -> list[Samples]:
+            return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
+
+        self.obstacles = []
+        for number, (interior, collider) in enumerate(zip(self._interiors, inputs.colliders, strict=True)):
+            body = self._follow(number, collider, is_collider=True)
+            signs = interior.signs(body, collider.interior, emitters)
+            if collider.enabled and len(body.kept):
+                self.obstacles.append(Obstacle(collider.name, body, signs))
+        self.outflows = [self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled]
+
+    def save(self) -> dict[str, np.ndarray]:
+        shells = {f"shells_{number}": interior.shells for number, interior in enumerate(self._interiors)}
+        return {"progress": np.array([source.progress for source in self.sources]), **shells}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        for source, progress in zip(self.sources, state["progress"], strict=True):
+            source.progress = float(progress)
+        self._interiors = [Interior(state[f"shells_{number}"]) for number in range(len(self._interiors))]
+
+    def _follow(self, number: int, item: ObjectInput, *, is_collider: bool = False) -> Body:
+        key = type(item), number
+        self._bodies[key] = prepare(
+            item.mesh.transformed(self.space.to_grid), self._bodies.get(key), is_collider=is_collider
+        )
+        return self._bodies[key]

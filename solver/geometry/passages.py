@@ -1,0 +1,136 @@
+"""What the walls leave open for the pressure solve.
+
+A cell has one pressure, so a cell that a wall divides stands for one side only: the wet side, or the larger if both
+are wet. With liquid on one side, a single-sided ramp is thus as smooth as a solid one; with liquid on both, it may
+show steps, and still lets nothing through.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
+from ..kernels import Floats, Int3, Ints, Vec2, Vec3, func, kernel
+from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
+
+SLIVER = 0.02
+
+
+@dataclass(frozen=True)
+class Passages:
+    side: Ints
+    """The side that each cell stands for."""
+    wet: Ints
+    """Over corners: the latest substep in which fluid was on the corner's side, in a cell beside it."""
+    aperture: Floats
+    """Over faces: the open fraction."""
+    capacity: Floats
+    """The tent-weighted volume round the cell's centre that fluid on its side can fill."""
+    displaced: Floats
+    """The volume that moving walls push into the cell each second."""
+
+
+@kernel
+def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> int:
+    """Returns how many cells changed sides."""
+    changed = 0
+    for cell in range(grid.size):
+        best = qd.select(sides.kind[cell] == OPEN, WHOLE, 0)
+        if sides.kind[cell] == CUT:
+            best_score = 0
+            for corner in range(8):
+                side = byte_of(sides.of_corners[cell], corner)
+                if side & -side == 1 << corner:
+                    size, wet = 0, False
+                    for other in range(8):
+                        member = (side >> other) & 1
+                        size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
+                        wet |= (member == 1) & (passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep)
+                    score = size + qd.select(wet, 1000, qd.select(side == passages.side[cell], 100, 0))
+                    if score > best_score:
+                        best, best_score = side, score
+        if passages.side[cell] != best:
+            passages.side[cell] = best
+            changed += 1
+    return changed
+
+
+@func
+def _open_area(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int) -> float:
+    """The part of a cell's low face that lies on the side which it shares with the cell below."""
+    step = corner_offset(1 << axis)
+    shared = passages.side[cell] & carried(passages.side[cell - step.dot(strides(grid))], step)
+    u, v = (axis + 1) % 3, (axis + 2) % 3
+    # The outline is walked counter-clockwise. Corner (0, 0) is the origin, so closing it adds no area if it is in.
+    area, started = 0.0, False
+    first, latest = Vec2(0.0), Vec2(0.0)
+    for edge in range(4):
+        here, there = (0x2310 >> (4 * edge)) & 3, (0x0231 >> (4 * edge)) & 3
+        start, end = Vec2(here & 1, here >> 1), Vec2(there & 1, there >> 1)
+        lower = qd.min(here, there)
+        node = cell + corner_offset(((lower & 1) << u) | ((lower >> 1) << v)).dot(strides(grid))
+        reach = sides.reach[qd.select(edge & 1, v, u) * grid.size + node]
+        free = qd.select(reach == UNCUT, 0.5, Vec2(reach & 65535, reach >> 16) / REACH_STEPS)
+        free = qd.select(edge < 2, free, free.yx)
+        for half in range(2):
+            corner = qd.select(half == 0, here, there)
+            if (shared >> (((corner & 1) << u) | ((corner >> 1) << v))) & 1:
+                one = qd.select(half == 0, start, end + (start - end) * free.y)
+                other = qd.select(half == 0, start + (end - start) * free.x, end)
+                if not started:
+                    first, latest, started = one, one, True
+                area += latest.cross(one) + one.cross(other)
+                latest = other
+    area = 0.5 * (area + latest.cross(first))
+    return qd.select(area < SLIVER, 0.0, area)
+
+
+@func
+def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3) -> float:
+    """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
+    index = index_of(grid, cell)
+    total = 0.0
+    if (sides.near[index] == 0) & ((counts(grid) - cell).min() > 2):
+        total = 1.0
+    elif passages.side[index] != 0:
+        for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):
+            point = 2 * cell + Int3(x, y, z)
+            held = qd.math.clamp(0.5 * point - 0.25, 0.0, qd.cast(counts(grid) - 1, qd.f32))
+            if carried(lattice_side(grid, sides, point), cell - (point >> 1)) & passages.side[index]:
+                weights = 1.0 - qd.abs(held - cell)
+                total += weights.x * weights.y * weights.z / 8.0
+    return total
+
+
+@kernel
+def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int) -> None:
+    """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
+
+    `changed` remembers which cells were near a wall, so that the rest need no visit.
+    """
+    for index in range(grid.size):
+        if everywhere or sides.near[index] or changed[index]:
+            changed[index] = sides.near[index]
+            cell = cell_of(grid, index)
+            if in_grid(grid, cell):
+                width = qd.min(extents(grid) - cell, 1.0)
+                displaced = 0.0
+                for face in range(6):
+                    axis, high = face >> 1, face & 1
+                    step = corner_offset(1 << axis)
+                    stride = step.dot(strides(grid))
+                    beyond = index + (2 * high - 1) * stride
+                    area = qd.select(passages.side[index] == 0, 0.0, 1.0)
+                    if area > 0.0 and passages.side[index] & passages.side[beyond] != WHOLE:
+                        area = _open_area(grid, sides, passages, index + high * stride, axis)
+                        wall = qd.select(sides.kind[index] == CUT, index, beyond)
+                        if sides.kind[wall] == CUT:
+                            displaced += (
+                                (1 - 2 * high) * (1.0 - area) * sides.velocity[wall].dot(step) * width.dot(step) ** -1
+                            )
+                    if not in_grid(grid, cell + (2 * high - 1) * step) and not is_open(grid, axis, high):
+                        area = 0.0
+                    across = qd.select(step == 1, Vec3(1.0), width)
+                    passages.aperture[axis * grid.size + index + high * stride] = area * across.x * across.y * across.z
+                passages.displaced[index] = displaced * width.x * width.y * width.z
+                passages.capacity[index] = _capacity(grid, sides, passages, cell)

@@ -1,0 +1,154 @@
+"""The colliders of a domain, on the device. Those that stand still are processed once."""
+
+from dataclasses import replace
+
+import numpy as np
+import quadrants as qd
+
+from .. import kernels
+from ..grid.layout import Grid
+from ..kernels import Array, Int2, Int4, Vec3, empty, grown, zeros
+from ..timing import timed
+from . import triangles
+from .objects import Obstacle
+from .passages import Passages, choose_sides, open_faces
+from .sides import UNCUT, Sides, divide_cells
+from .triangles import BLOCK_SHIFT, BLOCKS, ENCLOSES, NONE, Triangles
+
+# Walls often lie exactly on the grid's planes. This moves them off, by far less than the eye can see.
+_NUDGE = np.array([1.13, 1.47, 1.91]) * 1e-3
+_STILL_BIT, _MOVING_BIT = 1, 2
+
+
+def _filled(length: int, value: int) -> Array:
+    array = empty(qd.i32, length)
+    array.fill(value)
+    return array
+
+
+class Solids:
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        size = grid.size
+        blocks = int(np.prod((np.array([grid.nx, grid.ny, grid.nz]) >> BLOCK_SHIFT) + 1))
+        self.triangles = Triangles(
+            empty(Vec3, 1), empty(Vec3, 1), empty(Int4, 1), _filled(size, NONE), empty(Int2, 1), zeros(qd.i32, blocks)
+        )
+        self.sides = Sides(
+            inside=zeros(qd.i32, size),
+            reach=_filled(3 * size, UNCUT),
+            kind=zeros(qd.i32, size),
+            near=zeros(qd.i32, size),
+            of_corners=empty(Int2, size),
+            of_lattice=empty(Int2, size),
+            normal=empty(Vec3, size),
+            velocity=empty(Vec3, size),
+        )
+        self.passages = Passages(
+            zeros(qd.i32, size), zeros(qd.i32, size), zeros(qd.f32, 3 * size), zeros(qd.f32, size), zeros(qd.f32, size)
+        )
+        self.version = 0
+        """Rises whenever the sides change."""
+        self._dirty, self._tally, self._was_near = (zeros(qd.i32, size) for _ in range(3))
+        self._still: list[Obstacle] = []
+        self._moving: list[Obstacle] = []
+        self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
+        self._mesh_duration = 1.0
+        self._opened_version = -1
+        self._moving_entered = self._stale = False
+
+    @property
+    def present(self) -> bool:
+        return self._all_triangles > 0
+
+    @timed("geometry")
+    def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
+        """Take the colliders of a frame, whose meshes go from phase 0 to 1 in `mesh_duration` seconds."""
+        still = [obstacle for obstacle in obstacles if obstacle.body.mesh.still]
+        self._moving = [obstacle for obstacle in obstacles if not obstacle.body.mesh.still]
+        self._mesh_duration = mesh_duration
+        same = len(still) == len(self._still) and all(
+            new.body.unchanged_from(old.body) and np.array_equal(new.signs, old.signs)
+            for new, old in zip(still, self._still, strict=True)
+        )
+        if not same:
+            self._still = still
+            self._still_vertices, self._still_triangles = self._upload_triangles(still, 0, 0)
+            self._upload_vertices(still, 0, 0.0, 0.0)
+            self._still_entries = self._enter(0, self._still_triangles, 0, _STILL_BIT)
+            self._stale = True
+        self._all_triangles = self._upload_triangles(self._moving, self._still_vertices, self._still_triangles)[1]
+
+    @timed("geometry")
+    def top_speed(self, start: float, end: float) -> float:
+        """The speed of the fastest wall in or near the domain between two phases, in cells a second."""
+        extent = np.array([self.grid.extent_x, self.grid.extent_y, self.grid.extent_z])
+        fastest = 0.0
+        for body in (obstacle.body for obstacle in self._moving):
+            phases = np.unique(np.clip(body.mesh.phases, start, end))
+            poses = np.array([body.at(phase) for phase in phases])
+            corners = body.surface
+            low, high = poses.min(axis=0)[corners].min(axis=1), poses.max(axis=0)[corners].max(axis=1)
+            involved = corners[np.all((high >= 0) & (low <= extent), axis=1)].ravel()
+            speeds = np.linalg.norm(np.diff(poses, axis=0), axis=2) / np.diff(phases)[:, None]
+            fastest = max(fastest, speeds.max(axis=0)[involved].max(initial=0.0) / self._mesh_duration)
+        return fastest
+
+    @timed("geometry")
+    def move(self, start: float, end: float) -> None:
+        """Put the walls where they are at one phase, on their way to another."""
+        if self._moving or self._moving_entered:
+            self._upload_vertices(self._moving, self._still_vertices, start, end)
+            self._enter(self._still_triangles, self._all_triangles, self._still_entries, _MOVING_BIT)
+            self._moving_entered, self._stale = bool(self._moving), True
+        if self._stale:
+            per_second = 1 / ((end - start) * self._mesh_duration) if end > start else 0.0
+            divide_cells(self.grid, self.triangles, self.sides, self._dirty, per_second)
+            self.version += 1
+            self._stale = False
+
+    @timed("geometry")
+    def open_passages(self, substep: int) -> None:
+        """Bring `passages` up to date with the walls, and with the corners that were marked wet in this substep."""
+        outdated = self._opened_version != self.version
+        if outdated or self.present:
+            outdated |= choose_sides(self.grid, self.sides, self.passages, substep) > 0
+        if outdated:
+            open_faces(self.grid, self.sides, self.passages, self._was_near, self._opened_version < 0)
+            self._opened_version = self.version
+
+    def _upload_triangles(self, obstacles: list[Obstacle], vertices: int, count: int) -> tuple[int, int]:
+        """Store triangles after that many vertices and triangles, and return the new totals."""
+        for obstacle in obstacles:
+            body, shells, solid = obstacle.body, obstacle.body.shells, obstacle.signs
+            closed = np.where(solid[:, None] < 0, shells.triangles[:, ::-1], shells.triangles)
+            flags = BLOCKS * (np.arange(len(closed)) < shells.real) + ENCLOSES * (solid != 0)
+            flags = np.concatenate([flags, np.full(len(shells.sheets), BLOCKS)])
+            rows = np.column_stack([np.vstack([closed, shells.sheets]) + vertices, flags])
+            self.triangles = replace(
+                self.triangles,
+                start=grown(self.triangles.start, Vec3, vertices + len(body.kept), vertices),
+                end=grown(self.triangles.end, Vec3, vertices + len(body.kept), vertices),
+                corners=grown(self.triangles.corners, Int4, count + len(rows), count),
+            )
+            kernels.write(self.triangles.corners, rows, count)
+            vertices, count = vertices + len(body.kept), count + len(rows)
+        return vertices, count
+
+    def _upload_vertices(self, obstacles: list[Obstacle], offset: int, start: float, end: float) -> None:
+        for body in (obstacle.body for obstacle in obstacles):
+            kernels.write(self.triangles.start, body.at(start) + _NUDGE, offset)
+            kernels.write(self.triangles.end, body.at(end) + _NUDGE, offset)
+            offset += len(body.kept)
+
+    def _enter(self, first: int, last: int, kept: int, bit: int) -> int:
+        """Replace the entries from `kept` on by those of some triangles, and return the new number of entries."""
+        while True:
+            triangles.withdraw(self.grid, self.triangles, kept, self._dirty)
+            needed = triangles.enter(self.grid, self.triangles, first, last, kept, self._dirty)
+            if needed <= self.triangles.entries.shape[0]:
+                break
+            triangles.withdraw(self.grid, self.triangles, kept, self._dirty)
+            self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
+        triangles.mark_inside(self.grid, self.triangles, first, last, bit, self._tally, self.sides.inside)
+        return needed

@@ -1,0 +1,88 @@
+"""Prefix sums, and lists of the cells that matter.
+
+Most kernels loop over such a list: it skips empty space, splits evenly among CPU threads, and gives a GPU one thread
+a cell. A list's length stays on the device.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..kernels import Array, Floats, Ints, Static, empty, func, kernel, zeros
+
+# A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
+PIECES = 4096
+
+
+@dataclass(frozen=True)
+class CellList:
+    cells: Ints
+    count: Ints
+    sums: Ints
+
+
+def make_list(capacity: int) -> CellList:
+    return CellList(empty(qd.i32, capacity), zeros(qd.i32, 1), make_sums())
+
+
+def make_sums() -> Array:
+    """Scratch for `prefix_sum`."""
+    return empty(qd.i32, PIECES)
+
+
+@func
+def _piece(number: int, length: int) -> tuple[int, int]:
+    size = qd.raw_div(length + PIECES - 1, PIECES)
+    return number * size, qd.min(length, (number + 1) * size)
+
+
+@func
+def _sum_pieces(sums: Static) -> None:
+    qd.loop_config(serialize=True)
+    for _ in range(1):
+        total = 0
+        for number in range(PIECES):
+            own = sums[number]
+            sums[number] = total
+            total += own
+
+
+@kernel
+def prefix_sum(values: Ints, length: int, sums: Ints) -> None:
+    """Replace each value by the sum of those before it."""
+    for number in range(PIECES):
+        first, last = _piece(number, length)
+        total = 0
+        for i in range(first, last):
+            total += values[i]
+        sums[number] = total
+    _sum_pieces(sums)
+    for number in range(PIECES):
+        first, last = _piece(number, length)
+        total = sums[number]
+        for i in range(first, last):
+            own = values[i]
+            values[i] = total
+            total += own
+
+
+@kernel
+def list_cells(values: Floats, least: float, length: int, listed: CellList) -> None:
+    """List, in order, the indices whose value is at least `least`."""
+    for number in range(PIECES):
+        first, last = _piece(number, length)
+        total = 0
+        for i in range(first, last):
+            total += qd.select(values[i] >= least, 1, 0)
+        listed.sums[number] = total
+    _sum_pieces(listed.sums)
+    for number in range(PIECES):
+        first, last = _piece(number, length)
+        total = listed.sums[number]
+        if number == PIECES - 1 or listed.sums[qd.min(number + 1, PIECES - 1)] > total:
+            for i in range(first, last):
+                if values[i] >= least:
+                    listed.cells[total] = i
+                    total += 1
+        if number == PIECES - 1:
+            listed.count[0] = total

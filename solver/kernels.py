@@ -1,0 +1,117 @@
+"""What all kernels share: their types, and moving arrays to and from the device.
+
+Arrays are flat, in f32 and i32. Constants that kernels read are compiled in, which is safe because the kernel cache's
+folder is named by a digest of the source (device.py).
+"""
+
+import warnings
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import quadrants as qd
+
+warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
+
+kernel = qd.kernel(fastcache=True)
+
+
+def func(function: Any) -> Any:
+    """A function that kernels inline. Quadrants fails on a tuple as return type, and needs none."""
+    function.__annotations__.pop("return", None)
+    return qd.func(function)
+
+
+if TYPE_CHECKING:
+    Array: TypeAlias = Any
+    Ints = Int2s = Int3s = Int4s = Floats = Vec2s = Vec3s = Vec4s = Mat3s = Array
+    Static = Int2 = Int3 = Int4 = Vec2 = Vec3 = Vec4 = Mat3 = Array
+else:
+    Array = qd.Ndarray
+    Static = qd.Template()
+    Int2, Int3, Int4 = (qd.types.vector(length, qd.i32) for length in (2, 3, 4))
+    Vec2, Vec3, Vec4 = (qd.types.vector(length, qd.f32) for length in (2, 3, 4))
+    Mat3 = qd.types.matrix(3, 3, qd.f32)
+    Ints, Int2s, Int3s, Int4s, Floats, Vec2s, Vec3s, Vec4s, Mat3s = (
+        qd.types.NDArray[element, 1] for element in (qd.i32, Int2, Int3, Int4, qd.f32, Vec2, Vec3, Vec4, Mat3)
+    )
+
+
+def on_cpu() -> bool:
+    return qd.cfg.arch == qd.cpu
+
+
+def empty(element: Any, length: int) -> Array:
+    return qd.ndarray(element, max(length, 1))
+
+
+def zeros(element: Any, length: int) -> Array:
+    array = empty(element, length)
+    array.fill(0)
+    return array
+
+
+def room_for(count: int) -> int:
+    """A length that leaves an array room to grow."""
+    return count + count // 4 + 1024
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else np.int32)
+
+
+@kernel
+def copy(source: qd.types.NDArray, target: qd.types.NDArray, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@kernel
+def _write_rows(rows: qd.types.NDArray, target: qd.types.NDArray, offset: int, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            target[offset + i][k] = rows[i, k]
+
+
+@kernel
+def _read_rows(source: qd.types.NDArray, rows: qd.types.NDArray, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            rows[i, k] = source[i][k]
+
+
+def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
+    """The array if it is long enough, or else a longer one with the same first `keep` elements."""
+    if array.shape[0] >= length:
+        return array
+    longer = empty(element, room_for(length))
+    if keep:
+        copy(array, longer, keep)
+    return longer
+
+
+def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
+    """Copy the rows of a matrix into an array of vectors."""
+    if len(rows):
+        _write_rows(_flat(rows), target, offset, rows.shape[1])
+
+
+def read(source: Array, count: int) -> np.ndarray:
+    """The first elements of an array of float vectors, as rows."""
+    rows = np.empty((count, source.element_shape[0]), np.float32)
+    if count:
+        _read_rows(source, rows, rows.shape[1])
+    return rows
+
+
+@func
+def accumulate(array: Static, index: int, value: Static, exclusive: Static) -> None:
+    """Add to an element; atomically unless no other thread can touch it."""
+    if qd.static(exclusive):
+        array[index] = array[index] + value
+    else:
+        qd.atomic_add(array[index], value)
+
+
+@func
+def ramp(value: float, low: float, high: float) -> float:
+    return qd.math.clamp((value - low) / (high - low), 0.0, 1.0)

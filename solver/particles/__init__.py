@@ -1,0 +1,1 @@
+"""Particle storage and sorting."""

@@ -1,0 +1,53 @@
+"""Keeping particles on their own side of every wall."""
+
+from ..geometry.collision import confine, deflect, may_hit, way_out
+from ..geometry.sides import BURIED, Sides
+from ..geometry.solids import Solids
+from ..geometry.triangles import Triangles
+from ..grid.layout import Grid, cell_at, index_of
+from ..kernels import Int2s, Vec3s, kernel
+from ..timing import timed
+from .storage import ParticleArrays, Particles
+
+
+@timed("collide")
+def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> None:
+    """Stop each particle at the walls on its way from `now` to `next`.
+
+    The first `placed` particles have their side in `slots`. Those that a solid has closed over, as when it is pressed
+    against the floor, are moved out of it.
+    """
+    source = particles.now.position
+    _collide(
+        solids.grid,
+        solids.triangles,
+        solids.sides,
+        source,
+        particles.next,
+        particles.slots,
+        particles.count,
+        placed,
+        1 / dt,
+    )
+
+
+@kernel
+def _collide(
+    grid: Grid,
+    triangles: Triangles,
+    sides: Sides,
+    source: Vec3s,
+    moved: ParticleArrays,
+    slots: Int2s,
+    count: int,
+    placed: int,
+    per_second: float,
+) -> None:
+    for i in range(count):
+        start = source[i]
+        point, velocity = confine(grid, moved.position[i], moved.velocity[i])
+        if i < placed and sides.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
+            point, velocity = confine(grid, way_out(grid, sides, start), velocity)
+        elif may_hit(grid, triangles, start, point):
+            point, velocity = deflect(grid, triangles, start, point, velocity, per_second)
+        moved.position[i], moved.velocity[i] = point, velocity

@@ -1,0 +1,58 @@
+"""What goes into a solver for a frame, and what comes out: world space, SI units, simulated time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .motion import MovingMesh
+
+
+@dataclass(frozen=True)
+class ObjectInput:
+    name: str
+    """As messages show it, role included."""
+    mesh: MovingMesh
+    enabled: bool
+
+
+@dataclass(frozen=True)
+class EmitterInput(ObjectInput):
+    mode: str
+    velocities: np.ndarray
+    """At the start and the end of the frame, 2×3."""
+    pours: bool
+    """An inflow that is never given a velocity finds its own."""
+    inherit_velocity: float
+
+
+@dataclass(frozen=True)
+class ColliderInput(ObjectInput):
+    interior: str
+
+
+@dataclass(frozen=True)
+class FrameInputs:
+    """The time that leads up to a frame. The first frame's lasts no time, but its meshes show the motion to come."""
+
+    duration: float
+    mesh_duration: float
+    """The seconds in which the meshes go from phase 0 to 1."""
+    gravity: np.ndarray
+    emitters: tuple[EmitterInput, ...]
+    colliders: tuple[ColliderInput, ...]
+    outflows: tuple[ObjectInput, ...]
+
+
+@dataclass(frozen=True)
+class Points:
+    positions: np.ndarray
+    velocities: np.ndarray
+    triangles: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class FrameOutputs:
+    surface: Points
+    particles: Points | None
+    stats: dict[str, Any]

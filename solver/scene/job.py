@@ -1,0 +1,61 @@
+"""A scene with its geometry loaded, which gives a solver the inputs of each frame."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from .frames import ColliderInput, EmitterInput, FrameInputs, ObjectInput
+from .load import label
+from .settings import Scene
+from .track import Track
+
+
+class Job:
+    def __init__(self, scene: Scene, folder: Path) -> None:
+        """`folder` is where the scene's mesh files and recordings are looked for."""
+        self.scene = scene
+        self.emitters, self.colliders, self.outflows = (
+            [Track(label(role, number, item), item, folder) for number, item in enumerate(getattr(scene, role))]
+            for role in ("emitter", "collider", "outflow")
+        )
+
+    @property
+    def frame_seconds(self) -> float:
+        """Simulated time from one frame to the next."""
+        return self.scene.domain.time_scale / self.scene.fps
+
+    def inputs(self, frame: int) -> FrameInputs:
+        """What takes the solver to `frame` from the frame before."""
+        start = max(frame - 1, self.scene.frames[0])
+        emitters = tuple(
+            EmitterInput(
+                track.name,
+                track.mesh(start),
+                track.enabled(start),
+                settings.mode,
+                np.array([track.value("velocity", start), track.value("velocity", frame)]),
+                pours=not track.ever_nonzero("velocity"),
+                inherit_velocity=settings.inherit_velocity,
+            )
+            for track, settings in zip(self.emitters, self.scene.emitter, strict=True)
+        )
+        colliders = tuple(
+            ColliderInput(track.name, track.mesh(start), track.enabled(start), settings.interior)
+            for track, settings in zip(self.colliders, self.scene.collider, strict=True)
+        )
+        outflows = tuple(ObjectInput(track.name, track.mesh(start), track.enabled(start)) for track in self.outflows)
+        duration = (frame - start) * self.frame_seconds
+        return FrameInputs(duration, self.frame_seconds, np.array(self.scene.gravity), emitters, colliders, outflows)
+
+    def digest(self) -> str:
+        """Tells scenes apart by settings and starting geometry. The device and the last frame may differ."""
+        settings = asdict(self.scene)
+        settings["frames"], settings["domain"]["device"] = self.scene.frames[0], ""
+        digest = hashlib.sha256(json.dumps(settings).encode())
+        for track in (*self.emitters, *self.colliders, *self.outflows):
+            mesh = track.mesh(self.scene.frames[0])
+            digest.update(mesh.vertices[0].astype("<f4").tobytes() + mesh.triangles.astype("<i4").tobytes())
+        return digest.hexdigest()

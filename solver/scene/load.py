@@ -1,0 +1,113 @@
+"""Reading a scene file, TOML or JSON, into checked settings."""
+
+import difflib
+import json
+import tomllib
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import pydantic
+
+from ..errors import InputError
+from .settings import Scene, SceneObject, about
+
+SHAPES = ("box", "sphere", "mesh", "recording")
+Place = tuple[str | int, ...]
+
+
+def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
+    """Read a scene file. `overrides` replaces values, by keys such as "domain.resolution"."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        return parse_scene(content, overrides)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except (ValueError, RecursionError, InputError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
+    """Check the content of a scene file. Keys and choices may be in any case."""
+    content = _normalise(content, Scene, ())
+    for dotted, value in (overrides or {}).items():
+        table, _, key = dotted.rpartition(".")
+        (content.setdefault(table, {}) if table else content)[key] = value
+    try:
+        scene = pydantic.TypeAdapter(Scene).validate_python(content)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "missing":
+            raise InputError(f"{_spell(fault['loc'])} is missing") from None
+        cause = fault["msg"].replace("Input should", "should").replace("Tuple", "list").replace("tuple", "list")
+        raise InputError(f"{_spell(fault['loc'])} = {fault['input']!r}: {cause}") from None
+    _check_ranges(scene, ())
+    _check_relations(scene)
+    return scene
+
+
+def label(role: str, number: int, item: SceneObject) -> str:
+    """What messages call an object. Those without a name are counted from 1."""
+    return f"{role.capitalize()} '{item.name}'" if item.name else f"{role.capitalize()} {number + 1}"
+
+
+def _spell(place: Place) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+
+
+def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
+    if not isinstance(content, dict):
+        raise InputError(f"{_spell(place) or 'The scene'} should be a table, not {content!r}")
+    known = {field.name: field for field in fields(table)}
+    result: dict[str, Any] = {}
+    for typed, value in content.items():
+        key = typed.lower()
+        if key not in known:
+            close = difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)
+            hint = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+            raise InputError(f"unknown key '{_spell((*place, typed))}': {hint}")
+        if key in result:
+            raise InputError(f"{_spell((*place, key))} is given twice")
+        kind = known[key].type
+        inner = next((part for part in (kind, *get_args(kind)) if is_dataclass(part)), None)
+        if inner and Ellipsis in get_args(kind):
+            entries = value if isinstance(value, list | tuple) else [value]
+            value = [_normalise(entry, inner, (*place, key, number)) for number, entry in enumerate(entries)]
+        elif inner and value is not None:
+            value = _normalise(value, inner, (*place, key))
+        elif about(known[key]).choices and isinstance(value, str):
+            value = value.lower()
+        result[key] = value
+    return result
+
+
+def _check_ranges(table: Any, place: Place) -> None:
+    for field in fields(table):
+        value, limits = getattr(table, field.name), about(field)
+        for number, part in enumerate(value) if isinstance(value, tuple) else [(None, value)]:
+            if is_dataclass(part):
+                _check_ranges(part, (*place, field.name) if number is None else (*place, field.name, number))
+            elif part is not None and limits.minimum is not None and not limits.minimum <= part <= limits.maximum:
+                allowed = f"from {limits.minimum:,.10g} to {limits.maximum:,.10g}"
+                raise InputError(f"{_spell((*place, field.name))} = {part!r}: should be {allowed}")
+
+
+def _check_relations(scene: Scene) -> None:
+    if scene.frames[1] < scene.frames[0]:
+        raise InputError(f"frames = {list(scene.frames)}: the last frame is before the first")
+    if any(high - low < 1e-6 for low, high in zip(scene.domain.min, scene.domain.max, strict=True)):
+        raise InputError("domain.max should be above domain.min on every axis")
+    for role in ("emitter", "collider", "outflow"):
+        for number, item in enumerate(getattr(scene, role)):
+            name = label(role, number, item)
+            if sum(getattr(item, shape) is not None for shape in SHAPES) != 1:
+                raise InputError(f"{name} needs exactly one of box, sphere and mesh")
+            if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
+                raise InputError(f"{name}: box.max is below box.min")
+            for value in ("enabled", "position", "rotation", "velocity"):
+                frames = [key.frame for key in item.keys if getattr(key, value, None) is not None]
+                if len(set(frames)) < len(frames):
+                    raise InputError(f"{name} has two keys for {value} on one frame")

@@ -1,0 +1,112 @@
+"""One object of a scene over time: its shape, its motion and its keys."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from . import recording
+from .limits import check_triangles
+from .motion import MovingMesh, affine, blend_matrices, euler_matrix, locate
+from .settings import SceneObject
+from .shapes import Mesh, box_mesh, read_mesh_file, sphere_mesh
+
+_DEGREES_PER_SAMPLE = 20
+_MOST_SAMPLES = 256
+
+
+class Track:
+    def __init__(self, name: str, settings: SceneObject, folder: Path) -> None:
+        self.name = name
+        self.settings = settings
+        self._frames, self._matrices, self._numbers = np.zeros(1), np.eye(4)[None], np.zeros(1, int)
+        self._pivot = np.zeros(3)
+        self._triangles = np.empty((0, 3), int)
+        keys = sorted(settings.keys, key=lambda key: key.frame)
+        self._keys = {
+            value: [(key.frame, getattr(key, value)) for key in keys if getattr(key, value, None) is not None]
+            for value in ("enabled", "position", "rotation", "velocity")
+        }
+        read = self._open_shape(folder)
+        self._mesh = lru_cache(maxsize=4)(lambda number: self._checked(*read(number)))
+
+    @property
+    def still(self) -> bool:
+        """Whether the object never moves or changes shape."""
+        keyed = self._keys["position"] or self._keys["rotation"]
+        return not keyed and bool(
+            (self._matrices == self._matrices[0]).all() and (self._numbers == self._numbers[0]).all()
+        )
+
+    def value(self, name: str, frame: float) -> np.ndarray:
+        """A vector setting at a frame."""
+        if not self._keys[name]:
+            return np.array(getattr(self.settings, name))
+        frames, values = zip(*self._keys[name], strict=True)
+        return np.array([np.interp(frame, frames, component) for component in zip(*values, strict=True)])
+
+    def ever_nonzero(self, name: str) -> bool:
+        return bool(np.any([value for _, value in self._keys[name]] or getattr(self.settings, name)))
+
+    def enabled(self, frame: int) -> bool:
+        """Before its first key an object is as its own `enabled` says."""
+        return next((on for at, on in reversed(self._keys["enabled"]) if at <= frame), self.settings.enabled)
+
+    def enabled_within(self, first: int, last: int) -> int | None:
+        """The first of these frames on which the object is enabled."""
+        changes = [first, *(frame for frame, _ in self._keys["enabled"] if first < frame <= last)]
+        return next((frame for frame in changes if self.enabled(frame)), None)
+
+    def mesh(self, frame: int) -> MovingMesh:
+        """The object from this frame to the next."""
+        turned = np.abs(self.value("rotation", frame + 1) - self.value("rotation", frame)).sum()
+        steps = np.linspace(frame, frame + 1, min(2 + int(turned / _DEGREES_PER_SAMPLE), _MOST_SAMPLES))
+        times = np.union1d(steps, self._frames[(self._frames > frame) & (self._frames < frame + 1)])
+        held, triangles = self._mesh(self._numbers[locate(self._frames, frame)[0]])
+        matrices, vertices = [], []
+        for time in times:
+            before, after, share = locate(self._frames, time)
+            matrices.append(
+                self._placement(time) @ blend_matrices(self._matrices[before], self._matrices[after], share)
+            )
+            (start, start_triangles), (end, end_triangles) = (self._mesh(self._numbers[n]) for n in (before, after))
+            # Vertices cannot be followed through a change of topology: the last shape holds to the frame's end.
+            if start_triangles is triangles and start.shape == held.shape:
+                moves = end is not start and end_triangles is triangles and end.shape == start.shape
+                held = start + share * (end - start) if moves else start
+            vertices.append(held)
+        return MovingMesh(triangles, times - frame, tuple(matrices), tuple(vertices))
+
+    def _placement(self, frame: float) -> np.ndarray:
+        linear = euler_matrix(self.value("rotation", frame)) * self.settings.scale
+        return affine(linear, self._pivot + self.value("position", frame))
+
+    def _open_shape(self, folder: Path) -> Callable[[int], Mesh]:
+        shape = self.settings
+        if shape.recording is not None:
+            path = folder / shape.recording
+            self._frames, self._matrices, self._numbers = recording.read_motion(path)
+            return lambda number: tuple(recording.read_mesh(path, number))  # type: ignore[return-value]
+        if shape.box:
+            self._pivot = np.add(shape.box.min, shape.box.max) / 2
+            mesh = box_mesh(np.subtract(shape.box.max, shape.box.min))
+        elif shape.sphere:
+            self._pivot = np.array(shape.sphere.center)
+            mesh = sphere_mesh(shape.sphere.radius)
+        else:
+            mesh = read_mesh_file(folder / str(shape.mesh).replace("\\", "/"))
+        return lambda _: mesh
+
+    def _checked(self, vertices: np.ndarray, triangles: np.ndarray) -> Mesh:
+        check_triangles(self.name, len(triangles))
+        if triangles.size and not (
+            triangles.dtype.kind in "iu" and 0 <= triangles.min() <= triangles.max() < len(vertices)
+        ):
+            raise InputError(f"{self.name} has faces that name vertices which do not exist")
+        if not np.isfinite(vertices).all():
+            raise InputError(f"{self.name} has vertices whose position is not a number")
+        if not np.array_equal(triangles, self._triangles):
+            self._triangles = triangles
+        return vertices, self._triangles

@@ -1,0 +1,1 @@
+"""A closed mesh from particles, whichever solver moved them."""

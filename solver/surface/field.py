@@ -1,0 +1,190 @@
+"""The field whose zero is the liquid's surface, on the lattice of half-size cells.
+
+It is the particles' density, blurred, less a level. In bulk liquid the level is a half, which encloses the true
+volume. A sheet or a thread never reaches full density, so there the level follows the highest density nearby. Blur
+spreads only between lattice points on one side of a wall.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..geometry.sides import WHOLE, Sides, carried, lattice_side, side_of
+from ..geometry.solids import Solids
+from ..geometry.triangles import Triangles
+from ..grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, index_of, make_grid, strides
+from ..grid.scan import CellList, list_cells, make_list
+from ..kernels import Floats, Int2s, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, accumulate, func, kernel, ramp, zeros
+from ..particles import batches
+from ..particles.storage import Particles
+
+# Below this density there is no surface, and each particle is a drop of its own.
+FAINTEST = 0.2
+ALL_SEEN = 255
+
+
+@dataclass(frozen=True)
+class Field:
+    lattice: Grid
+    links: Ints
+    """Over the lattice: a bit for each axis along which the point is joined to the next."""
+    value: Floats
+    """Positive in the liquid; zero beyond `cells`."""
+    peak: Floats
+    """The highest density within two points."""
+    scratch: Floats
+    sharp: Floats
+    cells: CellList
+    """The grid's cells within one of a particle."""
+    crowd: Floats
+    """Over the grid's cells, scratch for that list."""
+    motion: Vec4s
+    """Over the grid's cells: the sum of the particles' velocities, and their number."""
+
+
+def make_field(grid: Grid) -> Field:
+    lattice = make_grid([2 * grid.nx, 2 * grid.ny, 2 * grid.nz])
+    values = [zeros(qd.f32, lattice.size) for _ in range(4)]
+    over_cells = make_list(grid.size), zeros(qd.f32, grid.size), zeros(Vec4, grid.size)
+    return Field(lattice, zeros(qd.i32, lattice.size), *values, *over_cells)
+
+
+def build_field(field: Field, particles: Particles, solids: Solids) -> None:
+    """Fill the field from the particles. Each particle's nearest lattice point on its own side goes in its `slots`."""
+    grid = solids.grid
+    _begin(grid, field, particles.start, particles.now.velocity)
+    list_cells(field.crowd, 0.5, grid.size, field.cells)
+    for items, phase, exclusive in batches.passes(particles):
+        position, start, slots = particles.now.position, particles.start, particles.slots
+        _splat(grid, solids.triangles, solids.sides, field, position, start, slots, items, phase, exclusive)
+    turns = [
+        (0.25, [field.scratch, field.sharp, field.scratch, field.sharp]),
+        (0.33, [field.sharp, field.value, field.scratch, field.value]),
+    ]
+    for share, arrays in turns:
+        for axis in range(3):
+            _blur(grid, field, arrays[axis], arrays[axis + 1], axis, share)
+    for axis, (source, target) in enumerate(
+        [(field.sharp, field.peak), (field.peak, field.scratch), (field.scratch, field.peak)]
+    ):
+        _spread_peak(grid, field, source, target, axis)
+    _subtract_level(grid, field)
+
+
+@func
+def _first_point(grid: Grid, field: Field, i: int) -> int:
+    return index_of(field.lattice, 2 * cell_of(grid, field.cells.cells[i]))
+
+
+@kernel
+def link_lattice(grid: Grid, sides: Sides, field: Field, was_near: Ints, everywhere: int) -> None:
+    """Set the field's links from the walls. `was_near` remembers where walls were."""
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        for x in range(grid.nx):
+            cell = index_of(grid, Int3(x, y, z))
+            if everywhere or sides.near[cell] or was_near[cell]:
+                was_near[cell] = sides.near[cell]
+                for corner in range(8):
+                    point = 2 * Int3(x, y, z) + corner_offset(corner)
+                    side, links = lattice_side(grid, sides, point), 0
+                    for axis in qd.static(range(3)):
+                        other = point + corner_offset(1 << axis)
+                        if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, sides, other):
+                            links |= 1 << axis
+                    field.links[index_of(field.lattice, point)] = links
+
+
+@kernel
+def _begin(grid: Grid, field: Field, start: Ints, velocity: Vec3s) -> None:
+    for i in range(field.cells.count[0]):
+        first = _first_point(grid, field, i)
+        for corner in qd.static(range(8)):
+            point = first + corner_offset(corner).dot(strides(field.lattice))
+            field.value[point], field.peak[point], field.scratch[point], field.sharp[point] = 0.0, 0.0, 0.0, 0.0
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        for x in range(grid.nx):
+            cell = index_of(grid, Int3(x, y, z))
+            total = Vec4(0.0)
+            for i in range(start[cell], start[cell + 1]):
+                total += Vec4(velocity[i], 1.0)
+            field.motion[cell] = total
+            around = 0
+            for dz, dy in qd.static(qd.ndrange((-1, 2), (-1, 2))):
+                row = cell + Int3(0, dy, dz).dot(strides(grid))
+                around += start[row + 2] - start[row - 1]
+            field.crowd[cell] = around
+
+
+@kernel
+def _splat(
+    grid: Grid,
+    triangles: Triangles,
+    sides: Sides,
+    field: Field,
+    position: Vec3s,
+    start: Ints,
+    slots: Int2s,
+    items: int,
+    phase: int,
+    exclusive: Static,
+) -> None:
+    for item in range(items):
+        first, last = batches.batch(grid, start, phase, item, exclusive)
+        for i in range(first, last):
+            last_point = qd.ceil(2.0 * Vec3(grid.extent_x, grid.extent_y, grid.extent_z) - 1.5)
+            held = qd.math.clamp(2.0 * position[i] - 0.5, 0.0, last_point)
+            base = qd.cast(held, qd.i32)
+            fraction, cell = held - base, cell_at(grid, position[i])
+            lowest = index_of(field.lattice, base)
+            home = index_of(field.lattice, qd.cast(held + 0.5, qd.i32))
+            seen, scale = ALL_SEEN, 1.0
+            if sides.near[index_of(grid, cell)]:
+                side = side_of(grid, triangles, sides, cell, position[i]) & WHOLE
+                seen, total, heaviest = 0, 0.0, 0.0
+                for corner in range(8):
+                    point = base + corner_offset(corner)
+                    if carried(side, (point >> 1) - cell) & lattice_side(grid, sides, point):
+                        weight = corner_weight(fraction, corner)
+                        seen, total = seen | (1 << corner), total + weight
+                        if weight > heaviest:
+                            home, heaviest = index_of(field.lattice, point), weight
+                scale = 1.0 / qd.max(total, 1e-6)
+            slots[i][0] = home
+            for corner in qd.static(range(8)):
+                weight = corner_weight(fraction, corner) * ((seen >> corner) & 1) * scale
+                accumulate(field.scratch, lowest + corner_offset(corner).dot(strides(field.lattice)), weight, exclusive)
+
+
+@kernel
+def _blur(grid: Grid, field: Field, source: Floats, target: Floats, axis: int, share: float) -> None:
+    for i in range(field.cells.count[0]):
+        first, stride = _first_point(grid, field, i), corner_offset(1 << axis).dot(strides(field.lattice))
+        for corner in qd.static(range(8)):
+            point = first + corner_offset(corner).dot(strides(field.lattice))
+            own = source[point]
+            up = (source[point + stride] - own) * ((field.links[point] >> axis) & 1)
+            down = (source[point - stride] - own) * ((field.links[point - stride] >> axis) & 1)
+            target[point] = own + share * (up + down)
+
+
+@kernel
+def _spread_peak(grid: Grid, field: Field, source: Floats, target: Floats, axis: int) -> None:
+    for i in range(field.cells.count[0]):
+        first, stride = _first_point(grid, field, i), corner_offset(1 << axis).dot(strides(field.lattice))
+        for corner in qd.static(range(8)):
+            point = first + corner_offset(corner).dot(strides(field.lattice))
+            nearer = qd.max(source[point - stride], source[point], source[point + stride])
+            target[point] = qd.max(source[point - 2 * stride], nearer, source[point + 2 * stride])
+
+
+@kernel
+def _subtract_level(grid: Grid, field: Field) -> None:
+    for i in range(field.cells.count[0]):
+        first = _first_point(grid, field, i)
+        for corner in qd.static(range(8)):
+            point = first + corner_offset(corner).dot(strides(field.lattice))
+            peak = qd.min(field.peak[point], 1.0)
+            density = qd.math.mix(field.sharp[point], field.value[point], ramp(peak, 0.6, 0.95))
+            excess = density - qd.max(peak * (0.75 - 0.25 * peak), FAINTEST)
+            # Kept off zero, so that no vertex falls on a lattice point.
+            field.value[point] = qd.select(excess > 0.0, qd.max(excess, 0.004), qd.min(excess, -0.004))

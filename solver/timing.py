@@ -1,0 +1,23 @@
+"""Seconds by stage, for the statistics. A GPU runs ahead of the host, so there a wait may count to a later stage."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_seconds: dict[str, float] = defaultdict(float)
+
+
+@contextmanager
+def timed(stage: str) -> Iterator[None]:
+    """Decorates a function, whose time then counts to a stage. Stages do not nest."""
+    start = time.perf_counter()
+    try:
+        yield
+    finally:
+        _seconds[stage] += time.perf_counter() - start
+
+
+def collect() -> dict[str, float]:
+    """The times since the last call."""
+    return {stage: round(_seconds.pop(stage), 4) for stage in list(_seconds)}
