@@ -23,6 +23,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 HOME = Path(os.environ.get("SPINDRIFT_BLENDERS", Path.home() / ".cache" / "spindrift-blenders"))
 EMULATED = platform.machine().lower() not in ("x86_64", "amd64")
+# Cycles needs AVX2. The features left out are those that qemu lacks and would warn about in every thread.
+EMULATED_CPU = "Haswell-v4,-pcid,-x2apic,-tsc-deadline,-invpcid,-spec-ctrl"
 
 DESKTOP_PACKAGES = (
     "blender,python3-numpy,python3-venv,libgl1-mesa-dri,libegl1,libegl-mesa0,mesa-vulkan-drivers,xvfb,xauth"
@@ -120,12 +122,20 @@ def _build_official(version: str, folder: Path) -> None:
     packages.mkdir(parents=True, exist_ok=True)
     (packages / "blender.pth").write_text(f"{site}\n")
     loader = next(path for library in libraries for path in library.glob("ld-linux-x86-64.so.2"))
-    emulator = ["qemu-x86_64-static", "-cpu", "Haswell-v4"] if EMULATED else []
-    start = [*emulator, loader, "--library-path", ":".join(map(str, libraries)), root / f"usr/bin/python{release.python}"]
+    emulator = ["qemu-x86_64-static", "-cpu", EMULATED_CPU] if EMULATED else []
+    start = [
+        *emulator,
+        loader,
+        "--library-path",
+        ":".join(map(str, libraries)),
+        root / f"usr/bin/python{release.python}",
+    ]
     launcher = folder / "python"
+    # Python looks for its library beside its executable. PYTHONHOME would not do: Blender starts it with -I.
+    (folder / "lib").symlink_to("root/usr/lib")
     launcher.write_text(
         "#!/bin/sh\nunset PYTHONDONTWRITEBYTECODE\n"
-        f"export PYTHONHOME={shlex.quote(str(root / 'usr'))} PYTHONEXECUTABLE={shlex.quote(str(launcher))}\n"
+        f"export PYTHONEXECUTABLE={shlex.quote(str(launcher))}\n"
         f'exec {shlex.join(map(str, start))} "$@"\n'
     )
     launcher.chmod(0o755)

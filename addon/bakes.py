@@ -1,0 +1,159 @@
+"""Which bake each domain shows, where new ones go, and when an old one may be deleted."""
+
+import re
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import bpy
+
+from ..solver.cache.folder import BakeFolder, BakeRecord
+from ..solver.errors import InputError, SpindriftError
+from . import claims, playback, result
+
+
+@dataclass
+class OpenFile:
+    """What is known about the open .blend beyond what it stores, and so beyond the reach of undo."""
+
+    token: str = field(default_factory=lambda: f"unsaved:{secrets.token_hex(8)}")
+    shown: dict[int, Path | None] = field(default_factory=dict)
+    """Each domain's bake, by session_uid."""
+    retired: set[Path] = field(default_factory=set)
+    """Bakes that were replaced or freed, and which a saved file still shows."""
+    recoverable: dict[int, Path] = field(default_factory=dict)
+    """For each domain, a bake that was made after the file was last saved."""
+
+
+open_file = OpenFile()
+
+
+def current(domain: bpy.types.Object) -> Path | None:
+    return playback.folder_of(result.own_tree(domain))
+
+
+def read_record(bake: Path) -> BakeRecord | None:
+    """None for a bake that is missing or unreadable."""
+    try:
+        return BakeFolder(bake).read_record()
+    except (OSError, InputError):
+        return None
+
+
+def finished_frames(bake: Path) -> list[int]:
+    record = read_record(bake)
+    return record.frames if record else []
+
+
+def this_file(bake: Path) -> str:
+    """What a bake's claim calls the open file."""
+    return claims.name_for(bpy.data.filepath, bake) if bpy.data.filepath else open_file.token
+
+
+def waiting_room() -> Path:
+    """Where an unsaved file's bakes go. Unlike the temporary folder, it outlasts a crash and a restart."""
+    return Path(bpy.utils.user_resource("DATAFILES", path="spindrift_unsaved")).resolve()
+
+
+def is_relative(domain: bpy.types.Object) -> bool:
+    """Whether the cache folder goes with the .blend."""
+    setting = domain.spindrift.domain.cache_directory
+    return setting.startswith("//") or not Path(setting).expanduser().is_absolute()
+
+
+def cache_folder(domain: bpy.types.Object, blend: str) -> Path:
+    setting = domain.spindrift.domain.cache_directory
+    if not is_relative(domain):
+        return Path(setting).expanduser().resolve()
+    if not blend:
+        return waiting_room()
+    return (Path(blend).parent / setting.replace("\\", "/").lstrip("/")).resolve()
+
+
+def new_folder(domain: bpy.types.Object) -> Path:
+    """Make a folder under a name that Blender cannot have read before."""
+    name = re.sub(r"\W+", "_", domain.name)[:32]
+    cache = cache_folder(domain, bpy.data.filepath)
+    bake = cache / f"{name}_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(2)}"
+    try:
+        bake.mkdir(parents=True)
+    except OSError as error:
+        raise SpindriftError(f"Cannot write to the cache folder {cache}: {error.strerror}") from error
+    return bake
+
+
+def show(domain: bpy.types.Object, bake: Path | None) -> None:
+    """Make a domain show a bake, or none, and retire the one before."""
+    before = current(domain)
+    _point(domain, bake)
+    open_file.recoverable.pop(domain.session_uid, None)
+    if before and before != bake:
+        open_file.retired.add(before)
+        delete_retired()
+
+
+def _point(domain: bpy.types.Object, bake: Path | None) -> None:
+    open_file.shown[domain.session_uid] = bake
+    if tree := result.ensure(domain) if bake else result.own_tree(domain):
+        travels = bake and is_relative(domain) and bake.parent != waiting_room()
+        playback.set_folder(tree, bake, bpy.data.filepath if travels else "")
+        playback.set_frames(tree, finished_frames(bake) if bake else [])
+        if bake and (claim := claims.read(bake)):
+            playback.set_unit_scale(tree, claim.metres_per_unit)
+
+
+def discard(bake: Path) -> None:
+    """Delete our files of a bake. Some may stay: Windows keeps those that another program has open."""
+    with suppress(OSError):
+        BakeFolder(bake).delete()
+        claims.remove(bake)
+
+
+def delete_retired() -> None:
+    """Delete the retired bakes that this file made and that nothing shows any more."""
+    for bake in open_file.retired - {playback.folder_of(tree) for tree in playback.all_trees()}:
+        claim = claims.read(bake)
+        if claim and claim.made_by == this_file(bake) and not claim.saved_in:
+            discard(bake)
+            open_file.retired.remove(bake)
+
+
+def local_domains() -> list[bpy.types.Object]:
+    return [obj for obj in bpy.data.objects if obj.spindrift.role == "DOMAIN" and not obj.library and obj.users_scene]
+
+
+def after_undo() -> None:
+    """Undo cannot bring back a bake's files, so it leaves each domain with its latest bake."""
+    for domain in local_domains():
+        bake = open_file.shown.get(domain.session_uid, current(domain))
+        if bake != current(domain):
+            _point(domain, bake)
+        elif bake and (frames := finished_frames(bake)):
+            playback.set_frames(result.own_tree(domain), frames)
+
+
+def after_load() -> None:
+    """Catch up with what has happened on disk since the file was saved."""
+    global open_file
+    open_file = OpenFile()
+    for tree in playback.all_trees():
+        bake, last_seen = playback.folder_of(tree), playback.last_seen(tree)
+        if bake and last_seen and not read_record(bake) and read_record(last_seen):
+            playback.set_folder(tree, bake := last_seen, bpy.data.filepath)
+        if bake and (frames := finished_frames(bake)):
+            playback.set_frames(tree, frames)
+    for domain in local_domains():
+        open_file.shown[domain.session_uid] = current(domain)
+        if bake := _unsaved_bake(domain):
+            open_file.recoverable[domain.session_uid] = bake
+
+
+def _unsaved_bake(domain: bpy.types.Object) -> Path | None:
+    """The domain's latest bake, if Blender quit or crashed before the file was saved with it."""
+    found = claims.all_in(cache_folder(domain, bpy.data.filepath))
+    ours = [bake for bake, claim in found.items() if (claim.made_by, claim.domain) == (this_file(bake), domain.name)]
+    latest = max(ours, key=lambda bake: found[bake].created, default=None)
+    is_lost = latest and latest != current(domain) and not found[latest].saved_in and finished_frames(latest)
+    return latest if is_lost else None

@@ -1,0 +1,163 @@
+"""What can be told about a bake before it starts. Each message names the object and the cause."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+
+from ..solver.errors import InputError
+from ..solver.scene import limits
+from . import animation, members
+from .box import Box, domain_box
+from .members import label
+from .shapes import read_shape, rough_bounds, transformed, world_matrix
+
+# The panel leaves heavier meshes to the solver, which checks them all.
+_MOST_FACES_TO_PROBE = 20_000
+
+
+@dataclass
+class Survey:
+    """The scene at the current frame, as the panel reports it. The bake judges by all frames."""
+
+    estimate: limits.Estimate | None = None
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def require_frames(domain: bpy.types.Object) -> None:
+    first, last = domain.spindrift.domain.frame_start, domain.spindrift.domain.frame_end
+    if last < first:
+        raise InputError(f"{label(domain)} ends at frame {last}, before it starts at frame {first}")
+
+
+def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
+    if not any(obj.spindrift.role == "EMITTER" for obj in objects):
+        limit = domain.spindrift.domain.collection
+        where = f"in collection '{limit.name}'" if limit else "inside it"
+        raise InputError(f"{label(domain)} has no emitter. Give an object {where} the role Emitter")
+
+
+def require_size(domain: bpy.types.Object, box: Box) -> None:
+    try:
+        limits.check_limits(_estimate(domain, box, 0.0), _frame_count(domain))
+    except InputError as error:
+        raise InputError(f"{label(domain)} is too large. {error}") from error
+
+
+def outside(obj: bpy.types.Object, domain: bpy.types.Object) -> str:
+    return f"{label(obj)} is outside domain '{domain.name}'"
+
+
+def faceless(obj: bpy.types.Object) -> str:
+    return f"{label(obj)} has no faces"
+
+
+def in_other_domains(
+    view_layer: bpy.types.ViewLayer, domain: bpy.types.Object, objects: list[bpy.types.Object], metres_per_unit: float
+) -> set[bpy.types.Object]:
+    """The objects that another domain holds, and which are therefore no mistake."""
+    boxes = []
+    for other in members.with_role(view_layer, "DOMAIN"):
+        if other != domain:
+            with suppress(InputError):
+                boxes.append(domain_box(other, view_layer.depsgraph, metres_per_unit))
+    return {
+        obj for obj in objects for box in boxes if box.touches(rough_bounds(obj, view_layer.depsgraph, metres_per_unit))
+    }
+
+
+def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> Survey:
+    found, depsgraph, scale = Survey(), view_layer.depsgraph, members.metres_per_unit(scene)
+    objects = members.members(view_layer, domain)
+    bounds = {obj: rough_bounds(obj, depsgraph, scale) for obj in objects}
+    emitters = [obj for obj in objects if obj.spindrift.role == "EMITTER"]
+    try:
+        require_frames(domain)
+        box = domain_box(domain, depsgraph, scale)
+        inside = [obj for obj in emitters if box.touches(bounds[obj])]
+        found.estimate = _estimate(
+            domain, box, sum(_volume(scene, domain, obj, box.overlap(bounds[obj])) for obj in inside)
+        )
+        require_size(domain, box)
+        limits.check_limits(found.estimate, _frame_count(domain))
+        require_emitter(domain, objects)
+    except InputError as error:
+        found.errors.append(str(error))
+        return found
+
+    # Blender does not evaluate what is hidden, so its place is not known here.
+    still = [obj for obj in objects if obj.visible_get(view_layer=view_layer) and not animation.may_move(obj)]
+    elsewhere = in_other_domains(view_layer, domain, emitters, scale) if inside else set()
+    solids = [obj for obj in still if obj.spindrift.role == "COLLIDER" and obj.spindrift.collider.interior == "SOLID"]
+    for obj in still:
+        if not len(bounds[obj]):
+            found.warnings.append(faceless(obj))
+        elif obj in inside:
+            found.warnings += [
+                f"{label(obj)} is inside collider '{solid.name}', whose Interior is Solid"
+                for solid in solids
+                if _encloses(solid, bounds[solid], bounds[obj], depsgraph, scale)
+            ]
+        elif obj in emitters and obj not in elsewhere:
+            found.warnings.append(outside(obj, domain))
+    found.warnings += [
+        f"{label(obj)} is never enabled" for obj in inside if not (obj.spindrift.emitter.enabled or obj.animation_data)
+    ]
+    if domain.spindrift.domain.use_scene_gravity and any(
+        curve.data_path == "gravity" for curve in animation.curves(scene)
+    ):
+        found.warnings.append("The scene's gravity is animated. The bake uses its value at the first frame")
+    return found
+
+
+def _frame_count(domain: bpy.types.Object) -> int:
+    return domain.spindrift.domain.frame_end - domain.spindrift.domain.frame_start + 1
+
+
+def _estimate(domain: bpy.types.Object, box: Box, liquid_volume: float) -> limits.Estimate:
+    options = domain.spindrift.domain
+    return limits.estimate(
+        box.size.tolist(),
+        options.resolution,
+        liquid_volume,
+        _frame_count(domain),
+        transfer=options.liquid.transfer.lower(),
+        save_particles=options.output.particles,
+    )
+
+
+def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types.Object, sides: np.ndarray) -> float:
+    """Roughly the most liquid, in m³, that an emitter with this bounding box makes."""
+    _, width, length = np.sort(np.maximum(sides, 0.0))
+    volume = float(np.prod(np.maximum(sides, 0.0)))
+    if emitter.spindrift.emitter.mode == "INFLOW":
+        seconds = _frame_count(domain) / members.frame_rate(scene) * domain.spindrift.domain.time_scale
+        falling = np.sqrt(np.linalg.norm(members.gravity(scene, domain)) * width)
+        volume += float(width * length * (emitter.spindrift.emitter.velocity.length or falling) * seconds)
+    return volume
+
+
+def _encloses(
+    solid: bpy.types.Object, solid_bounds: np.ndarray, points: np.ndarray, depsgraph: bpy.types.Depsgraph, scale: float
+) -> bool:
+    if solid.type != "MESH" or not 0 < len(solid.data.polygons) <= _MOST_FACES_TO_PROBE or not len(solid_bounds):
+        return False
+    if np.any(points < solid_bounds.min(axis=0)) or np.any(points > solid_bounds.max(axis=0)):
+        return False
+    shape = read_shape(solid, depsgraph)
+    vertices = transformed(shape.vertices, world_matrix(solid.evaluated_get(depsgraph), scale))
+    tree = BVHTree.FromPolygons(vertices.tolist(), shape.triangles.tolist())
+    nudge = 1e-5 * float(np.ptp(vertices, axis=0).max())
+    return all(_crossings(tree, Vector(point), nudge) % 2 for point in points)
+
+
+def _crossings(tree: BVHTree, point: Vector, nudge: float) -> int:
+    """How many faces a ray from the point passes, upwards and along no edge of a tidy mesh."""
+    direction, count = Vector((0.137, 0.291, 0.947)), 0
+    while count < 100 and (hit := tree.ray_cast(point, direction)[0]) is not None:
+        point, count = hit + direction * nudge, count + 1
+    return count

@@ -1,0 +1,120 @@
+"""Writing the evaluated scene as a job for the solver, a slice of time at a time."""
+
+import json
+import shutil
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import bpy
+
+from ..solver.cache.files import replacing
+from ..solver.cache.folder import BakeFolder
+from ..solver.errors import InputError
+from ..solver.scene import settings
+from . import checks, members
+from .box import Box, domain_box
+from .tables import read_table
+from .timeline import Timeline, borrowed
+from .tracks import Track, add_subframes
+
+
+def export_job(
+    scene: bpy.types.Scene,
+    view_layer: bpy.types.ViewLayer,
+    domain: bpy.types.Object,
+    folder: BakeFolder,
+    warnings: list[str],
+) -> Generator[float, None, None]:
+    """Yield the share that is done after each piece of work, and add to `warnings`. Closing it restores the scene."""
+    view_layer.update()
+    options, objects = domain.spindrift.domain, members.members(view_layer, domain)
+    frames = range(options.frame_start, options.frame_end + 1)
+    checks.require_frames(domain)
+    checks.require_emitter(domain, objects)
+    with borrowed(scene, view_layer, [*members.with_role(view_layer, "DOMAIN"), *objects]) as timeline:
+        for frame in _run_up(timeline, frames.start):
+            timeline.go_to(frame)
+            yield 0.0
+        timeline.go_to(frames.start)
+        box = domain_box(domain, timeline.depsgraph, members.metres_per_unit(scene))
+        checks.require_size(domain, box)
+        job = _settings(scene, domain, box)
+        elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
+        cell_size = box.size.max() / options.resolution
+        tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]
+        for frame in _record(timeline, tracks, frames, domain, box):
+            yield (frame - frames.start) / len(frames)
+
+    unused_emitters = []
+    for track in tracks:
+        table, role = track.close(), track.obj.spindrift.role
+        if track.has_faces and track.reaches_domain:
+            job[role.lower()].append(table)
+            continue
+        shutil.rmtree(track.folder)
+        problem = checks.outside(track.obj, domain) if track.has_faces else checks.faceless(track.obj)
+        if role == "EMITTER":
+            unused_emitters.append(problem)
+        if not track.has_faces or (role == "EMITTER" and track.obj not in elsewhere):
+            warnings.append(problem)
+    if not job["emitter"]:
+        raise InputError(". ".join([problem for problem in unused_emitters if problem in warnings] or unused_emitters))
+    with replacing(folder.job) as file:
+        file.write(json.dumps(job, indent=1).encode())
+
+
+def _settings(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> dict[str, Any]:
+    options = domain.spindrift.domain
+    return {
+        "fps": members.frame_rate(scene),
+        "frames": [options.frame_start, options.frame_end],
+        "gravity": members.gravity(scene, domain),
+        "domain": read_table(options, settings.Domain) | box.as_table(),
+        "liquid": read_table(options.liquid, settings.Liquid),
+        "output": read_table(options.output, settings.Output),
+        **{role.lower(): [] for role in members.TABLES},
+    }
+
+
+def _run_up(timeline: Timeline, first: int) -> range:
+    """The frames that Blender's own simulations must play before the bake's first."""
+    start = timeline.simulation_start()
+    return range(first if start is None else start, first)
+
+
+def _record(
+    timeline: Timeline, tracks: list[Track], frames: range, domain: bpy.types.Object, box: Box
+) -> Iterator[int]:
+    """Record the tracks, from a timeline that is at the first frame. Yields the frame that it is working on."""
+    latest = {}
+    for track in tracks:
+        latest[track] = track.sample(frames.start)
+        track.add(latest[track])
+        track.add_settings(frames.start)
+        yield frames.start
+    is_scripted, is_simulated = timeline.is_scripted(), timeline.simulation_start() is not None
+    for frame in frames[1:]:
+        timeline.go_to(frame)
+        domain_may_move = is_scripted or domain.session_uid in timeline.updated
+        if domain_may_move and not box.matches(
+            domain_box(domain, timeline.depsgraph, members.metres_per_unit(timeline.scene))
+        ):
+            raise InputError(
+                f"{members.label(domain)} is animated: it has moved by frame {frame}. "
+                "Keep the domain still, and animate a collider inside it"
+            )
+        moving = [track for track in tracks if is_scripted or track.depends_on_time()]
+        if not (moving or domain_may_move):
+            return
+        spans = {track: (latest[track], track.sample(frame)) for track in moving}
+        for track in moving:
+            track.add_settings(frame)
+        yield frame
+        for _ in add_subframes(timeline, spans):
+            yield frame
+        for track, (_, end) in spans.items():
+            track.add(end)
+            latest[track] = end
+        if is_simulated:
+            # Blender's simulations step on only from the whole frame before.
+            timeline.go_to(frame)

@@ -1,0 +1,42 @@
+"""The water material, and the render settings without which it turns black."""
+
+import bpy
+
+from . import compat
+from .nodes import Builder
+
+_WATER = "Spindrift Water"
+# A ray that runs out of bounces is black. Splashes in a glass take many, and reflection inside water counts as glossy.
+_LEAST_BOUNCES = {"max_bounces": 24, "transmission_bounces": 24, "glossy_bounces": 12, "transparent_max_bounces": 32}
+
+
+def water() -> bpy.types.Material:
+    if material := bpy.data.materials.get((_WATER, None)):
+        return material
+    material = bpy.data.materials.new(_WATER)
+    material.diffuse_color, material.roughness = (0.2, 0.5, 0.8, 1.0), 0.15
+    material.use_raytrace_refraction = material.use_transparent_shadow = True
+    nodes = Builder(compat.shader_tree(material))
+    nodes.tree.nodes.clear()
+    surface = nodes.output(
+        "ShaderNodeBsdfPrincipled",
+        {"Base Color": (0.82, 0.94, 1.0, 1.0), "Roughness": 0.0, "IOR": 1.333, "Transmission Weight": 1.0},
+    )
+    # Lamps cannot be found through a refracting surface, so without this all that is under water lies in shadow.
+    is_shadow = nodes.add("ShaderNodeLightPath").outputs["Is Shadow Ray"]
+    shadow = nodes.output("ShaderNodeBsdfTransparent", (0.75, 0.85, 0.9, 1.0))
+    shader = nodes.output("ShaderNodeMixShader", is_shadow, surface, shadow)
+    # Eevee would otherwise refract as through a ball the size of the whole liquid.
+    thickness = nodes.add("ShaderNodeValue", label="Thickness").outputs[0]
+    thickness.default_value = 0.0
+    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": thickness})
+    nodes.arrange()
+    return material
+
+
+def allow_refraction(scene: bpy.types.Scene) -> None:
+    """Let both renderers see through water. No setting is lowered."""
+    scene.eevee.use_raytracing = True
+    if cycles := getattr(scene, "cycles", None):
+        for name, least in _LEAST_BOUNCES.items():
+            setattr(cycles, name, max(getattr(cycles, name), least))

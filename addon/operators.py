@@ -1,0 +1,193 @@
+"""Bake, Cancel, Resume, Recover and Free Bake. From a script they return when they are done, and raise errors."""
+
+import time
+from collections.abc import Generator
+from typing import Any, ClassVar
+
+import bpy
+
+from ..solver.errors import SpindriftError
+from . import bakes, baking, members, status
+
+_SLICE_SECONDS = 0.1
+# Other input waits during an export, since an edit would change the scene halfway through it.
+_LOOKING_AROUND = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
+
+
+class _DomainOperator(bpy.types.Operator):
+    bl_options: ClassVar[set[Any]] = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        domain = members.active_domain(context)
+        obstacle = cls.obstacle(domain) if domain else "Make a Spindrift domain the active object"
+        if obstacle:
+            cls.poll_message_set(obstacle)
+        return not obstacle
+
+    @classmethod
+    def obstacle(cls, domain: bpy.types.Object) -> str:
+        """Why the operator cannot run on this domain, if it cannot."""
+        return f"{members.label(domain)} is baking" if domain.session_uid in baking.runs else ""
+
+    def fail(self, domain: bpy.types.Object, message: str) -> set[Any]:
+        baking.errors[domain.session_uid] = message
+        baking.redraw()
+        self.report({"ERROR"}, message)
+        return {"CANCELLED"}
+
+    def wait(self, context: bpy.types.Context, domain: bpy.types.Object) -> set[Any]:
+        baking.wait(domain.session_uid)
+        if error := baking.errors.get(domain.session_uid):
+            return self.fail(domain, error)
+        for warning in status.of_bake(context, domain).warnings:
+            self.report({"WARNING"}, warning)
+        return {"FINISHED"}
+
+
+class SPINDRIFT_OT_bake(_DomainOperator):
+    """Simulate the domain in the background. Finished frames can be played while the rest bakes"""
+
+    bl_idname = "spindrift.bake"
+    bl_label = "Bake"
+
+    _domain: bpy.types.Object
+    _export: Generator[None, None, None]
+    _timer: bpy.types.Timer
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        domain = members.active_domain(context)
+        try:
+            for _ in baking.bake(context.scene, context.view_layer, domain):
+                pass
+        except SpindriftError as error:
+            return self.fail(domain, str(error))
+        return self.wait(context, domain)
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        if context.screen.is_animation_playing:
+            bpy.ops.screen.animation_cancel(restore_frame=False)
+        self._domain = members.active_domain(context)
+        self._export = baking.bake(context.scene, context.view_layer, self._domain)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        context.workspace.status_text_set("Spindrift is reading the scene. Esc cancels")
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if event.type not in ("TIMER", "ESC"):
+            return {"PASS_THROUGH"} if event.type.startswith(_LOOKING_AROUND) else {"RUNNING_MODAL"}
+        outcome = {"CANCELLED"}
+        try:
+            if event.type == "TIMER":
+                outcome = self._export_a_slice()
+        except SpindriftError as error:
+            self.fail(self._domain, str(error))
+        finally:
+            if outcome != {"RUNNING_MODAL"}:
+                self.cancel(context)
+            baking.redraw()
+        return outcome
+
+    def _export_a_slice(self) -> set[Any]:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for _ in self._export:
+            if time.monotonic() > deadline:
+                return {"RUNNING_MODAL"}
+        return {"FINISHED"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._export.close()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+
+
+class SPINDRIFT_OT_cancel(_DomainOperator):
+    """Stop baking. The finished frames are kept, and Resume goes on from them"""
+
+    bl_idname = "spindrift.cancel"
+    bl_label = "Cancel"
+    bl_options: ClassVar[set[Any]] = set()
+
+    @classmethod
+    def obstacle(cls, domain: bpy.types.Object) -> str:
+        return "" if domain.session_uid in baking.runs else f"{members.label(domain)} is not baking"
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        baking.cancel(members.active_domain(context).session_uid)
+        return {"FINISHED"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        uid = members.active_domain(context).session_uid
+        baking.cancel(uid)
+        if baking.runs[uid].process:
+            baking.wait(uid)
+        return {"FINISHED"}
+
+
+class SPINDRIFT_OT_resume(_DomainOperator):
+    """Go on with an unfinished bake, using the scene as it was when that bake began"""
+
+    bl_idname = "spindrift.resume"
+    bl_label = "Resume"
+
+    @classmethod
+    def obstacle(cls, domain: bpy.types.Object) -> str:
+        return super().obstacle(domain) or (
+            "" if baking.resumable(domain) else f"{members.label(domain)} has no unfinished bake"
+        )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event | None) -> set[Any]:
+        domain = members.active_domain(context)
+        try:
+            baking.resume(domain)
+        except SpindriftError as error:
+            return self.fail(domain, str(error))
+        return {"FINISHED"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        outcome = self.invoke(context, None)
+        return self.wait(context, members.active_domain(context)) if outcome == {"FINISHED"} else outcome
+
+
+class SPINDRIFT_OT_recover(_DomainOperator):
+    """Show the bake that was made after this file was last saved"""
+
+    bl_idname = "spindrift.recover"
+    bl_label = "Recover Bake"
+
+    @classmethod
+    def obstacle(cls, domain: bpy.types.Object) -> str:
+        is_found = domain.session_uid in bakes.open_file.recoverable
+        return super().obstacle(domain) or ("" if is_found else f"{members.label(domain)} has no bake to recover")
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        domain = members.active_domain(context)
+        bakes.show(domain, bakes.open_file.recoverable[domain.session_uid])
+        return {"FINISHED"}
+
+
+class SPINDRIFT_OT_free(_DomainOperator):
+    """Remove the bake. Its files are deleted once no saved file shows it. This cannot be undone"""
+
+    bl_idname = "spindrift.free"
+    bl_label = "Free Bake"
+
+    @classmethod
+    def obstacle(cls, domain: bpy.types.Object) -> str:
+        return super().obstacle(domain) or ("" if bakes.current(domain) else f"{members.label(domain)} has no bake")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        return context.window_manager.invoke_confirm(
+            self, event, message="This cannot be undone.", confirm_text="Free Bake"
+        )
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        domain = members.active_domain(context)
+        baking.errors.pop(domain.session_uid, None)
+        bakes.show(domain, None)
+        return {"FINISHED"}
+
+
+CLASSES = (SPINDRIFT_OT_bake, SPINDRIFT_OT_cancel, SPINDRIFT_OT_resume, SPINDRIFT_OT_recover, SPINDRIFT_OT_free)

@@ -1,0 +1,205 @@
+"""The panels in the Physics tab."""
+
+import textwrap
+from typing import Any, ClassVar
+
+import bpy
+
+from ..solver.scene import limits, settings
+from . import bakes, baking, members, result, status
+from .tables import exposed
+
+
+def format_length(metres: float) -> str:
+    scale, unit = (1, "m") if metres >= 1 else (100, "cm") if metres >= 0.01 else (1000, "mm")
+    return f"{metres * scale:.3g} {unit}"
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def _message(context: bpy.types.Context, layout: Any, text: str, icon: str, alert: bool = False) -> None:
+    """Labels do not wrap by themselves."""
+    letters = int((context.region.width / context.preferences.system.ui_scale - 70) / 6.2)
+    column = layout.column(align=True)
+    column.alert, column.scale_y = alert, 0.85
+    for number, line in enumerate(textwrap.wrap(text, max(letters, 16))):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+
+
+def _fact(layout: Any, name: str, value: str) -> None:
+    split = layout.split(factor=0.4)
+    caption = split.row()
+    caption.alignment = "RIGHT"
+    caption.label(text=name)
+    split.label(text=value, translate=False)
+
+
+def _settings(layout: Any, group: Any, table: Any) -> None:
+    for setting in exposed(table):
+        layout.prop(group, setting.name)
+
+
+class _Panel(bpy.types.Panel):
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_context = "physics"
+
+
+class SPINDRIFT_PT_object(_Panel):
+    bl_label = "Spindrift"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(
+            context.object
+            and context.object.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "ARMATURE", "LATTICE")
+        )
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, obj = self.layout, context.object
+        layout.use_property_split = True
+        domain = members.shown_domain(obj)
+        if domain and domain != obj:
+            _message(context, layout, f"The result of domain '{domain.name}'", "MOD_FLUID")
+        else:
+            layout.prop(obj.spindrift, "role")
+        if domain:
+            _draw_domain(context, layout, domain)
+        elif obj.spindrift.role in members.TABLES:
+            _settings(layout.column(), members.role_settings(obj), members.TABLES[obj.spindrift.role])
+
+
+def _draw_domain(context: bpy.types.Context, layout: Any, domain: bpy.types.Object) -> None:
+    options, run = domain.spindrift.domain, baking.runs.get(domain.session_uid)
+    is_exporting = run and not run.process
+    survey = None if is_exporting else status.survey(context, domain)
+    column = layout.column()
+    column.enabled = not run
+    if len(options.bl_rna.properties["solver"].enum_items) > 1:
+        column.prop(options, "solver")
+    column.prop(options, "resolution")
+    if survey and (estimate := survey.estimate):
+        facts = column.column(align=True)
+        _fact(facts, "Cell Size", format_length(estimate.cell_size))
+        _fact(facts, "Memory", f"about {limits.format_bytes(estimate.memory)}")
+        _fact(facts, "Disk", f"about {limits.format_bytes(estimate.disk)}")
+    column.prop(options, "use_scene_frames")
+    frames = column.column(align=True)
+    frames.prop(options, "frame_start")
+    frames.prop(options, "frame_end")
+    column.prop(options, "time_scale")
+    column.prop(options, "cache_directory")
+    layout.separator()
+    if run:
+        _draw_run(context, layout, run)
+    else:
+        _draw_bake(context, layout, domain)
+
+
+def _draw_run(context: bpy.types.Context, layout: Any, run: baking.Run) -> None:
+    done = len(run.record.frames) if run.record else 0
+    if not run.process:
+        layout.progress(factor=run.exported, text="Reading the scene (Esc cancels)")
+        return
+    text = f"{done} of {run.frame_count} frames" if done else "Starting the solver"
+    if run.process.is_stopping:
+        text = "Stopping"
+    elif run.seconds_left is not None:
+        text += f", {format_duration(run.seconds_left)} left"
+    column = layout.column()
+    column.scale_y = 1.4
+    column.progress(factor=done / run.frame_count, text=text)
+    column.operator("spindrift.cancel", icon="CANCEL")
+    if run.record:
+        _message(context, layout, f"Running on {run.record.device}", "MEMORY")
+        for warning in run.record.warnings:
+            _message(context, layout, warning, "ERROR")
+
+
+def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object) -> None:
+    survey, bake = status.survey(context, domain), status.of_bake(context, domain)
+    row = layout.row(align=True)
+    row.scale_y = 1.4
+    row.operator("spindrift.bake", icon="PHYSICS")
+    if baking.resumable(domain):
+        row.operator("spindrift.resume", icon="PLAY")
+    if bakes.current(domain):
+        row.operator("spindrift.free", icon="TRASH")
+
+    if bake.record and (frames := bake.record.frames):
+        is_done = bake.record.state == "done"
+        text = f"Baked frames {frames[0]} to {frames[-1]} on {bake.record.device}"
+        _message(context, layout, text if is_done else f"Unfinished. {text}", "CHECKMARK" if is_done else "PAUSE")
+        if not result.own_object(domain):
+            _message(context, layout, "The result object has been deleted", "ERROR")
+    if bake.is_outdated:
+        _message(context, layout, "The scene has changed since the bake", "FILE_REFRESH")
+    errors = dict.fromkeys(filter(None, (*survey.errors, status.error(domain, bake))))
+    for error in errors:
+        _message(context, layout, error, "CANCEL", alert=True)
+    for warning in dict.fromkeys((*survey.warnings, *bake.warnings)):
+        if warning not in errors:
+            _message(context, layout, warning, "ERROR")
+    if domain.session_uid in bakes.open_file.recoverable:
+        _message(context, layout, "A bake was made after this file was last saved", "INFO")
+        layout.operator("spindrift.recover", icon="RECOVER_LAST")
+    if not bpy.data.filepath and bakes.is_relative(domain):
+        _message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
+
+
+class _DomainPanel(_Panel):
+    bl_parent_id = "SPINDRIFT_PT_object"
+    bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return members.shown_domain(context.object) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        domain = members.shown_domain(context.object)
+        self.layout.use_property_split = True
+        self.layout.enabled = domain.session_uid not in baking.runs
+        self.draw_options(self.layout.column(), domain.spindrift.domain)
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        raise NotImplementedError
+
+
+class SPINDRIFT_PT_liquid(_DomainPanel):
+    bl_label = "Liquid"
+    bl_options: ClassVar[set[Any]] = set()
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        _settings(layout, options.liquid, settings.Liquid)
+
+
+class SPINDRIFT_PT_walls(_DomainPanel):
+    bl_label = "Walls"
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        for wall in exposed(settings.Walls):
+            layout.row().prop(options.walls, wall.name, expand=True)
+
+
+class SPINDRIFT_PT_advanced(_DomainPanel):
+    bl_label = "Advanced"
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        layout.prop(options, "device")
+        layout.prop(options, "collection")
+        layout.prop(options, "use_scene_gravity")
+        if not options.use_scene_gravity:
+            layout.prop(options, "gravity")
+        _settings(layout, options.output, settings.Output)
+        if options.bake_directory:
+            layout.operator(
+                "wm.path_open", text="Open Bake Folder", icon="FILE_FOLDER"
+            ).filepath = options.bake_directory
+
+
+CLASSES = (SPINDRIFT_PT_object, SPINDRIFT_PT_liquid, SPINDRIFT_PT_walls, SPINDRIFT_PT_advanced)

@@ -1,0 +1,153 @@
+"""`obj.spindrift`: an object's role and the settings of each role."""
+
+from dataclasses import fields
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, BoolVectorProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+
+from ..solver.scene import settings
+from . import compat, playback, result
+from .tables import make_properties, make_property, tag_owner
+
+ROLES = (
+    ("NONE", "None", "Takes no part in the simulation", "X", 0),
+    ("DOMAIN", "Domain", "The box in which the fluid is simulated", "MOD_FLUID", 1),
+    ("EMITTER", "Emitter", "Makes liquid", "MOD_FLUIDSIM", 2),
+    ("COLLIDER", "Collider", "Blocks liquid", "MOD_PHYSICS", 3),
+    ("OUTFLOW", "Outflow", "Removes the liquid that enters it", "FORCE_VORTEX", 4),
+)
+
+# Cycles draws wireframe objects solid in the viewport unless they are also hidden from rays.
+_UNSEEN = {
+    "hide_render": True,
+    **{f"visible_{ray}": False for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")},
+}
+
+
+def _group(table: Any) -> type:
+    name = f"Spindrift{table.__name__}"
+    return type(name, (bpy.types.PropertyGroup,), {"__annotations__": make_properties(table)})
+
+
+_GROUPS = {
+    table: _group(table)
+    for table in (
+        settings.Walls,
+        settings.Liquid,
+        settings.Output,
+        settings.Emitter,
+        settings.Collider,
+        settings.Outflow,
+    )
+}
+
+
+def _frame_property(name: str, label: str, description: str) -> Any:
+    """A frame that follows the scene's until it is set."""
+
+    def read(domain: Any) -> int:
+        return getattr(bpy.context.scene, name) if domain.use_scene_frames else getattr(domain, f"own_{name}")
+
+    def write(domain: Any, frame: int) -> None:
+        if domain.use_scene_frames:
+            domain.own_frame_start, domain.own_frame_end = domain.frame_start, domain.frame_end
+            domain.use_scene_frames = False
+        setattr(domain, f"own_{name}", frame)
+
+    limit = settings.MAX_FRAME
+    return IntProperty(name=label, description=description, min=-limit, max=limit, get=read, set=write, options=set())
+
+
+def _bake_directory(domain: Any) -> str:
+    return str(playback.folder_of(result.own_tree(domain.id_data)) or "")
+
+
+class SpindriftDomain(bpy.types.PropertyGroup):
+    __annotations__ = {
+        **make_properties(settings.Domain),
+        "walls": PointerProperty(type=_GROUPS[settings.Walls]),
+        "liquid": PointerProperty(type=_GROUPS[settings.Liquid]),
+        "output": PointerProperty(type=_GROUPS[settings.Output]),
+        "use_scene_frames": BoolProperty(
+            name="Scene Frames", description="Bake the scene's frame range", default=True, options=set()
+        ),
+        "frame_start": _frame_property("frame_start", "Frame Start", "The first frame, which shows time zero"),
+        "frame_end": _frame_property("frame_end", "End", "The last frame to bake"),
+        "own_frame_start": IntProperty(default=1, options={"HIDDEN"}),
+        "own_frame_end": IntProperty(default=250, options={"HIDDEN"}),
+        "use_scene_gravity": BoolProperty(
+            name="Scene Gravity",
+            description="Use the scene's gravity, read as m/s² whatever the unit scale",
+            update=tag_owner,
+            default=True,
+            options=set(),
+        ),
+        "gravity": make_property(next(setting for setting in fields(settings.Scene) if setting.name == "gravity")),
+        "collection": PointerProperty(
+            type=bpy.types.Collection,
+            name="Limit To",
+            description="Use only the emitters, colliders and outflows in this collection",
+            update=tag_owner,
+        ),
+        "cache_directory": StringProperty(
+            name="Cache Folder",
+            description="Where bakes go. Each bake gets a new folder in it",
+            default="//spindrift_cache",
+            subtype="DIR_PATH",
+            options=compat.PATH_OPTIONS,
+        ),
+        "bake_directory": StringProperty(
+            name="Bake Folder", description="The folder of the current bake", get=_bake_directory, options=set()
+        ),
+        # A duplicate of the domain inherits both pointers: read them through the module `result`.
+        "result_object": PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),
+        "playback_tree": PointerProperty(type=bpy.types.NodeTree, options={"HIDDEN"}),
+    }
+
+    @property
+    def result(self) -> bpy.types.Object | None:
+        """The object that shows the bake."""
+        return result.own_object(self.id_data)
+
+
+def _role_changed(spindrift: Any, context: bpy.types.Context) -> None:
+    """Keep helpers out of the picture, and give an object its looks back when it stops being one."""
+    tag_owner(spindrift, context)
+    obj = spindrift.id_data
+    is_helper = spindrift.role in ("DOMAIN", "EMITTER", "OUTFLOW")
+    if is_helper and not spindrift.former_display:
+        spindrift.former_display = obj.display_type
+        spindrift.former_visibility = [getattr(obj, name) for name in _UNSEEN]
+        looks = {"display_type": "WIRE", **_UNSEEN}
+    elif not is_helper and spindrift.former_display:
+        looks = {
+            "display_type": spindrift.former_display,
+            **dict(zip(_UNSEEN, spindrift.former_visibility, strict=True)),
+        }
+        spindrift.former_display = ""
+    else:
+        return
+    for name, value in looks.items():
+        setattr(obj, name, value)
+
+
+class SpindriftObject(bpy.types.PropertyGroup):
+    __annotations__ = {
+        "role": EnumProperty(
+            name="Role",
+            description="What the object does in the simulation",
+            items=ROLES,
+            update=_role_changed,
+            options=set(),
+        ),
+        "domain": PointerProperty(type=SpindriftDomain),
+        "emitter": PointerProperty(type=_GROUPS[settings.Emitter]),
+        "collider": PointerProperty(type=_GROUPS[settings.Collider]),
+        "outflow": PointerProperty(type=_GROUPS[settings.Outflow]),
+        "former_display": StringProperty(options={"HIDDEN"}),
+        "former_visibility": BoolVectorProperty(size=len(_UNSEEN), options={"HIDDEN"}),
+    }
+
+
+CLASSES = (*_GROUPS.values(), SpindriftDomain, SpindriftObject)

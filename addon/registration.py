@@ -1,0 +1,52 @@
+"""Adding the add-on to Blender and taking it out again."""
+
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from . import bakes, baking, operators, panels, preferences, properties, quick_effects, saving, status
+
+_CLASSES = (
+    *properties.CLASSES,
+    preferences.SpindriftPreferences,
+    *operators.CLASSES,
+    quick_effects.SPINDRIFT_OT_quick_liquid,
+    *panels.CLASSES,
+)
+
+# None runs on a change of frame, where Python can crash a render.
+_HANDLERS: list[tuple[str, Any]] = [
+    (event, persistent(handler))
+    for event, handler in (
+        ("load_pre", lambda *_: baking.stop_all()),
+        ("load_post", lambda *_: bakes.after_load()),
+        ("save_pre", lambda target, *_: saving.before_save(target)),
+        ("save_post", lambda target, *_: saving.after_save(target)),
+        ("save_post_fail", lambda *_: saving.restore_paths()),
+        *((event, lambda *_: bakes.after_undo()) for event in ("undo_post", "redo_post")),
+        *(
+            (event, lambda *_: status.forget())
+            for event in ("load_post", "undo_post", "redo_post", "depsgraph_update_post")
+        ),
+    )
+]
+
+
+def register() -> None:
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    bpy.types.Object.spindrift = bpy.props.PointerProperty(type=properties.SpindriftObject)
+    bpy.types.VIEW3D_MT_object_quick_effects.append(quick_effects.draw_menu)
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).append(handler)
+
+
+def unregister() -> None:
+    baking.stop_all()
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).remove(handler)
+    bpy.types.VIEW3D_MT_object_quick_effects.remove(quick_effects.draw_menu)
+    del bpy.types.Object.spindrift
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

@@ -1,0 +1,90 @@
+"""Keeping bakes attached to a .blend when it is saved, under whatever name and into whatever folder."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from . import bakes, baking, claims, compat, playback
+
+_relative: dict[str, Path] = {}
+"""While a file is being saved: the bake of each tree whose path is relative, by the tree's name."""
+
+
+def before_save(target: str) -> None:
+    _relative.clear()
+    for tree in playback.all_trees():
+        bake = playback.folder_of(tree)
+        if bake is None:
+            continue
+        if run := baking.run_in(bake):
+            # The bake goes on after the save, and a machine without the add-on cannot catch up with it.
+            playback.set_frames(tree, list(run.frames))
+        moved = None if run else _move_in(bake, playback.owner_of(tree), target)
+        if moved or playback.stored_path(tree).startswith("//"):
+            _relative[tree.name] = moved or bake
+            blender_remaps = bpy.data.filepath and compat.remaps_on_save(playback.stored_path(tree))
+            playback.set_folder(tree, moved or bake, bpy.data.filepath if blender_remaps else target)
+
+
+def restore_paths() -> None:
+    """Make paths relative to the open file again, which is still the old one after Save Copy or a failure."""
+    for tree in playback.all_trees():
+        if tree.name in _relative:
+            playback.set_folder(tree, _relative[tree.name], bpy.data.filepath)
+    _relative.clear()
+
+
+def after_save(target: str) -> None:
+    restore_paths()
+    shown = {bake for tree in playback.all_trees() if (bake := playback.folder_of(tree))}
+    for bake in shown | bakes.open_file.retired | baking.folders_in_use():
+        if claim := claims.read(bake):
+            name = claims.name_for(target, bake)
+            saved_in = {*claim.saved_in, name} if bake in shown else set(claim.saved_in) - {name}
+            made_by = bakes.this_file(bake) if claim.made_by == bakes.open_file.token else claim.made_by
+            _update(bake, claim, replace(claim, made_by=made_by, saved_in=sorted(saved_in)))
+    bakes.delete_retired()
+
+
+def _update(bake: Path, old: claims.Claim, new: claims.Claim) -> None:
+    try:
+        if new != old:
+            claims.write(bake, new)
+    except OSError:
+        # A claim that misses a file could get the bake deleted. With no claim it stays for good.
+        with suppress(OSError):
+            claims.remove(bake)
+
+
+def _move_in(bake: Path, domain: bpy.types.Object | None, target: str) -> Path | None:
+    """Move a bake that was made before the first save into the cache folder, and return its new place."""
+    claim = claims.read(bake)
+    if not (domain and claim and target and bake.parent == bakes.waiting_room()):
+        return None
+    is_ours = claim.made_by in (bakes.open_file.token, bakes.this_file(bake))
+    is_shared = sum(playback.folder_of(tree) == bake for tree in playback.all_trees()) > 1
+    moved = bakes.cache_folder(domain, target) / bake.name
+    if not is_ours or is_shared or set(claim.saved_in) - {claims.name_for(target, bake)} or moved.exists():
+        return None
+    try:
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        claims.write(moved, replace(claim, made_by=claims.name_for(target, moved), saved_in=[]))
+        _rename_or_copy(bake, moved)
+    except OSError as error:
+        print(f"Spindrift could not move {bake} to {moved}, and plays it from where it is: {error}")
+        bakes.discard(moved)
+        return None
+    bakes.discard(bake)
+    bakes.open_file.shown[domain.session_uid] = moved
+    return moved
+
+
+def _rename_or_copy(source: Path, destination: Path) -> None:
+    """Unlike shutil.move, this leaves the source whole if it fails."""
+    try:
+        source.rename(destination)
+    except OSError:
+        shutil.copytree(source, destination)

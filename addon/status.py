@@ -1,0 +1,52 @@
+"""What the panel says about a domain. Looking at the scene is costly, so it is done once for each change."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ..solver.cache.folder import BakeRecord
+from . import bakes, baking, checks, claims, members
+from .fingerprint import fingerprint
+
+_known: dict[tuple[Any, ...], Any] = {}
+
+
+@dataclass
+class BakeStatus:
+    record: BakeRecord | None = None
+    is_outdated: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+def forget() -> None:
+    _known.clear()
+
+
+def _remembered(look: Any, context: bpy.types.Context, domain: bpy.types.Object) -> Any:
+    options = domain.spindrift.domain
+    key = (look, domain.session_uid, context.view_layer.name, options.frame_start, options.frame_end)
+    if key not in _known:
+        _known[key] = look(context.scene, context.view_layer, domain)
+    return _known[key]
+
+
+def survey(context: bpy.types.Context, domain: bpy.types.Object) -> checks.Survey:
+    return _remembered(checks.survey, context, domain)
+
+
+def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
+    bake = bakes.current(domain)
+    if bake is None:
+        return BakeStatus()
+    record, claim = bakes.read_record(bake), claims.read(bake)
+    if record is None:
+        return BakeStatus(warnings=[f"The bake of {members.label(domain)} is missing from {bake}"])
+    status = BakeStatus(record, warnings=[*(claim.warnings if claim else ()), *record.warnings])
+    if claim and claim.blender == bpy.app.version_string:
+        status.is_outdated = claim.fingerprint != _remembered(fingerprint, context, domain)
+    return status
+
+
+def error(domain: bpy.types.Object, status: BakeStatus) -> str:
+    return baking.errors.get(domain.session_uid) or (status.record.error if status.record else "")

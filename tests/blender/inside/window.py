@@ -1,0 +1,125 @@
+"""The panels and Eevee in a real window. These are generators, which yield seconds for Blender to handle events."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+from studio import Surface, cube, front_camera, key, module, near, record, render
+
+
+def _window() -> Any:
+    return bpy.context.window_manager.windows[0]
+
+
+def _area(kind: str) -> Any:
+    return max((area for area in _window().screen.areas if area.type == kind), key=lambda area: area.height)
+
+
+def _in(kind: str) -> Any:
+    area = _area(kind)
+    return bpy.context.temp_override(window=_window(), area=area, region=area.regions[-1])
+
+
+def _until(condition: Callable[[], Any]) -> Iterator[float]:
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out: {module('addon.baking').errors}"
+        yield 0.1
+    yield 0.6
+
+
+def _press(kind: str) -> None:
+    for value in ("PRESS", "RELEASE"):
+        _window().event_simulate(kind, value, x=300, y=500)
+
+
+def _domain() -> Any:
+    return bpy.data.objects["Liquid Domain"]
+
+
+def _run() -> Any:
+    return module("addon.baking").runs.get(_domain().session_uid)
+
+
+def _invoke(operator: Any) -> set[str]:
+    with _in("PROPERTIES"):
+        return operator("INVOKE_DEFAULT")
+
+
+def quick_liquid(folder: str) -> Iterator[float]:
+    """On the default cube, with the Physics tab in the Outliner's place too, so that all of it shows."""
+    yield 0.5
+    with _in("OUTLINER"):
+        bpy.ops.screen.area_close()
+    yield 0.5
+    with _in("VIEW_3D"):
+        bpy.ops.spindrift.quick_liquid()
+    _area("PROPERTIES").spaces.active.context = "PHYSICS"
+    options = _domain().spindrift.domain
+    options.resolution, options.frame_end, options.cache_directory = 24, 120, folder
+    yield 1.0
+
+
+def escape_from_an_export() -> Iterator[float]:
+    options, slider = _domain().spindrift.domain, cube("Slider", "COLLIDER")
+    key(slider, "location", {1: (0, 0, 0), 90_000: (1, 0, 0)})
+    slider.hide_viewport, options.frame_end = True, 90_000
+    bpy.context.scene.frame_set(3)
+    assert _invoke(bpy.ops.spindrift.bake) == {"RUNNING_MODAL"}
+    yield from _until(lambda: _run() and _run().exported)
+    _press("ESC")
+    yield from _until(lambda: not _run())
+    assert bpy.context.scene.frame_current == 3 and slider.hide_viewport
+    assert not list(Path(options.cache_directory).iterdir())
+    bpy.data.objects.remove(slider)
+    options.frame_end = 120
+
+
+def bake_and_scrub() -> Iterator[float]:
+    assert _invoke(bpy.ops.spindrift.bake) == {"RUNNING_MODAL"}
+    yield from _until(lambda: _run() and _run().record and len(_run().record.frames) >= 14)
+    near(Surface(_domain(), 1).volume, 8, 1)
+    assert Surface(_domain(), 14).centre[2] < -1
+    assert _run().seconds_left > 0 and not _window().modal_operators
+    yield 0.5
+
+
+def cancel() -> Iterator[float]:
+    _invoke(bpy.ops.spindrift.cancel)
+    yield from _until(lambda: not _run())
+    assert record(Path(_domain().spindrift.domain.bake_directory))["state"] == "stopped"
+
+
+def resume_and_change_the_scene() -> Iterator[float]:
+    _invoke(bpy.ops.spindrift.resume)
+    yield from _until(lambda: not _run())
+    assert len(Surface(_domain(), 120).points)
+    bpy.context.scene.frame_set(18)
+    assert not module("addon.status").of_bake(bpy.context, _domain()).is_outdated
+    cube("Stray", "EMITTER", (0, 30, 0))
+    yield 1.0
+    assert module("addon.status").of_bake(bpy.context, _domain()).is_outdated
+
+
+def select(name: str, role: str) -> Iterator[float]:
+    obj = bpy.context.view_layer.objects.active = bpy.data.objects[name]
+    obj.spindrift.role = role
+    yield 0.7
+
+
+def see_through_the_water_in_eevee(folder: str) -> None:
+    """A glowing red wall stands behind the water, under a white sky."""
+    front_camera(width=64)
+    scene = bpy.context.scene
+    scene.camera.location, scene.camera.data.ortho_scale = (0, -8, 0), 4
+    scene.render.engine, scene.eevee.taa_render_samples = "BLENDER_EEVEE_NEXT", 4
+    wall, glow = cube("Wall", at=(0, 1.5, 0), size=(6, 0.1, 6)), bpy.data.materials.new("Glow")
+    shader = module("addon.compat").shader_tree(glow).nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = (0, 0, 0, 1)
+    shader.inputs["Emission Color"].default_value, shader.inputs["Emission Strength"].default_value = (1, 0, 0, 1), 0.8
+    wall.data.materials.append(glow)
+    picture = render(Path(folder) / "eevee.png", 1)
+    through, beside = picture[24:40, 24:40, :3].mean(axis=(0, 1)), picture[24:40, :8, :3].mean(axis=(0, 1))
+    assert 0.7 * beside[0] < through[0] < 0.98 * beside[0] and through[1] < 0.5, (through, beside)
