@@ -79,8 +79,9 @@ def _measure_crowding(grid: Grid, fluid: CellList, fields: Fields, passages: Pas
             stride = strides(grid)[axis]
             if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
                 emptiest = qd.min(emptiest, fields.fill[cell + (2 * high - 1) * stride])
-        excess = qd.math.clamp(fields.fill[cell] - 1.0, qd.select(emptiest < SUBMERGED, 0.0, -0.5), 2.0)
-        source[cell] = RELAXATION * excess * passages.capacity[cell]
+        capacity = passages.capacity[cell].sum()
+        least = qd.select(emptiest < SUBMERGED, 0.0, -0.5 * capacity)
+        source[cell] = RELAXATION * qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
         fields.correction[cell] = 0.0
 
 

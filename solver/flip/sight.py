@@ -4,6 +4,7 @@ Its *sight* is a bit for each of the eight cells round it that stands for its ow
 are kept in the particles' `slots`, and only for particles in cells that are near a wall.
 """
 
+import numpy as np
 import quadrants as qd
 
 from ..geometry.passages import Passages
@@ -16,11 +17,11 @@ from ..particles.storage import Particles
 from ..timing import timed
 
 
-def look_around(particles: Particles, solids: Solids, substep: int) -> None:
+def look_around(particles: Particles, solids: Solids, substep: int, gravity: np.ndarray) -> None:
     """Find the particles' sides, let the cells that walls divide choose theirs, and find the particles' sights."""
     if solids.present:
         _place(particles, solids, substep)
-    solids.open_passages(substep)
+    solids.open_passages(substep, gravity)
     if solids.present:
         _look(particles, solids)
 

@@ -112,7 +112,7 @@ class FlipSolver:
         placed = particles.count
 
         solids.move(start, end)
-        look_around(particles, solids, history.substeps + 1)
+        look_around(particles, solids, history.substeps + 1, gravity)
         particles_to_grid(particles, fields, solids, kick, kick_time / (history.kick_time or math.inf))
         projection = project(self.grid, fields, solids.passages, self.pressure, kick, suction)
         grid_to_particles(particles, fields, solids, kick, _DAMPING * math.sqrt(strength), dt)

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ..geometry.passages import Passages
+from ..geometry.passages import OPEN_LAYERS, Passages
 from ..geometry.solids import Solids
 from ..grid.layout import (
     Grid,
@@ -17,7 +17,7 @@ from ..grid.layout import (
 )
 from ..grid.pressure import FULL
 from ..grid.scan import list_cells
-from ..kernels import Int2s, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel
+from ..kernels import Int2s, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp
 from ..particles import batches
 from ..particles.storage import ParticleArrays, Particles
 from ..scene.limits import PARTICLES_PER_CELL
@@ -26,6 +26,7 @@ from .fields import Fields
 from .sight import sight_of
 
 TRACE = 1e-9
+THINNEST = 0.05
 
 
 @timed("to_grid")
@@ -36,7 +37,7 @@ def particles_to_grid(particles: Particles, fields: Fields, solids: Solids, kick
     for items, phase, exclusive in batches.passes(particles):
         near, affine = solids.sides.near, particles.extras > 0
         _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, phase, exclusive, affine)
-    _measure_fill(grid, solids.passages, fields, pressure_scale)
+    _measure_fill(grid, solids.passages, solids.sides.near, fields, pressure_scale)
     # The correction is not needed until later, and meanwhile holds what the list is made from.
     list_cells(fields.correction, TRACE, grid.size, fields.active)
     _average(grid, fields, kick)
@@ -98,20 +99,39 @@ def _splat(
                     accumulate(fields.momentum, face + corner_offset(corner).dot(strides(grid)), added, exclusive)
 
 
+@func
+def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int) -> float:
+    """The share of its capacity that a cell holds, or more if the liquid lies on a floor.
+
+    Liquid is poured into the cell's layers from the bottom, and the fill is what an open cell would have at that
+    level. Otherwise a pool would seem lower at its shore, and never come to rest.
+    """
+    layers = passages.capacity[cell]
+    volume, capacity = fields.volume[cell], layers.sum()
+    # A sliver has too few particles to tell, and goes by its neighbours.
+    trust = qd.max(0.25 - 0.5 * capacity, 0.0)
+    for axis, high in qd.static(qd.ndrange(3, 2)):
+        stride = strides(grid)[axis]
+        if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
+            volume += trust * fields.volume[cell + (2 * high - 1) * stride]
+            capacity += trust * passages.capacity[cell + (2 * high - 1) * stride].sum()
+    share = volume / qd.max(capacity, 1e-3)
+    level, left = 0.0, fields.volume[cell]
+    for layer in qd.static(range(4)):
+        level += OPEN_LAYERS[layer] * ramp(left, 0.0, layers[layer] + 1e-5)
+        left -= layers[layer]
+    return share + qd.max(level - share, 0.0) * ramp(share, 0.0, THINNEST)
+
+
 @kernel
-def _measure_fill(grid: Grid, passages: Passages, fields: Fields, pressure_scale: float) -> None:
-    for cell in range(grid.stride_z, grid.size - grid.stride_z):
-        volume, capacity = fields.volume[cell], passages.capacity[cell]
-        # A sliver beside a wall has too few particles to tell, and goes by its neighbours.
-        if capacity < 0.5 and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
-            trust = 0.25 - 0.5 * capacity
-            for axis, high in qd.static(qd.ndrange(3, 2)):
-                stride = strides(grid)[axis]
-                if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
-                    volume += trust * fields.volume[cell + (2 * high - 1) * stride]
-                    capacity += trust * passages.capacity[cell + (2 * high - 1) * stride]
-        fill = volume / qd.max(capacity, 1e-3)
-        fields.fill[cell] = qd.select(passages.side[cell] == 0, 0.0, fill)
+def _measure_fill(grid: Grid, passages: Passages, near: Ints, fields: Fields, pressure_scale: float) -> None:
+    for cell in range(grid.size):
+        fill = 0.0
+        if near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+            fill = _fill_beside_wall(grid, passages, fields, cell)
+        elif fields.volume[cell] > 0.0:
+            fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
+        fields.fill[cell] = fill
         fields.pressure[cell] = qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0)
     for cell in range(grid.stride_z, grid.size):
         below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])

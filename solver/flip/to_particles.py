@@ -8,9 +8,9 @@ import quadrants as qd
 
 from ..geometry.sides import CUT, WHOLE, Sides
 from ..geometry.solids import Solids
-from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, index_of, strides
+from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, is_open, strides
 from ..grid.pressure import FULL
-from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel
+from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel, ramp
 from ..particles.storage import ParticleArrays, Particles
 from ..timing import timed
 from .fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
@@ -20,6 +20,9 @@ from .to_grid import face_stencil
 # The share of a particle's difference from the grid that fades while that difference carries it one cell.
 EDDY_DAMPING = 0.3
 LONGEST_SHIFT = 1.5
+# A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
+FILM = 0.2
+FILM_FRICTION = 0.4
 
 
 @timed("to_particles")
@@ -63,6 +66,27 @@ def _nearest_wall(grid: Grid, sides: Sides, point: Vec3) -> tuple[Vec3, Vec3]:
         if sides.kind[cell] == CUT and weight > heaviest:
             normal, velocity, heaviest = sides.normal[cell], sides.velocity[cell], weight
     return normal, velocity
+
+
+@func
+def _floor_under(grid: Grid, sides: Sides, point: Vec3, known: Vec3, down: Vec3) -> tuple[Vec3, Vec3]:
+    """The normal and the velocity of a wall that a particle lies on; zeros if there is none."""
+    normal, velocity = Vec3(0.0), Vec3(0.0)
+    if known.min() < 0.999 and sides.near[index_of(grid, cell_at(grid, point))]:
+        normal, velocity = _nearest_wall(grid, sides, point)
+    for axis in qd.static(range(3)):
+        height = qd.select(down[axis] < 0.0, point[axis], extents(grid)[axis] - point[axis])
+        if height < 0.5 and qd.abs(down[axis]) > qd.abs(normal.dot(down)) and not is_open(grid, axis, down[axis] > 0.0):
+            normal, velocity = qd.cast(corner_offset(1 << axis), qd.f32), Vec3(0.0)
+    return normal, velocity
+
+
+@func
+def _gripped(velocity: Vec3, normal: Vec3, wall_velocity: Vec3, grip: float) -> Vec3:
+    """Coulomb friction: up to `grip` comes off the speed along the wall."""
+    sliding = velocity - wall_velocity
+    sliding -= normal * normal.dot(sliding)
+    return velocity - sliding * qd.min(grip / qd.max(sliding.norm(), 1e-12), 1.0)
 
 
 @kernel
@@ -119,5 +143,10 @@ def _advance(
         if qd.static(not affine):
             difference = own + change - velocity
             velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
+        thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
+        if thinness > 0.0:
+            normal, wall_velocity = _floor_under(grid, sides, point, known, kick)
+            grip = FILM_FRICTION * thinness * qd.abs(normal.dot(kick))
+            velocity, travel = _gripped(velocity, normal, wall_velocity, grip), _gripped(travel, normal, wall_velocity, grip)
         after.velocity[i] = velocity
         after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

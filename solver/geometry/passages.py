@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
-from ..kernels import Floats, Int3, Ints, Vec2, Vec3, func, kernel
+from ..kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, func, kernel
 from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
 SLIVER = 0.02
+OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Passages:
     """Over corners: the latest substep in which fluid was on the corner's side, in a cell beside it."""
     aperture: Floats
     """Over faces: the open fraction."""
-    capacity: Floats
-    """The tent-weighted volume round the cell's centre that fluid on its side can fill."""
+    capacity: Vec4s
+    """The tent-weighted volume round the cell's centre that fluid on its side can fill, in four layers from the bottom."""
     displaced: Floats
     """The volume that moving walls push into the cell each second."""
 
@@ -86,24 +87,25 @@ def _open_area(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: in
 
 
 @func
-def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3) -> float:
+def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3) -> Vec4:
     """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
     index = index_of(grid, cell)
-    total = 0.0
+    total = Vec4(0.0)
     if (sides.near[index] == 0) & ((counts(grid) - cell).min() > 2):
-        total = 1.0
+        total = Vec4(OPEN_LAYERS)
     elif passages.side[index] != 0:
         for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):
             point = 2 * cell + Int3(x, y, z)
             held = qd.math.clamp(0.5 * point - 0.25, 0.0, qd.cast(counts(grid) - 1, qd.f32))
             if carried(lattice_side(grid, sides, point), cell - (point >> 1)) & passages.side[index]:
                 weights = 1.0 - qd.abs(held - cell)
-                total += weights.x * weights.y * weights.z / 8.0
+                layer = (up.dot(2 * Int3(x, y, z) - 1) + 3) >> 1
+                total += qd.select(Int4(0, 1, 2, 3) == layer, weights.x * weights.y * weights.z / 8.0, 0.0)
     return total
 
 
 @kernel
-def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int) -> None:
+def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int, up: Int3) -> None:
     """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
 
     `changed` remembers which cells were near a wall, so that the rest need no visit.
@@ -133,4 +135,4 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
                     across = qd.select(step == 1, Vec3(1.0), width)
                     passages.aperture[axis * grid.size + index + high * stride] = area * across.x * across.y * across.z
                 passages.displaced[index] = displaced * width.x * width.y * width.z
-                passages.capacity[index] = _capacity(grid, sides, passages, cell)
+                passages.capacity[index] = _capacity(grid, sides, passages, cell, up)

@@ -7,7 +7,7 @@ import quadrants as qd
 
 from .. import kernels
 from ..grid.layout import Grid
-from ..kernels import Array, Int2, Int4, Vec3, empty, grown, zeros
+from ..kernels import Array, Int2, Int4, Vec3, Vec4, empty, grown, zeros
 from ..timing import timed
 from . import triangles
 from .objects import Obstacle
@@ -45,7 +45,7 @@ class Solids:
             velocity=empty(Vec3, size),
         )
         self.passages = Passages(
-            zeros(qd.i32, size), zeros(qd.i32, size), zeros(qd.f32, 3 * size), zeros(qd.f32, size), zeros(qd.f32, size)
+            zeros(qd.i32, size), zeros(qd.i32, size), zeros(qd.f32, 3 * size), zeros(Vec4, size), zeros(qd.f32, size)
         )
         self.version = 0
         """Rises whenever the sides change."""
@@ -55,6 +55,7 @@ class Solids:
         self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
         self._mesh_duration = 1.0
         self._opened_version = -1
+        self._up = np.zeros(3, np.int32)
         self._moving_entered = self._stale = False
 
     @property
@@ -108,14 +109,17 @@ class Solids:
             self._stale = False
 
     @timed("geometry")
-    def open_passages(self, substep: int) -> None:
+    def open_passages(self, substep: int, gravity: np.ndarray) -> None:
         """Bring `passages` up to date with the walls, and with the corners that were marked wet in this substep."""
-        outdated = self._opened_version != self.version
+        axis = np.abs(gravity).argmax()
+        up = np.eye(3, dtype=np.int32)[axis] * (1 if gravity[axis] <= 0 else -1)
+        turned = not np.array_equal(up, self._up)
+        outdated = turned or self._opened_version != self.version
         if outdated or self.present:
             outdated |= choose_sides(self.grid, self.sides, self.passages, substep) > 0
         if outdated:
-            open_faces(self.grid, self.sides, self.passages, self._was_near, self._opened_version < 0)
-            self._opened_version = self.version
+            open_faces(self.grid, self.sides, self.passages, self._was_near, turned, up)
+            self._opened_version, self._up = self.version, up
 
     def _upload_triangles(self, obstacles: list[Obstacle], vertices: int, count: int) -> tuple[int, int]:
         """Store triangles after that many vertices and triangles, and return the new totals."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Array, Floats, Ints, Static, func, kernel, ramp, zeros
+from ..kernels import Array, Floats, Ints, Static, func, kernel, zeros
 from . import multigrid, sealed
 from .layout import Grid, strides
 from .multigrid import Level, outflow
@@ -17,7 +17,7 @@ from .scan import CellList, list_cells
 
 FULL = 0.5
 """A cell with at least this fill is fluid."""
-NEAREST_SURFACE = 0.02
+SHALLOWEST = 1e-3
 
 ALIGNMENT, SOURCE = range(2)
 
@@ -67,16 +67,19 @@ class PressureSolver:
 
 
 @func
+def _from_surface(fill: float) -> float:
+    """How far a cell's centre is from a flat surface that gives it this tent-weighted fill, up to one cell."""
+    return 1.0 - qd.sqrt(qd.max(1.0 - 2.0 * qd.abs(fill - FULL), 0.0))
+
+
+@func
 def surface_distance(inside: float, outside: float) -> float:
     """How far the surface lies from a fluid cell's centre towards its neighbour's, given their fills.
 
-    Fill is a tent-weighted average, so across a surface the two add up to its height exactly. Along a surface they
-    differ little, and the crossing is interpolated.
+    The depth is kept off zero, and not the ratio: that would push sideways wherever a level passes through centres.
     """
-    jump = inside - outside
-    across = ramp(jump, 0.2, 0.5)
-    distance = across * (qd.min(inside, 1.0) + outside - FULL) + (1.0 - across) * (inside - FULL) / jump
-    return qd.math.clamp(distance, NEAREST_SURFACE, 1.0)
+    depth = qd.max(_from_surface(inside), SHALLOWEST)
+    return depth / (depth + _from_surface(outside))
 
 
 @func
