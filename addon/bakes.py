@@ -34,6 +34,11 @@ def current(domain: bpy.types.Object) -> Path | None:
     return playback.folder_of(result.own_tree(domain))
 
 
+def out_of_sight(domain: bpy.types.Object) -> Path | None:
+    """A bake that the domain could show and does not: one that was never saved, or one whose object was deleted."""
+    return open_file.recoverable.get(domain.session_uid) or (None if result.own_object(domain) else current(domain))
+
+
 def read_record(bake: Path) -> BakeRecord | None:
     """None for a bake that is missing or unreadable."""
     try:

@@ -98,7 +98,10 @@ class _Describer:
     def _value(self, block: bpy.types.ID, path: str, value: Any, index: int = 0) -> Any:
         if isinstance(value, bpy.types.ID):
             return self.digest(value)
-        if isinstance(value, bool | int | float | str):
+        if isinstance(value, bool):
+            # Some come back from a saved file as numbers.
+            value = int(value)
+        if isinstance(value, int | float | str):
             return None if (path, index) in self._animated_in(block) else value
         if isinstance(value, set):
             return sorted(value)

@@ -20,12 +20,14 @@ def water() -> bpy.types.Material:
     nodes.tree.nodes.clear()
     surface = nodes.output(
         "ShaderNodeBsdfPrincipled",
-        {"Base Color": (0.82, 0.94, 1.0, 1.0), "Roughness": 0.0, "IOR": 1.333, "Transmission Weight": 1.0},
+        {"Base Color": (0.82, 0.94, 1.0, 1.0), "Roughness": 0.03, "IOR": 1.333, "Transmission Weight": 1.0},
     )
     # Lamps cannot be found through a refracting surface, so without this all that is under water lies in shadow.
-    is_shadow = nodes.add("ShaderNodeLightPath").outputs["Is Shadow Ray"]
-    shadow = nodes.output("ShaderNodeBsdfTransparent", (0.75, 0.85, 0.9, 1.0))
-    shader = nodes.output("ShaderNodeMixShader", is_shadow, surface, shadow)
+    # Diffuse rays pass as well, or they would bring the same light a second time, as fireflies.
+    ray = nodes.add("ShaderNodeLightPath").outputs
+    is_lighting = nodes.math("MAXIMUM", ray["Is Shadow Ray"], ray["Is Diffuse Ray"])
+    shadow = nodes.output("ShaderNodeBsdfTransparent", (0.82, 0.91, 0.96, 1.0))
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, surface, shadow)
     # Eevee would otherwise refract as through a ball the size of the whole liquid.
     thickness = nodes.add("ShaderNodeValue", label="Thickness").outputs[0]
     thickness.default_value = 0.0

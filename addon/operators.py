@@ -14,6 +14,12 @@ _SLICE_SECONDS = 0.1
 _LOOKING_AROUND = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
 
 
+def _target(context: bpy.types.Context) -> bpy.types.Object:
+    domain = members.active_domain(context)
+    assert domain, "poll() has found one"
+    return domain
+
+
 class _DomainOperator(bpy.types.Operator):
     bl_options: ClassVar[set[Any]] = {"UNDO"}
 
@@ -56,7 +62,7 @@ class SPINDRIFT_OT_bake(_DomainOperator):
     _timer: bpy.types.Timer
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = members.active_domain(context)
+        domain = _target(context)
         try:
             for _ in baking.bake(context.scene, context.view_layer, domain):
                 pass
@@ -67,7 +73,7 @@ class SPINDRIFT_OT_bake(_DomainOperator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._domain = members.active_domain(context)
+        self._domain = _target(context)
         self._export = baking.bake(context.scene, context.view_layer, self._domain)
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -115,11 +121,11 @@ class SPINDRIFT_OT_cancel(_DomainOperator):
         return "" if domain.session_uid in baking.runs else f"{members.label(domain)} is not baking"
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        baking.cancel(members.active_domain(context).session_uid)
+        baking.cancel(_target(context).session_uid)
         return {"FINISHED"}
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        uid = members.active_domain(context).session_uid
+        uid = _target(context).session_uid
         baking.cancel(uid)
         if baking.runs[uid].process:
             baking.wait(uid)
@@ -139,7 +145,7 @@ class SPINDRIFT_OT_resume(_DomainOperator):
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event | None) -> set[Any]:
-        domain = members.active_domain(context)
+        domain = _target(context)
         try:
             baking.resume(domain)
         except SpindriftError as error:
@@ -148,23 +154,23 @@ class SPINDRIFT_OT_resume(_DomainOperator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         outcome = self.invoke(context, None)
-        return self.wait(context, members.active_domain(context)) if outcome == {"FINISHED"} else outcome
+        return self.wait(context, _target(context)) if outcome == {"FINISHED"} else outcome
 
 
 class SPINDRIFT_OT_recover(_DomainOperator):
-    """Show the bake that was made after this file was last saved"""
+    """Show a bake that was made after this file was last saved, or whose result object was deleted"""
 
     bl_idname = "spindrift.recover"
     bl_label = "Recover Bake"
 
     @classmethod
     def obstacle(cls, domain: bpy.types.Object) -> str:
-        is_found = domain.session_uid in bakes.open_file.recoverable
+        is_found = bakes.out_of_sight(domain)
         return super().obstacle(domain) or ("" if is_found else f"{members.label(domain)} has no bake to recover")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = members.active_domain(context)
-        bakes.show(domain, bakes.open_file.recoverable[domain.session_uid])
+        domain = _target(context)
+        bakes.show(domain, bakes.out_of_sight(domain))
         return {"FINISHED"}
 
 
@@ -184,7 +190,7 @@ class SPINDRIFT_OT_free(_DomainOperator):
         )
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = members.active_domain(context)
+        domain = _target(context)
         baking.errors.pop(domain.session_uid, None)
         bakes.show(domain, None)
         return {"FINISHED"}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import bpy
 
 from ..solver.scene import limits, settings
-from . import bakes, baking, members, result, status
+from . import bakes, baking, members, status
 from .tables import exposed
 
 
@@ -129,14 +129,12 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
     if baking.resumable(domain):
         row.operator("spindrift.resume", icon="PLAY")
     if bakes.current(domain):
-        row.operator("spindrift.free", icon="TRASH")
+        row.operator("spindrift.free", text="Free" if baking.resumable(domain) else "Free Bake", icon="TRASH")
 
     if bake.record and (frames := bake.record.frames):
         is_done = bake.record.state == "done"
         text = f"Baked frames {frames[0]} to {frames[-1]} on {bake.record.device}"
         _message(context, layout, text if is_done else f"Unfinished. {text}", "CHECKMARK" if is_done else "PAUSE")
-        if not result.own_object(domain):
-            _message(context, layout, "The result object has been deleted", "ERROR")
     if bake.is_outdated:
         _message(context, layout, "The scene has changed since the bake", "FILE_REFRESH")
     errors = dict.fromkeys(filter(None, (*survey.errors, status.error(domain, bake))))
@@ -145,8 +143,10 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
     for warning in dict.fromkeys((*survey.warnings, *bake.warnings)):
         if warning not in errors:
             _message(context, layout, warning, "ERROR")
-    if domain.session_uid in bakes.open_file.recoverable:
-        _message(context, layout, "A bake was made after this file was last saved", "INFO")
+    if lost := bakes.out_of_sight(domain):
+        is_current = lost == bakes.current(domain)
+        cause = "The result object was deleted" if is_current else "A bake was made after this file was last saved"
+        _message(context, layout, cause, "INFO")
         layout.operator("spindrift.recover", icon="RECOVER_LAST")
     if not bpy.data.filepath and bakes.is_relative(domain):
         _message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
@@ -161,10 +161,10 @@ class _DomainPanel(_Panel):
         return members.shown_domain(context.object) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        domain = members.shown_domain(context.object)
-        self.layout.use_property_split = True
-        self.layout.enabled = domain.session_uid not in baking.runs
-        self.draw_options(self.layout.column(), domain.spindrift.domain)
+        if domain := members.shown_domain(context.object):
+            self.layout.use_property_split = True
+            self.layout.enabled = domain.session_uid not in baking.runs
+            self.draw_options(self.layout.column(), domain.spindrift.domain)
 
     def draw_options(self, layout: Any, options: Any) -> None:
         raise NotImplementedError

@@ -59,6 +59,10 @@ class SolverProcess:
         """Ask for a checkpoint and an end. `is_running` kills a solver that takes too long over it."""
         if self._deadline is None:
             self._deadline = time.monotonic() + _SECONDS_TO_STOP
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if self._process.stdin:
             self._process.stdin.close()
 
     def is_running(self) -> bool:
@@ -66,7 +70,7 @@ class SolverProcess:
             self._process.kill()
         if self._process.poll() is None:
             return True
-        self._process.stdin.close()
+        self._close_input()
         return False
 
     def output(self) -> str:

@@ -26,9 +26,9 @@ def forget() -> None:
 def _remembered(look: Any, context: bpy.types.Context, domain: bpy.types.Object) -> Any:
     options = domain.spindrift.domain
     key = (look, domain.session_uid, context.view_layer.name, options.frame_start, options.frame_end)
-    if key not in _known:
-        _known[key] = look(context.scene, context.view_layer, domain)
-    return _known[key]
+    if (found := _known.get(key)) is None:
+        found = _known[key] = look(context.scene, context.view_layer, domain)
+    return found
 
 
 def survey(context: bpy.types.Context, domain: bpy.types.Object) -> checks.Survey:

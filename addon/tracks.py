@@ -13,7 +13,7 @@ from ..solver.scene.limits import check_triangles
 from ..solver.scene.recording import RecordingWriter
 from .box import Box
 from .members import TABLES, label, metres_per_unit, role_settings
-from .shapes import Shape, read_shape, transformed, world_matrix
+from .shapes import Shape, may_instance, read_shape, transformed, world_matrix
 from .tables import KEYABLE, read_table
 from .timeline import Timeline
 
@@ -66,11 +66,10 @@ class Track:
 
     def _may_have_reshaped(self, seen: Sample) -> bool:
         # Instances are found in world space, so those of an object that was scaled to nothing are not known yet.
-        was_collapsed = self.obj.type != "MESH" or seen.shape.sources
         return bool(
             self.obj.session_uid in self._timeline.reshaped
             or seen.shape.sources & self._timeline.updated
-            or (was_collapsed and np.linalg.det(seen.matrix) == 0)
+            or (np.linalg.det(seen.matrix) == 0 and may_instance(self.obj))
         )
 
     def add(self, sample: Sample) -> None:

@@ -19,8 +19,8 @@ from PIL import Image
 
 pytestmark = [pytest.mark.blender, pytest.mark.slow]
 
-WIDTH, HEIGHT = 1600, 1000
-PANEL = np.s_[60:900, 1360:]
+WIDTH, HEIGHT = 1600, 1300
+PANEL, VIEWPORT = np.s_[60:1200, 1360:], np.s_[250:1100, 100:1200]
 
 
 def test_the_zip_is_valid_and_brings_no_numpy(shipped_zip: Path) -> None:
@@ -50,7 +50,9 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
         ("quick_liquid", tmp_path / "cache"),
         ("bake_and_scrub",),
         ("cancel",),
-        ("resume_and_change_the_scene",),
+        ("resume",),
+        ("bake_again_and_change_the_scene",),
+        ("open_every_panel",),
         ("select", "Cube", "EMITTER"),
         ("select", "Stray", "COLLIDER"),
     )
@@ -63,10 +65,8 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
                 blender.call("window.escape_from_an_export")
         blender.call("window.see_through_the_water_in_eevee", tmp_path)
     assert len({shot[PANEL].tobytes() for shot in shots}) == len(shots), "each step changes the panel"
-    blue = [(shot[:, :1300, 2] > shot[:, :1300, 0] + 12)[150:850].mean() for shot in shots[:2]]
-    assert blue[1] > blue[0] + 0.01 or np.abs(shots[1] - shots[0])[150:850, :1300].mean() > 2, (
-        "the liquid is in the viewport"
-    )
+    before, after = ((shot[VIEWPORT][..., 2] > shot[VIEWPORT][..., 0] + 30).mean() for shot in shots[:2])
+    assert after > before + 0.005, "the viewport shows blue liquid"
 
 
 def is_alive(process_id: int) -> bool:

@@ -111,6 +111,9 @@ def test_the_newest_bake_shows_after_undo_and_after_deleting_the_result(folder: 
     with bpy.context.temp_override(selected_objects=[domain.spindrift.domain.result]):
         bpy.ops.object.delete()
     assert domain.spindrift.domain.result is None
+    bpy.ops.spindrift.recover()
+    shows_liquid_at(domain, 0.2)
+    bpy.data.objects.remove(domain.spindrift.domain.result)
     bake_at(domain, -0.2)
     shows_liquid_at(domain, -0.2)
     assert len(bpy.context.scene.objects) == 3
@@ -147,13 +150,13 @@ def solver_id(run: Any) -> int:
 
 
 def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
-    domain, baking = falling_block(frames=150), module("addon.baking")
+    domain, baking = falling_block(frames=300), module("addon.baking")
     run = start_bake(domain)
     shows_liquid_at(domain)
     bpy.ops.spindrift.cancel()
     baked = Path(domain.spindrift.domain.bake_directory)
     kept = record(baked)["frames"]
-    assert record(baked)["state"] == "stopped" and len(kept) < 150
+    assert record(baked)["state"] == "stopped" and len(kept) < 300
     assert len(Surface(domain, kept[-1]).points) and not Surface(domain, kept[-1] + 1).warnings
     written = (baked / "surface_0001.ply").stat().st_mtime_ns
 
@@ -165,7 +168,7 @@ def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
     assert "killed" in baking.errors[domain.session_uid]
 
     bpy.ops.spindrift.resume()
-    assert record(baked)["frames"] == list(range(1, 151)) and len(Surface(domain, 150).points)
+    assert record(baked)["frames"] == list(range(1, 301)) and len(Surface(domain, 300).points)
     assert (baked / "surface_0001.ply").stat().st_mtime_ns == written
     assert not bpy.ops.spindrift.resume.poll()
 
@@ -173,7 +176,7 @@ def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
 def start_a_long_bake(folder: str) -> tuple[Path, Path, int, int]:
     """Save, then bake without saving again. Returns the file, the bake, and the ids of Blender and the solver."""
     path = reset(folder) / "shot.blend"
-    domain = falling_block(frames=150)
+    domain = falling_block(frames=300)
     save(path)
     run = start_bake(domain)
     return path, run.folder.path, os.getpid(), solver_id(run)
@@ -184,7 +187,7 @@ def resume_after_a_crash(path: str, baked: str) -> None:
     assert domain.spindrift.domain.bake_directory == "" and bpy.ops.spindrift.recover.poll()
     bpy.ops.spindrift.resume()
     assert domain.spindrift.domain.bake_directory == baked
-    assert len(Surface(domain, 150).points)
+    assert len(Surface(domain, 300).points)
 
 
 def fill_the_disk(disk: str) -> None:

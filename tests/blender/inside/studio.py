@@ -13,6 +13,8 @@ import bpy
 import numpy as np
 
 EXTENSION = "bl_ext.user_default.spindrift"
+BLOCK = 6 / 16
+"""The side of the block of water, in metres: six cells."""
 
 
 def module(name: str) -> Any:
@@ -73,6 +75,13 @@ def cube(name: str, role: str = "NONE", at: Any = (0, 0, 0), size: Any = (1, 1, 
     return link(name, mesh, role, at)
 
 
+def plane(name: str, role: str = "NONE", at: Any = (0, 0, 0), side: float = 1.0) -> Any:
+    shape, mesh = bmesh.new(), bpy.data.meshes.new(name)
+    bmesh.ops.create_grid(shape, x_segments=1, y_segments=1, size=side / 2)
+    shape.to_mesh(mesh)
+    return link(name, mesh, role, at)
+
+
 def tank(frames: int = 3, name: str = "Tank", at: Any = (0, 0, 0.5), size: Any = (1, 1, 1)) -> Any:
     domain = cube(name, "DOMAIN", at, size)
     domain.spindrift.domain.resolution, domain.spindrift.domain.frame_end = 16, frames
@@ -81,8 +90,8 @@ def tank(frames: int = 3, name: str = "Tank", at: Any = (0, 0, 0.5), size: Any =
 
 
 def falling_block(frames: int = 3) -> Any:
-    """A 1 m tank with a 40 cm block of water whose middle is 70 cm up."""
-    cube("Water", "EMITTER", (0, 0, 0.7), (0.4, 0.4, 0.4))
+    """A 1 m tank with a block of water whose middle is 70 cm up."""
+    cube("Water", "EMITTER", (0, 0, 0.7), (BLOCK, BLOCK, BLOCK))
     return tank(frames)
 
 

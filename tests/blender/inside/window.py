@@ -58,7 +58,7 @@ def quick_liquid(folder: str) -> Iterator[float]:
         bpy.ops.spindrift.quick_liquid()
     _area("PROPERTIES").spaces.active.context = "PHYSICS"
     options = _domain().spindrift.domain
-    options.resolution, options.frame_end, options.cache_directory = 24, 120, folder
+    options.resolution, options.frame_end, options.cache_directory = 24, 5000, folder
     yield 1.0
 
 
@@ -74,7 +74,7 @@ def escape_from_an_export() -> Iterator[float]:
     assert bpy.context.scene.frame_current == 3 and slider.hide_viewport
     assert not list(Path(options.cache_directory).iterdir())
     bpy.data.objects.remove(slider)
-    options.frame_end = 120
+    options.frame_end = 5000
 
 
 def bake_and_scrub() -> Iterator[float]:
@@ -92,15 +92,36 @@ def cancel() -> Iterator[float]:
     assert record(Path(_domain().spindrift.domain.bake_directory))["state"] == "stopped"
 
 
-def resume_and_change_the_scene() -> Iterator[float]:
+def resume() -> Iterator[float]:
     _invoke(bpy.ops.spindrift.resume)
-    yield from _until(lambda: not _run())
-    assert len(Surface(_domain(), 120).points)
+    later = len(_run().record.frames) + 2
+    yield from _until(lambda: len(_run().record.frames) >= later)
+    assert len(Surface(_domain(), later).points)
+    yield from cancel()
+
+
+def bake_again_and_change_the_scene() -> Iterator[float]:
+    _domain().spindrift.domain.frame_end = 18
+    _invoke(bpy.ops.spindrift.bake)
+    yield from _until(lambda: record(Path(_domain().spindrift.domain.bake_directory))["state"] == "done" and not _run())
     bpy.context.scene.frame_set(18)
     assert not module("addon.status").of_bake(bpy.context, _domain()).is_outdated
     cube("Stray", "EMITTER", (0, 30, 0))
     yield 1.0
     assert module("addon.status").of_bake(bpy.context, _domain()).is_outdated
+
+
+def open_every_panel() -> Iterator[float]:
+    panels = module("addon.panels")
+    for closed in (panels.SPINDRIFT_PT_walls, panels.SPINDRIFT_PT_advanced):
+        bpy.utils.unregister_class(closed)
+        bpy.utils.register_class(
+            type(f"{closed.__name__}_open", (closed,), {"bl_idname": f"{closed.__name__}_open", "bl_options": set()})
+        )
+    _domain().spindrift.domain.use_scene_gravity = False
+    # The result has no role of its own, and shows its domain's panels.
+    bpy.context.view_layer.objects.active = _domain().spindrift.domain.result
+    yield 1.0
 
 
 def select(name: str, role: str) -> Iterator[float]:
