@@ -115,3 +115,12 @@ def accumulate(array: Static, index: int, value: Static, exclusive: Static) -> N
 @func
 def ramp(value: float, low: float, high: float) -> float:
     return qd.math.clamp((value - low) / (high - low), 0.0, 1.0)
+
+
+@func
+def scatter(seed: int) -> Vec3:
+    """Three numbers from -1 to 1 that look random, and are the same on every device."""
+    bits = qd.cast(seed, qd.u32) * qd.u32(747796405) + qd.u32(1442695041)
+    bits = (bits ^ (bits >> 15)) * qd.u32(1664525077)
+    bits ^= bits >> 14
+    return qd.cast(qd.Vector([bits, bits >> 10, bits >> 20]) & 1023, qd.f32) / 511.5 - 1.0

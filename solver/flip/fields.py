@@ -19,6 +19,8 @@ class Fields:
     """The particles' tent-weighted volume round each cell's centre."""
     fill: Floats
     """That volume over the cell's capacity."""
+    bearing: Floats
+    """The fill, less the cells that are coming away from a wall and so bear no pressure."""
     pressure: Floats
     correction: Floats
     """The potential whose gradient moves particles back to an even density."""
@@ -32,6 +34,6 @@ class Fields:
 
 
 def make_fields(grid: Grid) -> Fields:
-    cells = [zeros(qd.f32, grid.size) for _ in range(4)]
+    cells = [zeros(qd.f32, grid.size) for _ in range(5)]
     faces = [zeros(element, 3 * grid.size) for element in (Vec2, qd.f32, Vec4)]
     return Fields(make_list(grid.size), *cells, *faces)

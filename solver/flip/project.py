@@ -23,6 +23,8 @@ _DENSITY_ITERATIONS = 3
 # A cell beside one that is emptier than this is at the surface, where low density is no error.
 SUBMERGED = 0.6
 RELAXATION = 0.7
+# A cell that is fuller than this is not coming away from anything.
+CROWDED = 1.15
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,18 @@ def project(
 ) -> Projection:
     """Set the fields' `faces`. Liquid comes away from a wall where holding it takes more than `suction`."""
 
-    def solve(tolerance: float, *, assemble: bool) -> Convergence:
-        if assemble:
-            solver.assemble(passages.aperture, fields.fill)
-            measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source)
+    def solve(tolerance: float) -> Convergence:
+        measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source)
         return solver.solve(fields.pressure, tolerance)
 
-    rough = solve(_ROUGH_TOLERANCE, assemble=True)
-    final = solve(
-        TOLERANCE, assemble=_let_go(grid, solver.fluid, fields, passages.aperture, solver.regions.root, suction) > 0
-    )
+    solver.assemble(passages.aperture, fields.fill)
+    rough = solve(_ROUGH_TOLERANCE)
+    released = _let_go(grid, solver.fluid, fields, passages.aperture, solver.regions.root, suction)
     _measure_crowding(grid, solver.fluid, fields, passages, solver.source)
     solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
+    if released:
+        solver.assemble(passages.aperture, fields.bearing)
+    final = solve(TOLERANCE)
     top_speed = _update_faces(grid, fields, passages.aperture, kick)
     return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
 
@@ -60,12 +62,12 @@ def _let_go(grid: Grid, fluid: CellList, fields: Fields, aperture: Floats, root:
     released = 0
     for i in range(fluid.count[0]):
         cell = fluid.cells[i]
-        if fields.pressure[cell] < -suction and root[cell] == AIR:
+        if fields.pressure[cell] < -suction and root[cell] == AIR and fields.fill[cell] < CROWDED:
             narrowest = 1.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 narrowest = qd.min(narrowest, aperture[axis * grid.size + cell + high * strides(grid)[axis]])
             if narrowest < 0.5:
-                fields.fill[cell] = 0.99 * FULL
+                fields.bearing[cell] = 0.99 * FULL
                 released += 1
     return released
 
@@ -74,11 +76,11 @@ def _let_go(grid: Grid, fluid: CellList, fields: Fields, aperture: Floats, root:
 def _measure_crowding(grid: Grid, fluid: CellList, fields: Fields, passages: Passages, source: Floats) -> None:
     for i in range(fluid.count[0]):
         cell = fluid.cells[i]
-        emptiest = 1.0
+        emptiest = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0)
         for axis, high in qd.static(qd.ndrange(3, 2)):
             stride = strides(grid)[axis]
             if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
-                emptiest = qd.min(emptiest, fields.fill[cell + (2 * high - 1) * stride])
+                emptiest = qd.min(emptiest, fields.bearing[cell + (2 * high - 1) * stride])
         capacity = passages.capacity[cell].sum()
         least = qd.select(emptiest < SUBMERGED, 0.0, -0.5 * capacity)
         source[cell] = RELAXATION * qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
@@ -90,7 +92,9 @@ def _pushes(grid: Grid, fields: Fields, aperture: Static, cell: int, axis: int, 
     """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
     pushes = Vec3(0.0)
     if qd.max(fields.fill[cell], fields.fill[cell - stride]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
-        push = pressure_drop(fields.pressure, fields.fill, cell - stride, cell)
+        push = 0.0
+        if qd.max(fields.bearing[cell], fields.bearing[cell - stride]) >= FULL:
+            push = pressure_drop(fields.pressure, fields.bearing, cell - stride, cell)
         pushes = Vec3(push, pressure_drop(fields.correction, fields.fill, cell - stride, cell), 1.0)
     return pushes
 
@@ -125,7 +129,7 @@ def _update_faces(grid: Grid, fields: Fields, aperture: Floats, kick: Vec3) -> f
                 place = cell_of(grid, cell).dot(step)
                 if place == 0 or place == counts(grid).dot(step):
                     inwards = qd.select(place == 0, 1.0, -1.0)
-                    free = fields.fill[qd.select(place == 0, cell, cell - stride)] < FULL
+                    free = fields.bearing[qd.select(place == 0, cell, cell - stride)] < FULL
                     leaving = qd.select(free & (velocity * inwards > 0.0), velocity, 0.0)
                     values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
             fields.faces[face] = values

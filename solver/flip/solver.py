@@ -57,6 +57,7 @@ class FlipSolver:
         self.outflows = Outflows(self.grid)
         self.fields = make_fields(self.grid)
         self.pressure = PressureSolver(self.grid)
+        self.room = emit.Room(self.grid)
         self.mesher = Mesher(self.grid)
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
@@ -115,8 +116,9 @@ class FlipSolver:
         look_around(particles, solids, history.substeps + 1, gravity)
         particles_to_grid(particles, fields, solids, kick, kick_time / (history.kick_time or math.inf))
         projection = project(self.grid, fields, solids.passages, self.pressure, kick, suction)
+        self.room.update(self.pressure)
         grid_to_particles(particles, fields, solids, kick, _DAMPING * math.sqrt(strength), dt)
-        self.emitted += emit.pour(particles, self.objects.sources, solids, self.pressure.regions.root, start, end)
+        self.emitted += emit.pour(particles, self.objects.sources, solids, self.room.full, start, end)
         collide(particles, solids, placed, dt)
         drained = self.outflows.drain(particles, self.objects.outflows, end)
         escaped = particles.sort() - drained
@@ -154,7 +156,7 @@ class FlipSolver:
         self.solids.move(0.0, 0.0)
         particles.hold()
         before = particles.count
-        self.emitted += emit.fill(particles, self.objects.sources, self.solids, self.pressure.regions.root)
+        self.emitted += emit.fill(particles, self.objects.sources, self.solids, self.room.full)
         speeds = kernels.read(particles.next.velocity, particles.count)[before:]
         self.history.top_speed = max(self.history.top_speed, float(np.abs(speeds).max(initial=0.0)))
         particles.sort()

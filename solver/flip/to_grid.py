@@ -27,6 +27,7 @@ from .sight import sight_of
 
 TRACE = 1e-9
 THINNEST = 0.05
+ENCLOSED = 0.75
 
 
 @timed("to_grid")
@@ -131,9 +132,22 @@ def _measure_fill(grid: Grid, passages: Passages, near: Ints, fields: Fields, pr
             fill = _fill_beside_wall(grid, passages, fields, cell)
         elif fields.volume[cell] > 0.0:
             fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
+        fields.bearing[cell] = fill
+    for cell in range(grid.size):
+        fill = fields.bearing[cell]
+        # A gap of one cell is chance, not a bubble. As air it would draw in all that the pressure can push its way.
+        if 0.0 < fill < FULL:
+            around, faces = 0.0, 1e-6
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                stride = strides(grid)[axis]
+                area = passages.aperture[axis * grid.size + cell + high * stride]
+                around += area * qd.min(fields.bearing[cell + (2 * high - 1) * stride], 1.0)
+                faces += area
+            fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
         fields.fill[cell] = fill
         fields.pressure[cell] = qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0)
     for cell in range(grid.stride_z, grid.size):
+        fields.bearing[cell] = fields.fill[cell]
         below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])
         fields.correction[cell] = qd.max(below, fields.fill[cell], qd.select(fields.volume[cell] > 0.0, 1.0, 0.0))
 

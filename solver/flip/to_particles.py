@@ -8,9 +8,19 @@ import quadrants as qd
 
 from ..geometry.sides import CUT, WHOLE, Sides
 from ..geometry.solids import Solids
-from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, is_open, strides
+from ..grid.layout import (
+    Grid,
+    cell_at,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    extents,
+    index_of,
+    is_open,
+    strides,
+)
 from ..grid.pressure import FULL
-from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel, ramp
+from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel, ramp, scatter
 from ..particles.storage import ParticleArrays, Particles
 from ..timing import timed
 from .fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
@@ -20,6 +30,8 @@ from .to_grid import face_stencil
 # The share of a particle's difference from the grid that fades while that difference carries it one cell.
 EDDY_DAMPING = 0.3
 LONGEST_SHIFT = 1.5
+STRAY = 0.15
+PACKED = 1.3
 # A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
 FILM = 0.2
 FILM_FRICTION = 0.4
@@ -54,6 +66,15 @@ def _interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Stati
     if qd.static(affine):
         slope -= known_slope * total[VELOCITY] / qd.max(total[KNOWN], 1e-4)
     return total, slope
+
+
+@func
+def _fill_at(grid: Grid, fields: Fields, point: Vec3) -> float:
+    base, fraction = centre_stencil(grid, point)
+    total = 0.0
+    for corner in range(8):
+        total += corner_weight(fraction, corner) * fields.fill[index_of(grid, base + corner_offset(corner))]
+    return total
 
 
 @func
@@ -122,7 +143,7 @@ def _advance(
                 after.extra[3 * i + axis] = slope
 
         travel = velocity
-        if fields.fill[cell] >= FULL and known.min() < 0.999 and sides.near[cell]:
+        if fields.bearing[cell] >= FULL and known.min() < 0.999 and sides.near[cell]:
             # Faces behind a wall count as liquid that slides along it.
             normal, wall_velocity = _nearest_wall(grid, sides, point)
             blocked = (1.0 - known) * normal
@@ -140,6 +161,14 @@ def _advance(
                     total, _slope = _interpolate(grid, fields.faces, middle, WHOLE, axis, False)
                     travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
 
+        if fields.fill[cell] < FULL and sight == WHOLE:
+            # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
+            travel -= (change - kick) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
+
+        if fields.fill[cell] > PACKED:
+            # No smooth field can part particles that have been pressed onto one spot, as in a corner.
+            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * scatter(i)
+
         if qd.static(not affine):
             difference = own + change - velocity
             velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
@@ -147,6 +176,9 @@ def _advance(
         if thinness > 0.0:
             normal, wall_velocity = _floor_under(grid, sides, point, known, kick)
             grip = FILM_FRICTION * thinness * qd.abs(normal.dot(kick))
-            velocity, travel = _gripped(velocity, normal, wall_velocity, grip), _gripped(travel, normal, wall_velocity, grip)
+            velocity, travel = (
+                _gripped(velocity, normal, wall_velocity, grip),
+                _gripped(travel, normal, wall_velocity, grip),
+            )
         after.velocity[i] = velocity
         after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

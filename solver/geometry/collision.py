@@ -3,7 +3,7 @@
 import quadrants as qd
 
 from ..grid.layout import Grid, cell_at, corner_offset, counts, extents, in_grid, index_of, is_open, strides
-from ..kernels import Int3, Vec3, func
+from ..kernels import Int3, Vec2, Vec3, Vec4, func
 from .sides import OPEN, Sides
 from .triangles import (
     BLOCK_SHIFT,
@@ -46,57 +46,80 @@ def may_hit(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> boo
 
 
 @func
-def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> float:
-    """When, from 0 to 1, a point on its way meets a triangle on its own way; NO_HIT if it stays clear."""
-    a, b, c = at_start(triangles, triangle)
-    d, e, f = at_end(triangles, triangle)
-    normal = (e - d).cross(f - d)
-    before, after = (b - a).cross(c - a).dot(source - a), normal.dot(target - d)
-    when = NO_HIT
-    if (before > 0.0) != (after > 0.0):
-        early, late = 0.0, 1.0
-        when = before / (before - after)
-        # The height over a moving triangle is cubic in time: a few steps of false position find its zero.
-        for _ in range(qd.select((a != d).any() | (b != e).any() | (c != f).any(), 5, 0)):
-            u, v, w = qd.math.mix(a, d, when), qd.math.mix(b, e, when), qd.math.mix(c, f, when)
-            height = (v - u).cross(w - u).dot(qd.math.mix(source, target, when) - u)
-            if (height > 0.0) == (before > 0.0):
-                early, before = when, height
-            else:
-                late, after = when, height
-            when = early + (late - early) * before / (before - after)
-    elif after * after < 0.25 * SKIN * SKIN * normal.norm_sqr():
-        when = 1.0
-    if when != NO_HIT:
-        u, v, w = qd.math.mix(a, d, when), qd.math.mix(b, e, when), qd.math.mix(c, f, when)
-        if not over_triangle(qd.math.mix(source, target, when), u, v, w, 0.25 * SKIN):
-            when = NO_HIT
-    return when
+def _cubic(terms: Vec4, time: float) -> float:
+    return terms[0] + time * (terms[1] + time * (terms[2] + time * terms[3]))
 
 
 @func
-def _first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> int:
-    """The first triangle that a point meets, from a walk through the cells on its way."""
+def _turning_points(terms: Vec4) -> Vec2:
+    """The times from 0 to 1, in order, between which a cubic only rises or only falls."""
+    times = Vec2(1.0)
+    discriminant = terms[2] * terms[2] - 3.0 * terms[3] * terms[1]
+    if discriminant > 0.0:
+        q = -terms[2] - qd.select(terms[2] < 0.0, -1.0, 1.0) * qd.sqrt(discriminant)
+        times = Vec2(terms[1] / q, 1.0)
+        if qd.abs(3.0 * terms[3]) > qd.abs(q):
+            times[1] = q / (3.0 * terms[3])
+    return qd.math.clamp(Vec2(times.min(), times.max()), 0.0, 1.0)
+
+
+@func
+def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> tuple[float, float]:
+    """When, from 0 to 1, a point first meets a triangle as both move, or NO_HIT; and a height on the side it came from.
+
+    Its height over the triangle's plane is a cubic in time. Sliding along a turning wall it can cross that plane
+    twice, so each zero is tried.
+    """
+    a, b, c = at_start(triangles, triangle)
+    d, e, f = at_end(triangles, triangle)
+    u, v, w = b - a, c - a, source - a
+    du, dv, dw = e - d - u, f - d - v, target - d - w
+    first, second, third = u.cross(v), u.cross(dv) + du.cross(v), du.cross(dv)
+    terms = Vec4(first.dot(w), first.dot(dw) + second.dot(w), second.dot(dw) + third.dot(w), third.dot(dw))
+    last, grazing = terms.sum(), 0.5 * SKIN * (first + second + third).norm()
+    when, height = NO_HIT, terms[0]
+    if terms[0] * last <= 0.0 or qd.min(qd.abs(terms[0]), qd.abs(last)) < qd.abs(terms[2]) + qd.abs(terms[3]) + grazing:
+        turns, late = _turning_points(terms), 0.0
+        for stretch in range(4):
+            early, height = late, _cubic(terms, late)
+            late = qd.select(stretch == 0, turns[0], qd.select(stretch == 1, turns[1], 1.0))
+            # The last try is for a point that ends too close to the plane.
+            time, found = 1.0, (stretch == 3) & (qd.abs(last) < grazing)
+            if (height > 0.0) != (_cubic(terms, late) > 0.0):
+                span = late - early
+                for _ in range(14):
+                    span *= 0.5
+                    early += qd.select((_cubic(terms, early + span) > 0.0) == (height > 0.0), span, 0.0)
+                time, found = early, True
+            if found and over_triangle(w + time * dw, Vec3(0.0), u + time * du, v + time * dv, 0.25 * SKIN):
+                when = time
+                break
+    return when, height
+
+
+@func
+def _first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> tuple[int, float]:
+    """The first triangle that a point meets, and 1 if from its front or else -1, from a walk through the cells on its way."""
     cell, last = cell_at(grid, source), cell_at(grid, target)
     per_cell = 1.0 / qd.max(qd.abs(target - source), 1e-9)
     heading = qd.select(target > source, 1, -1)
     leaves = qd.abs(cell + (heading + 1) // 2 - source) * per_cell
-    found, earliest = NONE, NO_HIT
+    found, earliest, facing = NONE, NO_HIT, 1.0
     for _ in range(qd.abs(last - cell).sum() + 1):
         entry = triangles.head[index_of(grid, cell)]
         while entry != NONE:
             triangle = triangles.entries[entry][0]
             entry = triangles.entries[entry][1]
-            when = _meets(triangles, triangle, source, target)
+            when, height = _meets(triangles, triangle, source, target)
             if when < earliest:
-                found, earliest = triangle, when
+                found, earliest, facing = triangle, when, qd.select(height > 0.0, 1.0, -1.0)
         leaves = qd.select(cell == last, 1e30, leaves)
         if earliest <= leaves.min():
             break
         step = corner_offset(qd.select(leaves.x == leaves.min(), 1, qd.select(leaves.y == leaves.min(), 2, 4)))
         cell += step * heading
         leaves += step * per_cell
-    return found
+    return found, facing
 
 
 @func
@@ -106,19 +129,19 @@ def deflect(
     """Where a point ends up that slides along the walls it meets, and its velocity there."""
     point, moving = target, velocity
     for attempt in range(DEFLECTIONS + 1):
-        triangle = _first_met(grid, triangles, source, point)
+        triangle, facing = _first_met(grid, triangles, source, point)
         if triangle == NONE:
             break
         a, b, c = at_start(triangles, triangle)
         d, e, f = at_end(triangles, triangle)
         height, weights = unit_normal(a, b, c).dot(source - a), barycentric(source, a, b, c)
-        normal = unit_normal(d, e, f) * qd.select(height > 0.0, 1.0, -1.0)
+        normal = unit_normal(d, e, f) * facing
         travel = (d - a) + weights[1] * ((e - b) - (d - a)) + weights[2] * ((f - c) - (d - a))
         moving -= normal * qd.min(normal.dot(moving - travel * per_second), 0.0)
-        point += normal * (SKIN - normal.dot(point - d))
+        point += normal * qd.max(SKIN - normal.dot(point - d), 0.5 * SKIN)
         if attempt == DEFLECTIONS:
             # Wedged. It keeps its place relative to the wall, which is known to be safe.
-            point = source + travel + qd.abs(height) * normal - height * unit_normal(a, b, c)
+            point = source + travel + height * (facing * normal - unit_normal(a, b, c))
         point, moving = confine(grid, point, moving)
     return point, moving
 

@@ -6,6 +6,7 @@ every level. The sums are halved because the distances double.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import quadrants as qd
 
@@ -45,19 +46,25 @@ def make_levels(grid: Grid) -> list[Level]:
 
 def coarsen(levels: list[Level]) -> None:
     """Derive every level's equation from the finest."""
-    for fine, coarse in zip(levels, levels[1:], strict=False):
+    for fine, coarse in pairwise(levels):
         _aggregate(fine, coarse)
         list_cells(coarse.inverse, 1e-30, coarse.grid.size, coarse.unknowns)
 
 
 def cycle(levels: list[Level]) -> None:
     """Set the finest level's `result` to roughly solve for its `source`. This is linear, symmetric and positive."""
-    pairs = list(zip(levels, levels[1:], strict=False))
+    pairs = list(pairwise(levels))
     for fine, coarse in pairs:
         _descend(fine, coarse)
     _relax_coarsest(levels[-1])
     for fine, coarse in reversed(pairs):
         _ascend(fine, coarse)
+
+
+@func
+def inverse_of(diagonal: float) -> float:
+    """An unknown that is joined to nothing stays an unknown, and is left alone."""
+    return qd.select(diagonal > 1e-6, 1.0 / qd.max(diagonal, 1e-6), 1e-20)
 
 
 @func
@@ -140,7 +147,7 @@ def _aggregate(fine: Level, coarse: Level) -> None:
                     high[axis] += outer * offset[axis]
         inverse = 0.0
         if children > 0:
-            inverse = 1.0 / qd.max(ground + low.sum() + high.sum(), 1e-6)
+            inverse = inverse_of(ground + low.sum() + high.sum())
             coarse.ground[parent] = ground
             for axis in qd.static(range(3)):
                 coarse.links[axis * coarse.grid.size + parent] = low[axis]

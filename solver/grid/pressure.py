@@ -12,7 +12,7 @@ import quadrants as qd
 from ..kernels import Array, Floats, Ints, Static, func, kernel, zeros
 from . import multigrid, sealed
 from .layout import Grid, strides
-from .multigrid import Level, outflow
+from .multigrid import Level, inverse_of, outflow
 from .scan import CellList, list_cells
 
 FULL = 0.5
@@ -37,7 +37,8 @@ class PressureSolver:
         """What should flow out of each fluid cell."""
         self._direction = zeros(qd.f32, grid.size)
         self._scalars = zeros(qd.f32, 2)
-        self._sealed = 0
+        self.sealed = 0
+        """How many regions touch no air."""
 
     @property
     def fluid(self) -> CellList:
@@ -49,13 +50,13 @@ class PressureSolver:
         _forget(finest, self.regions.root)
         list_cells(fill, FULL, finest.grid.size, finest.unknowns)
         _assemble(finest, aperture, fill)
-        self._sealed = sealed.find_sealed(finest, self.regions)
+        self.sealed = sealed.find_sealed(finest, self.regions)
         multigrid.coarsen(self.levels)
 
     def solve(self, pressure: Array, tolerance: float, *, least: int = 1, most: int = 100) -> Convergence:
         """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the source."""
         finest = self.levels[0]
-        if self._sealed:
+        if self.sealed:
             sealed.balance(finest, self.regions, self.source)
         residual = _begin(finest, self.source, pressure, self._scalars)
         iterations = 0
@@ -130,7 +131,7 @@ def _assemble(level: Level, aperture: Floats, fill: Floats) -> None:
             level.links[face] = link
             linked += link
         level.ground[cell] = ground
-        level.inverse[cell] = 1.0 / qd.max(ground + linked, 1e-6)
+        level.inverse[cell] = inverse_of(ground + linked)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Regions of fluid that touch no air, such as a full tank.
 
-Their pressure has no zero, and no flow can change their volume. Each gets one grounded cell, and whatever its sources
-add up to is spread evenly and taken away. Regions are found by a union-find that needs only an atomic minimum
+Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's sources
+add up to zero, so their mean is taken away. Regions are found by a union-find that needs only an atomic minimum
 (Komura 2015).
 """
 
@@ -38,7 +38,7 @@ def _find(root: Static, cell: int) -> int:
 
 @kernel
 def find_sealed(level: Level, regions: Regions) -> int:
-    """Label the regions, ground the sealed ones, and return how many there are."""
+    """Label the regions, and return how many are sealed."""
     for i in range(level.unknowns.count[0]):
         cell = level.unknowns.cells[i]
         parent = cell
@@ -63,10 +63,7 @@ def find_sealed(level: Level, regions: Regions) -> int:
         cell = level.unknowns.cells[i]
         found = _find(regions.root, cell)
         regions.root[cell] = found
-        if found == cell:
-            level.ground[cell] = 1.0
-            level.inverse[cell] = level.inverse[cell] / (1.0 + level.inverse[cell])
-            sealed += 1
+        sealed += qd.select(found == cell, 1, 0)
     return sealed
 
 

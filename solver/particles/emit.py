@@ -9,12 +9,31 @@ from ..geometry.sides import BURIED, Sides, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
 from ..grid.layout import Grid, cell_at, extents, index_of
-from ..kernels import Array, Ints, Static, Vec3, kernel
+from ..grid.pressure import PressureSolver
+from ..kernels import Array, Ints, Static, Vec3, copy, kernel, zeros
 from ..scene.limits import PARTICLES_PER_CELL
 from ..timing import timed
 from .storage import ParticleArrays, Particles
 
 _AT_ONCE = 500_000
+_SEALED_SUBSTEPS = 24
+
+
+class Room:
+    """Which cells are in a sealed region, where an inflow must stop. That is remembered for a while: a passing gap in
+    a full tank would otherwise let in more liquid, whose crowding opens the next gap."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.full = zeros(qd.i32, grid.size)
+        self._remaining = 0
+
+    def update(self, pressure: PressureSolver) -> None:
+        self._remaining -= 1
+        if pressure.sealed:
+            copy(pressure.regions.root, self.full, self.full.shape[0])
+            self._remaining = _SEALED_SUBSTEPS
+        elif self._remaining == 0:
+            self.full.fill(0)
 
 
 @timed("emit")

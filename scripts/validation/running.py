@@ -1,0 +1,59 @@
+"""Running a scene in this process, with default settings, and measuring the result. Start a device first."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spindrift.flip.solver import FlipSolver
+from spindrift.geometry.objects import Objects
+from spindrift.geometry.space import Space
+from spindrift.scene.frames import FrameOutputs, Points
+from spindrift.scene.job import Job
+from spindrift.scene.load import parse_scene
+
+Table = dict[str, Any]
+
+
+class Run:
+    def __init__(self, scene: Table, folder: Path = Path()) -> None:
+        self.job = Job(parse_scene(scene), folder)
+        first, last = self.job.scene.frames
+        self.frames = range(first, last + 1)
+        self.solver = FlipSolver(self.job.scene, Objects(Space.of(self.job.scene.domain), self.job.inputs(first)))
+        self.cell_size = self.solver.space.cell_size
+
+    def outputs(self) -> Iterator[FrameOutputs]:
+        return (self.solver.advance(self.job.inputs(frame)) for frame in self.frames)
+
+    def particles(self) -> Iterator[Points]:
+        """Each frame's particles, without the cost of a surface."""
+        for frame in self.frames:
+            self.solver.simulate(self.job.inputs(frame))
+            yield self.solver.points()
+
+    def volume(self, particles: Points) -> float:
+        return len(particles.positions) * self.cell_size**3 / 8
+
+
+def box(low: Any, high: Any, **settings: Any) -> Table:
+    return {"box": {"min": list(low), "max": list(high)}, **settings}
+
+
+def tank(size: Any, resolution: int, frames: int, *, fps: float = 24, **tables: Any) -> Table:
+    """A scene whose domain reaches from the origin to `size`."""
+    domain = {"min": [0, 0, 0], "max": list(size), "resolution": resolution, **tables.pop("domain", {})}
+    return {"fps": fps, "frames": [1, frames], "domain": domain, **tables}
+
+
+def enclosed_volume(surface: Points) -> float:
+    assert surface.triangles is not None
+    a, b, c = surface.positions.astype(float)[surface.triangles].transpose(1, 0, 2)
+    return float(np.vdot(a, np.cross(b, c)) / 6)
+
+
+def reference(name: str) -> np.ndarray:
+    """A table of published measurements, from the folder that SPINDRIFT_REFERENCE names."""
+    lines = (Path(os.environ["SPINDRIFT_REFERENCE"]) / name).read_text().splitlines()
+    return np.loadtxt([line for line in lines if not line.startswith("#")][1:], delimiter=",")
