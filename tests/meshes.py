@@ -1,6 +1,7 @@
 """Meshes for tests, built in code."""
 
 import numpy as np
+import trimesh
 from spindrift.scene.recording import RecordingWriter
 from spindrift.scene.shapes import box_mesh, sphere_mesh
 
@@ -90,3 +91,9 @@ def recorded(folder, *meshes, **settings):
         writer.add(frame, np.eye(4), mesh)
     writer.close()
     return {"recording": str(path), **settings}
+
+
+def read_points(path):
+    """The rows of a baked PLY, through a reader that is not ours."""
+    vertices = trimesh.load(path, process=False).metadata["_ply_raw"]["vertex"]["data"]
+    return np.column_stack([vertices[name] for name in ("x", "y", "z", "vx", "vy", "vz")])

@@ -5,7 +5,7 @@ import pytest
 from meshes import ball, bowl, cuboid, cup, flipped, joined, lathe, littered, recorded, sieve, sphere, split
 from spindrift.scene.motion import euler_matrix
 from validation.liquid import dam_break_scene
-from validation.running import Run, box, enclosed_volume, tank
+from validation.running import Run, box, enclosed_volume, last_of, tank
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
 
@@ -14,11 +14,6 @@ CELL = 1 / 32
 
 def radius_from(points, centre):
     return np.linalg.norm(points[:, :2] - centre[:2], axis=1)
-
-
-def last_of(frames):
-    *_, last = frames
-    return last
 
 
 def rms_speed(particles):
@@ -134,9 +129,9 @@ def test_a_messy_collider_acts_as_the_clean_one(tmp_path):
 
 def test_a_pool_drains_through_a_plate_with_holes_and_keeps_its_volume(tmp_path):
     plate = recorded(tmp_path, sieve(1, 5), position=[0, 0, 0.52])
-    run = Run(tank([1, 1, 1], 32, 260, emitter=[box([0, 0, 0.53], [1, 1, 0.78])], collider=[plate]))
+    run = Run(tank([1, 1, 1], 32, 120, emitter=[box([0, 0, 0.53], [1, 1, 0.78])], collider=[plate]))
     particles = last_of(run.particles())
-    surface = run.solver.advance(run.job.inputs(1)).surface
+    surface = run.surface()
     assert (particles.positions[:, 2] < 0.52).mean() > 0.95
     assert enclosed_volume(surface) == pytest.approx(0.25, rel=0.03)
 

@@ -23,6 +23,12 @@ def test_a_messy_inflow_pours_its_cross_section_times_its_speed(tmp_path, mess):
     assert volumes(tank([1, 1, 1], 16, 7, emitter=[inflow]))[-1] == pytest.approx(0.04 * 0.25, rel=0.01)
 
 
+def test_a_cube_scaled_flat_pours_as_one_sheet(tmp_path):
+    flat = recorded(tmp_path, cuboid([0.4, 0.4, -1], [0.6, 0.6, 1]), scale=[1, 1, 0], position=[0, 0, 0.8])
+    inflow = {**flat, "mode": "inflow", "velocity": [0, 0, -1]}
+    assert volumes(tank([1, 1, 1], 16, 7, emitter=[inflow]))[-1] == pytest.approx(0.04 * 0.25, rel=0.01)
+
+
 def test_a_flat_inflow_with_no_velocity_pours_along_its_normal():
     plane = box([0.2, 0.4, 0.5], [0.2, 0.6, 0.7], mode="inflow", rotation=[0, 0, 30])
     *_, particles = Run(tank([1, 1, 1], 16, 4, emitter=[plane])).particles()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .running import Run, Table, box, enclosed_volume, reference, tank
+from .running import Run, Table, box, enclosed_volume, last_of, reference, tank
 
 GRAVITY = 9.81
 
@@ -18,12 +18,12 @@ def dam_break_scene(resolution: int, frames: int = 48, scale: float = 1.0) -> Ta
     )
 
 
-def still_pool(resolution: int, *, shore: bool, solid: bool = True) -> dict[str, float]:
+def still_pool(resolution: int, *, shore: bool) -> dict[str, float]:
     """A 2 m pool on a sloped floor, with its level in the middle of a cell, after 5 s. The slope may leave the water."""
     cell = 2 / resolution
     level = (round(0.5 / cell) + 0.5) * cell
     slope, height = (20, 0.3) if shore else (10, 0.2)
-    floor = box([-1, -1, height - solid], [3, 2, height], rotation=[0, -slope, 0])
+    floor = box([-1, -1, height - 1], [3, 2, height], rotation=[0, -slope, 0])
     emitter = box([0, 0, 0], [2, 1, level])
     scene = tank([2, 1, 1], resolution, 121, emitter=[emitter], collider=[floor], output={"particles": True})
     heights = []
@@ -53,7 +53,7 @@ def sloshing(resolution: int, transfer: str = "flip") -> dict[str, float]:
     crossings = (before + swing[before] / (swing[before] - swing[before + 1])) / 24
     return {
         "period": float((crossings[10] - crossings[0]) / 5 / period - 1),
-        "height": float(swing[before[9] : before[10] + 1].max() / swing[0]),
+        "height_lost": float(1 - swing[before[9] : before[10] + 1].max() / swing[0]),
     }
 
 
@@ -109,12 +109,9 @@ def dam_break_volume(resolution: int) -> dict[str, float]:
 def settled_level(resolution: int, seconds: int = 20) -> dict[str, float]:
     """The dam break's mean level in the end, from the surface's volume and from the particles' mean height."""
     run = Run(dam_break_scene(resolution, 24 * seconds + 1))
-    volume = run.volume(next(frames := run.particles()))
-    *_, last = frames
-    surface = run.solver.advance(run.job.inputs(1)).surface
-    level = volume / (4 * 2 - 0.4 * 0.4)
+    last, surface = last_of(run.particles()), run.surface()
+    level = 3.36 / (4 * 2 - 0.4 * 0.4)
     return {
-        "surface": enclosed_volume(surface) / volume - 1,
+        "surface": enclosed_volume(surface) / 3.36 - 1,
         "particles": float(2 * last.positions[:, 2].mean() / level - 1),
-        "of_true": enclosed_volume(surface) / 3.36 - 1,
     }

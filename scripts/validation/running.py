@@ -1,9 +1,10 @@
 """Running a scene in this process, with default settings, and measuring the result. Start a device first."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from spindrift.flip.solver import FlipSolver
@@ -14,6 +15,7 @@ from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 
 Table = dict[str, Any]
+Frame = TypeVar("Frame")
 
 
 class Run:
@@ -33,8 +35,16 @@ class Run:
             self.solver.simulate(self.job.inputs(frame))
             yield self.solver.points()
 
+    def surface(self) -> Points:
+        """The surface of the particles as they are now."""
+        return self.solver.surface(1.0)
+
     def volume(self, particles: Points) -> float:
         return len(particles.positions) * self.cell_size**3 / 8
+
+
+def last_of(frames: Iterator[Frame]) -> Frame:
+    return deque(frames, maxlen=1)[0]
 
 
 def box(low: Any, high: Any, **settings: Any) -> Table:

@@ -36,8 +36,10 @@ def sight_of(grid: Grid, near: Static, slots: Static, particle: int, point: Vec3
 
 @timed("collide")
 def _place(particles: Particles, solids: Solids, substep: int) -> None:
-    position, wet = particles.now.position, solids.passages.wet
-    _find_sides(solids.grid, solids.triangles, solids.sides, wet, substep, position, particles.start, particles.slots)
+    position, passages = particles.now.position, solids.passages
+    _find_sides(
+        solids.grid, solids.triangles, solids.sides, passages, substep, position, particles.start, particles.slots
+    )
 
 
 @timed("collide")
@@ -49,7 +51,14 @@ def _look(particles: Particles, solids: Solids) -> None:
 
 @kernel
 def _find_sides(
-    grid: Grid, triangles: Triangles, sides: Sides, wet: Ints, substep: int, position: Vec3s, start: Ints, slots: Int2s
+    grid: Grid,
+    triangles: Triangles,
+    sides: Sides,
+    passages: Passages,
+    substep: int,
+    position: Vec3s,
+    start: Ints,
+    slots: Int2s,
 ) -> None:
     for y, z in qd.ndrange(grid.ny, grid.nz):
         for x in range(grid.nx):
@@ -60,9 +69,10 @@ def _find_sides(
                     side = side_of(grid, triangles, sides, qd.Vector([x, y, z]), position[i])
                     slots[i][0] = side
                     reached |= side
+                passages.occupied[index] = reached
                 for corner in range(8):
                     if (reached >> corner) & 1:
-                        wet[index + corner_offset(corner).dot(strides(grid))] = substep
+                        passages.wet[index + corner_offset(corner).dot(strides(grid))] = substep
 
 
 @kernel

@@ -63,9 +63,7 @@ class FlipSolver:
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
         solves = self.simulate(inputs, between_substeps)
-        end = float(inputs.duration > 0)
-        self.solids.move(end, end)
-        surface = self.mesher.build(self.particles, self.solids, self.scene.liquid.smoothing)
+        surface = self.surface(float(inputs.duration > 0))
         particle_volume = self.space.cell_size**3 / PARTICLES_PER_CELL
         stats = {
             "substeps": len(solves),
@@ -77,7 +75,7 @@ class FlipSolver:
             "pressure_iterations": sum(solve.iterations for solve in solves),
             "pressure_residual": max((solve.residual for solve in solves), default=0.0),
         }
-        return FrameOutputs(self._to_world(surface), self.points() if self.scene.output.particles else None, stats)
+        return FrameOutputs(surface, self.points() if self.scene.output.particles else None, stats)
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
@@ -134,6 +132,11 @@ class FlipSolver:
             history.escaped + escaped,
         )
         return projection.pressure
+
+    def surface(self, phase: float) -> Points:
+        """The liquid's surface in world space, against the colliders as they are at a phase of the frame."""
+        self.solids.move(phase, phase)
+        return self._to_world(self.mesher.build(self.particles, self.solids, self.scene.liquid.smoothing))
 
     def points(self) -> Points:
         """The particles, in world space."""

@@ -167,7 +167,10 @@ def _chords(vertices: np.ndarray, body: Body, lines: np.ndarray) -> tuple[np.nda
     crossing = (depth > 0) != (depth - solid.entering[order] > 0)
     ends = order[crossing][: crossing.sum() // 2 * 2].reshape(-1, 2)
     # A sheet in front of or behind a solid part, such as an eye in a head, adds nothing to the cross-section.
-    alone = np.flatnonzero(~np.isin(sheet.column, solid.column))
+    # Nor does one that lies on another, as the faces of a cube scaled flat do.
+    order = np.lexsort((sheet.height, sheet.column))
+    apart = (np.diff(sheet.column[order], prepend=-1) != 0) | (np.diff(sheet.height[order], prepend=0) > 0.1)
+    alone = order[apart & ~np.isin(sheet.column[order], solid.column)]
     twice = np.column_stack([alone, alone])
     return (
         np.vstack([body.shells.triangles[solid.triangle[ends]], body.shells.sheets[sheet.triangle[twice]]]),

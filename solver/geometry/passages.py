@@ -1,7 +1,7 @@
 """What the walls leave open for the pressure solve.
 
-A cell has one pressure, so a cell that a wall divides stands for one side only: the wet side, or the larger if both
-are wet. With liquid on one side, a single-sided ramp is thus as smooth as a solid one; with liquid on both, it may
+A cell has one pressure, so a cell that a wall divides stands for one side only: the side that holds fluid or
+lies next to it, or the larger if both do. With liquid on one side, a single-sided ramp is thus as smooth as a solid one; with liquid on both, it may
 show steps, and still lets nothing through.
 """
 
@@ -21,6 +21,8 @@ OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 class Passages:
     side: Ints
     """The side that each cell stands for."""
+    occupied: Ints
+    """In CUT cells: the corners of the sides that hold fluid."""
     wet: Ints
     """Over corners: the latest substep in which fluid was on the corner's side, in a cell beside it."""
     aperture: Floats
@@ -47,7 +49,8 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
                         member = (side >> other) & 1
                         size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
                         wet |= (member == 1) & (passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep)
-                    score = size + qd.select(wet, 1000, qd.select(side == passages.side[cell], 100, 0))
+                    dry = qd.select(side == passages.side[cell], 1, 0)
+                    score = size + 100 * qd.select(side & passages.occupied[cell], 3, qd.select(wet, 2, dry))
                     if score > best_score:
                         best, best_score = side, score
         if passages.side[cell] != best:

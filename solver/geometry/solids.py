@@ -45,7 +45,7 @@ class Solids:
             velocity=empty(Vec3, size),
         )
         self.passages = Passages(
-            zeros(qd.i32, size), zeros(qd.i32, size), zeros(qd.f32, 3 * size), zeros(Vec4, size), zeros(qd.f32, size)
+            *(zeros(qd.i32, size) for _ in range(3)), zeros(qd.f32, 3 * size), zeros(Vec4, size), zeros(qd.f32, size)
         )
         self.version = 0
         """Rises whenever the sides change."""

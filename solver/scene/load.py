@@ -78,6 +78,8 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
             value = [_normalise(entry, inner, (*place, key, number)) for number, entry in enumerate(entries)]
         elif inner and value is not None:
             value = _normalise(value, inner, (*place, key))
+        elif isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+            raise InputError(f"{_spell((*place, key))} = {value!r}: this is not a switch")
         elif about(known[key]).choices and isinstance(value, str):
             value = value.lower()
         result[key] = value

@@ -1,0 +1,60 @@
+"""Writes docs/settings.md from the settings' own descriptions.
+
+python scripts/settings_reference.py
+"""
+
+import json
+from dataclasses import MISSING, Field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from spindrift.scene import settings
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "settings.md"
+
+_INTRODUCTION = """\
+# Settings
+
+Every key of a [scene file](scene-files.md), and what the panels call it. In a Blender script a choice is in upper
+case: `emitter.mode = 'INFLOW'`. Settings that exist only in Blender are in [the add-on's manual](blender.md).
+`scripts/settings_reference.py` writes this page.
+"""
+
+# A heading, its table, and the table whose keys it has besides.
+_SECTIONS: list[tuple[str, type, type | None]] = [
+    ("Top level", settings.Scene, None),
+    ("`[domain]`", settings.Domain, None),
+    ("`[domain.walls]`", settings.Walls, None),
+    ("`[liquid]`", settings.Liquid, None),
+    ("`[output]`", settings.Output, None),
+    ("`[[emitter]]`, `[[collider]]` and `[[outflow]]`", settings.SceneObject, None),
+    ("`[[emitter]]` also", settings.Emitter, settings.SceneObject),
+    ("`[[collider]]` also", settings.Collider, settings.SceneObject),
+    ("`box`", settings.Box, None),
+    ("`sphere`", settings.Sphere, None),
+    ("`keys`", settings.EmitterKey, None),
+]
+
+
+def _row(field: Field[Any]) -> str:
+    about = settings.about(field)
+    default = "required" if field.default is MISSING else ""
+    if not (default or is_dataclass(field.default) or field.default in (None, (), "")):
+        default = f"`{json.dumps(field.default)}`"
+    bounded = about.minimum is not None and about.maximum is not None and about.maximum < settings.MAX_FRAME
+    values = f"{about.minimum:g} to {about.maximum:g} {about.unit}".strip() if bounded else about.unit
+    meaning = "<br>".join([about.description, *(f"`{choice.value}`: {choice.description}" for choice in about.choices)])
+    return f"| `{field.name}` | {about.label} | {default} | {values} | {meaning} |"
+
+
+def render() -> str:
+    lines = [_INTRODUCTION]
+    for heading, table, shared in _SECTIONS:
+        listed = {field.name for field in fields(shared)} if shared else set()
+        lines += [f"## {heading}", "", "| Key | Label | Default | Range | Meaning |", "|---|---|---|---|---|"]
+        lines += [*(_row(field) for field in fields(table) if field.name not in listed), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")

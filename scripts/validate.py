@@ -1,0 +1,64 @@
+"""Checks the solvers against known answers at full size, with default settings.
+
+    SPINDRIFT_REFERENCE=FOLDER python scripts/validate.py [CASE ...] [--device NAME]
+
+FOLDER holds the published measurements (docs/validation.md lists them); cases that need it are skipped without.
+The exit status is 1 if a limit is missed.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from spindrift import device
+from validation import liquid
+
+
+@dataclass(frozen=True)
+class Case:
+    measure: Callable[[], dict[str, float]]
+    limits: dict[str, float]
+    """The largest size that each measurement may have."""
+    needs_reference: bool = False
+
+
+_AT_REST = {"speed": 1e-3, "unevenness": 1e-3, "flicker": 2e-4}
+CASES = {
+    "pool": Case(partial(liquid.still_pool, 64, shore=False), _AT_REST),
+    "shore": Case(partial(liquid.still_pool, 64, shore=True), _AT_REST),
+    "sloshing": Case(partial(liquid.sloshing, 64), {"period": 0.03, "height_lost": 0.3}),
+    "sloshing_apic": Case(partial(liquid.sloshing, 64, "apic"), {"period": 0.03, "height_lost": 0.3}),
+    "martin_moyce": Case(partial(liquid.martin_moyce, 80), {"front": 0.15}, needs_reference=True),
+    "kleefsman": Case(partial(liquid.kleefsman, 96), {"H2": 0.04, "H4": 0.025, "wave": 0.2}, needs_reference=True),
+    "volume": Case(partial(liquid.dam_break_volume, 128), {"volume": 0.1}),
+    "level": Case(partial(liquid.settled_level, 64), {"surface": 0.02, "particles": 0.02}),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--device", default="auto")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(CASES):
+        parser.error(f"unknown case {', '.join(sorted(unknown))}")
+    print(f"On {device.start(options.device)}")
+    missed = 0
+    for name in options.cases or CASES:
+        case = CASES[name]
+        if case.needs_reference and "SPINDRIFT_REFERENCE" not in os.environ:
+            print(f"{name:16}skipped: SPINDRIFT_REFERENCE is not set")
+            continue
+        for what, value in case.measure().items():
+            limit = case.limits.get(what)
+            verdict = "" if limit is None else f"limit {limit:<8g}{'ok' if abs(value) <= limit else 'MISSED'}"
+            missed += verdict.endswith("MISSED")
+            print(f"{name:16}{what:14}{value:<12.3g}{verdict}", flush=True)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,126 @@
+"""The liquid's physics and surface: small versions of what scripts/validate.py checks."""
+
+import numpy as np
+import pytest
+from spindrift.scene.motion import euler_matrix
+from validation import liquid
+from validation.running import Run, box, enclosed_volume, last_of, tank
+
+pytestmark = pytest.mark.usefixtures("device")
+
+
+@pytest.mark.slow
+def test_a_pool_on_a_sloped_floor_stays_at_rest_and_flat():
+    measured = liquid.still_pool(32, shore=False)
+    assert measured["speed"] < 1e-3
+    assert measured["unevenness"] < 1e-3
+    assert measured["flicker"] < 2e-4
+    assert abs(measured["level"]) < 1e-3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("transfer", ["flip", "apic"])
+def test_sloshing_has_the_right_period_and_lasts(transfer):
+    measured = liquid.sloshing(32, transfer)
+    assert abs(measured["period"]) < 0.03
+    assert -0.05 < measured["height_lost"] < 0.3
+
+
+@pytest.mark.usefixtures("reference")
+def test_the_dam_break_front_follows_martin_and_moyce():
+    assert liquid.martin_moyce(50)["front"] < 0.15
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("reference")
+def test_water_heights_follow_kleefsman_at_half_the_resolution():
+    measured = liquid.kleefsman(48)
+    assert max(measured["H2"], measured["H4"]) < 0.04
+
+
+@pytest.mark.slow
+def test_the_surface_encloses_the_true_volume_in_every_frame():
+    assert abs(liquid.dam_break_volume(40)["volume"]) < 0.1
+
+
+@pytest.mark.slow
+def test_the_level_is_kept():
+    measured = liquid.settled_level(40, seconds=12)
+    assert abs(measured["surface"]) < 0.02
+    assert abs(measured["particles"]) < 0.03
+
+
+def test_free_fall_is_exact():
+    run = Run(tank([1, 1, 4], 32, 13, emitter=[box([0.25, 0.25, 3], [0.75, 0.75, 3.5])]))
+    heights = [particles.positions[:, 2].mean() for particles in run.particles()]
+    assert heights == pytest.approx(3.25 - 9.81 / 2 * (np.arange(13) / 24) ** 2, abs=1e-3)
+
+
+def test_liquid_comes_away_from_a_ceiling():
+    particles = last_of(Run(tank([1, 1, 1], 16, 8, emitter=[box([0, 0, 0.75], [1, 1, 1])])).particles())
+    assert particles.positions[:, 2].mean() == pytest.approx(0.875 - 9.81 / 2 * (7 / 24) ** 2, abs=0.05)
+    assert (particles.positions[:, 2] > 0.9).mean() < 0.02
+
+
+def test_a_dam_break_is_the_same_2_cm_and_200_m_long():
+    def centre(scale):
+        scene = {**liquid.dam_break_scene(32, 20, scale), "fps": 24 / np.sqrt(scale)}
+        return last_of(Run(scene).particles()).positions.mean(axis=0) / scale
+
+    assert centre(0.005) == pytest.approx(centre(1), abs=0.005)
+    assert centre(50) == pytest.approx(centre(1), abs=0.005)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scale", [0.005, 50])
+def test_a_dam_break_is_stable_at_any_scale_at_24_frames_a_second(scale):
+    run = Run(liquid.dam_break_scene(32, 24, scale))
+    energies = [np.mean(9.81 * p.positions[:, 2] + np.sum(p.velocities**2, axis=1) / 2) for p in run.particles()]
+    assert max(energies) < 1.02 * energies[0]
+    assert enclosed_volume(run.surface()) == pytest.approx(3.36 * scale**3, rel=0.1)
+
+
+def test_in_a_rotated_domain_gravity_still_points_down_the_world():
+    drop = {"sphere": {"center": [0.5, 0.5, 0.5], "radius": 0.25}}
+    run = Run(tank([1, 1, 1], 24, 100, emitter=[drop], domain={"rotation": [55, 0, 20]}))
+    for frame, particles in enumerate(run.particles()):
+        if frame == 3:
+            assert particles.velocities.mean(axis=0)[:2] == pytest.approx([0, 0], abs=1e-4)
+    local = (particles.positions - 0.5) @ euler_matrix([55, 0, 20])
+    assert np.abs(local).max() < 0.5
+    assert np.quantile(particles.positions[:, 2], 0.98) < 0.12
+
+
+def test_a_wall_that_cuts_through_cells_stays_where_it_was_put():
+    surface = last_of(Run(tank([1, 0.53, 1], 16, 6, emitter=[box([0, 0, 0], [1, 1, 0.5])])).outputs()).surface
+    assert surface.positions.max(axis=0) == pytest.approx([1, 0.53, 0.5], abs=2e-3)
+    assert surface.positions.min(axis=0) == pytest.approx([0, 0, 0], abs=1e-6)
+
+
+def test_the_surface_of_a_splash_is_closed_and_faces_outwards():
+    surface = last_of(Run(liquid.dam_break_scene(32, 24)).outputs()).surface
+    first, second = surface.triangles.ravel().astype(int), np.roll(surface.triangles, -1, axis=1).ravel().astype(int)
+    assert np.array_equal(np.sort(first << 32 | second), np.sort(second << 32 | first))
+    assert enclosed_volume(surface) > 3
+
+
+def test_the_surface_carries_the_liquids_velocity():
+    thrown = {"sphere": {"center": [0.3, 0.5, 0.5], "radius": 0.2}, "velocity": [1, 0.5, 0]}
+    surface = last_of(Run(tank([1, 1, 1], 16, 3, emitter=[thrown], gravity=[0, 0, 0])).outputs()).surface
+    assert np.abs(surface.velocities - [1, 0.5, 0]).max() < 1e-3
+
+
+def test_smoothing_takes_out_the_lattices_steps_and_keeps_the_volume():
+    def measure(smoothing):
+        ball = {"sphere": {"center": [0.5, 0.5, 0.5], "radius": 0.3}}
+        surface = next(Run(tank([1, 1, 1], 24, 1, emitter=[ball], liquid={"smoothing": smoothing})).outputs()).surface
+        return np.linalg.norm(surface.positions - 0.5, axis=1).std(), enclosed_volume(surface)
+
+    rough, smooth = measure(0), measure(2)
+    assert smooth[0] < 0.6 * rough[0]
+    assert smooth[1] == pytest.approx(rough[1], rel=0.01)
+
+
+def test_a_lone_particle_is_a_drop_of_its_own_volume():
+    run = Run(tank([1, 1, 1], 16, 1, emitter=[{"sphere": {"center": [0.51, 0.51, 0.51], "radius": 0.001}}]))
+    assert enclosed_volume(next(run.outputs()).surface) == pytest.approx(run.cell_size**3 / 8, rel=1e-3)

@@ -1,0 +1,56 @@
+"""The same kernels on Vulkan, through Mesa's software driver."""
+
+import json
+import subprocess
+import sys
+
+import blenders
+import numpy as np
+import pytest
+from meshes import read_points
+from spindrift.cache.folder import BakeFolder
+from validation.liquid import dam_break_scene
+from validation.running import box
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Debian 13's Python, with the solver importable."""
+    (tmp_path / "spindrift").symlink_to(blenders.CHECKOUT / "solver")
+    start = f"import runpy, sys; sys.path.insert(0, {str(tmp_path)!r}); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    return [*blenders.vulkan_python(), "-c", start]
+
+
+def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
+    monkeypatch.setenv("SPINDRIFT_TEST_DEVICE", "vulkan")
+    tests = ["tests/test_kernels.py", "tests/test_liquid.py", "-m", "not slow", "-q", "-p", "no:cacheprovider"]
+    result = subprocess.run([*python, "pytest", *tests], cwd=blenders.CHECKOUT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def test_vulkan_agrees_with_the_cpu_and_a_software_driver_is_no_gpu(python, tmp_path):
+    scene = {**dam_break_scene(24, 8), "output": {"particles": True}}
+    scene["emitter"].append(box([3, 0.8, 1.5], [3.4, 1.2, 1.6], mode="inflow"))
+    scene["collider"].append(
+        box([0.8, 0.5, 0.1], [0.8, 1.5, 1], keys=[{"frame": n, "rotation": [0, 0, 9 * n]} for n in (1, 8)])
+    )
+    scene["outflow"] = [box([0, 0, 0], [0.3, 0.3, 0.3])]
+    (tmp_path / "scene.json").write_text(json.dumps(scene))
+    for start, device in ((python, "vulkan"), ([sys.executable, "-m"], "cpu")):
+        subprocess.run(
+            [*start, "spindrift", "bake", "scene.json", "-o", device, "--device", device, "--quiet"],
+            cwd=tmp_path,
+            check=True,
+        )
+    assert "llvmpipe" in BakeFolder(tmp_path / "vulkan").read_record().device
+    for name in ("particles_0008.ply", "surface_0008.ply"):
+        vulkan, cpu = (read_points(tmp_path / device / name) for device in ("vulkan", "cpu"))
+        assert len(vulkan) == pytest.approx(len(cpu), rel=0.01)
+        assert np.hstack([vulkan.mean(0), vulkan.std(0)]) == pytest.approx(
+            np.hstack([cpu.mean(0), cpu.std(0)]), abs=0.01
+        )
+
+    probe = subprocess.run([*python, "spindrift.probe", "vulkan", "auto"], capture_output=True, text=True)
+    assert "no GPU" in probe.stdout
