@@ -25,7 +25,9 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("Top level", settings.Scene, None),
     ("`[domain]`", settings.Domain, None),
     ("`[domain.walls]`", settings.Walls, None),
+    ("`[domain.sliding]`", settings.Sliding, None),
     ("`[liquid]`", settings.Liquid, None),
+    ("`[gas]`", settings.Gas, None),
     ("`[output]`", settings.Output, None),
     ("`[[emitter]]`, `[[collider]]` and `[[outflow]]`", settings.SceneObject, None),
     ("`[[emitter]]` also", settings.Emitter, settings.SceneObject),
@@ -44,7 +46,8 @@ def _row(field: Field[Any]) -> str:
     bounded = about.minimum is not None and about.maximum is not None and about.maximum < settings.MAX_FRAME
     values = f"{about.minimum:g} to {about.maximum:g} {about.unit}".strip() if bounded else about.unit
     meaning = "<br>".join([about.description, *(f"`{choice.value}`: {choice.description}" for choice in about.choices)])
-    return f"| `{field.name}` | {about.label} | {default} | {values} | {meaning} |"
+    label = f"{about.label} ({about.only})" if about.only else about.label
+    return f"| `{field.name}` | {label} | {default} | {values} | {meaning} |"
 
 
 def render() -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import device, timing
 from .cache.checkpoint import read_checkpoint
@@ -16,13 +16,10 @@ from .cache.writer import FrameWriter
 from .errors import InputError, SpindriftError
 from .geometry import checks
 from .geometry.objects import Objects
-from .geometry.space import Space
 from .memory import physical_memory
 from .scene.job import Job
 from .scene.limits import Estimate, format_bytes
-
-if TYPE_CHECKING:
-    from .flip.solver import FlipSolver
+from .solvers import Solver, make_solver
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,8 @@ def bake(
     controls, folder, scene = controls or Controls(), BakeFolder(path), job.scene
     earlier = _check_folder(folder, job, resume)
     checks.check_size(job)
-    first = job.inputs(scene.frames[0])
-    objects = Objects(Space.of(scene.domain), first)
-    objects.begin_frame(first)
+    objects = Objects(scene)
+    objects.begin_frame(job.inputs(scene.frames[0]))
     warnings = checks.check_emitters(job, objects)
     size = checks.check_size(job, checks.filled_volume(objects))
     if size.memory > physical_memory():
@@ -54,11 +50,9 @@ def bake(
         raise InputError(f"{_needs(size)}, and this machine has {has}. Lower the resolution")
 
     device_name = device.start(scene.domain.device, kernel_cache, memory=size.memory)
-    from .flip.solver import FlipSolver
-
     record = BakeRecord(asdict(scene), device_name, job.digest(), warnings=warnings)
     with _explained(size, device_name, folder):
-        solver = FlipSolver(scene, objects)
+        solver = make_solver(scene, objects)
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             if earlier:
@@ -70,7 +64,7 @@ def bake(
     return record
 
 
-def _run(job: Job, solver: "FlipSolver", folder: BakeFolder, record: BakeRecord, controls: Controls) -> None:
+def _run(job: Job, solver: Solver, folder: BakeFolder, record: BakeRecord, controls: Controls) -> None:
     def check_stop() -> None:
         if controls.stop.is_set():
             raise _Stopped
@@ -108,7 +102,7 @@ def _check_folder(folder: BakeFolder, job: Job, resume: bool) -> BakeRecord | No
     return record
 
 
-def _restore(solver: "FlipSolver", folder: BakeFolder, first: int) -> list[int]:
+def _restore(solver: Solver, folder: BakeFolder, first: int) -> list[int]:
     """Load the checkpoint, and return the frames up to it."""
     latest, record = first - 1, folder.read_record()
     if folder.checkpoint.exists() or (record and record.frames):
@@ -150,4 +144,4 @@ def _explained(size: Estimate, device_name: str, folder: BakeFolder) -> Iterator
         raise SpindriftError(f"Cannot write to {folder.path}: {error.strerror}. Finished frames are kept") from error
     except (RuntimeError, MemoryError) as error:
         cause = (str(error).strip() or "out of memory").splitlines()[0]
-        raise SpindriftError(f"{device_name} failed ({cause}). {_needs(size)}, and more as liquid flows in") from error
+        raise SpindriftError(f"{device_name} failed ({cause}). {_needs(size)}, and more as fluid flows in") from error

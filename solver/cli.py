@@ -44,12 +44,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--quiet", action="store_true", help="show no progress")
     add("--stop-on-eof", action="store_true", help="stop when standard input closes, as it does when a parent quits")
     add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
+    add = commands.add_parser("preview", help="draw a bake as a contact sheet or a GIF").add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a bake, finished or not")
+    add("-o", "--output", type=Path, metavar="FILE", help="a .png or a .gif; by default FOLDER/preview.png")
     return parser
 
 
 def main(arguments: list[str] | None = None) -> int:
     try:
-        return _bake(_parser().parse_args(arguments))
+        options = _parser().parse_args(arguments)
+        return _bake(options) if options.command == "bake" else _preview(options)
     except SpindriftError as error:
         _tell(str(error))
         return 2 if isinstance(error, InputError) else 1
@@ -57,6 +61,13 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _tell(message: str) -> None:
     print("spindrift:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def _preview(options: argparse.Namespace) -> int:
+    from .preview import preview
+
+    print(preview(options.folder, options.output))
+    return 0
 
 
 def _bake(options: argparse.Namespace) -> int:

@@ -23,16 +23,28 @@ def func(function: Any) -> Any:
 
 if TYPE_CHECKING:
     Array: TypeAlias = Any
-    Ints = Int2s = Int3s = Int4s = Floats = Vec2s = Vec3s = Vec4s = Mat3s = Array
-    Static = Int2 = Int3 = Int4 = Vec2 = Vec3 = Vec4 = Mat3 = Array
+    Static: TypeAlias = Any
+    Int2: TypeAlias = Any
+    Int3: TypeAlias = Any
+    Int4: TypeAlias = Any
+    Vec2: TypeAlias = Any
+    Vec3: TypeAlias = Any
+    Vec4: TypeAlias = Any
+    Ints: TypeAlias = Any
+    Int2s: TypeAlias = Any
+    Int3s: TypeAlias = Any
+    Int4s: TypeAlias = Any
+    Floats: TypeAlias = Any
+    Vec2s: TypeAlias = Any
+    Vec3s: TypeAlias = Any
+    Vec4s: TypeAlias = Any
 else:
     Array = qd.Ndarray
     Static = qd.Template()
     Int2, Int3, Int4 = (qd.types.vector(length, qd.i32) for length in (2, 3, 4))
     Vec2, Vec3, Vec4 = (qd.types.vector(length, qd.f32) for length in (2, 3, 4))
-    Mat3 = qd.types.matrix(3, 3, qd.f32)
-    Ints, Int2s, Int3s, Int4s, Floats, Vec2s, Vec3s, Vec4s, Mat3s = (
-        qd.types.NDArray[element, 1] for element in (qd.i32, Int2, Int3, Int4, qd.f32, Vec2, Vec3, Vec4, Mat3)
+    Ints, Int2s, Int3s, Int4s, Floats, Vec2s, Vec3s, Vec4s = (
+        qd.types.NDArray[element, 1] for element in (qd.i32, Int2, Int3, Int4, qd.f32, Vec2, Vec3, Vec4)
     )
 
 

@@ -107,7 +107,7 @@ def test_an_emitter_that_never_came_into_the_domain_is_named(tmp_path):
     away = box([2, 2, 2], [3, 3, 3], name="Hose", mode="inflow", keys=[{"frame": 1, "position": [0, 0, 1]}])
     result = bake(tmp_path, tank([1, 1, 1], 16, 3, emitter=[POOL, away]))
     assert result.returncode == 0
-    assert "warning: Emitter 'Hose' made no liquid" in result.stderr
+    assert "warning: Emitter 'Hose' made nothing" in result.stderr
 
 
 @pytest.mark.slow

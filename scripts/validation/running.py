@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from spindrift.flip.solver import FlipSolver
 from spindrift.geometry.objects import Objects
-from spindrift.geometry.space import Space
 from spindrift.scene.frames import FrameOutputs, Points
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
+from spindrift.solvers import make_solver
 
 Table = dict[str, Any]
 Frame = TypeVar("Frame")
@@ -23,7 +22,7 @@ class Run:
         self.job = Job(parse_scene(scene), folder)
         first, last = self.job.scene.frames
         self.frames = range(first, last + 1)
-        self.solver = FlipSolver(self.job.scene, Objects(Space.of(self.job.scene.domain), self.job.inputs(first)))
+        self.solver: Any = make_solver(self.job.scene, Objects(self.job.scene))
         self.cell_size = self.solver.space.cell_size
 
     def outputs(self) -> Iterator[FrameOutputs]:

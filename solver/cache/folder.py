@@ -12,8 +12,9 @@ from .files import PARTIAL_SUFFIX, replacing
 
 FORMAT_VERSION = 1
 
+_SUFFIXES = {"surface": "ply", "particles": "ply", "volume": "vdb", "image": "png"}
 _OUR_FILES = re.compile(
-    r"((surface|particles)_-?\d+\.ply|checkpoint\.npz|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
+    r"((surface|particles)_-?\d+\.ply|volume_-?\d+\.vdb|image_-?\d+\.png|checkpoint\.npz|preview\.png|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
     rf"|job/scene\.json|job/\d+/(motion|mesh_\d+)\.npz)({re.escape(PARTIAL_SUFFIX)})?"
 )
 
@@ -56,9 +57,9 @@ class BakeFolder:
     def checkpoint(self) -> Path:
         return self.path / "checkpoint.npz"
 
-    def frame_file(self, kind: Literal["surface", "particles"], frame: int) -> Path:
+    def frame_file(self, kind: Literal["surface", "particles", "volume", "image"], frame: int) -> Path:
         """Frames have at least four digits, after the minus sign if there is one."""
-        return self.path / f"{kind}_{'-' * (frame < 0)}{abs(frame):04d}.ply"
+        return self.path / f"{kind}_{'-' * (frame < 0)}{abs(frame):04d}.{_SUFFIXES[kind]}"
 
     def read_record(self) -> BakeRecord | None:
         """The bake's record, or None before the solver has started."""

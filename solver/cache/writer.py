@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from ..scene.frames import FrameOutputs
 from .checkpoint import write_checkpoint
 from .folder import BakeFolder, BakeRecord
 from .ply import write_ply
+from .png import write_png
+from .vdb import write_vdb
 
 
 class FrameWriter:
@@ -32,13 +36,18 @@ class FrameWriter:
             pending.result()
 
     def _write(self, frame: int, outputs: FrameOutputs, state: dict[str, np.ndarray], time_scale: float) -> None:
-        for points, path in (
-            (outputs.surface, self._folder.frame_file("surface", frame)),
-            (outputs.particles, self._folder.frame_file("particles", frame)),
-        ):
-            # A solver killed just before its checkpoint leaves the file, and Blender may have read it since.
-            if points and not path.exists():
-                write_ply(path, points.positions, points.velocities * np.float32(time_scale), points.triangles)
+        # A solver killed just before its checkpoint leaves the files, and Blender may have read them since.
+        scale, path = np.float32(time_scale), partial(self._folder.frame_file, frame=frame)
+        for points, file in ((outputs.surface, path("surface")), (outputs.particles, path("particles"))):
+            if points and not file.exists():
+                write_ply(file, points.positions, points.velocities * scale, points.triangles)
+        if outputs.volumes and not path("volume").exists():
+            scaled = [
+                replace(one, values=one.values * scale) if one.name == "velocity" else one for one in outputs.volumes
+            ]
+            write_vdb(path("volume"), scaled)
+        if outputs.image is not None and not path("image").exists():
+            write_png(path("image"), outputs.image)
         self._folder.append_stats(outputs.stats)
         write_checkpoint(self._folder, frame, state)
         self._record.frames.append(frame)

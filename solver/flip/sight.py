@@ -5,13 +5,13 @@ are kept in the particles' `slots`, and only for particles in cells that are nea
 """
 
 import numpy as np
-import quadrants as qd
 
 from ..geometry.passages import Passages
 from ..geometry.sides import WHOLE, Sides, carried, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
-from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, index_of, strides
+from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, index_of, strides
+from ..grid.scan import share, shares
 from ..kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
 from ..particles.storage import Particles
 from ..timing import timed
@@ -60,13 +60,13 @@ def _find_sides(
     start: Ints,
     slots: Int2s,
 ) -> None:
-    for y, z in qd.ndrange(grid.ny, grid.nz):
-        for x in range(grid.nx):
-            index = index_of(grid, qd.Vector([x, y, z]))
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
             if sides.near[index]:
                 reached = 0
                 for i in range(start[index], start[index + 1]):
-                    side = side_of(grid, triangles, sides, qd.Vector([x, y, z]), position[i])
+                    side = side_of(grid, triangles, sides, cell_of(grid, index), position[i])
                     slots[i][0] = side
                     reached |= side
                 passages.occupied[index] = reached
@@ -77,9 +77,9 @@ def _find_sides(
 
 @kernel
 def _find_sights(grid: Grid, near: Ints, passages: Passages, position: Vec3s, start: Ints, slots: Int2s) -> None:
-    for y, z in qd.ndrange(grid.ny, grid.nz):
-        for x in range(grid.nx):
-            index = index_of(grid, qd.Vector([x, y, z]))
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
             if near[index]:
                 for i in range(start[index], start[index + 1]):
                     base, _fraction = centre_stencil(grid, position[i])
@@ -87,7 +87,7 @@ def _find_sights(grid: Grid, near: Ints, passages: Passages, position: Vec3s, st
                     for corner in range(8):
                         other = base + corner_offset(corner)
                         if (
-                            carried(slots[i][0] & WHOLE, other - qd.Vector([x, y, z]))
+                            carried(slots[i][0] & WHOLE, other - cell_of(grid, index))
                             & passages.side[index_of(grid, other)]
                         ):
                             sight |= 1 << corner

@@ -10,8 +10,9 @@ from .. import kernels
 from ..errors import SpindriftError
 from ..geometry.objects import Objects
 from ..geometry.solids import Solids
-from ..grid.layout import make_grid
+from ..grid.layout import grid_of
 from ..grid.pressure import Convergence, PressureSolver
+from ..grid.substeps import substeps
 from ..particles import emit
 from ..particles.collide import collide
 from ..particles.outflow import Outflows
@@ -23,13 +24,12 @@ from ..surface.mesher import Mesher
 from .fields import make_fields
 from .project import project
 from .sight import look_around
-from .substeps import count_substeps
+from .substeps import substep_rate
 from .to_grid import particles_to_grid
 from .to_particles import grid_to_particles
 
 # The FLIP blend, in units of the rate at which the shortest surface waves swing.
 _DAMPING = 0.25
-_MOST_SUBSTEPS = 100_000
 
 
 @dataclass
@@ -47,9 +47,8 @@ class History:
 class FlipSolver:
     def __init__(self, scene: Scene, objects: Objects) -> None:
         space = objects.space
-        open_sides = sum((kind == "open") << bit for bit, kind in enumerate(astuple(scene.domain.walls)))
         self.scene, self.objects, self.space = scene, objects, space
-        self.grid = make_grid(space.cells, space.extent.tolist(), open_sides)
+        self.grid = grid_of(scene.domain, space)
         self.particles = Particles(self.grid, extras=3 if scene.liquid.transfer == "apic" else 0)
         self.history = History()
         self.emitted = np.zeros(len(objects.sources), np.int64)
@@ -75,7 +74,7 @@ class FlipSolver:
             "pressure_iterations": sum(solve.iterations for solve in solves),
             "pressure_residual": max((solve.residual for solve in solves), default=0.0),
         }
-        return FrameOutputs(surface, self.points() if self.scene.output.particles else None, stats)
+        return FrameOutputs(stats, surface, self.points() if self.scene.output.particles else None)
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
@@ -86,19 +85,14 @@ class FlipSolver:
         gravity = self.space.vectors_to_grid(inputs.gravity)
         inflow_speed = max((source.top_speed() for source in self.objects.sources), default=0.0)
         wall_speed = self.solids.top_speed(0.0, 1.0)
-        solves, phase = [], 0.0
-        while phase < 1.0 and inputs.duration > 0:
+
+        def per_second() -> float:
+            return substep_rate(max(self.history.top_speed, inflow_speed), wall_speed, float(np.linalg.norm(gravity)))
+
+        solves = []
+        for start, end in substeps(inputs.duration, per_second):
             between_substeps()
-            speed = max(self.history.top_speed, inflow_speed)
-            left = count_substeps((1 - phase) * inputs.duration, speed, wall_speed, float(np.linalg.norm(gravity)))
-            if left > _MOST_SUBSTEPS:
-                raise SpindriftError(
-                    f"A frame would need {left:,} substeps, over the limit of {_MOST_SUBSTEPS:,}: something moves at "
-                    f"{max(speed, wall_speed) * self.space.cell_size:.3g} m/s through cells of {self.space.cell_size:.3g} m"
-                )
-            end = 1.0 if left == 1 else phase + (1 - phase) / left
-            solves.append(self.step(phase, end, (end - phase) * inputs.duration, gravity))
-            phase = end
+            solves.append(self.step(start, end, (end - start) * inputs.duration, gravity))
         return solves
 
     def step(self, start: float, end: float, dt: float, gravity: np.ndarray) -> Convergence:
@@ -118,7 +112,7 @@ class FlipSolver:
         grid_to_particles(particles, fields, solids, kick, _DAMPING * math.sqrt(strength), dt)
         self.emitted += emit.pour(particles, self.objects.sources, solids, self.room.full, start, end)
         collide(particles, solids, placed, dt)
-        drained = self.outflows.drain(particles, self.objects.outflows, end)
+        drained = self.outflows.drain(particles, list(self.objects.outflows.values()), end)
         escaped = particles.sort() - drained
 
         if not math.isfinite(projection.top_speed + projection.pressure.residual):

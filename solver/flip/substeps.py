@@ -9,8 +9,7 @@ WALL_CFL = 1.5
 WAVE_LIMIT = 0.8
 
 
-def count_substeps(seconds: float, liquid_speed: float, wall_speed: float, gravity: float) -> int:
-    """Into how many equal substeps to divide a time."""
+def substep_rate(liquid_speed: float, wall_speed: float, gravity: float) -> float:
+    """The fewest substeps that a second needs."""
     speeding_up = liquid_speed / 2 + math.sqrt(liquid_speed**2 / 4 + LIQUID_CFL * gravity / 2)
-    per_second = max(speeding_up / LIQUID_CFL, wall_speed / WALL_CFL, math.sqrt(gravity) / WAVE_LIMIT)
-    return max(1, math.ceil(seconds * per_second - 0.05))
+    return max(speeding_up / LIQUID_CFL, wall_speed / WALL_CFL, math.sqrt(gravity) / WAVE_LIMIT)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..scene import limits
+from ..scene.channels import channels
 from ..scene.job import Job
 from ..scene.track import Track
 from .bodies import enclosed_shares, sample, volume
@@ -17,9 +18,12 @@ def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
     """Estimate a bake that holds that many m³, and refuse it past the limits."""
     scene = job.scene
     frames = scene.frames[1] - scene.frames[0] + 1
-    size = np.subtract(scene.domain.max, scene.domain.min).tolist()
-    options = {"transfer": scene.liquid.transfer, "save_particles": scene.output.particles}
-    estimate = limits.estimate(size, scene.domain.resolution, liquid_volume, frames, **options)  # type: ignore[arg-type]
+    size, resolution = np.subtract(scene.domain.max, scene.domain.min).tolist(), scene.domain.resolution
+    if scene.domain.solver == "gas":
+        estimate = limits.estimate_gas(size, resolution, frames, detail=scene.gas.detail, channels=len(channels(scene)))
+    else:
+        transfer, saved = scene.liquid.transfer, scene.output.particles
+        estimate = limits.estimate(size, resolution, liquid_volume, frames, transfer=transfer, save_particles=saved)
     limits.check_limits(estimate, frames)
     return estimate
 
@@ -36,7 +40,7 @@ def filled_volume(objects: Objects) -> float:
 def check_emitters(job: Job, objects: Objects) -> list[str]:
     """Warnings for emitters that can make nothing, or an error if none can. `objects` are at the first frame."""
     if not job.emitters:
-        raise InputError("The scene has no emitter, so there would be no liquid")
+        raise InputError("The scene has no emitter, so there would be no fluid")
     faults = [_fault(job, objects, *pair) for pair in zip(job.emitters, objects.sources, strict=True)]
     warnings = [f"{track.name} {fault}" for track, fault in zip(job.emitters, faults, strict=True) if fault]
     if all(faults):
@@ -48,6 +52,9 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     first, last = job.scene.frames
     if track.enabled_within(first, last) is None:
         return f"is never enabled in frames {first} to {last}"
+    gas = job.scene.domain.solver == "gas"
+    if gas and not any(map(track.ever_nonzero, ("density", "temperature", "fuel", "velocity"))):
+        return "has no density, temperature, fuel or velocity"
     if not (track.still or source.fill_is_due):
         return ""
     if not len(source.body.kept):
@@ -55,13 +62,14 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     samples = sample(source.body, objects.space.extent)
     if samples is None:
         return "is outside the domain"
-    if source.fill_is_due or all(collider.still for collider in job.colliders):
+    on_surface = gas and getattr(track.settings, "source", "") == "surface"
+    if not on_surface and (source.fill_is_due or all(collider.still for collider in job.colliders)):
         for obstacle in objects.obstacles:
             shell, one = np.unique(obstacle.body.shells.shell, return_index=True)
             if len(shell) and enclosed_shares(obstacle.body, samples)[one] @ obstacle.signs[one] > 0.999:
                 return f"is inside {obstacle.name}, which is solid: set its interior to Container"
     steady = source.emitter.mode == "inflow" and source.emitter.enabled and not track.settings.keys
-    if steady and not source.rate:
+    if steady and not gas and not source.rate:
         return "is flat and its velocity runs along it, so nothing flows through it"
     return ""
 
@@ -69,7 +77,7 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
 def check_emitted(job: Job, counts: list[int], warned: list[str]) -> list[str]:
     """After a bake, warnings for the emitters that made nothing, or an error if none made anything."""
     idle = [track.name for track, count in zip(job.emitters, counts, strict=True) if not count]
-    cause = "made no liquid: while enabled it was outside the domain, in a solid or in other liquid, or had no speed"
+    cause = "made nothing: while enabled it was outside the domain, in a solid or in other liquid, or had no speed"
     warnings = [f"{name} {cause}" for name in idle if not any(warning.startswith(f"{name} ") for warning in warned)]
     if not any(counts) and job.scene.frames[1] > job.scene.frames[0]:
         raise InputError("; ".join([*warnings, *warned][:3]))

@@ -7,7 +7,7 @@ import numpy as np
 from ..scene.frames import EmitterInput
 from ..scene.limits import PARTICLES_PER_CELL
 from . import columns, lattice
-from .bodies import Body
+from .bodies import Body, own_velocity
 from .space import Space
 from .topology import area_vectors
 
@@ -40,29 +40,29 @@ class Nozzles:
 
 
 class Source:
-    """One emitter. A fill is laid on the lattice. An inflow is a bundle of nozzles halfway through its shape, which
-    together give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way."""
+    """One emitter. A liquid fill is laid on the lattice. An inflow is a bundle of nozzles halfway through its shape,
+    which give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, *, liquid: bool) -> None:
         self.progress = 0.0
         """The particles that an inflow has been due so far; for a fill, 1 once it is done."""
-        self._space = space
+        self._space, self._liquid = space, liquid
         self._body: Body | None = None
         self._nozzles: Nozzles | None = None
         self._direction = np.zeros(3)
 
     def begin_frame(self, emitter: EmitterInput, body: Body, gravity: np.ndarray, mesh_duration: float) -> None:
         self.emitter, self._mesh_duration = emitter, mesh_duration
-        self._velocities = self._space.vectors_to_grid(emitter.velocities)
+        self.velocities = self._space.vectors_to_grid(emitter.velocities)
         if not body.unchanged_from(self._body):
             self._nozzles = None
         self._body = self.body = body
-        if not (emitter.mode == "inflow" and emitter.enabled and len(body.kept)):
+        if not (self._liquid and emitter.mode == "inflow" and emitter.enabled and len(body.kept)):
             self._nozzles = None
             return
         if emitter.pours:
-            self._velocities = np.tile(self._pouring_velocity(gravity), (2, 1))
-        direction = self._velocities[np.linalg.norm(self._velocities, axis=1).argmax()]
+            self.velocities = np.tile(self._pouring_velocity(gravity), (2, 1))
+        direction = self.velocities[np.linalg.norm(self.velocities, axis=1).argmax()]
         if not direction.any():
             self._nozzles = None
         elif self._nozzles is None or not np.allclose(direction / np.linalg.norm(direction), self._direction):
@@ -76,26 +76,22 @@ class Source:
     @property
     def rate(self) -> float:
         """An inflow's volume a second at the start of the frame."""
-        return self._nozzles.area * float(np.linalg.norm(self._velocities[0])) if self._nozzles else 0.0
+        return self._nozzles.area * float(np.linalg.norm(self.velocities[0])) if self._nozzles else 0.0
 
     def top_speed(self) -> float:
         """Of the liquid that an inflow makes in this frame."""
         if not self._nozzles:
             return 0.0
         own = np.abs(self.body.at(1.0) - self.body.at(0.0)).max() / self._mesh_duration
-        return float(np.linalg.norm(self._velocities, axis=1).max() + own)
+        return float(np.linalg.norm(self.velocities, axis=1).max() + own)
 
     def fill(self) -> tuple[np.ndarray, np.ndarray]:
         """The lattice points of a fill at the start of the frame, and their velocities."""
         self.progress = 1.0
         points = lattice.covered(self.body, 0.0, self._space.extent, sheet_layers=1)
-        velocity = np.broadcast_to(self._velocities[0].astype(np.float32), points.shape)
+        velocity = np.broadcast_to(self.velocities[0].astype(np.float32), points.shape)
         if not self.body.mesh.still:
-            # The affine motion that fits the vertices best carries the liquid inside them.
-            before, after = self.body.at(0.0), self.body.at(0.01)
-            centre, speeds = before.mean(axis=0), (after - before) / (0.01 * self._mesh_duration)
-            gradient = np.linalg.lstsq(before - centre, speeds - speeds.mean(axis=0), rcond=1e-6)[0]
-            own = speeds.mean(axis=0) + ((points + 0.5) / 2 - centre) @ gradient
+            own = own_velocity(self.body, 0.0, (points + 0.5) / 2) / self._mesh_duration
             velocity = velocity + self.emitter.inherit_velocity * own
         return points, velocity
 
@@ -104,7 +100,7 @@ class Source:
         if not self._nozzles or not self._nozzles.area:
             return None
         seconds = (end - start) * self._mesh_duration
-        velocity = self._velocities[0] + (start + end) / 2 * (self._velocities[1] - self._velocities[0])
+        velocity = self.velocities[0] + (start + end) / 2 * (self.velocities[1] - self.velocities[0])
         due = PARTICLES_PER_CELL * self._nozzles.area * float(np.linalg.norm(velocity)) * seconds
         numbers = np.arange(np.ceil(self.progress), np.ceil(self.progress + due))
         share = ((numbers - self.progress) / max(due, 1e-30))[:, None]

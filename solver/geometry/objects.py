@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from ..scene.frames import FrameInputs, ObjectInput
+from ..scene.settings import Scene
 from ..timing import timed
 from .bodies import Body, Samples, prepare, sample
 from .emission import Source
@@ -22,13 +23,14 @@ class Obstacle:
 
 
 class Objects:
-    def __init__(self, space: Space, first: FrameInputs) -> None:
-        self.space = space
-        self.sources = [Source(space) for _ in first.emitters]
+    def __init__(self, scene: Scene) -> None:
+        self.space = Space.of(scene.domain)
+        self.sources = [Source(self.space, liquid=scene.domain.solver != "gas") for _ in scene.emitter]
         self.obstacles: list[Obstacle] = []
         """The colliders that act in this frame."""
-        self.outflows: list[Body] = []
-        self._interiors = [Interior() for _ in first.colliders]
+        self.outflows: dict[int, Body] = {}
+        """Those that act in this frame, by their number in the scene."""
+        self._interiors = [Interior() for _ in scene.collider]
         self._bodies: dict[tuple[type, int], Body] = {}
 
     @timed("geometry")
@@ -47,7 +49,9 @@ class Objects:
             signs = interior.signs(body, collider.interior, emitters)
             if collider.enabled and len(body.kept):
                 self.obstacles.append(Obstacle(collider.name, body, signs))
-        self.outflows = [self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled]
+        self.outflows = {
+            number: self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled
+        }
 
     def save(self) -> dict[str, np.ndarray]:
         shells = {f"shells_{number}": interior.shells for number, interior in enumerate(self._interiors)}

@@ -1,8 +1,8 @@
 """What the walls leave open for the pressure solve.
 
 A cell has one pressure, so a cell that a wall divides stands for one side only: the side that holds fluid or
-lies next to it, or the larger if both do. With liquid on one side, a single-sided ramp is thus as smooth as a solid one; with liquid on both, it may
-show steps, and still lets nothing through.
+lies next to it, or the larger if both do. With liquid on one side, a single-sided ramp is thus as smooth as a solid
+one; with liquid on both, it may show steps, and still lets nothing through.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
+from ..grid.scan import share, shares
 from ..kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, func, kernel
 from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
@@ -28,7 +29,7 @@ class Passages:
     aperture: Floats
     """Over faces: the open fraction."""
     capacity: Vec4s
-    """The tent-weighted volume round the cell's centre that fluid on its side can fill, in four layers from the bottom."""
+    """The tent-weighted volume round the cell's centre that fluid on its side can fill, in 4 layers, lowest first."""
     displaced: Floats
     """The volume that moving walls push into the cell each second."""
 
@@ -113,29 +114,36 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
 
     `changed` remembers which cells were near a wall, so that the rest need no visit.
     """
-    for index in range(grid.size):
-        if everywhere or sides.near[index] or changed[index]:
-            changed[index] = sides.near[index]
-            cell = cell_of(grid, index)
-            if in_grid(grid, cell):
-                width = qd.min(extents(grid) - cell, 1.0)
-                displaced = 0.0
-                for face in range(6):
-                    axis, high = face >> 1, face & 1
-                    step = corner_offset(1 << axis)
-                    stride = step.dot(strides(grid))
-                    beyond = index + (2 * high - 1) * stride
-                    area = qd.select(passages.side[index] == 0, 0.0, 1.0)
-                    if area > 0.0 and passages.side[index] & passages.side[beyond] != WHOLE:
-                        area = _open_area(grid, sides, passages, index + high * stride, axis)
-                        wall = qd.select(sides.kind[index] == CUT, index, beyond)
-                        if sides.kind[wall] == CUT:
-                            displaced += (
-                                (1 - 2 * high) * (1.0 - area) * sides.velocity[wall].dot(step) * width.dot(step) ** -1
-                            )
-                    if not in_grid(grid, cell + (2 * high - 1) * step) and not is_open(grid, axis, high):
-                        area = 0.0
-                    across = qd.select(step == 1, Vec3(1.0), width)
-                    passages.aperture[axis * grid.size + index + high * stride] = area * across.x * across.y * across.z
-                passages.displaced[index] = displaced * width.x * width.y * width.z
-                passages.capacity[index] = _capacity(grid, sides, passages, cell, up)
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if everywhere or sides.near[index] or changed[index]:
+                changed[index] = sides.near[index]
+                cell = cell_of(grid, index)
+                if in_grid(grid, cell):
+                    width = qd.min(extents(grid) - cell, 1.0)
+                    displaced = 0.0
+                    for face in range(6):
+                        axis, high = face >> 1, face & 1
+                        step = corner_offset(1 << axis)
+                        stride = step.dot(strides(grid))
+                        beyond = index + (2 * high - 1) * stride
+                        area = qd.select(passages.side[index] == 0, 0.0, 1.0)
+                        if area > 0.0 and passages.side[index] & passages.side[beyond] != WHOLE:
+                            area = _open_area(grid, sides, passages, index + high * stride, axis)
+                            wall = qd.select(sides.kind[index] == CUT, index, beyond)
+                            if sides.kind[wall] == CUT:
+                                displaced += (
+                                    (1 - 2 * high)
+                                    * (1.0 - area)
+                                    * sides.velocity[wall].dot(step)
+                                    * width.dot(step) ** -1
+                                )
+                        if not in_grid(grid, cell + (2 * high - 1) * step) and not is_open(grid, axis, high):
+                            area = 0.0
+                        across = qd.select(step == 1, Vec3(1.0), width)
+                        passages.aperture[axis * grid.size + index + high * stride] = (
+                            area * across.x * across.y * across.z
+                        )
+                    passages.displaced[index] = displaced * width.x * width.y * width.z
+                    passages.capacity[index] = _capacity(grid, sides, passages, cell, up)

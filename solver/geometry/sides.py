@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_of, corner_offset, index_of, strides
+from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strides
+from ..grid.scan import share, shares
 from ..kernels import Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel
 from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, cast, nearest, unit_normal
 
@@ -121,23 +122,27 @@ def _group_corners(grid: Grid, sides: Sides, cell: int) -> Int2:
 @kernel
 def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, per_second: float) -> None:
     """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
-    for index in range(grid.size):
-        if dirty[index]:
-            node = qd.cast(cell_of(grid, index), qd.f32)
-            for axis in range(3):
-                along = qd.cast(corner_offset(1 << axis), qd.f32)
-                first, last, _triangle = cast(
-                    triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
-                )
-                reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
-                sides.reach[axis * grid.size + index] = qd.select(first == NO_HIT, UNCUT, reach)
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if dirty[index]:
+                node = qd.cast(cell_of(grid, index), qd.f32)
+                for axis in range(3):
+                    along = qd.cast(corner_offset(1 << axis), qd.f32)
+                    first, last, _triangle = cast(
+                        triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
+                    )
+                    reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
+                    sides.reach[axis * grid.size + index] = qd.select(first == NO_HIT, UNCUT, reach)
     for z, y in qd.ndrange(grid.nz, grid.ny):
-        for x in range(grid.nx):
-            cell = Int3(x, y, z)
-            index = index_of(grid, cell)
+        for index in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
             if triangles.head[index] == NONE:
                 sides.kind[index] = qd.select(sides.inside[index] == 0, OPEN, SOLID)
-            elif dirty[index]:
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if dirty[index] and triangles.head[index] != NONE and in_grid(grid, cell_of(grid, index)):
+                cell = cell_of(grid, index)
                 groups = _group_corners(grid, sides, index)
                 sides.of_corners[index] = groups
                 sides.kind[index] = qd.select(groups.any(), qd.select(byte_of(groups, 0) == WHOLE, OPEN, CUT), SOLID)

@@ -11,7 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..kernels import Int3, Vec3, func
+from ..geometry.space import Space
+from ..kernels import Int3, Static, Vec3, func
+from ..scene.settings import Domain
+from ..scene.walls import resolve_walls
 
 BORDER = 2
 
@@ -32,15 +35,34 @@ class Grid:
     extent_z: float
     open_sides: int
     """A bit for each of -x, +x, -y, +y, -z and +z."""
+    wrapped: int
+    """A bit for each axis whose two ends are joined. Its sides count as open."""
+
+    @property
+    def axes(self) -> int:
+        return 2 if self.nz == 1 else 3
 
 
-def make_grid(cells: Sequence[int], extent: Sequence[float] | None = None, open_sides: int = 0) -> Grid:
+def make_grid(
+    cells: Sequence[int], extent: Sequence[float] | None = None, open_sides: int = 0, wrapped: int = 0
+) -> Grid:
     nx, ny, nz = (int(count) for count in cells)
     stride_y = nx + 2 * BORDER
     stride_z = stride_y * (ny + 2 * BORDER)
     origin, size = BORDER * (1 + stride_y + stride_z), stride_z * (nz + 2 * BORDER)
     x, y, z = (float(side) for side in extent or cells)
-    return Grid(nx, ny, nz, stride_y, stride_z, origin, size, x, y, z, open_sides)
+    return Grid(nx, ny, nz, stride_y, stride_z, origin, size, x, y, z, open_sides, wrapped)
+
+
+def grid_of(domain: Domain, space: Space) -> Grid:
+    walls = resolve_walls(domain)
+    kinds = [walls[name] for name in space.side_names]
+    if domain.solver == "gas" and space.cells[2] == 1:
+        kinds[4:] = ["closed", "closed"]
+    open_sides = sum((kind in ("open", "wrap")) << side for side, kind in enumerate(kinds))
+    return make_grid(
+        space.cells, space.extent.tolist(), open_sides, sum((kinds[2 * axis] == "wrap") << axis for axis in range(3))
+    )
 
 
 def as_volume(grid: Grid, values: np.ndarray, border: int = 0) -> np.ndarray:
@@ -95,6 +117,21 @@ def in_domain(grid: Grid, point: Vec3) -> bool:
 @func
 def is_open(grid: Grid, axis: int, high: int) -> bool:
     return (grid.open_sides >> (2 * axis + high)) & 1 == 1
+
+
+@func
+def wraps(grid: Grid, axis: int) -> int:
+    return (grid.wrapped >> axis) & 1
+
+
+@func
+def neighbour(grid: Grid, cell: int, axis: Static, high: int) -> int:
+    """The cell beside a cell, round the back where the grid wraps."""
+    step = (2 * high - 1) * strides(grid)[axis]
+    if wraps(grid, axis):
+        last = counts(grid)[axis] - 1
+        step *= qd.select(cell_of(grid, cell)[axis] == high * last, -last, 1)
+    return cell + step
 
 
 @func

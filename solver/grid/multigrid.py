@@ -11,7 +11,7 @@ from itertools import pairwise
 import quadrants as qd
 
 from ..kernels import Floats, Static, func, kernel, zeros
-from .layout import Grid, cell_of, corner_offset, index_of, make_grid, strides
+from .layout import Grid, cell_of, corner_offset, counts, index_of, make_grid, neighbour, strides
 from .scan import CellList, list_cells, make_list
 
 # Two Jacobi sweeps with these weights make the Chebyshev polynomial that damps the eigenvalues from 1/3 to 2, which
@@ -37,7 +37,7 @@ class Level:
 def make_levels(grid: Grid) -> list[Level]:
     grids = [grid]
     while max(cells := (grids[-1].nx, grids[-1].ny, grids[-1].nz)) > 2:
-        grids.append(make_grid([(count + 1) // 2 for count in cells]))
+        grids.append(make_grid([(count + 1) // 2 for count in cells], wrapped=grid.wrapped))
     return [
         Level(own, make_list(own.size), zeros(qd.f32, 3 * own.size), *(zeros(qd.f32, own.size) for _ in range(5)))
         for own in grids
@@ -72,10 +72,16 @@ def outflow(level: Level, values: Static, cell: int) -> float:
     """One row of the matrix times `values`. Differences come first, so a large even pressure loses no digits."""
     own = values[cell]
     total = level.ground[cell] * own
-    for axis in qd.static(range(3)):
-        stride, face = strides(level.grid)[axis], axis * level.grid.size + cell
-        total += level.links[face] * (own - values[cell - stride])
-        total += level.links[face + stride] * (own - values[cell + stride])
+    if level.grid.wrapped:
+        for axis, high in qd.static(qd.ndrange(3, 2)):
+            face = axis * level.grid.size + cell + high * strides(level.grid)[axis]
+            total += level.links[face] * (own - values[neighbour(level.grid, cell, axis, high)])
+    else:
+        for axis in qd.static(range(3)):
+            if axis < 2 or level.grid.nz > 1:
+                stride, face = strides(level.grid)[axis], axis * level.grid.size + cell
+                total += level.links[face] * (own - values[cell - stride])
+                total += level.links[face + stride] * (own - values[cell + stride])
     return total
 
 
@@ -108,7 +114,7 @@ def _descend(fine: Level, coarse: Level) -> None:
         parent = coarse.unknowns.cells[i]
         first = index_of(fine.grid, 2 * cell_of(coarse.grid, parent))
         residual = 0.0
-        for corner in range(8):
+        for corner in range(qd.select(fine.grid.nz > 1, 8, 4)):
             child = first + corner_offset(corner).dot(strides(fine.grid))
             if fine.inverse[child] > 0.0:
                 residual += fine.source[child] - outflow(fine, fine.result, child)
@@ -122,8 +128,9 @@ def _ascend(fine: Level, coarse: Level) -> None:
         first = index_of(fine.grid, 2 * cell_of(coarse.grid, parent))
         correction = coarse.result[parent]
         for corner in qd.static(range(8)):
-            child = first + corner_offset(corner).dot(strides(fine.grid))
-            fine.result[child] = qd.select(fine.inverse[child] > 0.0, fine.result[child] + correction, 0.0)
+            if corner < 4 or fine.grid.nz > 1:
+                child = first + corner_offset(corner).dot(strides(fine.grid))
+                fine.result[child] = qd.select(fine.inverse[child] > 0.0, fine.result[child] + correction, 0.0)
     _sweep(fine, fine.result, fine.scratch, FIRST_WEIGHT)
     _sweep(fine, fine.scratch, fine.result, SECOND_WEIGHT)
 
@@ -142,9 +149,14 @@ def _aggregate(fine: Level, coarse: Level) -> None:
                 children += 1
                 ground += 0.5 * fine.ground[child]
                 for axis in qd.static(range(3)):
-                    outer = 0.5 * fine.links[axis * fine.grid.size + child + offset[axis] * strides(fine.grid)[axis]]
-                    low[axis] += outer * (1 - offset[axis])
-                    high[axis] += outer * offset[axis]
+                    face, last = (
+                        axis * fine.grid.size + child,
+                        2 * qd.Vector([x, y, z])[axis] == counts(fine.grid)[axis] - 1,
+                    )
+                    low[axis] += qd.select(offset[axis] == 0, 0.5 * fine.links[face], 0.0)
+                    high[axis] += qd.select(
+                        offset[axis] == 1 or last, 0.5 * fine.links[face + strides(fine.grid)[axis]], 0.0
+                    )
         inverse = 0.0
         if children > 0:
             inverse = inverse_of(ground + low.sum() + high.sum())

@@ -11,7 +11,7 @@ import quadrants as qd
 
 from ..kernels import Array, Floats, Ints, Static, func, kernel, zeros
 from . import multigrid, sealed
-from .layout import Grid, strides
+from .layout import Grid, neighbour, strides
 from .multigrid import Level, inverse_of, outflow
 from .scan import CellList, list_cells
 
@@ -123,7 +123,7 @@ def _assemble(level: Level, aperture: Floats, fill: Floats) -> None:
         ground, linked = 0.0, 0.0
         for axis, high in qd.static(qd.ndrange(3, 2)):
             stride = strides(level.grid)[axis]
-            face, beyond = axis * level.grid.size + cell + high * stride, fill[cell + (2 * high - 1) * stride]
+            face, beyond = axis * level.grid.size + cell + high * stride, fill[neighbour(level.grid, cell, axis, high)]
             link = aperture[face]
             if beyond < FULL:
                 ground += link / surface_distance(fill[cell], beyond)

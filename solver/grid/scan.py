@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Array, Floats, Ints, Static, empty, func, kernel, zeros
+from ..kernels import Array, Floats, Ints, Static, empty, func, kernel, on_cpu, zeros
 
 # A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
 PIECES = 4096
@@ -86,3 +86,21 @@ def list_cells(values: Floats, least: float, length: int, listed: CellList) -> N
                     total += 1
         if number == PIECES - 1:
             listed.count[0] = total
+
+
+@func
+def shares(length: int) -> int:
+    """With `share`, a loop over indices whose work is uneven. A GPU takes one a thread. A CPU thread takes one run of
+    the loop, so that run is made to visit every part of the range."""
+    count = length
+    if qd.static(on_cpu()):
+        count = PIECES
+    return count
+
+
+@func
+def share(number: int, length: int) -> tuple[int, int]:
+    first, last = number, number + 1
+    if qd.static(on_cpu()):
+        first, last = _piece((number * 1567) % PIECES, length)
+    return first, last

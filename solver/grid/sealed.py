@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..kernels import Floats, Ints, Static, Vec2, Vec2s, func, kernel, zeros
-from .layout import Grid, strides
+from .layout import Grid, neighbour
 from .multigrid import Level
 
 # A cell of the border, and the lowest index: it stands for the air.
@@ -44,7 +44,7 @@ def find_sealed(level: Level, regions: Regions) -> int:
         parent = cell
         for axis in qd.static(range(3)):
             if level.links[axis * level.grid.size + cell] > 0.0:
-                parent = cell - strides(level.grid)[axis]
+                parent = qd.min(parent, neighbour(level.grid, cell, axis, 0))
         regions.root[cell] = qd.select(level.ground[cell] > 0.0, AIR, parent)
     for i in range(level.unknowns.count[0]):
         cell = level.unknowns.cells[i]
@@ -53,7 +53,7 @@ def find_sealed(level: Level, regions: Regions) -> int:
         cell = level.unknowns.cells[i]
         for axis in qd.static(range(3)):
             if level.links[axis * level.grid.size + cell] > 0.0:
-                one, other = _find(regions.root, cell), _find(regions.root, cell - strides(level.grid)[axis])
+                one, other = _find(regions.root, cell), _find(regions.root, neighbour(level.grid, cell, axis, 0))
                 while one != other:
                     high, low = qd.max(one, other), qd.min(one, other)
                     previous = qd.atomic_min(regions.root[high], low)

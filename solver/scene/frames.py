@@ -17,6 +17,15 @@ class ObjectInput:
 
 
 @dataclass(frozen=True)
+class GasInput:
+    density: float
+    temperature: float
+    fuel: float
+    color: np.ndarray
+    noise: float
+
+
+@dataclass(frozen=True)
 class EmitterInput(ObjectInput):
     mode: str
     velocities: np.ndarray
@@ -24,6 +33,7 @@ class EmitterInput(ObjectInput):
     pours: bool
     """An inflow that is never given a velocity finds its own."""
     inherit_velocity: float
+    gas: GasInput
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,23 @@ class Points:
 
 
 @dataclass(frozen=True)
+class Volume:
+    """A sparse grid, in leaves of 8×8×8 voxels with x fastest."""
+
+    name: str
+    to_world: np.ndarray
+    """From a voxel's index to its centre."""
+    origins: np.ndarray
+    """Each leaf's first voxel."""
+    values: np.ndarray
+    """Leaves × 512, and × 3 for vectors."""
+    active: np.ndarray
+
+
+@dataclass(frozen=True)
 class FrameOutputs:
-    surface: Points
-    particles: Points | None
     stats: dict[str, Any]
+    surface: Points | None = None
+    particles: Points | None = None
+    volumes: list[Volume] | None = None
+    image: np.ndarray | None = None

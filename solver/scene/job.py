@@ -1,5 +1,6 @@
 """A scene with its geometry loaded, which gives a solver the inputs of each frame."""
 
+import colorsys
 import hashlib
 import json
 from dataclasses import asdict
@@ -7,10 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from .frames import ColliderInput, EmitterInput, FrameInputs, ObjectInput
+from .frames import ColliderInput, EmitterInput, FrameInputs, GasInput, ObjectInput
 from .load import label
-from .settings import Scene
+from .settings import Emitter, Scene
 from .track import Track
+
+
+def _gas_input(track: Track, settings: Emitter, frame: int, time: float) -> GasInput:
+    hue, saturation, value = colorsys.rgb_to_hsv(*track.value("color", frame))
+    turns = time / settings.hue_period
+    hue += turns if settings.hue_range == 0.5 else settings.hue_range * np.sin(2 * np.pi * turns)
+    density, temperature, fuel = (float(track.value(name, frame)) for name in ("density", "temperature", "fuel"))
+    return GasInput(
+        density, temperature, fuel, np.array(colorsys.hsv_to_rgb(hue % 1, saturation, value)), settings.noise
+    )
 
 
 class Job:
@@ -39,6 +50,7 @@ class Job:
                 np.array([track.value("velocity", start), track.value("velocity", frame)]),
                 pours=not track.ever_nonzero("velocity"),
                 inherit_velocity=settings.inherit_velocity,
+                gas=_gas_input(track, settings, start, (start - self.scene.frames[0]) * self.frame_seconds),
             )
             for track, settings in zip(self.emitters, self.scene.emitter, strict=True)
         )

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
-# The surface's field has eight values a cell, and kernels index it with 32 bits.
-MAX_CELLS = 200_000_000
+# Kernels index with 32 bits, and a cell has up to twelve values in one array.
+MAX_CELLS = 150_000_000
 MAX_PARTICLES = 200_000_000
+MAX_VOXELS = 400_000_000
 MAX_TRIANGLES = 20_000_000
 MAX_FRAMES = 100_000
 
 PARTICLES_PER_CELL = 8
 
 _BYTES_AT_START = 300e6
-_BYTES_PER_CELL = 330
+_BYTES_PER_CELL = 450
+_BYTES_PER_GAS_CELL = 420
+_BYTES_PER_VOXEL = 120
 _BYTES_PER_PARTICLE = {"flip": 100, "apic": 190}
 _BYTES_PER_VERTEX = 50
 _BYTES_PER_SAVED_PARTICLE = 24
@@ -31,6 +34,7 @@ class Estimate:
     """Bytes while baking."""
     disk: int
     """Bytes for all frames."""
+    voxels: int = 0
 
 
 def count_cells(size: Sequence[float], resolution: int) -> tuple[int, int, int]:
@@ -53,13 +57,34 @@ def estimate(
     cells = count_cells(size, resolution)
     liquid_cells = min(liquid_volume / cell_size**3, math.prod(cells))
     particles = round(liquid_cells * PARTICLES_PER_CELL)
-    memory = _BYTES_AT_START + math.prod(n + 2 for n in cells) * _BYTES_PER_CELL
+    memory = _BYTES_AT_START + math.prod(n + 4 for n in cells) * _BYTES_PER_CELL
     memory += particles * _BYTES_PER_PARTICLE[transfer]
     # Splashing liquid has about three times the surface of a cube of it, with four vertices to a cell's face.
     vertices = 3 * 6 * 4 * liquid_cells ** (2 / 3)
     frame_bytes = vertices * _BYTES_PER_VERTEX + save_particles * particles * _BYTES_PER_SAVED_PARTICLE
     checkpoint_bytes = particles * _BYTES_PER_SAVED_PARTICLE
     return Estimate(cell_size, cells, particles, round(memory), round(frames * frame_bytes + checkpoint_bytes))
+
+
+def flat_axis(size: Sequence[float], resolution: int) -> int | None:
+    """The axis along which a gas domain is at most one cell thick, which makes it two-dimensional."""
+    return list(size).index(min(size)) if min(size) * resolution <= 1.001 * max(size) else None
+
+
+def count_gas_cells(size: Sequence[float], resolution: int) -> tuple[int, int, int]:
+    """Gas has whole cells only, centred in the box."""
+    flat = flat_axis(size, resolution)
+    x, y, z = (1 if axis == flat else max(2, round(side / max(size) * resolution)) for axis, side in enumerate(size))
+    return x, y, z
+
+
+def estimate_gas(size: Sequence[float], resolution: int, frames: int, *, detail: int, channels: int) -> Estimate:
+    """What a gas bake will need when a quarter of the domain holds gas. `channels` is the number of grids."""
+    cells = count_gas_cells(size, resolution)
+    voxels = math.prod(cells) * (detail**2 if min(cells) == 1 else detail**3 / 4)
+    memory = _BYTES_AT_START + math.prod(n + 4 for n in cells) * _BYTES_PER_GAS_CELL + voxels * _BYTES_PER_VOXEL
+    frame_bytes = 1.5 * voxels if min(cells) == 1 else channels * voxels
+    return Estimate(max(size) / resolution, cells, 0, round(memory), round(frames * frame_bytes), round(voxels))
 
 
 def format_bytes(count: float) -> str:
@@ -73,6 +98,8 @@ def check_limits(size: Estimate, frames: int) -> None:
         raise InputError(f"The domain has {cells:,} cells, over the limit of {MAX_CELLS:,}; {needs}")
     if size.particles > MAX_PARTICLES:
         raise InputError(f"The liquid has {size.particles:,} particles, over the limit of {MAX_PARTICLES:,}; {needs}")
+    if size.voxels > MAX_VOXELS:
+        raise InputError(f"The gas has about {size.voxels:,} voxels, over the limit of {MAX_VOXELS:,}; {needs}")
     if frames > MAX_FRAMES:
         raise InputError(f"The bake has {frames:,} frames, over the limit of {MAX_FRAMES:,}")
 

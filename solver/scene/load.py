@@ -10,7 +10,8 @@ from typing import Any, get_args
 import pydantic
 
 from ..errors import InputError
-from .settings import Scene, SceneObject, about
+from .settings import KEYED, Scene, SceneObject, about
+from .walls import resolve_walls
 
 SHAPES = ("box", "sphere", "mesh", "recording")
 Place = tuple[str | int, ...]
@@ -97,11 +98,27 @@ def _check_ranges(table: Any, place: Place) -> None:
                 raise InputError(f"{_spell((*place, field.name))} = {part!r}: should be {allowed}")
 
 
+def _check_walls(scene: Scene) -> None:
+    kinds = resolve_walls(scene.domain)
+    for name, kind in kinds.items():
+        wall = f"domain.walls.{name} = '{kind}'"
+        if kind in ("wrap", "no_slip") and scene.domain.solver != "gas":
+            raise InputError(f"{wall} is for gas only")
+        if kind == "wrap" and kinds[f"{name[0]}_min"] != kinds[f"{name[0]}_max"]:
+            raise InputError(f"{wall} needs the opposite side to wrap too")
+        if kind == "no_slip" and not scene.gas.viscosity:
+            raise InputError(f"{wall} needs gas.viscosity above 0, or nothing sticks to it")
+        if kind != "no_slip" and any(getattr(scene.domain.sliding, name)):
+            raise InputError(f"{wall} cannot slide: make it 'no_slip'")
+
+
 def _check_relations(scene: Scene) -> None:
     if scene.frames[1] < scene.frames[0]:
         raise InputError(f"frames = {list(scene.frames)}: the last frame is before the first")
-    if any(high - low < 1e-6 for low, high in zip(scene.domain.min, scene.domain.max, strict=True)):
+    thinnest, middle, _ = sorted(high - low for low, high in zip(scene.domain.min, scene.domain.max, strict=True))
+    if middle < 1e-6 or thinnest < (0 if scene.domain.solver == "gas" else 1e-6):
         raise InputError("domain.max should be above domain.min on every axis")
+    _check_walls(scene)
     for role in ("emitter", "collider", "outflow"):
         for number, item in enumerate(getattr(scene, role)):
             name = label(role, number, item)
@@ -109,7 +126,7 @@ def _check_relations(scene: Scene) -> None:
                 raise InputError(f"{name} needs exactly one of box, sphere and mesh")
             if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
                 raise InputError(f"{name}: box.max is below box.min")
-            for value in ("enabled", "position", "rotation", "velocity"):
+            for value in KEYED:
                 frames = [key.frame for key in item.keys if getattr(key, value, None) is not None]
                 if len(set(frames)) < len(frames):
                     raise InputError(f"{name} has two keys for {value} on one frame")

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 Vector = tuple[float, float, float]
 ZERO: Vector = (0.0, 0.0, 0.0)
 
+KEYED = ("enabled", "position", "rotation", "velocity", "density", "temperature", "fuel", "color")
 MAX_FRAME = 1_048_574
 MAX_LENGTH = 1e7
 
@@ -20,6 +21,7 @@ class Choice:
     number: int
     label: str
     description: str
+    only: Literal["", "liquid", "gas"] = ""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class About:
     minimum: float | None = None
     maximum: float | None = None
     choices: tuple[Choice, ...] = ()
+    only: Literal["", "liquid", "gas"] = ""
+    """The kind of fluid that it is for, if not for all."""
+    advanced: bool = False
 
 
 def setting(default: Any, label: str, description: str, **details: Any) -> Any:
@@ -56,10 +61,17 @@ def _velocity(default: Any, description: str) -> Any:
 
 def _wall(label: str) -> Any:
     choices = (
-        Choice("closed", 0, "Closed", "Liquid stays in"),
-        Choice("open", 1, "Open", "Liquid that reaches this side leaves the simulation"),
+        Choice("auto", 0, "Auto", "Closed for liquid. For gas, open except for the floor"),
+        Choice("closed", 1, "Closed", "Fluid stays in, and slips along it"),
+        Choice("open", 2, "Open", "Fluid that reaches this side leaves the simulation"),
+        Choice("wrap", 3, "Wrap", "Gas that leaves comes back in at the opposite side", only="gas"),
+        Choice("no_slip", 4, "No-Slip", "Closed, and viscous gas sticks to it", only="gas"),
     )
-    return setting("closed", label, f"The domain's {label} side", choices=choices)
+    return setting("auto", label, f"The domain's {label} side", choices=choices)
+
+
+def _sliding(label: str) -> Any:
+    return _velocity(ZERO, f"The velocity of the {label} wall, which is then no-slip")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +81,7 @@ class Table:
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
 
 
-WallKind = Literal["closed", "open"]
+WallKind = Literal["auto", "closed", "open", "wrap", "no_slip"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,12 +95,25 @@ class Walls(Table):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sliding(Table):
+    x_min: Vector = _sliding("-X")
+    x_max: Vector = _sliding("+X")
+    y_min: Vector = _sliding("-Y")
+    y_max: Vector = _sliding("+Y")
+    z_min: Vector = _sliding("-Z")
+    z_max: Vector = _sliding("+Z")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Domain(Table):
-    solver: Literal["flip"] = setting(
+    solver: Literal["flip", "gas"] = setting(
         "flip",
         "Solver",
         "How the fluid is simulated",
-        choices=(Choice("flip", 0, "Liquid (FLIP)", "Particles on a grid: pools, pours and splashes"),),
+        choices=(
+            Choice("flip", 0, "Liquid (FLIP)", "Particles on a grid: pools, pours and splashes"),
+            Choice("gas", 2, "Gas", "Smoke, fire and ink. A domain that is at most one cell thick makes images"),
+        ),
     )
     min: Vector = _point(MISSING, "Minimum", "The lowest corner, before rotation")
     max: Vector = _point(MISSING, "Maximum", "The highest corner, before rotation")
@@ -111,6 +136,7 @@ class Domain(Table):
         ),
     )
     walls: Walls = setting(Walls(), "Walls", "Which sides of the domain are closed")
+    sliding: Sliding = setting(Sliding(), "Sliding", "Scene files only: walls that move along themselves", only="gas")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,9 +155,70 @@ class Liquid(Table):
     )
 
 
+def _amount(default: Any, label: str, description: str, maximum: float, **details: Any) -> Any:
+    return setting(default, label, description, **{"minimum": 0.0, "maximum": maximum, "only": "gas", **details})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gas(Table):
+    buoyancy: float = _amount(
+        0.25, "Buoyancy", "How fast gas at temperature 1 rises, as a share of gravity", 10.0, minimum=-10.0
+    )
+    turbulence: float = _amount(1.0, "Turbulence", "How strongly swirls are kept alive", 3.0)
+    dissolve: float = _amount(0.0, "Dissolve", "How fast smoke fades", 100.0, unit="1/s")
+    flame_height: float = _amount(
+        1.0, "Flame Height", "About how high fuel rises before it has burnt", 1000.0, minimum=0.001, unit="m"
+    )
+    smoke_from_fire: float = _amount(0.5, "Smoke from Fire", "The smoke that burning leaves", 20.0)
+    detail: int = _amount(
+        2, "Detail", "Voxels of what is seen along each cell of the velocity's grid", 4, minimum=1, advanced=True
+    )
+    detail_turbulence: float = _amount(
+        1.0, "Detail Turbulence", "The strength of eddies smaller than the velocity's grid", 5.0, advanced=True
+    )
+    weight: float = _amount(
+        0.0, "Weight", "How fast gas at density 1 sinks, as a share of gravity", 10.0, minimum=-10.0, advanced=True
+    )
+    cooling: float = _amount(0.5, "Cooling", "How fast heat fades", 100.0, unit="1/s", advanced=True)
+    expansion: float = _amount(0.5, "Expansion", "How much gas swells as it burns", 10.0, advanced=True)
+    viscosity: float = _amount(
+        0.0, "Viscosity", "How thick the fluid is. Air has 0.000015", 100.0, unit="m²/s", advanced=True
+    )
+    diffusion: float = _amount(
+        0.0, "Diffusion", "How fast smoke, heat and fuel spread by themselves", 100.0, unit="m²/s", advanced=True
+    )
+    advection: Literal["semi_lagrangian", "maccormack", "reflection"] = setting(
+        "maccormack",
+        "Advection",
+        "How the velocity is carried along",
+        advanced=True,
+        choices=(
+            Choice("semi_lagrangian", 0, "Soft", "Semi-Lagrangian: the fastest, and swirls fade soon"),
+            Choice("maccormack", 1, "Crisp", "Limited MacCormack"),
+            Choice(
+                "reflection", 2, "Lively", "Advection-reflection: keeps the most energy in fast flows, and takes longer"
+            ),
+        ),
+    )
+    sampling: Literal["linear", "cubic"] = setting(
+        "linear",
+        "Sampling",
+        "How the velocity is read between cells",
+        advanced=True,
+        choices=(
+            Choice("linear", 0, "Linear", "Fast"),
+            Choice("cubic", 1, "Cubic", "Keeps smaller swirls, and takes longer"),
+        ),
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Output(Table):
-    particles: bool = setting(False, "Save Particles", "Also write the liquid's particles for each frame")
+    particles: bool = setting(
+        False, "Save Particles", "Also write the liquid's particles for each frame", only="liquid"
+    )
+    velocity: bool = setting(True, "Save Velocity", "Write the gas's velocity, for motion blur", only="gas")
+    temperature: bool = setting(False, "Save Temperature", "Write the temperature even with no fire", only="gas")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +246,10 @@ class Key(Table):
 @dataclass(frozen=True, kw_only=True)
 class EmitterKey(Key):
     velocity: Vector | None = _velocity(None, "Emitters only: the velocity at this frame")
+    density: float | None = _amount(None, "Density", "Emitters only: the density at this frame", 100.0)
+    temperature: float | None = _amount(None, "Temperature", "Emitters only: the temperature at this frame", 100.0)
+    fuel: float | None = _amount(None, "Fuel", "Emitters only: the fuel at this frame", 10.0)
+    color: Vector | None = _amount(None, "Colour", "Emitters only: the colour at this frame", 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,19 +279,46 @@ class Emitter(SceneObject):
     mode: Literal["fill", "inflow"] = setting(
         "fill",
         "Mode",
-        "How the emitter makes liquid",
+        "How the emitter makes fluid",
         choices=(
             Choice("fill", 0, "Fill", "Fills the shape once, when it is first enabled"),
-            Choice("inflow", 1, "Inflow", "Pours for as long as it is enabled: its cross-section times its speed"),
+            Choice(
+                "inflow",
+                1,
+                "Inflow",
+                "Gives for as long as it is enabled; of liquid, its cross-section times its speed",
+            ),
         ),
     )
     velocity: Vector = _velocity(
         ZERO,
-        "The new liquid's velocity, in world space. An inflow that never has one pours under its own weight, "
+        "The new fluid's velocity, in world space. A liquid inflow that never has one pours under its own weight, "
         "or along its normal if it is flat",
     )
     inherit_velocity: float = setting(
-        1.0, "Inherit Velocity", "How much of the object's own motion new liquid takes along", minimum=0.0, maximum=1.0
+        1.0, "Inherit Velocity", "How much of the object's own motion new fluid takes along", minimum=0.0, maximum=1.0
+    )
+    density: float = _amount(1.0, "Density", "How thick the smoke or ink is", 100.0)
+    temperature: float = _amount(1.0, "Temperature", "How hot the gas is. A flame has 1", 100.0)
+    fuel: float = _amount(0.0, "Fuel", "What burns. With 1, flames reach the domain's Flame Height", 10.0)
+    color: Vector = _amount((1.0, 1.0, 1.0), "Colour", "The dye's colour, in linear RGB. Colours mix", 1.0)
+    hue_range: float = _amount(
+        0.0, "Hue Range", "How far the colour's hue swings each way; at 0.5 it goes right round", 0.5, advanced=True
+    )
+    hue_period: float = _amount(
+        4.0, "Hue Period", "The time of one swing of the hue", 10_000.0, minimum=0.01, unit="s", advanced=True
+    )
+    noise: float = _amount(0.5, "Noise", "How uneven the emission is", 2.0, advanced=True)
+    source: Literal["volume", "surface"] = setting(
+        "volume",
+        "Source",
+        "Which part of the shape gives off gas",
+        only="gas",
+        advanced=True,
+        choices=(
+            Choice("volume", 0, "Volume", "All of the inside"),
+            Choice("surface", 1, "Surface", "A thin layer on its faces, as of a burning log"),
+        ),
     )
     keys: tuple[EmitterKey, ...] = setting((), "Keys", "Values that change over time")
 
@@ -210,18 +328,18 @@ class Collider(SceneObject):
     interior: Literal["auto", "solid", "container"] = setting(
         "auto",
         "Interior",
-        "What is inside a closed mesh. Its surface blocks liquid from both sides either way",
+        "What is inside a closed mesh. Its surface blocks fluid from both sides either way",
         choices=(
             Choice("auto", 0, "Auto", "Solid, unless it encloses an emitter at the start"),
-            Choice("solid", 1, "Solid", "No liquid can be inside"),
-            Choice("container", 2, "Container", "Hollow: liquid can be inside"),
+            Choice("solid", 1, "Solid", "No fluid can be inside"),
+            Choice("container", 2, "Container", "Hollow: fluid can be inside"),
         ),
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outflow(SceneObject):
-    """Removes the liquid that enters it."""
+    """Removes the fluid that enters it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -234,8 +352,9 @@ class Scene(Table):
         (0.0, 0.0, -9.81), "Gravity", "Acceleration in world space", unit="m/s²", minimum=-10_000.0, maximum=10_000.0
     )
     domain: Domain = setting(MISSING, "Domain", "The box in which the fluid is simulated")
-    liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks")
-    output: Output = setting(Output(), "Output", "What is written besides the surface")
-    emitter: tuple[Emitter, ...] = setting((), "Emitters", "Objects that make liquid")
-    collider: tuple[Collider, ...] = setting((), "Colliders", "Objects that block liquid")
-    outflow: tuple[Outflow, ...] = setting((), "Outflows", "Objects that remove liquid")
+    liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks", only="liquid")
+    gas: Gas = setting(Gas(), "Gas", "How smoke, fire and ink move", only="gas")
+    output: Output = setting(Output(), "Output", "What is written for each frame")
+    emitter: tuple[Emitter, ...] = setting((), "Emitters", "Objects that make fluid")
+    collider: tuple[Collider, ...] = setting((), "Colliders", "Objects that block fluid")
+    outflow: tuple[Outflow, ...] = setting((), "Outflows", "Objects that remove fluid")

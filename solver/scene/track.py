@@ -10,7 +10,7 @@ from ..errors import InputError
 from . import recording
 from .limits import check_triangles
 from .motion import MovingMesh, affine, blend_matrices, euler_matrix, locate
-from .settings import SceneObject
+from .settings import KEYED, SceneObject
 from .shapes import Mesh, box_mesh, read_mesh_file, sphere_mesh
 
 _DEGREES_PER_SAMPLE = 20
@@ -27,7 +27,10 @@ class Track:
         keys = sorted(settings.keys, key=lambda key: key.frame)
         self._keys = {
             value: [(key.frame, getattr(key, value)) for key in keys if getattr(key, value, None) is not None]
-            for value in ("enabled", "position", "rotation", "velocity")
+            for value in KEYED
+        }
+        self._curves = {
+            name: [np.array(part, float) for part in zip(*keys, strict=True)] for name, keys in self._keys.items()
         }
         read = self._open_shape(folder)
         self._mesh = lru_cache(maxsize=4)(lambda number: self._checked(*read(number)))
@@ -41,11 +44,12 @@ class Track:
         )
 
     def value(self, name: str, frame: float) -> np.ndarray:
-        """A vector setting at a frame."""
+        """A number or a vector of the settings, at a frame."""
         if not self._keys[name]:
             return np.array(getattr(self.settings, name))
-        frames, values = zip(*self._keys[name], strict=True)
-        return np.array([np.interp(frame, frames, component) for component in zip(*values, strict=True)])
+        frames, values = self._curves[name]
+        before, after, share = locate(frames, frame)
+        return values[before] + share * (values[after] - values[before])
 
     def ever_nonzero(self, name: str) -> bool:
         return bool(np.any([value for _, value in self._keys[name]] or getattr(self.settings, name)))

@@ -1,0 +1,1 @@
+"""The gas solver: smoke, fire and ink."""

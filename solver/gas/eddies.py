@@ -1,0 +1,129 @@
+"""Eddies too small for the velocity's grid, which stir the voxels alone (after Kim et al. 2008).
+
+They are the curl of noise, so they neither make nor lose anything (Bridson et al. 2007). The noise drifts with the
+gas, and is as strong as the swirl that the grid does show.
+"""
+
+import numpy as np
+import quadrants as qd
+
+from ..geometry.solids import Solids
+from ..grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, strides
+from ..kernels import Array, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
+from ..timing import timed
+from .advect import stencil
+from .fields import Fields
+from .noise import PERIOD, WAVELENGTH, noise_at
+from .transport import Transport
+from .voxels import Tiles, Voxels, in_voxels, locate, scratch, stored, voxel_of, voxels_per_cell
+
+# The noise starts afresh after this many substeps, before the flow has smeared it out.
+LIFETIME = 6
+_WAVELENGTH_IN_CELLS = 4.0
+_SPEED = 0.45
+# The most cells that an eddy typically moves the gas in a substep.
+STRONGEST = 0.35
+
+
+class Eddies:
+    def __init__(self, grid: Grid, noise: Array) -> None:
+        self._noise = noise
+        self._drift, self._next = zeros(Vec4, grid.size), zeros(Vec4, grid.size)
+        """Over cells: where the gas was when the noise began, as an offset, and how far eddies move it."""
+
+    @timed("eddies")
+    def stir(
+        self, voxels: Voxels, transport: Transport, solids: Solids, fields: Fields, strength: float, substep: int
+    ) -> None:
+        """`strength` is the setting times the substep's length."""
+        grid = solids.grid
+        _carry(grid, fields, self._drift, self._next, substep % LIFETIME > 0, _SPEED * strength, grid.axes)
+        self._drift, self._next = self._next, self._drift
+        shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
+        scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)
+        transport.travel = scratch(transport.travel, voxels)
+        _potential(
+            grid,
+            voxels.tiles,
+            solids.sides.near,
+            fields,
+            self._drift,
+            self._noise,
+            shift,
+            scale,
+            voxels.spare,
+            grid.axes,
+        )
+        transport.sweep(voxels, _curl(voxels.tiles, voxels.spare, transport.travel, grid.axes))
+
+
+@func
+def _drift_at(grid: Grid, drift: Vec4s, place: Vec3, axes: Static) -> Vec4:
+    first, fraction = stencil(grid, place, axes)
+    total = Vec4(0.0)
+    for corner in qd.static(range(1 << axes)):
+        flat = Vec3(fraction.xy, fraction.z * (axes - 2))
+        total += corner_weight(flat, corner) * drift[first + corner_offset(corner).dot(strides(grid))]
+    return total
+
+
+@kernel
+def _carry(
+    grid: Grid, fields: Fields, before: Vec4s, after: Vec4s, continues: int, strength: float, axes: Static
+) -> None:
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        offset = Vec3(0.0)
+        if continues and fields.fill[cell] > 0.0:
+            offset = fields.back[cell] + _drift_at(grid, before, cell_of(grid, cell) + fields.back[cell], axes).xyz
+        after[cell] = Vec4(offset, qd.min(strength * fields.curl[cell].w, STRONGEST))
+
+
+@kernel
+def _potential(
+    grid: Grid,
+    tiles: Tiles,
+    near: Ints,
+    fields: Fields,
+    drift: Vec4s,
+    noise: Vec3s,
+    shift: Vec3,
+    scale: float,
+    potential: Vec4s,
+    axes: Static,
+) -> None:
+    """A vector potential on the voxels' edges. It is zero by every wall, so nothing flows through one."""
+    first, last = stored(tiles)
+    for index in range(first, last):
+        voxel, value = voxel_of(tiles, index), Vec3(0.0)
+        place = (voxel + 0.5) / voxels_per_cell(tiles)
+        owner = cell_at(grid, place)
+        cell, rim = index_of(grid, owner), qd.min(owner, counts(grid) - 1 - owner) + corner_offset(grid.wrapped)
+        rim.z += 3 - axes
+        if (
+            in_voxels(tiles, voxel)
+            and rim.min() > 0
+            and near[cell] == 0
+            and fields.curl[cell].w > 0.0
+            and drift[cell].w > 0.004
+        ):
+            own = _drift_at(grid, drift, place - 0.5, axes)
+            # The slope of the noise is about one for each entry of its table.
+            value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
+        potential[index] = Vec4(value, 0.0)
+
+
+@kernel
+def _curl(tiles: Tiles, potential: Vec4s, travel: Vec4s, axes: Static) -> float:
+    farthest = 0.0
+    first, last = stored(tiles)
+    for index in range(first, last):
+        voxel, slopes = voxel_of(tiles, index), qd.Matrix.zero(qd.f32, 3, 3)
+        for axis in qd.static(range(axes)):
+            slopes[axis, :] = (potential[locate(tiles, voxel + corner_offset(1 << axis))] - potential[index]).xyz
+        moves = Vec4(
+            slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], (slopes[0, 1] - slopes[1, 0]) * (axes - 2), 0.0
+        )
+        travel[index] = moves
+        qd.atomic_max(farthest, qd.abs(moves).max())
+    return farthest

@@ -1,0 +1,43 @@
+"""The gas's velocity and its scratch, on the grid."""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid
+from ..grid.scan import CellList, make_list
+from ..kernels import Floats, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, zeros
+
+
+@dataclass(frozen=True)
+class Fields:
+    active: CellList
+    """The cells that own a face of a simulated cell."""
+    fill: Floats
+    """1 in the cells that are simulated. Elsewhere the air is still, and open to the sky."""
+    pressure: Floats
+    added: Floats
+    """The volume that burning and moving walls add to a cell each second."""
+    velocity: Floats
+    advected: Floats
+    """Over faces. Both hold in their border what the domain's walls imply."""
+    bounds: Vec2s
+    """Over faces: the range of the values that `advected` was interpolated from."""
+    back: Vec3s
+    forth: Vec3s
+    """Where the gas at a cell's centre came from and where it goes, as offsets."""
+    curl: Vec4s
+    """The vorticity and its size."""
+    force: Vec3s
+    drive: Vec4s
+    """The velocity that emitters ask for, times its weight, and that weight."""
+
+
+def make_fields(grid: Grid) -> Fields:
+    size = grid.size
+    return Fields(
+        make_list(size),
+        *(zeros(qd.f32, length) for length in (size, size, size, 3 * size, 3 * size)),
+        zeros(Vec2, 3 * size),
+        *(zeros(element, size) for element in (Vec3, Vec3, Vec4, Vec3, Vec4)),
+    )

@@ -1,0 +1,262 @@
+"""The gas solver's frame and substep."""
+
+import math
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import quadrants as qd
+
+from .. import kernels
+from ..errors import SpindriftError
+from ..geometry.objects import Objects
+from ..geometry.solids import Solids
+from ..grid.layout import grid_of
+from ..grid.pressure import Convergence, PressureSolver
+from ..grid.substeps import substeps
+from ..scene.channels import channels
+from ..scene.frames import FrameInputs, FrameOutputs
+from ..scene.settings import Scene
+from ..timing import timed
+from . import emit, output
+from .advect import advect, trace
+from .eddies import Eddies
+from .fields import make_fields
+from .forces import accelerate, drive, find_forces
+from .noise import make_noise
+from .project import project
+from .reactions import diffuse, react
+from .region import Region
+from .stamps import Stamp, Stamper
+from .transport import Transport
+from .viscosity import diffuse_velocity
+from .voxels import Voxels
+from .walls import make_walls
+
+# Cells that the gas, and a wall, may cross in a substep.
+_GAS_CFL = 4.0
+_WALL_CFL = 1.0
+
+
+@dataclass
+class History:
+    """What a substep needs to know of those before it."""
+
+    substeps: int = 0
+    time: float = 0.0
+    pressure_time: float = math.inf
+    """The time in which the latest pressure acted."""
+    top_speed: float = 0.0
+    jet_speed: float = 0.0
+
+
+class GasSolver:
+    def __init__(self, scene: Scene, objects: Objects) -> None:
+        self.scene, self.objects, self.space = scene, objects, objects.space
+        self.grid = grid = grid_of(scene.domain, self.space)
+        self.channels = channels(scene)
+        self.history = History()
+        self.emitted = np.zeros(len(objects.sources), np.int64)
+        self.solids = Solids(grid)
+        self.walls = make_walls(scene.domain, self.space)
+        self.fields = make_fields(grid)
+        self.voxels = Voxels(grid, scene.gas.detail, coloured="color" in self.channels)
+        self.pressure = PressureSolver(grid)
+        self.transport = Transport(grid)
+        self.noise = make_noise()
+        self.eddies = Eddies(grid, self.noise) if scene.gas.detail_turbulence else None
+        self._wall_speed = float(np.abs(self.walls.grip.to_numpy()[:, :3]).max())
+        self.region = Region(grid, everywhere=bool(grid.axes == 2 or grid.wrapped or scene.gas.viscosity))
+        per_cell = self.voxels.counts // np.array(self.space.cells)
+        self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
+        self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
+        self._former_sides = kernels.zeros(qd.i32, grid.size)
+
+    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
+        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
+        solves = self.simulate(inputs, between_substeps)
+        stats = {
+            "substeps": len(solves),
+            "particles": 0,
+            "voxels": self.voxels.length - self.voxels.tile_size,
+            "simulated": round(self.region.share, 3),
+            "pressure_iterations": sum(solve.iterations for solve in solves),
+            "pressure_residual": max((solve.residual for solve in solves), default=0.0),
+        }
+        with timed("output"):
+            if self.grid.axes == 2:
+                return FrameOutputs(stats, image=output.image(self.voxels, self.solids))
+            return FrameOutputs(
+                stats, volumes=output.volumes(self.voxels, self.solids, self.fields.velocity, self.space, self.channels)
+            )
+
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
+        """Move the gas to the next frame, and return how each substep's pressure solve went."""
+        self.objects.begin_frame(inputs)
+        self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
+        gravity = self.space.vectors_to_grid(inputs.gravity)
+        if inputs.duration == 0:
+            self._begin(inputs)
+            return []
+        wall_speed = self.solids.top_speed(0.0, 1.0)
+        lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
+
+        def per_second() -> float:
+            return max(self._expected_speed() / _GAS_CFL, wall_speed / _WALL_CFL, math.sqrt(lift / (2 * _GAS_CFL)))
+
+        solves = []
+        for start, end in substeps(inputs.duration, per_second):
+            between_substeps()
+            solves.append(self.step(inputs, start, end, gravity))
+        return solves
+
+    def step(self, inputs: FrameInputs, start: float, end: float, gravity: np.ndarray) -> Convergence:
+        """Advance the gas from one phase of the frame to another."""
+        gas, fields, voxels, solids = self.scene.gas, self.fields, self.voxels, self.solids
+        dt, aperture = (end - start) * inputs.duration, solids.passages.aperture
+
+        self._move_walls(start, end)
+        self._emit(inputs, start, end)
+        find_forces(self.grid, fields, voxels, solids.passages, gas, gravity, self.history.jet_speed)
+        convergence = self._reflect(dt) if gas.advection == "reflection" else self._move_velocity(dt)
+        self.transport.follow(voxels, fields, aperture, dt)
+        if self.eddies:
+            self.eddies.stir(voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps)
+        if gas.diffusion:
+            diffuse(
+                self.grid,
+                voxels,
+                aperture,
+                gas.diffusion * dt * (gas.detail / self.space.cell_size) ** 2,
+                self.transport.travel,
+            )
+        react(voxels, gas, dt)
+        for number, body in self.objects.outflows.items():
+            emit.erase(voxels, self._outflows[number].stamp(body, start, end, inputs.mesh_duration))
+
+        self.history.substeps += 1
+        self.history.time += dt
+        return convergence
+
+    def _move_velocity(self, dt: float) -> Convergence:
+        """Half of the forces and of the latest pressure act before advection, which is then of second order in time.
+
+        Without that every substep would take a slice off each vortex.
+        """
+        trace(self.solids, self.fields, self.walls, dt)
+        share = dt / 2 / self.history.pressure_time
+        self._accelerate(dt / 2, share)
+        self._advect()
+        self._accelerate(dt / 2, 0.0)
+        return self._finish(dt / 2, dt)
+
+    def _reflect(self, dt: float) -> Convergence:
+        """Advection-reflection (Zehnder, Narain and Thomaszewski 2018): the pressure at half time acts twice."""
+        trace(self.solids, self.fields, self.walls, dt / 2)
+        self._advect()
+        self._accelerate(dt / 2, 0.0)
+        first = self._project(dt / 2)
+        trace(self.solids, self.fields, self.walls, dt / 2)
+        self._accelerate(dt / 2, 1.0)
+        self._advect()
+        second = self._finish(dt / 2, dt)
+        return Convergence(first.iterations + second.iterations, max(first.residual, second.residual))
+
+    def _finish(self, pressure_time: float, dt: float) -> Convergence:
+        aperture, viscosity = self.solids.passages.aperture, self.scene.gas.viscosity
+        if viscosity:
+            # Viscosity must see the velocity that pressure will leave, or the gas would slip along walls.
+            share = pressure_time / self.history.pressure_time
+            self._accelerate(0.0, share)
+            diffuse_velocity(self.grid, self.fields, self.walls, aperture, viscosity * dt / self.space.cell_size**2)
+            self._accelerate(0.0, -share)
+        drive(self.grid, self.fields, aperture, self.grid.axes)
+        return self._project(pressure_time)
+
+    def _accelerate(self, dt: float, pressure_share: float) -> None:
+        with timed("forces"):
+            accelerate(self.grid, self.fields, self.solids.passages.aperture, dt, pressure_share, self.grid.axes)
+
+    def _advect(self) -> None:
+        gas = self.scene.gas
+        corrected, cubic = gas.advection != "semi_lagrangian", gas.sampling == "cubic"
+        advect(self.grid, self.fields, self.walls, self.solids.passages.aperture, corrected=corrected, cubic=cubic)
+
+    def _project(self, pressure_time: float) -> Convergence:
+        history = self.history
+        guess = pressure_time / history.pressure_time if math.isfinite(pressure_time) else 0.0
+        convergence, history.top_speed = project(self.solids, self.fields, self.walls, self.pressure, guess)
+        history.pressure_time = pressure_time
+        if not math.isfinite(history.top_speed + convergence.residual):
+            raise SpindriftError("The simulation became unstable. Please report this scene")
+        return convergence
+
+    def _begin(self, inputs: FrameInputs) -> None:
+        """Time zero: the emitters are full, and the gas in them already moves."""
+        self._move_walls(0.0, 0.0)
+        self._emit(inputs, 0.0, 0.0)
+        self.fields.added.fill(0)
+        drive(self.grid, self.fields, self.solids.passages.aperture, self.grid.axes)
+        self._project(math.inf)
+
+    def _expected_speed(self) -> float:
+        asked = [
+            np.abs(source.velocities).max()
+            for source in self.objects.sources
+            if source.emitter.enabled and not source.progress
+        ]
+        return float(max(self.history.top_speed, self._wall_speed, *asked))
+
+    def _move_walls(self, start: float, end: float) -> None:
+        solids, version = self.solids, self.solids.version
+        solids.move(start, end)
+        if solids.version != version:
+            kernels.copy(solids.passages.side, self._former_sides, self.grid.size)
+            # Gas is on both sides of every wall, so a divided cell always stands for the larger.
+            solids.passages.side.fill(0)
+            solids.open_passages(1, np.zeros(3))
+            for layer in self.voxels.layers():
+                emit.sweep_aside(
+                    self.grid, self.voxels.tiles, solids.passages.side, self._former_sides, getattr(self.voxels, layer)
+                )
+
+    def _emit(self, inputs: FrameInputs, start: float, end: float) -> None:
+        stamps: dict[int, Stamp] = {}
+        for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
+            if source.fill_is_due or (source.emitter.enabled and source.emitter.mode == "inflow"):
+                with timed("emit"):
+                    stamps[number] = stamper.stamp(source.body, start, end, inputs.mesh_duration)
+                source.progress = float(source.emitter.mode == "fill")
+        travel = 1.3 * self._expected_speed() * (end - start) * inputs.duration + 1.5
+        self.voxels.make_room([stamp.boxes for stamp in stamps.values()], math.ceil(travel * self.scene.gas.detail))
+        self.region.update(self.fields, self.voxels, self.solids, self.pressure, self.history.top_speed)
+        for number, stamp in stamps.items():
+            source = self.objects.sources[number]
+            velocity = source.velocities[0] + (start + end) / 2 * (source.velocities[1] - source.velocities[0])
+            self.history.jet_speed = max(self.history.jet_speed, float(np.linalg.norm(velocity)))
+            self.emitted[number] += emit.emit(
+                self.voxels,
+                self.fields,
+                self.solids,
+                self.noise,
+                source.emitter,
+                stamp,
+                velocity,
+                self.history.time,
+                self.space.cell_size,
+            )
+
+    def save(self) -> dict[str, np.ndarray]:
+        own = {"history": np.array(astuple(self.history)), "emitted": self.emitted.copy()}
+        fields = {name: getattr(self.fields, name).to_numpy() for name in ("velocity", "pressure", "fill")}
+        return {**own, **fields, **self.voxels.save(), **self.objects.save()}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        count, *rest = state["history"].tolist()
+        self.history = History(int(count), *rest)
+        self.emitted[:] = state["emitted"]
+        for name in ("velocity", "pressure", "fill"):
+            getattr(self.fields, name).from_numpy(state[name])
+        self.voxels.load(state)
+        self.objects.load(state)
+        self.region.recall(self.grid, self.fields)

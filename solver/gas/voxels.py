@@ -1,0 +1,218 @@
+"""What is seen of the gas, on a finer grid than its velocity, in tiles that exist only where there is something.
+
+A tile is 8×8×8 voxels, like a leaf of a VDB file, or 8×8 in a flat grid. Tile 0 is always empty, and stands for all
+that are missing.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import quadrants as qd
+
+from .. import kernels
+from ..grid.layout import Grid, corner_offset
+from ..grid.scan import CellList, list_cells, make_list
+from ..kernels import Array, Floats, Int3, Int3s, Ints, Vec4, Vec4s, empty, func, grown, kernel, zeros
+from ..timing import timed
+
+DENSITY, HEAT, FUEL, AIR = range(4)
+"""A voxel's content. AIR is zero except within `transport`. Its colour is red, green and blue times DENSITY."""
+
+SIDE = 8
+FAINTEST = 2e-4
+
+
+@dataclass(frozen=True)
+class Tiles:
+    nx: int
+    ny: int
+    nz: int
+    """Voxels in the domain. Tiles reach one further, for the last faces."""
+    across_x: int
+    across_y: int
+    detail: int
+    depth_bits: int
+    """A tile is two to this power deep."""
+    wrapped: int
+    count: int
+    """The tiles in use, tile 0 included."""
+    table: Ints
+    """For each place, its tile."""
+    place: Int3s
+    """For each tile, its first voxel."""
+
+
+@func
+def voxel_counts(tiles: Tiles) -> Int3:
+    return Int3(tiles.nx, tiles.ny, tiles.nz)
+
+
+@func
+def voxels_per_cell(tiles: Tiles) -> Int3:
+    return Int3(tiles.detail, tiles.detail, qd.select(tiles.depth_bits, tiles.detail, 1))
+
+
+@func
+def _table_index(tiles: Tiles, voxel: Int3) -> int:
+    return (voxel.x >> 3) + tiles.across_x * ((voxel.y >> 3) + tiles.across_y * (voxel.z >> tiles.depth_bits))
+
+
+@func
+def _wrapped(tiles: Tiles, voxel: Int3) -> Int3:
+    inside = voxel
+    if tiles.wrapped:
+        inside = qd.select(corner_offset(tiles.wrapped) == 1, voxel % voxel_counts(tiles), voxel)
+    return inside
+
+
+@func
+def locate(tiles: Tiles, voxel: Int3) -> int:
+    """Where a voxel is stored."""
+    inside, index = _wrapped(tiles, voxel), 0
+    if (inside.min() >= 0) & ((voxel_counts(tiles) - inside).min() >= 0):
+        within = (inside.x & 7) + 8 * (inside.y & 7) + 64 * (inside.z & ((1 << tiles.depth_bits) - 1))
+        index = (tiles.table[_table_index(tiles, inside)] << (6 + tiles.depth_bits)) + within
+    return index
+
+
+@func
+def stored(tiles: Tiles) -> tuple[int, int]:
+    """The range of the indices in use, without tile 0."""
+    return 64 << tiles.depth_bits, tiles.count << (6 + tiles.depth_bits)
+
+
+@func
+def voxel_of(tiles: Tiles, index: int) -> Int3:
+    within = Int3(index & 7, (index >> 3) & 7, (index >> 6) & ((1 << tiles.depth_bits) - 1))
+    return tiles.place[index >> (6 + tiles.depth_bits)] + within
+
+
+@func
+def in_voxels(tiles: Tiles, voxel: Int3) -> bool:
+    return (voxel.min() >= 0) & ((voxel_counts(tiles) - voxel).min() > 0)
+
+
+class Voxels:
+    def __init__(self, grid: Grid, detail: int, *, coloured: bool) -> None:
+        flat = grid.axes == 2
+        self.counts = np.array([grid.nx * detail, grid.ny * detail, 1 if flat else grid.nz * detail])
+        self.tile_shape = np.array([SIDE, SIDE, 1 if flat else SIDE])
+        self.tile_size = int(self.tile_shape.prod())
+        self.across = self.counts // self.tile_shape + 1
+        places = int(self.across.prod())
+        sizes = [*self.counts.tolist(), *self.across[:2].tolist(), detail, 0 if flat else 3, grid.wrapped]
+        self.tiles = Tiles(*sizes, 1, zeros(qd.i32, places), zeros(Int3, places + 1))  # type: ignore[call-arg,arg-type]
+        self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
+        self.colour = zeros(Vec4, self.tile_size) if coloured else None
+        self.wanted = zeros(qd.f32, places)
+        """Over places: 1 where there should be a tile."""
+        self._listed, self._source = make_list(places), empty(qd.i32, places + 1)
+
+    @property
+    def length(self) -> int:
+        return self.tiles.count * self.tile_size
+
+    def layers(self) -> list[str]:
+        """The names of the arrays that move with the gas."""
+        return ["content"] if self.colour is None else ["content", "colour"]
+
+    def swap(self, layer: str) -> None:
+        """Make `spare` a layer, and that layer `spare`."""
+        fresh, self.spare = self.spare, getattr(self, layer)
+        setattr(self, layer, fresh)
+
+    @timed("tiles")
+    def make_room(self, boxes: list[np.ndarray], reach: int) -> None:
+        """Keep tiles within `reach` voxels of any content, and of boxes given as their first and last voxel."""
+        _want_content(self.tiles, self.content, reach, self.wanted)
+        for box in boxes:
+            _want_boxes(self.tiles, np.ascontiguousarray(box, np.int32), reach, self.wanted)
+        self._rebuild()
+
+    def save(self) -> dict[str, np.ndarray]:
+        return {
+            "tiles": self.wanted.to_numpy(),
+            **{name: kernels.read(getattr(self, name), self.length) for name in self.layers()},
+        }
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        if state["tiles"].shape != self.wanted.shape:
+            raise ValueError("the grid has another size")
+        self.wanted.from_numpy(state["tiles"])
+        self._rebuild()
+        for name in self.layers():
+            if state[name].shape != (self.length, 4):
+                raise ValueError("the tiles and their content differ in number")
+            kernels.write(getattr(self, name), state[name])
+
+    def _rebuild(self) -> None:
+        list_cells(self.wanted, 0.5, self.wanted.shape[0], self._listed)
+        self.tiles = replace(self.tiles, count=_renumber(self.tiles, self._listed, self._source))
+        for layer in self.layers():
+            self.spare = grown(self.spare, Vec4, self.length)
+            _move(self.tiles, self._source, getattr(self, layer), self.spare)
+            self.swap(layer)
+        self.spare = scratch(self.spare, self)
+
+
+def scratch(array: Array, voxels: Voxels) -> Array:
+    """The array or a longer one, with room for the tiles in use and an empty tile 0."""
+    if array.shape[0] < voxels.length:
+        array = zeros(Vec4, kernels.room_for(voxels.length))
+    return array
+
+
+@func
+def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> None:
+    free = corner_offset(tiles.wrapped) == 1
+    top = voxel_counts(tiles) - Int3(0, 0, qd.select(tiles.depth_bits, 0, 1))
+    low, high = qd.select(free, first, qd.max(first, 0)), qd.select(free, last, qd.min(last, top))
+    # Where the grid wraps, its last tile may be one voxel wide.
+    step = qd.select(free, 1, SIDE)
+    steps = (high - low + step - 1) // step + 1
+    for z, y, x in qd.ndrange(steps.z, steps.y, steps.x):
+        wanted[_table_index(tiles, _wrapped(tiles, qd.min(low + step * Int3(x, y, z), high)))] = 1.0
+
+
+@kernel
+def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> None:
+    for place in range(wanted.shape[0]):
+        wanted[place] = 0.0
+    for layer in range(1 << tiles.depth_bits, tiles.count << tiles.depth_bits):
+        first, last = Int3(1 << 20), Int3(-1)
+        for index in range(64 * layer, 64 * layer + 64):
+            if content[index].max() > FAINTEST:
+                first, last = qd.min(first, voxel_of(tiles, index)), qd.max(last, voxel_of(tiles, index))
+        if last.x >= 0:
+            _want(tiles, first - reach, last + reach, wanted)
+
+
+@kernel
+def _want_boxes(tiles: Tiles, boxes: qd.types.NDArray, reach: int, wanted: Floats) -> None:
+    for i in range(boxes.shape[0]):
+        first, last = [Int3(boxes[i, k], boxes[i, k + 1], boxes[i, k + 2]) for k in qd.static((0, 3))]
+        _want(tiles, first - reach, last + reach, wanted)
+
+
+@kernel
+def _renumber(tiles: Tiles, listed: CellList, source: Ints) -> int:
+    source[0] = 0
+    for i in range(listed.count[0]):
+        source[i + 1] = tiles.table[listed.cells[i]]
+    for place in range(tiles.table.shape[0]):
+        tiles.table[place] = 0
+    for i in range(listed.count[0]):
+        place = listed.cells[i]
+        tiles.table[place] = i + 1
+        row = place // tiles.across_x
+        tiles.place[i + 1] = Int3(
+            SIDE * (place % tiles.across_x), SIDE * (row % tiles.across_y), (row // tiles.across_y) << tiles.depth_bits
+        )
+    return listed.count[0] + 1
+
+
+@kernel
+def _move(tiles: Tiles, source: Ints, before: Vec4s, after: Vec4s) -> None:
+    for index in range(tiles.count << (6 + tiles.depth_bits)):
+        bits = 6 + tiles.depth_bits
+        after[index] = before[(source[index >> bits] << bits) + (index & ((1 << bits) - 1))]

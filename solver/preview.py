@@ -1,0 +1,129 @@
+"""Quick pictures of any bake, without Blender: a contact sheet or a GIF."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from .cache.files import replacing
+from .cache.folder import BakeFolder
+from .cache.ply import read_ply
+from .cache.vdb import read_vdb
+from .errors import InputError, SpindriftError
+from .geometry.space import Space
+from .geometry.topology import area_vectors
+from .scene.frames import Volume
+from .scene.load import parse_scene
+from .scene.motion import euler_matrix, transform
+from .scene.shading import flame_colour, to_bytes
+
+_SHEET_FRAMES, _SHEET_WIDTH = 12, 1600
+_GIF_FRAMES, _SIZE = 300, 400
+_BACKGROUND = np.array([0.012, 0.014, 0.018])
+_VIEW = euler_matrix([-65, 0, 0]) @ euler_matrix([0, 0, -20])
+# The optical depth of gas at density 1, along the domain's longest side.
+_OPACITY = 60.0
+
+
+def preview(path: Path, output: Path | None = None) -> Path:
+    """Write pictures of a bake's finished frames to a .png or a .gif, and return where."""
+    folder, output = BakeFolder(path), output or path / "preview.png"
+    kind, record = output.suffix.lower().lstrip("."), folder.read_record()
+    if kind not in ("png", "gif"):
+        raise InputError(f"{output} should end in .png, for a contact sheet, or .gif")
+    if record is None or not record.frames:
+        raise InputError(f"{path} holds no baked frames")
+    if output.resolve() in {folder.frame_file("image", frame).resolve() for frame in record.frames}:
+        raise InputError(f"{output} is a frame of the bake")
+    scene = parse_scene(record.settings)
+    count = min(len(record.frames), _GIF_FRAMES if kind == "gif" else _SHEET_FRAMES)
+    frames = [record.frames[round(place)] for place in np.linspace(len(record.frames) - 1, 0, count)][::-1]
+    pictures = [_picture(folder, frame, Space.of(scene.domain), scene.domain.solver == "gas") for frame in frames]
+    try:
+        with replacing(output) as file:
+            if kind == "gif":
+                pause = max(20, 1000 / scene.fps * len(record.frames) / count)
+                pictures[0].save(file, "GIF", save_all=True, append_images=pictures[1:], duration=pause, loop=0)
+            else:
+                _sheet(pictures, frames).save(file, "PNG")
+    except OSError as error:
+        raise SpindriftError(f"Cannot write {output}: {error.strerror}") from error
+    return output
+
+
+def _sheet(pictures: list[Image.Image], frames: list[int]) -> Image.Image:
+    width, height = pictures[0].size
+    rows = -(-len(pictures) // (_SHEET_WIDTH // width))
+    columns = -(-len(pictures) // rows)
+    sheet = Image.new("RGB", (columns * (width + 2), rows * (height + 2)))
+    for number, (picture, frame) in enumerate(zip(pictures, frames, strict=True)):
+        ImageDraw.Draw(picture).text((5, 3), str(frame), fill="white")
+        sheet.paste(picture, (number % columns * (width + 2) + 1, number // columns * (height + 2) + 1))
+    return sheet
+
+
+def _picture(folder: BakeFolder, frame: int, space: Space, gas: bool) -> Image.Image:
+    if not gas:
+        picture = Image.fromarray(to_bytes(_liquid(*read_ply(folder.frame_file("surface", frame)), space)))
+    elif space.cells[2] > 1:
+        picture = Image.fromarray(to_bytes(_gas(read_vdb(folder.frame_file("volume", frame)), space)))
+    else:
+        try:
+            with Image.open(folder.frame_file("image", frame), formats=["PNG"]) as layer:
+                picture = Image.new("RGB", layer.size, tuple(to_bytes(_BACKGROUND).tolist()))
+                picture.paste(layer, mask=layer)
+        except OSError as error:
+            raise InputError(f"{folder.frame_file('image', frame)} is missing or damaged") from error
+    width, height = (max(1, round(side * _SIZE / max(picture.size))) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.LANCZOS)
+
+
+def _liquid(vertices: np.ndarray, triangles: np.ndarray, space: Space) -> np.ndarray:
+    """Seen from the front and above. The triangles are small, so each is drawn as a square, the nearest last."""
+    box = transform(space.to_world, np.indices((2, 2, 2)).reshape(3, -1).T * space.extent) @ _VIEW.T
+    scale = 2 * _SIZE / np.ptp(box[:, :2], axis=0).max()
+    width, height = (np.ptp(box[:, :2], axis=0) * scale).astype(int) + 1
+    seen = (vertices @ _VIEW.T - box.min(axis=0)) * scale
+    normals = area_vectors(seen, triangles)
+    centres, normals = seen[triangles].mean(axis=1)[normals[:, 2] > 0], normals[normals[:, 2] > 0]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    light = np.maximum(normals @ [-0.45, 0.6, 0.66], 0)[:, None]
+    shades = (0.12 + 0.88 * light**2) * [0.1, 0.35, 0.75] + 0.5 * light**40
+    side = int(np.ceil(0.6 * space.cell_size * scale)) + 1
+    order = np.argsort(centres[:, 2])
+    pixels = (centres[order, None, :2] + np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2).astype(int)
+    x, y = np.clip(pixels.reshape(-1, 2), 0, [width - 1, height - 1]).T
+    picture = np.tile(_BACKGROUND, (height, width, 1))
+    picture[y, x] = np.repeat(shades[order], side**2, axis=0)
+    return picture[::-1]
+
+
+def dense(volume: Volume, shape: np.ndarray) -> np.ndarray:
+    """A volume as an array [x, y, z] of that shape."""
+    leaves, rest = -(-shape // 8), volume.values.shape[2:]
+    whole = np.zeros((*leaves, 8, 8, 8, *rest), np.float32)
+    kept = np.all((volume.origins >= 0) & (volume.origins < shape), axis=1)
+    values = np.where(volume.active.reshape(volume.active.shape + (1,) * len(rest)), volume.values, 0)
+    whole[tuple(volume.origins[kept].T // 8)] = values[kept].reshape(-1, 8, 8, 8, *rest)
+    joined = whole.transpose(0, 5, 1, 4, 2, 3, *range(6, whole.ndim)).reshape(*8 * leaves, *rest)
+    return joined[: shape[0], : shape[1], : shape[2]]
+
+
+def _gas(volumes: dict[str, Volume], space: Space) -> np.ndarray:
+    """Seen along the domain's Y axis, and lit from above and from the left."""
+    detail = round(space.cell_size / float(np.linalg.norm(volumes["density"].to_world[:3, 0])))
+    shape = detail * np.array(space.cells)
+    grids = {name: dense(volume, shape) for name, volume in volumes.items() if name in ("density", "flame", "color")}
+    picture, clear = np.zeros((shape[0], shape[2], 3)), np.ones((shape[0], shape[2], 1))
+    for y in np.flatnonzero(grids["density"].any(axis=(0, 2)) | ("flame" in grids)):
+        depth = grids["density"][:, y] * (_OPACITY / shape.max())
+        light = 0.06 + 0.5 * np.exp(-0.5 * np.cumsum(depth[:, ::-1], axis=1)[:, ::-1])
+        light += 0.45 * np.exp(-0.5 * np.cumsum(depth, axis=0))
+        cover = 1 - np.exp(-depth[..., None])
+        picture += clear * cover * light[..., None] * (grids["color"][:, y] if "color" in grids else 0.8)
+        if "flame" in grids and (flame := grids["flame"][:, y]).any():
+            glow = 1 - np.exp(-flame[..., None] * (_OPACITY / shape.max()))
+            picture += clear * glow * flame_colour(flame)
+            clear *= 1 - 0.7 * glow
+        clear *= 1 - cover
+    return (picture + clear * _BACKGROUND).transpose(1, 0, 2)[::-1]

@@ -1,0 +1,32 @@
+"""The door that every solver has."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from .geometry.objects import Objects
+from .scene.frames import FrameInputs, FrameOutputs
+from .scene.settings import Scene
+
+
+class Solver(Protocol):
+    emitted: np.ndarray
+    """For each emitter, a count of what it has made."""
+
+    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = ...) -> FrameOutputs: ...
+
+    def save(self) -> dict[str, np.ndarray]: ...
+
+    def load(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+def make_solver(scene: Scene, objects: Objects) -> Solver:
+    """Start a device first. Only the chosen solver's kernels are loaded."""
+    if scene.domain.solver == "gas":
+        from .gas.solver import GasSolver
+
+        return GasSolver(scene, objects)
+    from .flip.solver import FlipSolver
+
+    return FlipSolver(scene, objects)
