@@ -101,12 +101,14 @@ def show(domain: bpy.types.Object, bake: Path | None) -> None:
 
 def _point(domain: bpy.types.Object, bake: Path | None) -> None:
     open_file.shown[domain.session_uid] = bake
-    if tree := result.ensure(domain) if bake else result.own_tree(domain):
+    record, claim = (read_record(bake), claims.read(bake)) if bake else (None, None)
+    baked, scale = record.settings["domain"] if record else None, claim.metres_per_unit if claim else 1.0
+    if tree := result.ensure(domain, baked, scale) if bake else result.own_tree(domain):
         travels = bake and is_relative(domain) and bake.parent != waiting_room()
         playback.set_folder(tree, bake, bpy.data.filepath if travels else "")
-        playback.set_frames(tree, finished_frames(bake) if bake else [])
-        if bake and (claim := claims.read(bake)):
-            playback.set_unit_scale(tree, claim.metres_per_unit)
+        playback.set_frames(tree, record.frames if record else [])
+        if claim:
+            playback.set_unit_scale(tree, scale)
 
 
 def discard(bake: Path) -> None:

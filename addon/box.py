@@ -9,7 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..solver.errors import InputError
-from .members import label
+from .members import fluid, label
 from .shapes import read_shape, transformed, world_matrix
 
 _SQUARE_ENOUGH = 1e-3
@@ -53,17 +53,30 @@ def domain_box(domain: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_
     points = transformed(shape.vertices, matrix)
     sides = matrix[:3, :3] * np.ptp(shape.bounds, axis=0)
     lengths = np.linalg.norm(sides, axis=0)
-    if not lengths.min() > 1e-6 * lengths.max():
-        raise InputError(f"{label(domain)} is flat. Give it some size along all three axes")
-    axes = _axes_of_cuboid(points, sides / lengths) if len(points) == 8 else None
+    flat = ~(lengths > 1e-6 * lengths.max())
+    if flat.any() and fluid(domain) != "gas":
+        raise InputError(f"{label(domain)} is flat. Give it some size along all three axes, or use the Gas solver")
+    if flat.sum() > 1:
+        raise InputError(f"{label(domain)} has no area. Use a cube or a plane as the domain")
+    for axis in np.flatnonzero(flat):
+        sides[:, axis] = np.cross(sides[:, axis - 2], sides[:, axis - 1])
+    object_axes = sides / np.maximum(np.linalg.norm(sides, axis=0), 1e-300)
+    corners = _extruded(points) if len(points) == 4 and fluid(domain) == "gas" else points
+    axes = _axes_of_cuboid(corners, object_axes) if len(corners) == 8 else None
     if axes is None:
-        axes = sides / lengths
+        axes = object_axes
     if not _is_square(axes):
         raise InputError(f"{label(domain)} is sheared. Apply its parent's scale, or clear its rotation")
     if np.linalg.det(axes) < 0:
         axes[:, np.argmin(axes.diagonal())] *= -1
     low, high = (points @ axes).min(axis=0), (points @ axes).max(axis=0)
     return Box(np.linalg.solve(axes.T, (low + high) / 2), high - low, axes)
+
+
+def _extruded(points: np.ndarray) -> np.ndarray:
+    """The corners of a box that has these four as one side, if they are a rectangle."""
+    _, spread, directions = np.linalg.svd(points - points.mean(axis=0))
+    return np.concatenate([points, points + spread[0] * directions[2]])
 
 
 def _is_square(axes: np.ndarray) -> bool:

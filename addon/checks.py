@@ -1,5 +1,6 @@
 """What can be told about a bake before it starts. Each message names the object and the cause."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -9,11 +10,13 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ..solver.errors import InputError
-from ..solver.scene import limits
+from ..solver.scene import limits, settings
+from ..solver.scene.channels import channels
 from . import animation, members
 from .box import Box, domain_box
 from .members import label
 from .shapes import read_shape, rough_bounds, transformed, world_matrix
+from .tables import read_table
 
 # The panel leaves heavier meshes to the solver, which checks them all.
 _MOST_FACES_TO_PROBE = 20_000
@@ -24,6 +27,7 @@ class Survey:
     """The scene at the current frame, as the panel reports it. The bake judges by all frames."""
 
     estimate: limits.Estimate | None = None
+    flat_axis: int | None = None
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -32,6 +36,27 @@ def require_frames(domain: bpy.types.Object) -> None:
     first, last = domain.spindrift.domain.frame_start, domain.spindrift.domain.frame_end
     if last < first:
         raise InputError(f"{label(domain)} ends at frame {last}, before it starts at frame {first}")
+
+
+def require_walls(domain: bpy.types.Object) -> None:
+    walls = read_table(domain.spindrift.domain.walls, settings.Walls)
+    for axis in "xyz":
+        pair = {walls[f"{axis}_min"], walls[f"{axis}_max"]}
+        if "wrap" in pair and members.fluid(domain) != "gas":
+            raise InputError(f"{label(domain)} wraps along {axis.upper()}, which only gas can. Change its Walls")
+        if "wrap" in pair and pair - {"wrap", "auto"}:
+            raise InputError(f"{label(domain)} wraps on one side of {axis.upper()} only. Set both Walls to Wrap")
+
+
+def flat_axis(domain: bpy.types.Object, box: Box) -> int | None:
+    """The axis along which a domain that makes images is thin."""
+    is_gas = members.fluid(domain) == "gas"
+    return limits.flat_axis(box.size.tolist(), domain.spindrift.domain.resolution) if is_gas else None
+
+
+def require_image_frames(domain: bpy.types.Object, box: Box) -> None:
+    if flat_axis(domain, box) is not None and domain.spindrift.domain.frame_start < 0:
+        raise InputError(f"{label(domain)} is flat, and Blender plays no images before frame 0. Start it at 0 or later")
 
 
 def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
@@ -43,7 +68,7 @@ def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object]) -
 
 def require_size(domain: bpy.types.Object, box: Box) -> None:
     try:
-        limits.check_limits(_estimate(domain, box, 0.0), _frame_count(domain))
+        limits.check_limits(_estimate(domain, box), _frame_count(domain))
     except InputError as error:
         raise InputError(f"{label(domain)} is too large. {error}") from error
 
@@ -70,6 +95,20 @@ def in_other_domains(
     }
 
 
+def domains_of(
+    scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, obj: bpy.types.Object
+) -> list[bpy.types.Object]:
+    """The domains that an object is in. One that is in none may come to any that does not shut it out."""
+    scale, holding = members.metres_per_unit(scene), []
+    bounds = rough_bounds(obj, view_layer.depsgraph, scale)
+    allowing = [item for item in members.with_role(view_layer, "DOMAIN") if obj in members.members(view_layer, item)]
+    for domain in allowing:
+        with suppress(InputError):
+            if domain_box(domain, view_layer.depsgraph, scale).touches(bounds):
+                holding.append(domain)
+    return holding or allowing
+
+
 def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> Survey:
     found, depsgraph, scale = Survey(), view_layer.depsgraph, members.metres_per_unit(scene)
     objects = members.members(view_layer, domain)
@@ -77,11 +116,12 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     emitters = [obj for obj in objects if obj.spindrift.role == "EMITTER"]
     try:
         require_frames(domain)
+        require_walls(domain)
         box = domain_box(domain, depsgraph, scale)
         inside = [obj for obj in emitters if box.touches(bounds[obj])]
-        found.estimate = _estimate(
-            domain, box, sum(_volume(scene, domain, obj, box.overlap(bounds[obj])) for obj in inside)
-        )
+        volume = sum(_volume(scene, domain, obj, box.overlap(bounds[obj])) for obj in inside)
+        found.estimate, found.flat_axis = _estimate(domain, box, volume, inside), flat_axis(domain, box)
+        require_image_frames(domain, box)
         require_size(domain, box)
         limits.check_limits(found.estimate, _frame_count(domain))
         require_emitter(domain, objects)
@@ -107,6 +147,8 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     found.warnings += [
         f"{label(obj)} is never enabled" for obj in inside if not (obj.spindrift.emitter.enabled or obj.animation_data)
     ]
+    if found.flat_axis is not None and _lies_level(scene, domain, box.axes[:, found.flat_axis], inside):
+        found.warnings.append(f"{label(domain)} lies level, so its gas cannot rise. Stand it up, or set a Velocity")
     if domain.spindrift.domain.use_scene_gravity and any(
         curve.data_path == "gravity" for curve in animation.curves(scene)
     ):
@@ -118,8 +160,33 @@ def _frame_count(domain: bpy.types.Object) -> int:
     return domain.spindrift.domain.frame_end - domain.spindrift.domain.frame_start + 1
 
 
-def _estimate(domain: bpy.types.Object, box: Box, liquid_volume: float) -> limits.Estimate:
+def _lies_level(
+    scene: bpy.types.Scene, domain: bpy.types.Object, normal: np.ndarray, emitters: list[bpy.types.Object]
+) -> bool:
+    """Whether nothing would stir a flat domain's gas, because gravity points straight through it."""
+    gravity = np.array(members.gravity(scene, domain))
+    is_stirred = any(obj.spindrift.emitter.velocity.length or animation.may_move(obj) for obj in emitters)
+    return bool(abs(gravity @ normal) > 0.9999 * np.linalg.norm(gravity)) and not is_stirred
+
+
+def _count_grids(domain: bpy.types.Object, emitters: Sequence[bpy.types.Object]) -> int:
+    gas = settings.Scene(
+        domain=settings.Domain(min=settings.ZERO, max=settings.ZERO),
+        output=settings.Output(**members.domain_tables(domain)["output"]),
+        emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
+    )
+    return len(channels(gas))
+
+
+def _estimate(
+    domain: bpy.types.Object, box: Box, liquid_volume: float = 0.0, emitters: Sequence[bpy.types.Object] = ()
+) -> limits.Estimate:
     options = domain.spindrift.domain
+    if members.fluid(domain) == "gas":
+        size, grids = box.size.tolist(), _count_grids(domain, emitters)
+        return limits.estimate_gas(
+            size, options.resolution, _frame_count(domain), detail=options.gas.detail, channels=grids
+        )
     return limits.estimate(
         box.size.tolist(),
         options.resolution,

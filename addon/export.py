@@ -10,10 +10,8 @@ import bpy
 from ..solver.cache.files import replacing
 from ..solver.cache.folder import BakeFolder
 from ..solver.errors import InputError
-from ..solver.scene import settings
 from . import checks, members
 from .box import Box, domain_box
-from .tables import read_table
 from .timeline import Timeline, borrowed
 from .tracks import Track, add_subframes
 
@@ -30,6 +28,7 @@ def export_job(
     options, objects = domain.spindrift.domain, members.members(view_layer, domain)
     frames = range(options.frame_start, options.frame_end + 1)
     checks.require_frames(domain)
+    checks.require_walls(domain)
     checks.require_emitter(domain, objects)
     with borrowed(scene, view_layer, [*members.with_role(view_layer, "DOMAIN"), *objects]) as timeline:
         for frame in _run_up(timeline, frames.start):
@@ -38,6 +37,7 @@ def export_job(
         timeline.go_to(frames.start)
         box = domain_box(domain, timeline.depsgraph, members.metres_per_unit(scene))
         checks.require_size(domain, box)
+        checks.require_image_frames(domain, box)
         job = _settings(scene, domain, box)
         elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
         cell_size = box.size.max() / options.resolution
@@ -47,7 +47,7 @@ def export_job(
 
     unused_emitters = []
     for track in tracks:
-        table, role = track.close(), track.obj.spindrift.role
+        table, role = track.close(members.fluid(domain)), track.obj.spindrift.role
         if track.has_faces and track.reaches_domain:
             job[role.lower()].append(table)
             continue
@@ -64,14 +64,13 @@ def export_job(
 
 
 def _settings(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> dict[str, Any]:
-    options = domain.spindrift.domain
+    options, tables = domain.spindrift.domain, members.domain_tables(domain)
     return {
         "fps": members.frame_rate(scene),
         "frames": [options.frame_start, options.frame_end],
         "gravity": members.gravity(scene, domain),
-        "domain": read_table(options, settings.Domain) | box.as_table(),
-        "liquid": read_table(options.liquid, settings.Liquid),
-        "output": read_table(options.output, settings.Output),
+        **tables,
+        "domain": tables["domain"] | box.as_table(),
         **{role.lower(): [] for role in members.TABLES},
     }
 

@@ -13,9 +13,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..solver.scene import settings
 from . import animation, compat, members
-from .tables import exposed, read_table
+from .tables import exposed
 
 _TRANSFORM = ("location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _OBJECT = (
@@ -35,14 +34,13 @@ def fingerprint(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain:
     gravity_owner, gravity_names = (
         (scene, ("gravity", "use_gravity")) if options.use_scene_gravity else (options, ("gravity",))
     )
+    tables, fluid = members.domain_tables(domain), members.fluid(domain)
     objects = [
-        (obj.spindrift.role, describer.digest(obj), describer.values(members.role_settings(obj), _names(obj)))
+        (obj.spindrift.role, describer.digest(obj), describer.values(members.role_settings(obj), _names(obj, fluid)))
         for obj in members.members(view_layer, domain)
     ]
     return _digest(
-        read_table(options, settings.Domain) | {"device": None},
-        read_table(options.liquid, settings.Liquid),
-        read_table(options.output, settings.Output),
+        tables | {"domain": tables["domain"] | {"device": None}},
         (options.frame_start, options.frame_end, members.frame_rate(scene), members.metres_per_unit(scene)),
         describer.values(gravity_owner, gravity_names),
         describer.digest(domain),
@@ -50,8 +48,8 @@ def fingerprint(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain:
     )
 
 
-def _names(obj: bpy.types.Object) -> list[str]:
-    return [setting.name for setting in exposed(members.TABLES[obj.spindrift.role])]
+def _names(obj: bpy.types.Object, fluid: str) -> list[str]:
+    return [setting.name for setting in exposed(members.TABLES[obj.spindrift.role], fluid)]
 
 
 def _digest(*parts: Any) -> str:

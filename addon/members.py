@@ -6,6 +6,7 @@ import bpy
 
 from ..solver.scene import settings
 from . import result
+from .tables import read_table
 
 TABLES = {"EMITTER": settings.Emitter, "COLLIDER": settings.Collider, "OUTFLOW": settings.Outflow}
 
@@ -20,6 +21,20 @@ def members(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[b
     limit, own_result = domain.spindrift.domain.collection, result.own_object(domain)
     allowed = set(limit.all_objects) if limit else None
     return [obj for obj in with_role(view_layer, *TABLES) if obj != own_result and (allowed is None or obj in allowed)]
+
+
+def fluid(domain: bpy.types.Object) -> str:
+    return "gas" if domain.spindrift.domain.solver == "GAS" else "liquid"
+
+
+def domain_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
+    """A domain's tables of the scene file, without its box, and with only what its solver uses."""
+    options, kind = domain.spindrift.domain, fluid(domain)
+    return {
+        "domain": read_table(options, settings.Domain),
+        kind: read_table(getattr(options, kind), settings.Gas if kind == "gas" else settings.Liquid),
+        "output": read_table(options.output, settings.Output, kind),
+    }
 
 
 def role_settings(obj: bpy.types.Object) -> Any:

@@ -14,13 +14,13 @@ _SLICE_SECONDS = 0.1
 _LOOKING_AROUND = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
 
 
-def _target(context: bpy.types.Context) -> bpy.types.Object:
+def target(context: bpy.types.Context) -> bpy.types.Object:
     domain = members.active_domain(context)
     assert domain, "poll() has found one"
     return domain
 
 
-class _DomainOperator(bpy.types.Operator):
+class DomainOperator(bpy.types.Operator):
     bl_options: ClassVar[set[Any]] = {"UNDO"}
 
     @classmethod
@@ -51,7 +51,7 @@ class _DomainOperator(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class SPINDRIFT_OT_bake(_DomainOperator):
+class SPINDRIFT_OT_bake(DomainOperator):
     """Simulate the domain in the background. Finished frames can be played while the rest bakes"""
 
     bl_idname = "spindrift.bake"
@@ -62,7 +62,7 @@ class SPINDRIFT_OT_bake(_DomainOperator):
     _timer: bpy.types.Timer
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = _target(context)
+        domain = target(context)
         try:
             for _ in baking.bake(context.scene, context.view_layer, domain):
                 pass
@@ -73,7 +73,7 @@ class SPINDRIFT_OT_bake(_DomainOperator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._domain = _target(context)
+        self._domain = target(context)
         self._export = baking.bake(context.scene, context.view_layer, self._domain)
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -109,7 +109,7 @@ class SPINDRIFT_OT_bake(_DomainOperator):
             context.workspace.status_text_set(None)
 
 
-class SPINDRIFT_OT_cancel(_DomainOperator):
+class SPINDRIFT_OT_cancel(DomainOperator):
     """Stop baking. The finished frames are kept, and Resume goes on from them"""
 
     bl_idname = "spindrift.cancel"
@@ -121,18 +121,18 @@ class SPINDRIFT_OT_cancel(_DomainOperator):
         return "" if domain.session_uid in baking.runs else f"{members.label(domain)} is not baking"
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        baking.cancel(_target(context).session_uid)
+        baking.cancel(target(context).session_uid)
         return {"FINISHED"}
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        uid = _target(context).session_uid
+        uid = target(context).session_uid
         baking.cancel(uid)
         if baking.runs[uid].process:
             baking.wait(uid)
         return {"FINISHED"}
 
 
-class SPINDRIFT_OT_resume(_DomainOperator):
+class SPINDRIFT_OT_resume(DomainOperator):
     """Go on with an unfinished bake, using the scene as it was when that bake began"""
 
     bl_idname = "spindrift.resume"
@@ -145,7 +145,7 @@ class SPINDRIFT_OT_resume(_DomainOperator):
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event | None) -> set[Any]:
-        domain = _target(context)
+        domain = target(context)
         try:
             baking.resume(domain)
         except SpindriftError as error:
@@ -154,10 +154,10 @@ class SPINDRIFT_OT_resume(_DomainOperator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         outcome = self.invoke(context, None)
-        return self.wait(context, _target(context)) if outcome == {"FINISHED"} else outcome
+        return self.wait(context, target(context)) if outcome == {"FINISHED"} else outcome
 
 
-class SPINDRIFT_OT_recover(_DomainOperator):
+class SPINDRIFT_OT_recover(DomainOperator):
     """Show a bake that was made after this file was last saved, or whose result object was deleted"""
 
     bl_idname = "spindrift.recover"
@@ -169,12 +169,12 @@ class SPINDRIFT_OT_recover(_DomainOperator):
         return super().obstacle(domain) or ("" if is_found else f"{members.label(domain)} has no bake to recover")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = _target(context)
+        domain = target(context)
         bakes.show(domain, bakes.out_of_sight(domain))
         return {"FINISHED"}
 
 
-class SPINDRIFT_OT_free(_DomainOperator):
+class SPINDRIFT_OT_free(DomainOperator):
     """Remove the bake. Its files are deleted once no saved file shows it. This cannot be undone"""
 
     bl_idname = "spindrift.free"
@@ -190,7 +190,7 @@ class SPINDRIFT_OT_free(_DomainOperator):
         )
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        domain = _target(context)
+        domain = target(context)
         baking.errors.pop(domain.session_uid, None)
         bakes.show(domain, None)
         return {"FINISHED"}

@@ -7,7 +7,7 @@ import bpy
 
 from ..solver.scene import limits, settings
 from . import bakes, baking, members, status
-from .tables import exposed
+from .tables import choices, exposed
 
 
 def format_length(metres: float) -> str:
@@ -31,17 +31,33 @@ def _message(context: bpy.types.Context, layout: Any, text: str, icon: str, aler
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)
 
 
-def _fact(layout: Any, name: str, value: str) -> None:
+def _captioned(layout: Any, name: str) -> Any:
+    """The right side of a row that is laid out like a property's."""
     split = layout.split(factor=0.4)
     caption = split.row()
     caption.alignment = "RIGHT"
     caption.label(text=name)
-    split.label(text=value, translate=False)
+    return split.row(align=True)
 
 
-def _settings(layout: Any, group: Any, table: Any) -> None:
-    for setting in exposed(table):
-        layout.prop(group, setting.name)
+def _fact(layout: Any, name: str, value: str) -> None:
+    _captioned(layout, name).label(text=value, translate=False)
+
+
+def _settings(layout: Any, group: Any, table: Any, *fluids: str, advanced: bool = False) -> None:
+    for setting in exposed(table, *fluids):
+        if settings.about(setting).advanced == advanced:
+            layout.prop(group, setting.name)
+
+
+def _flat_axis(context: bpy.types.Context, domain: bpy.types.Object) -> int | None:
+    """The scene is not looked at while an export has borrowed it."""
+    return None if _is_exporting(domain) else status.survey(context, domain).flat_axis
+
+
+def _is_exporting(domain: bpy.types.Object) -> bool:
+    run = baking.runs.get(domain.session_uid)
+    return bool(run and not run.process)
 
 
 class _Panel(bpy.types.Panel):
@@ -71,21 +87,40 @@ class SPINDRIFT_PT_object(_Panel):
         if domain:
             _draw_domain(context, layout, domain)
         elif obj.spindrift.role in members.TABLES:
-            _settings(layout.column(), members.role_settings(obj), members.TABLES[obj.spindrift.role])
+            table = members.TABLES[obj.spindrift.role]
+            _settings(layout.column(), members.role_settings(obj), table, *status.fluids(context, obj))
+
+
+class SPINDRIFT_PT_emitter(_Panel):
+    bl_label = "Advanced"
+    bl_parent_id = "SPINDRIFT_PT_object"
+    bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.object.spindrift.role == "EMITTER" and "gas" in status.fluids(context, context.object)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        _settings(self.layout.column(), context.object.spindrift.emitter, settings.Emitter, "gas", advanced=True)
 
 
 def _draw_domain(context: bpy.types.Context, layout: Any, domain: bpy.types.Object) -> None:
     options, run = domain.spindrift.domain, baking.runs.get(domain.session_uid)
-    is_exporting = run and not run.process
-    survey = None if is_exporting else status.survey(context, domain)
+    survey = None if _is_exporting(domain) else status.survey(context, domain)
     column = layout.column()
     column.enabled = not run
-    if len(options.bl_rna.properties["solver"].enum_items) > 1:
-        column.prop(options, "solver")
+    column.prop(options, "solver")
+    if members.fluid(domain) == "gas":
+        menu = _captioned(column, "Preset")
+        menu.operator_menu_enum("spindrift.preset", "preset", text=options.preset_label or "Choose")
     column.prop(options, "resolution")
     if survey and (estimate := survey.estimate):
         facts = column.column(align=True)
         _fact(facts, "Cell Size", format_length(estimate.cell_size))
+        if survey.flat_axis is not None:
+            sides = (count for axis, count in enumerate(estimate.cells) if axis != survey.flat_axis)
+            _fact(facts, "Image", " × ".join(str(count * options.gas.detail) for count in sides))
         _fact(facts, "Memory", f"about {limits.format_bytes(estimate.memory)}")
         _fact(facts, "Disk", f"about {limits.format_bytes(estimate.disk)}")
     column.prop(options, "use_scene_frames")
@@ -155,10 +190,12 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
 class _DomainPanel(_Panel):
     bl_parent_id = "SPINDRIFT_PT_object"
     bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
+    fluids: ClassVar[tuple[str, ...]] = ("liquid", "gas")
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return members.shown_domain(context.object) is not None
+        domain = members.shown_domain(context.object)
+        return domain is not None and members.fluid(domain) in cls.fluids
 
     def draw(self, context: bpy.types.Context) -> None:
         if domain := members.shown_domain(context.object):
@@ -173,33 +210,60 @@ class _DomainPanel(_Panel):
 class SPINDRIFT_PT_liquid(_DomainPanel):
     bl_label = "Liquid"
     bl_options: ClassVar[set[Any]] = set()
+    fluids = ("liquid",)
 
     def draw_options(self, layout: Any, options: Any) -> None:
         _settings(layout, options.liquid, settings.Liquid)
+
+
+class SPINDRIFT_PT_gas(_DomainPanel):
+    bl_label = "Gas"
+    bl_options: ClassVar[set[Any]] = set()
+    fluids = ("gas",)
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        _settings(layout, options.gas, settings.Gas)
 
 
 class SPINDRIFT_PT_walls(_DomainPanel):
     bl_label = "Walls"
 
     def draw_options(self, layout: Any, options: Any) -> None:
+        fluid, flat = members.fluid(options.id_data), _flat_axis(bpy.context, options.id_data)
         for wall in exposed(settings.Walls):
-            layout.row().prop(options.walls, wall.name, expand=True)
+            if "xyz".index(wall.name[0]) != flat:
+                row = _captioned(layout, settings.about(wall).label)
+                for choice in choices(wall):
+                    if choice.only in ("", fluid):
+                        row.prop_enum(options.walls, wall.name, choice.value.upper())
 
 
 class SPINDRIFT_PT_advanced(_DomainPanel):
     bl_label = "Advanced"
 
     def draw_options(self, layout: Any, options: Any) -> None:
+        fluid = members.fluid(options.id_data)
+        if fluid == "gas":
+            _settings(layout, options.gas, settings.Gas, advanced=True)
+            layout.separator()
         layout.prop(options, "device")
         layout.prop(options, "collection")
         layout.prop(options, "use_scene_gravity")
         if not options.use_scene_gravity:
             layout.prop(options, "gravity")
-        _settings(layout, options.output, settings.Output)
+        if _flat_axis(bpy.context, options.id_data) is None:
+            _settings(layout, options.output, settings.Output, fluid)
         if options.bake_directory:
             layout.operator(
                 "wm.path_open", text="Open Bake Folder", icon="FILE_FOLDER"
             ).filepath = options.bake_directory
 
 
-CLASSES = (SPINDRIFT_PT_object, SPINDRIFT_PT_liquid, SPINDRIFT_PT_walls, SPINDRIFT_PT_advanced)
+CLASSES = (
+    SPINDRIFT_PT_object,
+    SPINDRIFT_PT_emitter,
+    SPINDRIFT_PT_liquid,
+    SPINDRIFT_PT_gas,
+    SPINDRIFT_PT_walls,
+    SPINDRIFT_PT_advanced,
+)

@@ -1,7 +1,7 @@
 """The Geometry Nodes that play a bake. They use no Python, so a baked file renders without the add-on.
 
-All domains share one reader group. Each has a small tree of its own around it, and that tree is the only place in
-the .blend that says which bake the domain shows.
+All domains share the reader groups. Each has a small tree of its own around one, and that tree says which bake the
+domain shows. Gas is played by file sequences, which follow the tree.
 """
 
 from pathlib import Path
@@ -9,24 +9,46 @@ from typing import Any
 
 import bpy
 
-from . import compat
+from . import compat, sequences
 from .nodes import Builder
 
 _READER = "spindrift_surface_reader"
+_GATE = "spindrift_frame_gate"
 _READER_VERSION = 1
+_KIND = "spindrift_kind"
 _DOMAIN = "spindrift_domain"
 _LAST_SEEN = "spindrift_last_seen"
 _NODE = "Spindrift Bake"
 
 
 def new_tree(domain: bpy.types.Object) -> bpy.types.NodeTree:
-    nodes = _new_group(f"{domain.name} Playback")
-    nodes.tree.is_modifier = True
-    nodes.tree[_DOMAIN], nodes.tree[_LAST_SEEN] = domain, ""
-    reader = nodes.add("GeometryNodeGroup", node_tree=_reader(), name=_NODE, width=400)
+    tree = _new_group(f"{domain.name} Playback").tree
+    tree.is_modifier = True
+    tree[_DOMAIN], tree[_LAST_SEEN] = domain, ""
+    set_kind(tree, "surface")
+    return tree
+
+
+def kind_of(tree: bpy.types.NodeTree) -> str:
+    """Which files of its bake the tree plays: "surface", "volume" or "image"."""
+    return tree.get(_KIND, "surface")
+
+
+def set_kind(tree: bpy.types.NodeTree, kind: str) -> None:
+    """A tree that changes its kind shows no bake."""
+    if _NODE in tree.nodes and kind_of(tree) == kind:
+        return
+    tree[_KIND], nodes = kind, Builder(tree)
+    tree.nodes.clear()
+    if kind == "surface":
+        reader = nodes.add("GeometryNodeGroup", node_tree=_reader(), name=_NODE, width=400)
+    else:
+        if not any(item.in_out == "INPUT" for item in tree.interface.items_tree):
+            tree.interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
+        plane = {"Geometry": nodes.output("NodeGroupInput")}
+        reader = nodes.add("GeometryNodeGroup", plane, node_tree=_gate(), name=_NODE, width=400)
     nodes.add("NodeGroupOutput", reader.outputs[0])
     nodes.arrange()
-    return nodes.tree
 
 
 def is_playback(tree: Any) -> bool:
@@ -59,19 +81,31 @@ def last_seen(tree: bpy.types.NodeTree) -> Path | None:
 
 def set_folder(tree: bpy.types.NodeTree, folder: Path | None, relative_to: str = "") -> None:
     """Store a folder's path: relative to a .blend, if one is given and it is on the same drive."""
-    path = tree[_LAST_SEEN] = str(folder or "")
+    tree[_LAST_SEEN] = str(folder or "")
+    _set(tree, "Folder", _spelled(folder, relative_to))
+    # Saving elsewhere always rewrites the paths of sequences, which must therefore start from the open file.
+    _lead(tree, _spelled(folder, relative_to and (bpy.data.filepath or relative_to)))
+
+
+def _spelled(folder: Path | None, relative_to: str) -> str:
     if folder and relative_to and compat.RELATIVE_PATHS:
         base = Path(relative_to).parent.resolve()
         # Blender takes ".." by the letter, which is wrong from a folder that is reached through a link.
         if folder.is_relative_to(base) or (base == Path(relative_to).parent and folder.drive == base.drive):
-            path = bpy.path.relpath(path, start=str(base)).replace("\\", "/")
-    _set(tree, "Folder", path)
+            return bpy.path.relpath(str(folder), start=str(base)).replace("\\", "/")
+    return str(folder or "")
 
 
 def set_frames(tree: bpy.types.NodeTree, frames: list[int]) -> None:
     """Say which frames exist. The others show nothing."""
     _set(tree, "First Frame", frames[0] if frames else 1)
     _set(tree, "Last Frame", frames[-1] if frames else 0)
+    _lead(tree, stored_path(tree))
+
+
+def _lead(tree: bpy.types.NodeTree, folder: str) -> None:
+    first, last = (tree.nodes[_NODE].inputs[name].default_value for name in ("First Frame", "Last Frame"))
+    sequences.follow(tree, kind_of(tree), folder, range(first, last + 1))
 
 
 def set_unit_scale(tree: bpy.types.NodeTree, metres_per_unit: float) -> None:
@@ -90,21 +124,43 @@ def _new_group(name: str) -> Builder:
     return Builder(tree)
 
 
-def _reader() -> bpy.types.NodeTree:
-    for tree in bpy.data.node_groups:
-        if not tree.library and tree.get(_READER) == _READER_VERSION:
-            return tree
-    nodes = _new_group("Spindrift Surface")
-    nodes.tree[_READER] = _READER_VERSION
+def _existing(mark: str) -> bpy.types.NodeTree | None:
+    return next((tree for tree in bpy.data.node_groups if not tree.library and tree.get(mark) == _READER_VERSION), None)
+
+
+def _new_reader(name: str, mark: str) -> tuple[Builder, Any, Any, Any]:
+    """A group with the inputs of a bake. Also returns those, the frame, and whether the bake lacks that frame."""
+    nodes = _new_group(name)
+    nodes.tree[mark] = _READER_VERSION
     interface = nodes.tree.interface
     interface.new_socket("Folder", socket_type="NodeSocketString").subtype = "FILE_PATH"
     interface.new_socket("First Frame", socket_type="NodeSocketInt").default_value = 1
     interface.new_socket("Last Frame", socket_type="NodeSocketInt")
     interface.new_socket("Scale", socket_type="NodeSocketFloat").default_value = 1.0
-    folder, first, last, scale = nodes.add("NodeGroupInput").outputs[:4]
-
+    inputs = nodes.add("NodeGroupInput").outputs
     frame = nodes.math("ROUND", nodes.add("GeometryNodeInputSceneTime").outputs["Frame"])
-    is_missing = nodes.math("MAXIMUM", nodes.math("LESS_THAN", frame, first), nodes.math("GREATER_THAN", frame, last))
+    is_early = nodes.math("LESS_THAN", frame, inputs["First Frame"])
+    is_late = nodes.math("GREATER_THAN", frame, inputs["Last Frame"])
+    return nodes, inputs, frame, nodes.math("MAXIMUM", is_early, is_late)
+
+
+def _gate() -> bpy.types.NodeTree:
+    """Hides a plane on frames that are not baked, where an image sequence would hold still or turn pink."""
+    if tree := _existing(_GATE):
+        return tree
+    nodes, inputs, _, is_missing = _new_reader("Spindrift Frames", _GATE)
+    nodes.tree.interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
+    shown = nodes.output("GeometryNodeSwitch", is_missing, inputs["Geometry"], input_type="GEOMETRY")
+    nodes.add("NodeGroupOutput", shown)
+    nodes.arrange()
+    return nodes.tree
+
+
+def _reader() -> bpy.types.NodeTree:
+    if tree := _existing(_READER):
+        return tree
+    nodes, inputs, frame, is_missing = _new_reader("Spindrift Surface", _READER)
+    folder, scale = inputs["Folder"], inputs["Scale"]
     mesh = nodes.output("GeometryNodeImportPLY", _frame_path(nodes, folder, frame))
     # The file of a frame without liquid holds one loose vertex.
     has_faces = nodes.add("GeometryNodeAttributeDomainSize", mesh).outputs["Face Count"]

@@ -4,7 +4,15 @@ from dataclasses import fields
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, BoolVectorProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    BoolVectorProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..solver.scene import settings
 from . import compat, playback, result
@@ -13,9 +21,9 @@ from .tables import make_properties, make_property, tag_owner
 ROLES = (
     ("NONE", "None", "Takes no part in the simulation", "X", 0),
     ("DOMAIN", "Domain", "The box in which the fluid is simulated", "MOD_FLUID", 1),
-    ("EMITTER", "Emitter", "Makes liquid", "MOD_FLUIDSIM", 2),
-    ("COLLIDER", "Collider", "Blocks liquid", "MOD_PHYSICS", 3),
-    ("OUTFLOW", "Outflow", "Removes the liquid that enters it", "FORCE_VORTEX", 4),
+    ("EMITTER", "Emitter", "Makes liquid, smoke, fire or ink", "MOD_FLUIDSIM", 2),
+    ("COLLIDER", "Collider", "Blocks fluid", "MOD_PHYSICS", 3),
+    ("OUTFLOW", "Outflow", "Removes the fluid that enters it", "FORCE_VORTEX", 4),
 )
 
 # Cycles draws wireframe objects solid in the viewport unless they are also hidden from rays.
@@ -35,6 +43,7 @@ _GROUPS = {
     for table in (
         settings.Walls,
         settings.Liquid,
+        settings.Gas,
         settings.Output,
         settings.Emitter,
         settings.Collider,
@@ -68,6 +77,7 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         **make_properties(settings.Domain),
         "walls": PointerProperty(type=_GROUPS[settings.Walls]),
         "liquid": PointerProperty(type=_GROUPS[settings.Liquid]),
+        "gas": PointerProperty(type=_GROUPS[settings.Gas]),
         "output": PointerProperty(type=_GROUPS[settings.Output]),
         "use_scene_frames": BoolProperty(
             name="Scene Frames", description="Bake the scene's frame range", default=True, options=set()
@@ -100,8 +110,11 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         "bake_directory": StringProperty(
             name="Bake Folder", description="The folder of the current bake", get=_bake_directory, options=set()
         ),
-        # A duplicate of the domain inherits both pointers: read them through the module `result`.
-        "result_object": PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),
+        "preset_label": StringProperty(options={"HIDDEN"}),
+        "gas_material": PointerProperty(type=bpy.types.Material, options={"HIDDEN"}),
+        "gas_width": FloatProperty(options={"HIDDEN"}),
+        # A duplicate of the domain inherits these pointers: read them through the module `result`.
+        **{name: PointerProperty(type=bpy.types.Object, options={"HIDDEN"}) for name in result.POINTERS.values()},
         "playback_tree": PointerProperty(type=bpy.types.NodeTree, options={"HIDDEN"}),
     }
 

@@ -1,4 +1,4 @@
-"""Object > Quick Effects > Spindrift Liquid."""
+"""Object > Quick Effects > Spindrift Liquid, Smoke, Fire and Ink."""
 
 from typing import Any, ClassVar
 
@@ -6,15 +6,17 @@ import bmesh
 import bpy
 import numpy as np
 
-from . import materials, members, result
+from . import apply_preset, materials, members, result
+from .presets import PRESETS
 from .shapes import rough_bounds
 
+Bounds = dict[bpy.types.Object, np.ndarray]
 
-class SPINDRIFT_OT_quick_liquid(bpy.types.Operator):
-    """Make the selected objects emit liquid, in a new domain that is ready to bake"""
+# A domain for gas is long and mostly empty, and its empty parts cost little.
+_GAS_RESOLUTION = 96
 
-    bl_idname = "spindrift.quick_liquid"
-    bl_label = "Spindrift Liquid"
+
+class _QuickEffect(bpy.types.Operator):
     bl_options: ClassVar[set[Any]] = {"REGISTER", "UNDO"}
 
     @classmethod
@@ -22,30 +24,72 @@ class SPINDRIFT_OT_quick_liquid(bpy.types.Operator):
         return context.mode == "OBJECT"
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        selected = [
-            obj for obj in context.selected_objects if not (members.shown_domain(obj) or result.playback_modifier(obj))
-        ]
+        selected = [obj for obj in context.selected_objects if not (members.shown_domain(obj) or result.tree_of(obj))]
         if not context.selected_objects:
-            selected = [_add_drop(context)]
+            selected = [self.add_emitter(context)]
         depsgraph = context.evaluated_depsgraph_get()
         bounds = {obj: points for obj in selected if len(points := rough_bounds(obj, depsgraph, 1.0))}
-        emitters = [obj for obj in bounds if obj.spindrift.role in ("NONE", "EMITTER")]
+        emitters = {obj: points for obj, points in bounds.items() if obj.spindrift.role in ("NONE", "EMITTER")}
         if not emitters:
-            self.report({"ERROR"}, "Select an object that has faces and no other role, to turn into liquid")
+            self.report({"ERROR"}, "Select an object that has faces and no other role, to turn into an emitter")
             return {"CANCELLED"}
-        for obj in emitters:
-            if obj.spindrift.role == "NONE":
-                obj.spindrift.role = "EMITTER"
-                obj.spindrift.emitter.mode = "INFLOW" if _is_flat(bounds[obj]) else "FILL"
-
-        others = [points for obj, points in bounds.items() if obj not in emitters]
-        domain = _add_domain(context, *_room(np.concatenate([bounds[obj] for obj in emitters]), others))
-        materials.allow_refraction(context.scene)
+        domain = self.build(context, emitters, [points for obj, points in bounds.items() if obj not in emitters])
         for obj in context.selected_objects:
             obj.select_set(False)
         domain.select_set(True)
         context.view_layer.objects.active = domain
         return {"FINISHED"}
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        raise NotImplementedError
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        """Set up the emitters, and return a new domain that also holds the other objects."""
+        raise NotImplementedError
+
+
+class SPINDRIFT_OT_quick_liquid(_QuickEffect):
+    """Make the selected objects emit liquid, in a new domain that is ready to bake"""
+
+    bl_idname = "spindrift.quick_liquid"
+    bl_label = "Spindrift Liquid"
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        return _add_ball(context, "Liquid Emitter", 1.0)
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        for obj, points in emitters.items():
+            if obj.spindrift.role == "NONE":
+                obj.spindrift.role = "EMITTER"
+                obj.spindrift.emitter.mode = "INFLOW" if _is_flat(points) else "FILL"
+        materials.allow_refraction(context.scene)
+        size = np.ptp(np.concatenate(list(emitters.values())), axis=0).max()
+        below, above = size * np.array([(0.75, 0.5, 0.75), (0.75, 0.5, 0.5)])
+        return _add_domain(context, "Liquid Domain", *_room(emitters, below, above, others))
+
+
+class SPINDRIFT_OT_quick_gas(_QuickEffect):
+    """Make the selected objects emit smoke, fire or ink, in a new domain that is ready to bake"""
+
+    bl_idname = "spindrift.quick_gas"
+    bl_label = "Spindrift Gas"
+    __annotations__ = {"preset": bpy.props.EnumProperty(name="Preset", items=apply_preset.PRESET_ITEMS)}
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        preset = PRESETS[self.properties.preset]
+        return _add_ball(context, f"{preset.label} Emitter", preset.new_emitter)
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        name = self.properties.preset
+        for obj in emitters:
+            obj.spindrift.role = "EMITTER"
+        width = apply_preset.emitter_width(list(emitters), context.evaluated_depsgraph_get(), 1.0)
+        beside, below, above = width * np.array(PRESETS[name].room)
+        corners = _room(emitters, np.array([beside, beside, below]), np.array([beside, beside, above]), others)
+        domain = _add_domain(context, f"{PRESETS[name].label} Domain", *corners)
+        domain.spindrift.domain.resolution = _GAS_RESOLUTION
+        apply_preset.apply(name, domain, list(emitters), width * members.metres_per_unit(context.scene))
+        return domain
 
 
 def _is_flat(points: np.ndarray) -> bool:
@@ -53,11 +97,12 @@ def _is_flat(points: np.ndarray) -> bool:
     return bool(spread[2] < 1e-4 * spread[0])
 
 
-def _room(emitters: np.ndarray, others: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of a box in which the liquid can fall, spread and splash, and which holds the other objects."""
-    size = np.ptp(emitters, axis=0).max()
-    low = emitters.min(axis=0) - size * np.array([0.75, 0.5, 0.75])
-    high = emitters.max(axis=0) + size * np.array([0.75, 0.5, 0.5])
+def _room(
+    emitters: Bounds, below: np.ndarray, above: np.ndarray, others: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a box that has this much space around the emitters, and which holds the other objects."""
+    corners = np.concatenate(list(emitters.values()))
+    low, high = corners.min(axis=0) - below, corners.max(axis=0) + above
     for points in others:
         margin = 0.05 * np.ptp(points, axis=0).max()
         low, high = np.minimum(low, points.min(axis=0) - margin), np.maximum(high, points.max(axis=0) + margin)
@@ -73,20 +118,25 @@ def _add_object(context: bpy.types.Context, name: str, shape: bmesh.types.BMesh,
     return obj
 
 
-def _add_drop(context: bpy.types.Context) -> bpy.types.Object:
+def _add_ball(context: bpy.types.Context, name: str, width: float) -> bpy.types.Object:
     shape = bmesh.new()
-    bmesh.ops.create_icosphere(shape, subdivisions=3, radius=0.5 / members.metres_per_unit(context.scene))
-    return _add_object(context, "Liquid Emitter", shape, context.scene.cursor.location)
+    bmesh.ops.create_icosphere(shape, subdivisions=3, radius=width / 2 / members.metres_per_unit(context.scene))
+    return _add_object(context, name, shape, context.scene.cursor.location)
 
 
-def _add_domain(context: bpy.types.Context, low: np.ndarray, high: np.ndarray) -> bpy.types.Object:
+def _add_domain(context: bpy.types.Context, name: str, low: np.ndarray, high: np.ndarray) -> bpy.types.Object:
     shape = bmesh.new()
     bmesh.ops.create_cube(shape, size=1.0)
     bmesh.ops.scale(shape, vec=(high - low).tolist(), verts=shape.verts)
-    domain = _add_object(context, "Liquid Domain", shape, ((low + high) / 2).tolist())
+    domain = _add_object(context, name, shape, ((low + high) / 2).tolist())
     domain.spindrift.role = "DOMAIN"
     return domain
 
 
 def draw_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator(SPINDRIFT_OT_quick_liquid.bl_idname)
+    for label, preset in (("Smoke", "SMOKE"), ("Fire", "CAMPFIRE"), ("Ink", "INK")):
+        menu.layout.operator(SPINDRIFT_OT_quick_gas.bl_idname, text=f"Spindrift {label}").preset = preset
+
+
+CLASSES = (SPINDRIFT_OT_quick_liquid, SPINDRIFT_OT_quick_gas)

@@ -5,13 +5,14 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import bakes, baking, operators, panels, preferences, properties, quick_effects, saving, status
+from . import apply_preset, bakes, baking, operators, panels, preferences, properties, quick_effects, saving, status
 
 _CLASSES = (
     *properties.CLASSES,
     preferences.SpindriftPreferences,
     *operators.CLASSES,
-    quick_effects.SPINDRIFT_OT_quick_liquid,
+    apply_preset.SPINDRIFT_OT_preset,
+    *quick_effects.CLASSES,
     *panels.CLASSES,
 )
 

@@ -1,12 +1,25 @@
-"""The object that shows a domain's bake.
+"""The object that shows a domain's bake: a mesh for liquid, a volume for gas, and a plane for flat gas.
 
-A duplicated domain points at the original's object and tree. The tree names the domain that it belongs to, so the
+A duplicated domain points at the original's objects and tree. The tree names the domain that it belongs to, so the
 duplicate counts as having neither.
 """
 
-import bpy
+from typing import Any
 
-from . import materials, playback
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..solver.scene import limits
+from ..solver.scene.motion import affine, euler_matrix
+from . import gas_materials, materials, playback, sequences
+
+POINTERS = {"surface": "result_object", "volume": "volume_object", "image": "image_object"}
+"""The domain's property for each kind of result. Those not in use wait outside the scene, with the artist's changes."""
+
+# A domain with no preset gets the look of smoke from an emitter of this share of its length.
+_USUAL_WIDTH = 1 / 6
+_VIEWPORT_THICKNESS = 2.0
 
 
 def own_tree(domain: bpy.types.Object) -> bpy.types.NodeTree | None:
@@ -15,9 +28,10 @@ def own_tree(domain: bpy.types.Object) -> bpy.types.NodeTree | None:
 
 
 def own_object(domain: bpy.types.Object) -> bpy.types.Object | None:
-    obj = domain.original.spindrift.domain.result_object
+    tree = own_tree(domain)
+    obj = getattr(domain.original.spindrift.domain, POINTERS[playback.kind_of(tree)]) if tree else None
     # Deleting an object in the viewport only unlinks it, as long as the domain points at it.
-    return obj if obj and own_tree(domain) and obj.users_collection else None
+    return obj if obj and obj.users_collection else None
 
 
 def playback_modifier(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
@@ -26,46 +40,134 @@ def playback_modifier(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
     )
 
 
-def domain_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+def tree_of(obj: bpy.types.Object) -> bpy.types.NodeTree | None:
+    """The tree of the bake that an object shows, if it shows one."""
+    if obj.type == "VOLUME":
+        return sequences.tree_of(obj.data)
     modifier = playback_modifier(obj)
-    domain = playback.owner_of(modifier.node_group) if modifier else None
+    return modifier.node_group if modifier else None
+
+
+def domain_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    domain = playback.owner_of(tree_of(obj))
     return domain if domain and domain.users_collection else None
 
 
-def ensure(domain: bpy.types.Object) -> bpy.types.NodeTree:
-    """Give a domain a playback tree and an object of its own, and return the tree."""
-    options, tree = domain.spindrift.domain, own_tree(domain)
-    if tree is None:
-        original = playback.owner_of(options.playback_tree)
-        # An object that was duplicated along with the domain is the duplicate's to keep.
-        if original and original.spindrift.domain.result_object == options.result_object:
-            options.result_object = None
-        tree = options.playback_tree = playback.new_tree(domain)
-    obj = options.result_object = options.result_object or _new_object(domain)
+def dress(domain: bpy.types.Object, material: bpy.types.Material, width: float) -> None:
+    """Give a domain's volume this material, now or when it is made. `width` is that of the emitters, in m."""
+    options = domain.spindrift.domain
+    options.gas_material, options.gas_width = material, width
+    if own_tree(domain) and options.volume_object:
+        options.volume_object.active_material = material
+        options.volume_object.data.display.density = _VIEWPORT_THICKNESS / width
+
+
+def ensure(
+    domain: bpy.types.Object, baked: dict[str, Any] | None = None, metres_per_unit: float = 1.0
+) -> bpy.types.NodeTree:
+    """Give a domain a playback tree and an object of its own, and return the tree.
+
+    `baked` is the domain's table in the bake to show. Without it the result stays of its kind.
+    """
+    options, tree = domain.spindrift.domain, own_tree(domain) or _new_tree(domain)
+    if baked:
+        playback.set_kind(tree, _kind(baked))
+    kind = playback.kind_of(tree)
+    for other in (getattr(options, name) for other_kind, name in POINTERS.items() if other_kind != kind):
+        for collection in other.users_collection if other else ():
+            collection.objects.unlink(other)
+    obj = getattr(options, POINTERS[kind]) or _new_object(domain, tree, baked)
     if not obj.users_collection:
         _home(domain).objects.link(obj)
+    _connect(obj, tree)
+    # The bake is in world space, and the object may have been dragged along with the domain.
+    obj.parent = None
+    if kind == "surface":
+        obj.matrix_basis.identity()
+    elif baked:
+        obj.matrix_basis = Matrix.Scale(1 / metres_per_unit, 4) @ (_canvas(baked) if kind == "image" else Matrix())
+    return tree
+
+
+def _new_tree(domain: bpy.types.Object) -> bpy.types.NodeTree:
+    options = domain.spindrift.domain
+    if original := playback.owner_of(options.playback_tree):
+        for name in POINTERS.values():
+            # An object that was duplicated along with the domain is the duplicate's to keep.
+            if getattr(original.spindrift.domain, name) == getattr(options, name):
+                setattr(options, name, None)
+    options.playback_tree = playback.new_tree(domain)
+    return options.playback_tree
+
+
+def _size(baked: dict[str, Any]) -> list[float]:
+    return np.subtract(baked["max"], baked["min"]).tolist()
+
+
+def _kind(baked: dict[str, Any]) -> str:
+    if baked["solver"] != "gas":
+        return "surface"
+    return "volume" if limits.flat_axis(_size(baked), baked["resolution"]) is None else "image"
+
+
+def _canvas(baked: dict[str, Any]) -> Matrix:
+    """From a unit square about the origin to where a flat bake's images lie, in metres."""
+    size, resolution = _size(baked), baked["resolution"]
+    sides = np.diag(limits.count_gas_cells(size, resolution)) * max(size) / resolution
+    right, up = (side for axis, side in enumerate(sides) if axis != limits.flat_axis(size, resolution))
+    linear = euler_matrix(baked["rotation"]) @ np.column_stack([right, up, np.cross(right, up) / max(size)])
+    return Matrix(affine(linear, np.add(baked["min"], baked["max"]) / 2).tolist())
+
+
+def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[str, Any] | None) -> bpy.types.Object:
+    options, name, kind = domain.spindrift.domain, f"{domain.name} Result", playback.kind_of(tree)
+    obj = bpy.data.objects.new(
+        name, sequences.new_volume(name, tree) if kind == "volume" else bpy.data.meshes.new(name)
+    )
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = (True, True, True)
+    setattr(options, POINTERS[kind], obj)
+    obj.data.materials.append(None)
+    if kind == "volume":
+        width = options.gas_width or (_USUAL_WIDTH * max(_size(baked)) if baked else 1.0)
+        dress(domain, options.gas_material or gas_materials.of_preset("SMOKE", width), width)
+        for scene in domain.users_scene:
+            gas_materials.allow_volumes(scene)
+        return obj
+    obj.material_slots[0].link = "OBJECT"
+    if kind == "image":
+        corners = np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
+        obj.data.from_pydata(np.pad(corners - 0.5, ((0, 0), (0, 1))).tolist(), [], [(0, 1, 2, 3)])
+        obj.data.uv_layers.new().uv.foreach_set("vector", corners.ravel())
+        obj.active_material = gas_materials.canvas(sequences.new_image(name, tree))
+    else:
+        obj.active_material = materials.water()
+        for scene in domain.users_scene:
+            materials.allow_refraction(scene)
+    return obj
+
+
+def _connect(obj: bpy.types.Object, tree: bpy.types.NodeTree) -> None:
+    """Make an object follow a tree. One that was duplicated may share its sequence with the original."""
+    if obj.type == "VOLUME":
+        if sequences.tree_of(obj.data) != tree:
+            obj.data = sequences.attached(obj.data.copy(), tree)
+        return
+    for slot in obj.material_slots:
+        if playback.kind_of(tree) == "image" and _shows_only_others(slot.material, tree):
+            slot.material = slot.material.copy()
+            for node in sequences.textures(slot.material):
+                node.image = sequences.new_image(obj.name, tree)
     modifier = playback_modifier(obj)
     if modifier is None:
         modifier = obj.modifiers.new("Spindrift", "NODES")
         obj.modifiers.move(len(obj.modifiers) - 1, 0)
     modifier.node_group = tree
     modifier.show_viewport = True
-    # The bake is in world space, and the object may have been dragged along with the domain.
-    obj.parent = None
-    obj.matrix_basis.identity()
-    return tree
 
 
-def _new_object(domain: bpy.types.Object) -> bpy.types.Object:
-    name = f"{domain.name} Result"
-    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-    obj.lock_location = obj.lock_rotation = obj.lock_scale = (True, True, True)
-    obj.data.materials.append(None)
-    obj.material_slots[0].link = "OBJECT"
-    obj.material_slots[0].material = materials.water()
-    for scene in domain.users_scene:
-        materials.allow_refraction(scene)
-    return obj
+def _shows_only_others(material: bpy.types.Material | None, tree: bpy.types.NodeTree) -> bool:
+    followed = [sequences.tree_of(node.image) for node in sequences.textures(material)]
+    return bool(followed) and tree not in followed
 
 
 def _home(domain: bpy.types.Object) -> bpy.types.Collection:

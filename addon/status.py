@@ -35,6 +35,15 @@ def survey(context: bpy.types.Context, domain: bpy.types.Object) -> checks.Surve
     return _remembered(checks.survey, context, domain)
 
 
+def fluids(context: bpy.types.Context, obj: bpy.types.Object) -> set[str]:
+    """What an emitter makes, going by the domains that it is in."""
+    return _remembered(_fluids, context, obj)
+
+
+def _fluids(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, obj: bpy.types.Object) -> set[str]:
+    return {members.fluid(domain) for domain in checks.domains_of(scene, view_layer, obj)} or {"liquid"}
+
+
 def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
     bake = bakes.current(domain)
     if bake is None:

@@ -64,6 +64,8 @@ def borrowed(
         for obj in scene.objects:
             if obj not in objects and (modifier := result.playback_modifier(obj)):
                 _change(restore, modifier, "show_viewport", False)
+            elif obj not in objects and result.tree_of(obj):
+                _change(restore, obj, "hide_viewport", True)
         _reveal(restore, scene, view_layer, objects)
         view_layer.update()
         yield Timeline(scene, view_layer.depsgraph)

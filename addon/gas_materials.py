@@ -1,0 +1,146 @@
+"""The materials of gas: one for each preset, and one for the images of a flat domain."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from . import compat
+from .nodes import Builder
+from .presets import PRESETS
+
+Stops = dict[float, tuple[float, float, float]]
+
+# Brightness is part of each ramp, so that cool gas fades to nothing and not to grey.
+_FLAME: Stops = {0.0: (0, 0, 0), 0.2: (0.12, 0.008, 0), 0.5: (0.6, 0.1, 0.004), 1.0: (1, 0.36, 0.04)}
+_EMBERS: Stops = {0.2: (0, 0, 0), 0.4: (0.04, 0.002, 0), 0.7: (0.35, 0.04, 0.002), 1.0: (1, 0.26, 0.025)}
+
+
+class _Gas(Builder):
+    """Amounts are for a path as long as the emitter is wide, so that a look holds at any size."""
+
+    def __init__(self, tree: Any, width: float) -> None:
+        super().__init__(tree)
+        self._width = self.add("ShaderNodeValue", label="Emitter Width (m)").outputs[0]
+        self._width.default_value = width
+
+    def grid(self, name: str, output: str = "Fac") -> Any:
+        return self.add("ShaderNodeAttribute", attribute_name=name, label=name.title()).outputs[output]
+
+    def amount(self, label: str, value: float, factor: Any = None) -> Any:
+        per_metre = self.output("ShaderNodeMath", value, self._width, operation="DIVIDE", label=label)
+        return per_metre if factor is None else self.math("MULTIPLY", per_metre, factor)
+
+    def ramp(self, value: Any, stops: Stops) -> Any:
+        node = self.add("ShaderNodeValToRGB", value)
+        elements = node.color_ramp.elements
+        for _ in range(len(stops) - len(elements)):
+            elements.new(1.0)
+        for number, (position, colour) in enumerate(stops.items()):
+            elements[number].position, elements[number].color = position, (*colour, 1.0)
+        return node.outputs[0]
+
+
+def _grey(value: float) -> tuple[float, float, float, float]:
+    return value, value, value, 1.0
+
+
+def _burning(nodes: _Gas, albedo: float, thickness: float) -> dict[str, Any]:
+    return {
+        "Color": _grey(albedo),
+        "Density": nodes.amount("Thickness", thickness),
+        "Emission Color": nodes.ramp(nodes.grid("flame"), _FLAME),
+        "Emission Strength": nodes.amount("Glow", 9.0),
+    }
+
+
+def _explosion(nodes: _Gas) -> dict[str, Any]:
+    return {
+        "Color": _grey(0.3),
+        "Density": nodes.amount("Thickness", 5.0),
+        "Emission Color": nodes.ramp(nodes.grid("temperature"), _EMBERS),
+        "Emission Strength": nodes.amount("Glow", 25.0),
+    }
+
+
+def _ink(nodes: _Gas) -> dict[str, Any]:
+    """Dye tints what lies behind it. It also scatters a little, or it would vanish against the dark."""
+    return {
+        "Color": _grey(0.6),
+        "Absorption Color": nodes.grid("color", "Color"),
+        "Density": nodes.amount("Thickness", 25.0),
+    }
+
+
+def _lava(nodes: _Gas) -> dict[str, Any]:
+    """A sharp rise in density makes a surface, which glows as much as it absorbs."""
+    density = nodes.grid("density")
+    solid = nodes.output("ShaderNodeMapRange", density, 0.15, 0.3)
+    heat = nodes.math("DIVIDE", nodes.grid("temperature"), density)
+    return {
+        "Color": _grey(0.06),
+        "Density Attribute": "",
+        "Density": nodes.amount("Thickness", 40.0, solid),
+        "Emission Color": nodes.ramp(heat, _EMBERS),
+        "Emission Strength": nodes.amount("Glow", 120.0, solid),
+    }
+
+
+def _nebula(nodes: _Gas) -> dict[str, Any]:
+    # A bake whose emitters are all white has no colours, which would read as black.
+    is_missing = nodes.math("LESS_THAN", nodes.grid("color"), 1e-6)
+    return {
+        "Color": _grey(0.1),
+        "Density": nodes.amount("Thickness", 1.5),
+        "Emission Color": nodes.output("ShaderNodeVectorMath", nodes.grid("color", "Color"), is_missing),
+        "Emission Strength": nodes.amount("Glow", 3.0, nodes.grid("density")),
+    }
+
+
+_LOOKS: dict[str, Callable[[_Gas], dict[str, Any]]] = {
+    "SMOKE": lambda nodes: _burning(nodes, albedo=0.8, thickness=8.0),
+    "CAMPFIRE": lambda nodes: _burning(nodes, albedo=0.25, thickness=4.0),
+    "EXPLOSION": _explosion,
+    "INK": _ink,
+    "LAVA": _lava,
+    "NEBULA": _nebula,
+}
+
+
+def _new(name: str) -> bpy.types.Material:
+    material = bpy.data.materials.new(f"Spindrift {name}")
+    compat.shader_tree(material).nodes.clear()
+    return material
+
+
+def of_preset(preset: str, width: float) -> bpy.types.Material:
+    """A new material, for gas from an emitter of this width in m."""
+    material = _new(PRESETS[preset].label)
+    nodes = _Gas(material.node_tree, width)
+    shader = nodes.output("ShaderNodeVolumePrincipled", {"Color Attribute": "color", **_LOOKS[preset](nodes)})
+    nodes.add("ShaderNodeOutputMaterial", {"Volume": shader})
+    nodes.arrange()
+    return material
+
+
+def canvas(image: bpy.types.Image) -> bpy.types.Material:
+    """Shows an image in its own colours, whatever the light."""
+    material = _new("Canvas")
+    material.surface_render_method = "BLENDED"
+    nodes = Builder(material.node_tree)
+    colour, alpha = nodes.add("ShaderNodeTexImage", image=image, extension="EXTEND").outputs
+    clear, paint = nodes.output("ShaderNodeBsdfTransparent"), nodes.output("ShaderNodeEmission", colour)
+    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeMixShader", alpha, clear, paint))
+    nodes.arrange()
+    return material
+
+
+def allow_volumes(scene: bpy.types.Scene) -> None:
+    """Without these, smoke is dull in Cycles, and flat and blocky in Eevee. No setting is lowered."""
+    eevee = scene.eevee
+    eevee.use_volumetric_shadows = True
+    eevee.volumetric_samples = max(eevee.volumetric_samples, 128)
+    if int(eevee.volumetric_tile_size) > 4:
+        eevee.volumetric_tile_size = "4"
+    if cycles := getattr(scene, "cycles", None):
+        cycles.volume_bounces = max(cycles.volume_bounces, 2)

@@ -1,0 +1,118 @@
+"""Ready-made kinds of gas. Their values are for an emitter that is 1 m wide, and `scaled` fits them to any other."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ..solver.scene import settings
+
+# The power of the size that each unit goes with, such that a flow under gravity keeps its shape (Froude similarity).
+_POWERS = {"m": 1.0, "s": 0.5, "1/s": -0.5, "m/s": 0.5, "m²/s": 1.5}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    """What it leaves out of `gas` and `emitter` is the default."""
+
+    label: str
+    description: str
+    gas: dict[str, Any]
+    emitter: dict[str, Any]
+    room: tuple[float, float, float]
+    """The space that it needs beside, below and above its emitter, in emitter widths."""
+    new_emitter: float
+    """The width in m of the emitter that a Quick Effect adds when nothing is selected."""
+    walls: dict[str, str] = field(default_factory=dict)
+    output: dict[str, Any] = field(default_factory=dict)
+    keeps_pace: bool = False
+    """Whether it takes the same time at any size, and not the time that it would in nature."""
+
+    def time_scale(self, width: float) -> float:
+        return width**0.5 if self.keeps_pace else 1.0
+
+
+def _all_walls(kind: str) -> dict[str, str]:
+    return {wall.name: kind for wall in fields(settings.Walls)}
+
+
+PRESETS = {
+    "SMOKE": Preset(
+        label="Smoke",
+        description="A warm plume that curls as it rises",
+        gas={"buoyancy": 0.5, "turbulence": 1.5, "dissolve": 0.15, "cooling": 0.4},
+        emitter={"mode": "inflow", "noise": 1.0},
+        room=(1.5, 0.1, 5.5),
+        new_emitter=0.5,
+    ),
+    "CAMPFIRE": Preset(
+        label="Campfire",
+        description="Steady tongues of flame, and a little smoke",
+        gas={"buoyancy": 1.0, "flame_height": 1.5, "smoke_from_fire": 0.3, "dissolve": 1.0, "cooling": 2.0},
+        emitter={"mode": "inflow", "density": 0.0, "fuel": 1.0, "noise": 1.5, "source": "surface"},
+        room=(0.7, 0.1, 3.2),
+        new_emitter=0.6,
+    ),
+    "EXPLOSION": Preset(
+        label="Explosion",
+        description="A fireball that rolls up into a cloud of soot",
+        gas={
+            "buoyancy": 1.0,
+            "turbulence": 2.5,
+            "flame_height": 0.2,
+            "smoke_from_fire": 1.5,
+            "expansion": 1.8,
+            "cooling": 0.6,
+            "dissolve": 0.1,
+        },
+        emitter={"mode": "fill", "density": 0.0, "fuel": 9.0, "noise": 1.5},
+        room=(2.2, 0.1, 6.5),
+        new_emitter=2.0,
+    ),
+    "INK": Preset(
+        label="Ink in Water",
+        description="A drop that sinks through a tank and splits into tendrils",
+        gas={"buoyancy": 0.0, "weight": 0.35, "turbulence": 0.3, "detail_turbulence": 0.3, "detail": 3},
+        emitter={"mode": "fill", "temperature": 0.0, "color": (0.02, 0.12, 0.7), "noise": 2.0},
+        room=(1.2, 4.0, 0.3),
+        new_emitter=0.04,
+        walls=_all_walls("closed"),
+        keeps_pace=True,
+    ),
+    "LAVA": Preset(
+        label="Lava",
+        description="A thick, glowing flow that creeps over the floor and darkens as it cools",
+        gas={
+            "buoyancy": 0.0,
+            "weight": 0.4,
+            "turbulence": 0.0,
+            "detail_turbulence": 0.0,
+            "cooling": 0.35,
+            "viscosity": 0.02,
+        },
+        emitter={"mode": "inflow", "noise": 1.0},
+        room=(2.5, 1.5, 0.3),
+        new_emitter=1.0,
+        output={"temperature": True},
+        keeps_pace=True,
+    ),
+    "NEBULA": Preset(
+        label="Nebula",
+        description="A slow, glowing cloud of shifting colours",
+        gas={"buoyancy": 0.25, "weight": 0.12, "turbulence": 2.0, "cooling": 1.0, "dissolve": 0.25},
+        emitter={"mode": "inflow", "color": (0.45, 0.08, 1.0), "hue_range": 0.22, "hue_period": 2.5, "noise": 2.0},
+        room=(2.2, 2.2, 2.7),
+        new_emitter=1.0,
+        walls=_all_walls("open"),
+        keeps_pace=True,
+    ),
+}
+
+
+def scaled(values: dict[str, Any], table: Any, width: float) -> dict[str, Any]:
+    """A preset's values for a table, with those that have a unit fitted to an emitter of this width in m."""
+    fitted = dict(values)
+    for setting in fields(table):
+        if power := _POWERS.get(settings.about(setting).unit):
+            value = values.get(setting.name, setting.default)
+            if isinstance(value, float):
+                fitted[setting.name] = value * width**power
+    return fitted
