@@ -21,6 +21,7 @@ from typing import Any
 
 import blenders
 import numpy as np
+import numpy_fluids
 from spindrift.cache.folder import BakeFolder
 from spindrift.scene.recording import RecordingWriter
 
@@ -135,7 +136,33 @@ def dense(bench: Bench) -> None:
     )
 
 
-CASES: dict[str, Callable[[Bench], None]] = {case.__name__: case for case in (start_up, dam_break, deforming, dense)}
+def plume(bench: Bench) -> None:
+    bench.race(bench.example("plume"))
+
+
+def canvas(bench: Bench) -> None:
+    """A flat domain of 512² cells with coloured dye at that resolution, against Stable Fluids in plain NumPy."""
+    jet = {
+        "sphere": {"center": [0.5, 0.15, 0], "radius": 0.05},
+        "mode": "inflow",
+        "velocity": [0, 0.15, 0],
+        "color": [1, 0.3, 0.1],
+    }
+    domain = {"solver": "gas", "min": [0, 0, 0], "max": [1, 1, 0], "resolution": 512}
+    scene = {"frames": [1, 120], "domain": domain, "emitter": [jet]}
+    theirs = numpy_fluids.seconds_per_step(512)
+    print(f"  NumPy with 30 Jacobi sweeps: {1000 * theirs:.0f} ms a step")
+    for detail in (1, 2):
+        stats = bench.warm({**scene, "gas": {"detail": detail}})[1][2:]
+        stages = _stage_seconds(stats)
+        ours = (stages.total() - stages["output"]) / sum(entry["substeps"] for entry in stats)
+        residual = max(entry["pressure_residual"] for entry in stats)
+        print(f"  Detail {detail}: {1000 * ours:.0f} ms a step, {theirs / ours:.1f}× as fast, residual {residual:.0e}")
+
+
+CASES: dict[str, Callable[[Bench], None]] = {
+    case.__name__: case for case in (start_up, dam_break, deforming, dense, plume, canvas)
+}
 
 
 def main() -> None:

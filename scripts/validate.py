@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift import device
-from validation import liquid
+from validation import gas, liquid
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,13 @@ CASES = {
     "kleefsman": Case(partial(liquid.kleefsman, 96), {"H2": 0.04, "H4": 0.025, "wave": 0.2}, needs_reference=True),
     "volume": Case(partial(liquid.dam_break_volume, 128), {"volume": 0.1}),
     "level": Case(partial(liquid.settled_level, 64), {"surface": 0.02, "particles": 0.02}),
+    "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
+    "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),
+    "cavity_1000": Case(partial(gas.cavity, 128, 1000), {"velocity": 0.05}, needs_reference=True),
+    "taylor_green": Case(partial(gas.taylor_green, 128), {"decay": 0.02}),
+    "vortex_pair": Case(partial(gas.vortex_pair, 128), {"asymmetry": 0.01}),
+    "chambers": Case(partial(gas.chambers, 64), {"mass": 0.02}),
+    "plume": Case(partial(gas.plume_height, 128), {}),
 }
 
 

@@ -6,10 +6,14 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import trimesh
 from meshes import cuboid, read_points
+from PIL import Image
 from spindrift.cache.folder import BakeFolder
+from spindrift.cache.vdb import read_vdb
+from spindrift.preview import dense
 from validation.running import box, tank
 
 COMMAND = [sys.executable, "-m", "spindrift", "bake"]
@@ -153,3 +157,30 @@ def test_deleting_a_bake_leaves_what_is_not_ours(tmp_path):
         (tmp_path / name).touch()
     BakeFolder(tmp_path).delete()
     assert {path.name for path in tmp_path.rglob("*")} == {"job", "notes.txt", "surface_final.ply"}
+
+
+@pytest.mark.slow
+def test_a_gas_bake_goes_on_from_its_checkpoint(tmp_path):
+    fire = {"sphere": {"center": [0.5, 0.5, 0.2], "radius": 0.1}, "mode": "inflow", "fuel": 1, "color": [1, 0.5, 0]}
+    scene = tank([1, 1, 1], 24, 12, emitter=[fire], domain={"solver": "gas"})
+    (tmp_path / "whole").mkdir()
+    for folder, options in ((tmp_path, ["--frames=1-9"]), (tmp_path, ["--resume"]), (tmp_path / "whole", [])):
+        assert bake(folder, scene, *options).returncode == 0
+    resumed, whole = (read_vdb(path / "out/volume_0012.vdb") for path in (tmp_path, tmp_path / "whole"))
+    assert list(resumed) == ["density", "temperature", "flame", "color", "velocity"]
+    one, other = (dense(volumes["density"], np.full(3, 48)) for volumes in (resumed, whole))
+    assert np.abs(one - other).sum() < 0.05 * other.sum()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("solver", "depth"), [("flip", 1), ("gas", 1), ("gas", 0)])
+def test_any_bake_can_be_previewed(tmp_path, solver, depth):
+    bake(tmp_path, tank([1, depth, 1], 16, 5, emitter=[box([0, 0, 0], [0.5, 1, 0.5])], domain={"solver": solver}))
+    for name, frames in (("out/preview.png", 1), ("moving.gif", 5)):
+        options = ["-o", tmp_path / name] * (frames > 1)
+        subprocess.run([*COMMAND[:-1], "preview", tmp_path / "out", *options], check=True)
+        with Image.open(tmp_path / name) as picture:
+            assert picture.n_frames == frames
+            assert 0.05 < (np.array(picture.convert("L")) > 60).mean() < 0.6
+    result = subprocess.run([*COMMAND[:-1], "preview", tmp_path], capture_output=True, text=True)
+    assert (result.returncode, "no baked frames" in result.stderr) == (2, True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from spindrift.scene.motion import euler_matrix
 from validation import liquid
 from validation.running import Run, box, enclosed_volume, last_of, tank
@@ -110,15 +111,13 @@ def test_the_surface_carries_the_liquids_velocity():
     assert np.abs(surface.velocities - [1, 0.5, 0]).max() < 1e-3
 
 
-def test_smoothing_takes_out_the_lattices_steps_and_keeps_the_volume():
-    def measure(smoothing):
-        ball = {"sphere": {"center": [0.5, 0.5, 0.5], "radius": 0.3}}
-        surface = next(Run(tank([1, 1, 1], 24, 1, emitter=[ball], liquid={"smoothing": smoothing})).outputs()).surface
-        return np.linalg.norm(surface.positions - 0.5, axis=1).std(), enclosed_volume(surface)
-
-    rough, smooth = measure(0), measure(2)
-    assert smooth[0] < 0.6 * rough[0]
-    assert smooth[1] == pytest.approx(rough[1], rel=0.01)
+def test_smoothing_takes_out_wrinkles_and_keeps_the_volume():
+    run = Run(liquid.dam_break_scene(32, 40))
+    last_of(run.particles())
+    meshes = [run.solver.mesher.build(run.solver.particles, run.solver.solids, smoothing) for smoothing in (0, 2)]
+    rough, smooth = (trimesh.Trimesh(mesh.positions, mesh.triangles, process=False) for mesh in meshes)
+    assert smooth.face_adjacency_angles.mean() < 0.8 * rough.face_adjacency_angles.mean()
+    assert smooth.volume == pytest.approx(rough.volume, rel=0.01)
 
 
 def test_a_lone_particle_is_a_drop_of_its_own_volume():

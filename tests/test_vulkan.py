@@ -25,7 +25,7 @@ def python(tmp_path):
 
 def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
     monkeypatch.setenv("SPINDRIFT_TEST_DEVICE", "vulkan")
-    tests = ["tests/test_kernels.py", "tests/test_liquid.py", "-m", "not slow", "-q", "-p", "no:cacheprovider"]
+    tests = ["tests/test_kernels.py", "tests/test_gas_kernels.py", "-q", "-p", "no:cacheprovider"]
     result = subprocess.run([*python, "pytest", *tests], cwd=blenders.CHECKOUT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

@@ -30,9 +30,13 @@ class Run:
 
     def particles(self) -> Iterator[Points]:
         """Each frame's particles, without the cost of a surface."""
+        return (self.solver.points() for _ in self.steps())
+
+    def steps(self) -> Iterator[int]:
+        """Simulates frame by frame, with no output."""
         for frame in self.frames:
             self.solver.simulate(self.job.inputs(frame))
-            yield self.solver.points()
+            yield frame
 
     def surface(self) -> Points:
         """The surface of the particles as they are now."""

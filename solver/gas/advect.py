@@ -1,11 +1,11 @@
-"""Carrying the velocity along with itself: semi-Lagrangian (Stam 1999), or MacCormack with a limiter (Selle et al. 2008)."""
+"""The velocity carrying itself: semi-Lagrangian (Stam 1999), or MacCormack (Selle et al. 2008), limited."""
 
 import quadrants as qd
 
 from ..geometry.collision import may_hit
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
-from ..grid.layout import Grid, cell_of, corner_offset, counts, in_grid, neighbour, strides
+from ..grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, is_open, neighbour, strides, wraps
 from ..kernels import Floats, Int3, Static, Vec2, Vec3, func, kernel
 from ..timing import timed
 from .fields import Fields
@@ -113,6 +113,17 @@ def _up_to_walls(grid: Grid, aperture: Floats, start: int, offset: Vec3) -> Vec3
     return shortened
 
 
+@func
+def _simulated(grid: Grid, fill: Floats, place: Vec3, offset: Vec3) -> float:
+    """1 if the furthest cell that a sample at an offset reads is simulated, or hardly counts."""
+    cell = qd.cast(place + qd.math.sign(offset) * qd.ceil(qd.abs(offset) - 0.05), qd.i32)
+    held = qd.math.clamp(cell, 0, counts(grid) - 1)
+    for axis in qd.static(range(3)):
+        if is_open(grid, axis, cell[axis] > 0) and not wraps(grid, axis):
+            held[axis] = qd.math.clamp(cell[axis], -1, counts(grid)[axis])
+    return fill[index_of(grid, held)]
+
+
 @kernel
 def _trace(
     grid: Grid, triangles: Triangles, aperture: Floats, fields: Fields, dt: float, colliders: int, axes: Static
@@ -132,6 +143,9 @@ def _trace(
             if colliders and may_hit(grid, triangles, place + 0.5 - reach, place + 0.5 + reach):
                 back, forth = _up_to_walls(grid, aperture, cell, back), _up_to_walls(grid, aperture, cell, forth)
             fields.back[cell], fields.forth[cell] = back, forth
+            fields.trust[cell] = qd.min(
+                _simulated(grid, fields.fill, place, back), _simulated(grid, fields.fill, place, forth)
+            )
 
 
 @func
@@ -150,13 +164,18 @@ def _fetch(grid: Grid, fields: Fields, aperture: Floats, axes: Static, cubic: St
             face = axis * grid.size + cell
             source = place + on_face(grid, fields.fill, fields.back, cell, axis)
             value, least, greatest = _sample(grid, fields.velocity, axis, source, axes, cubic)
+            # Air that comes in from outside starts at rest, and it takes energy to get it moving (Bernoulli).
+            inwards = fields.velocity[face] * (fields.fill[cell] - fields.fill[neighbour(grid, cell, axis, 0)])
+            if inwards > 0.0:
+                value = fields.velocity[face] / (1.0 + qd.abs((source - place)[axis]))
+                least, greatest = value, value
             fields.advected[face] = qd.select(aperture[face] > 0.0, value, fields.velocity[face])
             fields.bounds[face] = Vec2(least, greatest)
 
 
 @kernel
 def _correct(grid: Grid, fields: Fields, aperture: Floats, corrected: int, axes: Static, cubic: Static) -> None:
-    """Going there and back again shows twice the error of going there."""
+    """Going there and back again shows twice the error of going there, unless the way leaves what is simulated."""
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         place = qd.cast(cell_of(grid, cell), qd.f32)
@@ -164,7 +183,7 @@ def _correct(grid: Grid, fields: Fields, aperture: Floats, corrected: int, axes:
             face = axis * grid.size + cell
             if aperture[face] > 0.0:
                 value = fields.advected[face]
-                if corrected:
+                if corrected and qd.min(fields.trust[cell], fields.trust[neighbour(grid, cell, axis, 0)]) > 0.0:
                     target = place + on_face(grid, fields.fill, fields.forth, cell, axis)
                     returned, _least, _greatest = _sample(grid, fields.advected, axis, target, axes, cubic)
                     value += 0.5 * (fields.velocity[face] - returned)

@@ -15,7 +15,7 @@ from .advect import stencil
 from .fields import Fields
 from .noise import PERIOD, WAVELENGTH, noise_at
 from .transport import Transport
-from .voxels import Tiles, Voxels, in_voxels, locate, scratch, stored, voxel_of, voxels_per_cell
+from .voxels import Tiles, Voxels, in_voxels, locate, stored, voxel_of, voxels_per_cell
 
 # The noise starts afresh after this many substeps, before the flow has smeared it out.
 LIFETIME = 6
@@ -35,18 +35,17 @@ class Eddies:
     def stir(
         self, voxels: Voxels, transport: Transport, solids: Solids, fields: Fields, strength: float, substep: int
     ) -> None:
-        """`strength` is the setting times the substep's length."""
+        """Add the eddies to the transport's travel. `strength` is the setting times the substep's length."""
         grid = solids.grid
         _carry(grid, fields, self._drift, self._next, substep % LIFETIME > 0, _SPEED * strength, grid.axes)
         self._drift, self._next = self._next, self._drift
         shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
         scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)
-        transport.travel = scratch(transport.travel, voxels)
         _potential(
             grid,
             voxels.tiles,
+            voxels.live,
             solids.sides.near,
-            fields,
             self._drift,
             self._noise,
             shift,
@@ -54,7 +53,7 @@ class Eddies:
             voxels.spare,
             grid.axes,
         )
-        transport.sweep(voxels, _curl(voxels.tiles, voxels.spare, transport.travel, grid.axes))
+        _add_curl(voxels.tiles, voxels.spare, transport.travel, grid.axes)
 
 
 @func
@@ -83,8 +82,8 @@ def _carry(
 def _potential(
     grid: Grid,
     tiles: Tiles,
+    live: Ints,
     near: Ints,
-    fields: Fields,
     drift: Vec4s,
     noise: Vec3s,
     shift: Vec3,
@@ -95,27 +94,22 @@ def _potential(
     """A vector potential on the voxels' edges. It is zero by every wall, so nothing flows through one."""
     first, last = stored(tiles)
     for index in range(first, last):
-        voxel, value = voxel_of(tiles, index), Vec3(0.0)
-        place = (voxel + 0.5) / voxels_per_cell(tiles)
-        owner = cell_at(grid, place)
-        cell, rim = index_of(grid, owner), qd.min(owner, counts(grid) - 1 - owner) + corner_offset(grid.wrapped)
-        rim.z += 3 - axes
-        if (
-            in_voxels(tiles, voxel)
-            and rim.min() > 0
-            and near[cell] == 0
-            and fields.curl[cell].w > 0.0
-            and drift[cell].w > 0.004
-        ):
-            own = _drift_at(grid, drift, place - 0.5, axes)
-            # The slope of the noise is about one for each entry of its table.
-            value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
+        value = Vec3(0.0)
+        if live[index >> (6 + tiles.depth_bits)]:
+            voxel = voxel_of(tiles, index)
+            place = (voxel + 0.5) / voxels_per_cell(tiles)
+            owner = cell_at(grid, place)
+            cell, rim = index_of(grid, owner), qd.min(owner, counts(grid) - 1 - owner) + corner_offset(grid.wrapped)
+            rim.z += 3 - axes
+            if in_voxels(tiles, voxel) and rim.min() > 0 and near[cell] == 0 and drift[cell].w > 0.004:
+                own = _drift_at(grid, drift, place - 0.5, axes)
+                # The slope of the noise is about one for each entry of its table.
+                value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
         potential[index] = Vec4(value, 0.0)
 
 
 @kernel
-def _curl(tiles: Tiles, potential: Vec4s, travel: Vec4s, axes: Static) -> float:
-    farthest = 0.0
+def _add_curl(tiles: Tiles, potential: Vec4s, travel: Vec4s, axes: Static) -> None:
     first, last = stored(tiles)
     for index in range(first, last):
         voxel, slopes = voxel_of(tiles, index), qd.Matrix.zero(qd.f32, 3, 3)
@@ -124,6 +118,4 @@ def _curl(tiles: Tiles, potential: Vec4s, travel: Vec4s, axes: Static) -> float:
         moves = Vec4(
             slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], (slopes[0, 1] - slopes[1, 0]) * (axes - 2), 0.0
         )
-        travel[index] = moves
-        qd.atomic_max(farthest, qd.abs(moves).max())
-    return farthest
+        travel[index] = travel[index] + moves

@@ -4,16 +4,16 @@ import numpy as np
 import quadrants as qd
 
 from ..geometry.passages import Passages
-from ..geometry.sides import CUT, Sides, carried, lattice_side
+from ..geometry.sides import CUT, Sides, lattice_side
 from ..geometry.solids import Solids
-from ..grid.layout import Grid, corner_offset, in_grid, index_of
-from ..kernels import Array, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel
+from ..grid.layout import Grid, index_of
+from ..kernels import Array, Int3, Vec3, Vec3s, Vec4, Vec4s, func, kernel
 from ..scene.frames import EmitterInput
 from ..timing import timed
 from .fields import Fields
 from .noise import WAVELENGTH, noise_at
 from .stamps import Stamp
-from .voxels import DENSITY, Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
+from .voxels import DENSITY, Tiles, Voxels, locate, voxels_per_cell
 
 _STANDARD_GRAVITY = 9.81
 
@@ -120,26 +120,3 @@ def _erase(tiles: Tiles, rows: qd.types.NDArray, layer: Vec4s) -> None:
     for i in range(rows.shape[0]):
         index = locate(tiles, qd.cast(Vec3(rows[i, 0], rows[i, 1], rows[i, 2]), qd.i32))
         layer[index] = layer[index] * (1.0 - qd.min(2.0 * rows[i, 3], 1.0))
-
-
-@kernel
-def sweep_aside(grid: Grid, tiles: Tiles, side: Ints, former: Ints, layer: Vec4s) -> None:
-    """Where a moving wall has passed a cell, hand its content to a neighbour that is still on the old side."""
-    first, last = stored(tiles)
-    for index in range(first, last):
-        voxel, block = voxel_of(tiles, index), voxels_per_cell(tiles)
-        if layer[index].max() > 0.0:
-            owner = voxel // block
-            cell = index_of(grid, owner)
-            if former[cell] != 0 and former[cell] & side[cell] == 0:
-                for direction in range(6):
-                    offset = corner_offset(1 << (direction >> 1)) * (2 * (direction & 1) - 1)
-                    other, target = index_of(grid, owner + offset), locate(tiles, voxel + offset * block)
-                    if (
-                        target >= first
-                        and in_grid(grid, owner + offset)
-                        and carried(former[cell], offset) & former[other] & side[other]
-                    ):
-                        qd.atomic_add(layer[target], layer[index])
-                        break
-                layer[index] = Vec4(0.0)

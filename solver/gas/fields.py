@@ -18,6 +18,8 @@ class Fields:
     pressure: Floats
     added: Floats
     """The volume that burning and moving walls add to a cell each second."""
+    trust: Floats
+    """1 where the way back and the way forth both stay in simulated cells."""
     velocity: Floats
     advected: Floats
     """Over faces. Both hold in their border what the domain's walls imply."""
@@ -37,7 +39,7 @@ def make_fields(grid: Grid) -> Fields:
     size = grid.size
     return Fields(
         make_list(size),
-        *(zeros(qd.f32, length) for length in (size, size, size, 3 * size, 3 * size)),
+        *(zeros(qd.f32, length) for length in (size, size, size, size, 3 * size, 3 * size)),
         zeros(Vec2, 3 * size),
         *(zeros(element, size) for element in (Vec3, Vec3, Vec4, Vec3, Vec4)),
     )

@@ -16,7 +16,8 @@ from .project import pressure_push
 from .reactions import burn_rate
 from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, locate, voxels_per_cell
 
-_CONFINEMENT = 0.15
+# By the number of axes. In a plane swirls hardly fade, and more would wind them into points.
+_CONFINEMENT = {2: 0.04, 3: 0.15}
 
 
 @timed("forces")
@@ -25,7 +26,7 @@ def find_forces(
 ) -> None:
     """Set the fields' `curl`, `force` and `added`. `jet_speed` is the highest that an emitter has given."""
     _curl(grid, fields, grid.axes)
-    lift, weight, swirl = -gas.buoyancy * gravity, gas.weight * gravity, _CONFINEMENT * gas.turbulence
+    lift, weight, swirl = -gas.buoyancy * gravity, gas.weight * gravity, _CONFINEMENT[grid.axes] * gas.turbulence
     _force(
         grid,
         fields,

@@ -3,7 +3,6 @@
 import numpy as np
 import quadrants as qd
 
-from .. import kernels
 from ..geometry.passages import Passages
 from ..geometry.sides import CUT, Sides, byte_of
 from ..geometry.solids import Solids
@@ -23,18 +22,16 @@ _INVISIBLE = 1e-3
 
 def _read(voxels: Voxels, solids: Solids) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The tiles' first voxels, and each channel by tile and voxel."""
-    layers = []
+    layers, live = [], voxels.find_live()
     for layer in voxels.layers():
         _show(solids.grid, voxels.tiles, solids.sides, solids.passages, getattr(voxels, layer), voxels.spare)
-        layers.append(kernels.read(voxels.spare, voxels.length).reshape(-1, voxels.tile_size, 4)[1:])
-    origins = voxels.tiles.place.to_numpy()[1 : voxels.tiles.count]
-    held = layers[0].reshape(len(origins), 4 * voxels.tile_size).max(axis=1) > _INVISIBLE
-    content = layers[0][held]
+        layers.append(voxels.read(voxels.spare, live))
+    content = layers[0]
     channels = {"density": content[..., DENSITY], "temperature": content[..., HEAT]}
     channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, content[..., FUEL], 0))
     if len(layers) > 1:
-        channels["color"] = np.minimum(layers[1][held, :, :3] / np.maximum(content[..., DENSITY, None], 1e-9), 1)
-    return origins[held], channels
+        channels["color"] = np.minimum(layers[1][..., :3] / np.maximum(content[..., DENSITY, None], 1e-9), 1)
+    return voxels.tiles.place.to_numpy()[live], channels
 
 
 def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, names: list[str]) -> list[Volume]:

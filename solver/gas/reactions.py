@@ -22,8 +22,8 @@ from .voxels import (
 )
 
 _STANDARD_GRAVITY = 9.81
-# Fuel reaches about this share of the height to which a parcel at full heat would rise while it burns.
-_FLAME_EFFICIENCY = 0.3
+# Fuel reaches about this share of the height to which a parcel at full heat would rise freely while it burns.
+_FLAME_EFFICIENCY = 0.55
 _MOST_SWEEPS = 200
 
 

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
 import numpy as np
-import quadrants as qd
 
-from .. import kernels
 from ..errors import SpindriftError
 from ..geometry.objects import Objects
 from ..geometry.solids import Solids
@@ -24,6 +22,7 @@ from .eddies import Eddies
 from .fields import make_fields
 from .forces import accelerate, drive, find_forces
 from .noise import make_noise
+from .obstacles import Obstacles
 from .project import project
 from .reactions import diffuse, react
 from .region import Region
@@ -58,6 +57,7 @@ class GasSolver:
         self.history = History()
         self.emitted = np.zeros(len(objects.sources), np.int64)
         self.solids = Solids(grid)
+        self.obstacles = Obstacles(self.solids)
         self.walls = make_walls(scene.domain, self.space)
         self.fields = make_fields(grid)
         self.voxels = Voxels(grid, scene.gas.detail, coloured="color" in self.channels)
@@ -70,7 +70,6 @@ class GasSolver:
         per_cell = self.voxels.counts // np.array(self.space.cells)
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
-        self._former_sides = kernels.zeros(qd.i32, grid.size)
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
@@ -115,13 +114,14 @@ class GasSolver:
         gas, fields, voxels, solids = self.scene.gas, self.fields, self.voxels, self.solids
         dt, aperture = (end - start) * inputs.duration, solids.passages.aperture
 
-        self._move_walls(start, end)
+        self.obstacles.move(self.voxels, start, end)
         self._emit(inputs, start, end)
         find_forces(self.grid, fields, voxels, solids.passages, gas, gravity, self.history.jet_speed)
         convergence = self._reflect(dt) if gas.advection == "reflection" else self._move_velocity(dt)
-        self.transport.follow(voxels, fields, aperture, dt)
+        self.transport.plan(voxels, fields, aperture, dt)
         if self.eddies:
             self.eddies.stir(voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps)
+        self.transport.move(voxels, burns="flame" in self.channels)
         if gas.diffusion:
             diffuse(
                 self.grid,
@@ -155,7 +155,7 @@ class GasSolver:
         trace(self.solids, self.fields, self.walls, dt / 2)
         self._advect()
         self._accelerate(dt / 2, 0.0)
-        first = self._project(dt / 2)
+        first = self.project(dt / 2)
         trace(self.solids, self.fields, self.walls, dt / 2)
         self._accelerate(dt / 2, 1.0)
         self._advect()
@@ -171,7 +171,7 @@ class GasSolver:
             diffuse_velocity(self.grid, self.fields, self.walls, aperture, viscosity * dt / self.space.cell_size**2)
             self._accelerate(0.0, -share)
         drive(self.grid, self.fields, aperture, self.grid.axes)
-        return self._project(pressure_time)
+        return self.project(pressure_time)
 
     def _accelerate(self, dt: float, pressure_share: float) -> None:
         with timed("forces"):
@@ -182,7 +182,8 @@ class GasSolver:
         corrected, cubic = gas.advection != "semi_lagrangian", gas.sampling == "cubic"
         advect(self.grid, self.fields, self.walls, self.solids.passages.aperture, corrected=corrected, cubic=cubic)
 
-    def _project(self, pressure_time: float) -> Convergence:
+    def project(self, pressure_time: float) -> Convergence:
+        """Take the divergence out of the velocity. A pressure that acts for an infinite time is not used again."""
         history = self.history
         guess = pressure_time / history.pressure_time if math.isfinite(pressure_time) else 0.0
         convergence, history.top_speed = project(self.solids, self.fields, self.walls, self.pressure, guess)
@@ -193,11 +194,11 @@ class GasSolver:
 
     def _begin(self, inputs: FrameInputs) -> None:
         """Time zero: the emitters are full, and the gas in them already moves."""
-        self._move_walls(0.0, 0.0)
+        self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
         self.fields.added.fill(0)
         drive(self.grid, self.fields, self.solids.passages.aperture, self.grid.axes)
-        self._project(math.inf)
+        self.project(math.inf)
 
     def _expected_speed(self) -> float:
         asked = [
@@ -207,19 +208,6 @@ class GasSolver:
         ]
         return float(max(self.history.top_speed, self._wall_speed, *asked))
 
-    def _move_walls(self, start: float, end: float) -> None:
-        solids, version = self.solids, self.solids.version
-        solids.move(start, end)
-        if solids.version != version:
-            kernels.copy(solids.passages.side, self._former_sides, self.grid.size)
-            # Gas is on both sides of every wall, so a divided cell always stands for the larger.
-            solids.passages.side.fill(0)
-            solids.open_passages(1, np.zeros(3))
-            for layer in self.voxels.layers():
-                emit.sweep_aside(
-                    self.grid, self.voxels.tiles, solids.passages.side, self._former_sides, getattr(self.voxels, layer)
-                )
-
     def _emit(self, inputs: FrameInputs, start: float, end: float) -> None:
         stamps: dict[int, Stamp] = {}
         for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
@@ -227,7 +215,7 @@ class GasSolver:
                 with timed("emit"):
                     stamps[number] = stamper.stamp(source.body, start, end, inputs.mesh_duration)
                 source.progress = float(source.emitter.mode == "fill")
-        travel = 1.3 * self._expected_speed() * (end - start) * inputs.duration + 1.5
+        travel = self._expected_speed() * (end - start) * inputs.duration + 1.5
         self.voxels.make_room([stamp.boxes for stamp in stamps.values()], math.ceil(travel * self.scene.gas.detail))
         self.region.update(self.fields, self.voxels, self.solids, self.pressure, self.history.top_speed)
         for number, stamp in stamps.items():

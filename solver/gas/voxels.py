@@ -19,7 +19,9 @@ DENSITY, HEAT, FUEL, AIR = range(4)
 """A voxel's content. AIR is zero except within `transport`. Its colour is red, green and blue times DENSITY."""
 
 SIDE = 8
-FAINTEST = 2e-4
+# Less than this keeps no tile, and less than a trace is not worth moving.
+FAINTEST = 1e-4
+TRACE = 2e-5
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Voxels:
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
         self.wanted = zeros(qd.f32, places)
         """Over places: 1 where there should be a tile."""
+        self.live = zeros(qd.i32, places + 1)
+        """Over tiles: whether it holds anything, as of `find_live`."""
         self._listed, self._source = make_list(places), empty(qd.i32, places + 1)
 
     @property
@@ -129,21 +133,30 @@ class Voxels:
             _want_boxes(self.tiles, np.ascontiguousarray(box, np.int32), reach, self.wanted)
         self._rebuild()
 
+    def find_live(self) -> np.ndarray:
+        """The tiles that hold anything."""
+        _find_live(self.tiles, self.content, self.live)
+        return np.flatnonzero(self.live.to_numpy()[: self.tiles.count]).astype(np.int32)
+
+    def read(self, layer: Array, chosen: np.ndarray) -> np.ndarray:
+        """The chosen tiles of a layer, as tiles × voxels × 4."""
+        rows = np.empty((len(chosen) * self.tile_size, 4), np.float32)
+        if len(chosen):
+            _gather(self.tiles, layer, chosen, rows)
+        return rows.reshape(len(chosen), self.tile_size, 4)
+
     def save(self) -> dict[str, np.ndarray]:
-        return {
-            "tiles": self.wanted.to_numpy(),
-            **{name: kernels.read(getattr(self, name), self.length) for name in self.layers()},
-        }
+        live = self.find_live()
+        layers = {name: self.read(getattr(self, name), live) for name in self.layers()}
+        return {"places": self._listed.cells.to_numpy()[live - 1], **layers}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        if state["tiles"].shape != self.wanted.shape:
-            raise ValueError("the grid has another size")
-        self.wanted.from_numpy(state["tiles"])
+        self.wanted.from_numpy(np.isin(np.arange(self.wanted.shape[0]), state["places"]).astype(np.float32))
         self._rebuild()
         for name in self.layers():
-            if state[name].shape != (self.length, 4):
+            if state[name].shape != (self.tiles.count - 1, self.tile_size, 4):
                 raise ValueError("the tiles and their content differ in number")
-            kernels.write(getattr(self, name), state[name])
+            kernels.write(getattr(self, name), state[name].reshape(-1, 4), self.tile_size)
 
     def _rebuild(self) -> None:
         list_cells(self.wanted, 0.5, self.wanted.shape[0], self._listed)
@@ -216,3 +229,21 @@ def _move(tiles: Tiles, source: Ints, before: Vec4s, after: Vec4s) -> None:
     for index in range(tiles.count << (6 + tiles.depth_bits)):
         bits = 6 + tiles.depth_bits
         after[index] = before[(source[index >> bits] << bits) + (index & ((1 << bits) - 1))]
+
+
+@kernel
+def _find_live(tiles: Tiles, content: Vec4s, live: Ints) -> None:
+    for tile in range(tiles.count):
+        live[tile] = 0
+    first, last = stored(tiles)
+    for index in range(first, last):
+        if content[index].max() > TRACE:
+            live[index >> (6 + tiles.depth_bits)] = 1
+
+
+@kernel
+def _gather(tiles: Tiles, layer: Vec4s, chosen: qd.types.NDArray, rows: qd.types.NDArray) -> None:
+    for row in range(rows.shape[0]):
+        bits = 6 + tiles.depth_bits
+        for k in qd.static(range(4)):
+            rows[row, k] = layer[(chosen[row >> bits] << bits) + (row & ((1 << bits) - 1))][k]

@@ -64,7 +64,7 @@ def _turning_points(terms: Vec4) -> Vec2:
 
 
 @func
-def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> tuple[float, float]:
+def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3, clearance: float) -> tuple[float, float]:
     """When, from 0 to 1, a point first meets a triangle as both move, or NO_HIT; and a height on the side it came from.
 
     Its height over the triangle's plane is a cubic in time. Sliding along a turning wall it can cross that plane
@@ -76,7 +76,7 @@ def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> t
     du, dv, dw = e - d - u, f - d - v, target - d - w
     first, second, third = u.cross(v), u.cross(dv) + du.cross(v), du.cross(dv)
     terms = Vec4(first.dot(w), first.dot(dw) + second.dot(w), second.dot(dw) + third.dot(w), third.dot(dw))
-    last, grazing = terms.sum(), 0.5 * SKIN * (first + second + third).norm()
+    last, grazing = terms.sum(), clearance * (first + second + third).norm()
     when, height = NO_HIT, terms[0]
     if terms[0] * last <= 0.0 or qd.min(qd.abs(terms[0]), qd.abs(last)) < qd.abs(terms[2]) + qd.abs(terms[3]) + grazing:
         turns, late = _turning_points(terms), 0.0
@@ -98,8 +98,8 @@ def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> t
 
 
 @func
-def _first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> tuple[int, float]:
-    """The first triangle that a point meets, and 1 if from its front or else -1, from a walk through the cells on its way."""
+def first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3, clearance: float) -> tuple[int, float]:
+    """The first triangle that a point meets or ends within `clearance` of, and 1 if from its front or else -1."""
     cell, last = cell_at(grid, source), cell_at(grid, target)
     per_cell = 1.0 / qd.max(qd.abs(target - source), 1e-9)
     heading = qd.select(target > source, 1, -1)
@@ -110,7 +110,7 @@ def _first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> 
         while entry != NONE:
             triangle = triangles.entries[entry][0]
             entry = triangles.entries[entry][1]
-            when, height = _meets(triangles, triangle, source, target)
+            when, height = _meets(triangles, triangle, source, target, clearance)
             if when < earliest:
                 found, earliest, facing = triangle, when, qd.select(height > 0.0, 1.0, -1.0)
         leaves = qd.select(cell == last, 1e30, leaves)
@@ -129,7 +129,7 @@ def deflect(
     """Where a point ends up that slides along the walls it meets, and its velocity there."""
     point, moving = target, velocity
     for attempt in range(DEFLECTIONS + 1):
-        triangle, facing = _first_met(grid, triangles, source, point)
+        triangle, facing = first_met(grid, triangles, source, point, 0.5 * SKIN)
         if triangle == NONE:
             break
         a, b, c = at_start(triangles, triangle)

@@ -62,6 +62,10 @@ class Solids:
     def present(self) -> bool:
         return self._all_triangles > 0
 
+    @property
+    def moving(self) -> bool:
+        return bool(self._moving)
+
     @timed("geometry")
     def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
         """Take the colliders of a frame, whose meshes go from phase 0 to 1 in `mesh_duration` seconds."""

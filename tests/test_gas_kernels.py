@@ -1,0 +1,49 @@
+"""The gas's operators, on cases with exact answers."""
+
+import numpy as np
+import pytest
+from validation import gas
+from validation.gas import CLOSED, SIDES, gas_tank, grid_of, set_velocity
+from validation.running import Run, box, last_of
+
+pytestmark = pytest.mark.usefixtures("device")
+
+WRAPPED = dict.fromkeys(SIDES, "wrap")
+CALM = {"buoyancy": 0, "turbulence": 0, "detail_turbulence": 0}
+
+
+def puff(centre, radius=0.15, **settings):
+    return {"sphere": {"center": centre, "radius": radius}, "noise": 0, **settings}
+
+
+def test_projection_cuts_the_divergence_a_thousandfold_with_obstacles():
+    assert gas.projection(20)["divergence"] < 1e-3
+
+
+@pytest.mark.parametrize(("resolution", "detail"), [(16, 2), (13, 3)])
+def test_a_puff_in_a_steady_wind_comes_round_unchanged(resolution, detail):
+    run = Run(
+        gas_tank([1, 1, 1], resolution, 9, WRAPPED, emitter=[puff([0.5] * 3, 0.25)], gas={**CALM, "detail": detail})
+    )
+    first = grid_of(run, next(frames := run.outputs()))
+    set_velocity(run, [3 * resolution, -3 * resolution, 3 * resolution])
+    last = grid_of(run, last_of(frames))
+    assert last.sum() == pytest.approx(first.sum(), rel=2e-3)
+    assert last.max() < 1.001
+    assert np.abs(last - first).sum() < 0.35 * first.sum()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_even_smoke_stays_even_in_a_random_flow(seed):
+    run = Run(gas_tank([1, 1, 1], 12, 4, CLOSED, emitter=[box([-1] * 3, [2] * 3, noise=0)], gas={"buoyancy": 0}))
+    next(frames := run.outputs())
+    set_velocity(run, list(np.random.default_rng(seed).normal(0, 15, (3, 12, 12, 12))))
+    assert grid_of(run, last_of(frames)) == pytest.approx(1, abs=0.02)
+
+
+def test_diffusion_spreads_at_its_rate_and_keeps_the_mass():
+    run = Run(gas_tank([1, 1, 1], 16, 7, CLOSED, emitter=[puff([0.5] * 3)], gas={**CALM, "diffusion": 0.01}))
+    first, *_, last = (grid_of(run, outputs).sum(axis=(1, 2)) for outputs in run.outputs())
+    squares = ((np.arange(32) + 0.5) / 32 - 0.5) ** 2
+    assert last.sum() == pytest.approx(first.sum(), rel=5e-3)
+    assert (last - first) @ squares / first.sum() == pytest.approx(2 * 0.01 * 0.25, rel=0.06)
