@@ -171,7 +171,7 @@ def test_flames_are_about_as_high_as_asked_and_leave_soot(height):
     tips = []
     for outputs in run.outputs():
         tips.append(np.flatnonzero(grid_of(run, outputs, "flame").max(axis=(0, 1)) > 0.1)[-1] / 48 - 0.2)
-    assert np.mean(tips[30:]) == pytest.approx(height, rel=0.35)
+    assert np.mean(tips[30:]) == pytest.approx(height, abs=0.25)
     assert grid_of(run, outputs)[:, :, 60:].max() > 0.01
 
 
@@ -236,3 +236,10 @@ def test_a_plume_in_an_open_domain_does_not_speed_up_without_end():
     run = Run(gas_tank([1, 1, 1], 24, 200, emitter=[vent()]))
     # Gas that is twice as hot as the vent's on average could reach this speed at the top.
     assert max(run.solver.history.top_speed for _ in run.steps()) * run.cell_size < np.sqrt(2 * 2 * 0.25 * 9.81)
+
+
+def test_no_smoke_appears_from_nowhere_at_the_edge_of_the_tiles():
+    run = Run(gas_tank([1, 1, 2], 48, 70, emitter=[vent(radius=0.12)], gas={"detail_turbulence": 0}))
+    for _ in run.steps():
+        content = run.solver.voxels.save()["content"]
+        assert -0.01 < content.min() <= content.max() < 2.05

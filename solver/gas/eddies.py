@@ -20,7 +20,7 @@ from .voxels import Tiles, Voxels, in_voxels, locate, stored, voxel_of, voxels_p
 # The noise starts afresh after this many substeps, before the flow has smeared it out.
 LIFETIME = 6
 _WAVELENGTH_IN_CELLS = 4.0
-_SPEED = 0.45
+_SPEED = 0.9
 # The most cells that an eddy typically moves the gas in a substep.
 STRONGEST = 0.35
 

@@ -131,13 +131,17 @@ def _per_air(content: Vec4) -> Vec4:
 
 @func
 def _flux(behind: Vec4, upwind: Vec4, downwind: Vec4, moves: float, channels: Static) -> Vec4:
-    part = qd.math.clamp(qd.abs(moves) * upwind[AIR], 1e-6, 1.0)
+    # At the edge of the tiles the flow is cut off and air runs short. No more may leave than there is.
+    wanted = qd.abs(moves) * upwind[AIR]
+    part, carries = qd.math.clamp(wanted, 1e-6, 1.0), moves
+    if wanted > 1.0:
+        carries /= wanted
     near, far, reach = (1.0 - part) * (2.0 - part) / 6.0, (1.0 - part * part) / 6.0, 1.0 / part - 1.0
     flux = Vec4(0.0, 0.0, 0.0, moves)
     for k in qd.static(range(channels)):
         ahead, before = downwind[k] - upwind[k], upwind[k] - behind[k]
         rise = qd.min(near * qd.abs(ahead) + far * qd.abs(before), qd.abs(ahead), reach * qd.abs(before))
-        flux[k] = moves * (upwind[k] + qd.select(ahead * before > 0.0, qd.select(ahead > 0.0, rise, -rise), 0.0))
+        flux[k] = carries * (upwind[k] + qd.select(ahead * before > 0.0, qd.select(ahead > 0.0, rise, -rise), 0.0))
     return flux
 
 
