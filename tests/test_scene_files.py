@@ -118,7 +118,8 @@ def test_mesh_files_are_read(tmp_path, name, options):
 
 
 def test_an_obj_with_quads_materials_a_byte_order_mark_and_latin_1_is_read(tmp_path):
-    text = "v 0 0 0\r\nv 1 0 0\r\nv 1 1 0\r\nv 0 1 0\r\nmtllib gone.mtl\r\no W\xfcrfel\r\nvt 0 0\r\nusemtl a\r\nf 1/1 2/1 3/1 4/1\r\n"
+    text = "v 0 0 0\r\nv 1 0 0\r\nv 1 1 0\r\nv 0 1 0\r\n"
+    text += "mtllib gone.mtl\r\no W\xfcrfel\r\nvt 0 0\r\nusemtl a\r\nf 1/1 2/1 3/1 4/1\r\n"
     (tmp_path / "a.obj").write_bytes(b"\xef\xbb\xbf" + text.encode("latin-1"))
     assert trimesh.Trimesh(*read_mesh_file(tmp_path / "a.obj")).area == pytest.approx(1)
 

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.slow
 def python(tmp_path):
     """Debian 13's Python, with the solver importable."""
     (tmp_path / "spindrift").symlink_to(blenders.CHECKOUT / "solver")
-    start = f"import runpy, sys; sys.path.insert(0, {str(tmp_path)!r}); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    start = f"import runpy, sys; sys.path.insert(0, {str(tmp_path)!r}); "
+    start += "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
     return [*blenders.vulkan_python(), "-c", start]
 
 

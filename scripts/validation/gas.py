@@ -43,7 +43,8 @@ def largest_divergence(run: Run) -> float:
     flows = [
         speed * area for speed, area in zip(faces(run), faces(run, run.solver.solids.passages.aperture), strict=True)
     ]
-    return float(np.abs(sum(np.roll(flow, -1, axis) - flow for axis, flow in enumerate(flows))[1:-1, 1:-1, 1:-1]).max())
+    divergence = np.sum([np.roll(flow, -1, axis) - flow for axis, flow in enumerate(flows)], axis=0)
+    return float(np.abs(divergence[1:-1, 1:-1, 1:-1]).max())
 
 
 def projection(resolution: int) -> dict[str, float]:

@@ -19,7 +19,7 @@ def dam_break_scene(resolution: int, frames: int = 48, scale: float = 1.0) -> Ta
 
 
 def still_pool(resolution: int, *, shore: bool) -> dict[str, float]:
-    """A 2 m pool on a sloped floor, with its level in the middle of a cell, after 5 s. The slope may leave the water."""
+    """A 2 m pool on a sloped floor, with its level mid-cell, after 5 s. With `shore` the slope leaves the water."""
     cell = 2 / resolution
     level = (round(0.5 / cell) + 0.5) * cell
     slope, height = (20, 0.3) if shore else (10, 0.2)

@@ -63,7 +63,7 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
         volume.values[0, 0].size if len(volume.values) else volume.values.ndim * 2 - 3,
     )
     order = np.lexsort([*(_child_numbers(origins, *node) for node in reversed(_NODES)), *(origins >> 12).T[::-1]])
-    order = order[volume.active.any(axis=1)[order]]
+    order = order[volume.active[order].any(axis=1)]
     origins, active = origins[order], _transposed(volume.active[order])
     masks = np.packbits(active, axis=1, bitorder="little")
     roots, first = np.unique(origins >> 12 << 12, axis=0, return_index=True)

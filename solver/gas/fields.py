@@ -38,8 +38,17 @@ class Fields:
 def make_fields(grid: Grid) -> Fields:
     size = grid.size
     return Fields(
-        make_list(size),
-        *(zeros(qd.f32, length) for length in (size, size, size, size, 3 * size, 3 * size)),
-        zeros(Vec2, 3 * size),
-        *(zeros(element, size) for element in (Vec3, Vec3, Vec4, Vec3, Vec4)),
+        active=make_list(size),
+        fill=zeros(qd.f32, size),
+        pressure=zeros(qd.f32, size),
+        added=zeros(qd.f32, size),
+        trust=zeros(qd.f32, size),
+        velocity=zeros(qd.f32, 3 * size),
+        advected=zeros(qd.f32, 3 * size),
+        bounds=zeros(Vec2, grid.axes * size),
+        back=zeros(Vec3, size),
+        forth=zeros(Vec3, size),
+        curl=zeros(Vec4, size),
+        force=zeros(Vec3, size),
+        drive=zeros(Vec4, size),
     )

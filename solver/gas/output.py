@@ -55,9 +55,9 @@ def _velocity(grid: Grid, velocity: Floats, space: Space, origins: np.ndarray, d
     values = np.empty((len(first) * SIDE**3, 4), np.float32)
     if len(first):
         _gather_velocity(grid, velocity, first, values)
-    values = values.reshape(len(first), SIDE**3, 4)
-    world = values[..., :3] @ space.to_world[:3, :3].T.astype(np.float32)
-    return Volume("velocity", space.to_world @ affine(np.eye(3), np.full(3, 0.5)), first, world, values[..., 3] > 0)
+    leaves = values.reshape(len(first), SIDE**3, 4)
+    world = leaves[..., :3] @ space.to_world[:3, :3].T.astype(np.float32)
+    return Volume("velocity", space.to_world @ affine(np.eye(3), np.full(3, 0.5)), first, world, leaves[..., 3] > 0)
 
 
 def image(voxels: Voxels, solids: Solids) -> np.ndarray:

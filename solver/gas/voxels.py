@@ -102,8 +102,9 @@ class Voxels:
         self.tile_size = int(self.tile_shape.prod())
         self.across = self.counts // self.tile_shape + 1
         places = int(self.across.prod())
-        sizes = [*self.counts.tolist(), *self.across[:2].tolist(), detail, 0 if flat else 3, grid.wrapped]
-        self.tiles = Tiles(*sizes, 1, zeros(qd.i32, places), zeros(Int3, places + 1))  # type: ignore[call-arg,arg-type]
+        (nx, ny, nz), (across_x, across_y, _) = self.counts.tolist(), self.across.tolist()
+        table, place = zeros(qd.i32, places), zeros(Int3, places + 1)
+        self.tiles = Tiles(nx, ny, nz, across_x, across_y, detail, 0 if flat else 3, grid.wrapped, 1, table, place)
         self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
         self.wanted = zeros(qd.f32, places)

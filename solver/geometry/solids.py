@@ -45,7 +45,12 @@ class Solids:
             velocity=empty(Vec3, size),
         )
         self.passages = Passages(
-            *(zeros(qd.i32, size) for _ in range(3)), zeros(qd.f32, 3 * size), zeros(Vec4, size), zeros(qd.f32, size)
+            side=zeros(qd.i32, size),
+            occupied=zeros(qd.i32, size),
+            wet=zeros(qd.i32, size),
+            aperture=zeros(qd.f32, 3 * size),
+            capacity=zeros(Vec4, size),
+            displaced=zeros(qd.f32, size),
         )
         self.version = 0
         """Rises whenever the sides change."""

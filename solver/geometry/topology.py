@@ -62,7 +62,7 @@ def cluster(vertices: np.ndarray, triangles: np.ndarray, size: float) -> np.ndar
     together = (voxels[first] == voxels[second]).all(axis=1)
     group = components(len(vertices), first[together], second[together])
     members = np.bincount(group)[group]
-    offset = sum((part - np.bincount(group, part)[group] / members) ** 2 for part in vertices.T)
+    offset = np.sum([(part - np.bincount(group, part)[group] / members) ** 2 for part in vertices.T], axis=0)
     order = np.lexsort((offset, group))
     return order[np.searchsorted(group[order], group)]
 

@@ -44,9 +44,9 @@ class Field:
 
 def make_field(grid: Grid) -> Field:
     lattice = make_grid([2 * grid.nx, 2 * grid.ny, 2 * grid.nz])
-    values = [zeros(qd.f32, lattice.size) for _ in range(4)]
+    value, peak, scratch, sharp = (zeros(qd.f32, lattice.size) for _ in range(4))
     over_cells = make_list(grid.size), zeros(qd.f32, grid.size), zeros(Vec4, grid.size)
-    return Field(lattice, zeros(qd.i32, lattice.size), *values, *over_cells)
+    return Field(lattice, zeros(qd.i32, lattice.size), value, peak, scratch, sharp, *over_cells)
 
 
 def build_field(field: Field, particles: Particles, solids: Solids) -> None:
