@@ -55,6 +55,9 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
         ("open_every_panel",),
         ("select", "Cube", "EMITTER"),
         ("select", "Stray", "COLLIDER"),
+        ("quick_fire",),
+        ("flatten_the_fire",),
+        ("select", "Campfire Emitter", "EMITTER"),
     )
     with desktop(*screen, "blender", "--enable-event-simulate", "-p", "0", "0", str(WIDTH), str(HEIGHT)) as blender:
         shots = []
@@ -63,7 +66,8 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
             shots.append(screenshot(tmp_path, f"{number}_{step}"))
             if step == "quick_liquid":
                 blender.call("window.escape_from_an_export")
-        blender.call("window.see_through_the_water_in_eevee", tmp_path)
+            if arguments == ["Stray", "COLLIDER"]:
+                blender.call("window.see_through_the_water_in_eevee", tmp_path)
     assert len({shot[PANEL].tobytes() for shot in shots}) == len(shots), "each step changes the panel"
     before, after = ((shot[VIEWPORT][..., 2] > shot[VIEWPORT][..., 0] + 30).mean() for shot in shots[:2])
     assert after > before + 0.005, "the viewport shows blue liquid"

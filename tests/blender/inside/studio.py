@@ -204,6 +204,9 @@ def front_camera(width: int = 48, samples: int = 4) -> None:
     scene.render.engine, scene.render.film_transparent = "CYCLES", True
     scene.render.resolution_x = scene.render.resolution_y = width
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = samples, False, 0.01
+    if hasattr(scene.cycles, "volume_biased"):
+        # The unbiased method first samples each volume millions of times, which takes minutes when emulated.
+        scene.cycles.volume_biased = True
     scene.view_settings.view_transform = "Standard"
 
 

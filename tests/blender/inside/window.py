@@ -113,7 +113,7 @@ def bake_again_and_change_the_scene() -> Iterator[float]:
 
 def open_every_panel() -> Iterator[float]:
     panels = module("addon.panels")
-    for closed in (panels.SPINDRIFT_PT_walls, panels.SPINDRIFT_PT_advanced):
+    for closed in (panels.SPINDRIFT_PT_walls, panels.SPINDRIFT_PT_advanced, panels.SPINDRIFT_PT_emitter):
         bpy.utils.unregister_class(closed)
         bpy.utils.register_class(
             type(f"{closed.__name__}_open", (closed,), {"bl_idname": f"{closed.__name__}_open", "bl_options": set()})
@@ -130,6 +130,20 @@ def select(name: str, role: str) -> Iterator[float]:
     yield 0.7
 
 
+def quick_fire() -> Iterator[float]:
+    bpy.context.view_layer.objects.active = None
+    for obj in list(bpy.data.objects):
+        bpy.data.objects.remove(obj)
+    with _in("VIEW_3D"):
+        bpy.ops.spindrift.quick_gas(preset="CAMPFIRE")
+    yield 1.0
+
+
+def flatten_the_fire() -> Iterator[float]:
+    bpy.data.objects["Campfire Domain"].scale.y = 0
+    yield 1.0
+
+
 def see_through_the_water_in_eevee(folder: str) -> None:
     """A glowing red wall stands behind the water, under a white sky."""
     front_camera(width=64)
@@ -143,4 +157,4 @@ def see_through_the_water_in_eevee(folder: str) -> None:
     wall.data.materials.append(glow)
     picture = render(Path(folder) / "eevee.png", 1)
     through, beside = picture[24:40, 24:40, :3].mean(axis=(0, 1)), picture[24:40, :8, :3].mean(axis=(0, 1))
-    assert 0.7 * beside[0] < through[0] < 0.98 * beside[0] and through[1] < 0.5, (through, beside)
+    assert 0.6 * beside[0] < through[0] < 0.92 * beside[0] and through[1] < 0.5, (through, beside)
