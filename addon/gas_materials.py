@@ -12,8 +12,9 @@ from .presets import PRESETS
 Stops = dict[float, tuple[float, float, float]]
 
 # Brightness is part of each ramp, so that cool gas fades to nothing and not to grey.
-_FLAME: Stops = {0.0: (0, 0, 0), 0.2: (0.12, 0.008, 0), 0.5: (0.6, 0.1, 0.004), 1.0: (1, 0.36, 0.04)}
-_EMBERS: Stops = {0.2: (0, 0, 0), 0.4: (0.04, 0.002, 0), 0.7: (0.35, 0.04, 0.002), 1.0: (1, 0.26, 0.025)}
+# A flame is brightest at its skin, where the fuel runs out, and that is what draws its tongues.
+_FLAME: Stops = {0.08: (0, 0, 0), 0.25: (0.3, 0.025, 0), 0.5: (1, 0.3, 0.006), 1.0: (0.35, 0.17, 0.008)}
+_EMBERS: Stops = {0.3: (0, 0, 0), 0.45: (0.05, 0.003, 0), 0.7: (0.4, 0.055, 0), 1.0: (1, 0.36, 0.01)}
 
 
 class _Gas(Builder):
@@ -30,6 +31,12 @@ class _Gas(Builder):
     def amount(self, label: str, value: float, factor: Any = None) -> Any:
         per_metre = self.output("ShaderNodeMath", value, self._width, operation="DIVIDE", label=label)
         return per_metre if factor is None else self.math("MULTIPLY", per_metre, factor)
+
+    def mottled(self, value: Any, lumps: float, least: float, most: float) -> Any:
+        """A value times a factor that varies more finely than the grid. `lumps` counts across the emitter."""
+        place = self.add("ShaderNodeTexCoord").outputs["Object"]
+        noise = self.output("ShaderNodeTexNoise", place, {"Scale": self.amount("Lumps", lumps), "Roughness": 0.65})
+        return self.math("MULTIPLY", value, self.output("ShaderNodeMapRange", noise, 0.35, 0.65, least, most))
 
     def ramp(self, value: Any, stops: Stops) -> Any:
         node = self.add("ShaderNodeValToRGB", value)
@@ -50,25 +57,25 @@ def _burning(nodes: _Gas, albedo: float, thickness: float) -> dict[str, Any]:
         "Color": _grey(albedo),
         "Density": nodes.amount("Thickness", thickness),
         "Emission Color": nodes.ramp(nodes.grid("flame"), _FLAME),
-        "Emission Strength": nodes.amount("Glow", 9.0),
+        "Emission Strength": nodes.amount("Glow", 4.0),
     }
 
 
 def _explosion(nodes: _Gas) -> dict[str, Any]:
     return {
-        "Color": _grey(0.3),
-        "Density": nodes.amount("Thickness", 5.0),
-        "Emission Color": nodes.ramp(nodes.grid("temperature"), _EMBERS),
-        "Emission Strength": nodes.amount("Glow", 25.0),
+        "Color": _grey(0.2),
+        "Density": nodes.amount("Thickness", 14.0),
+        "Emission Color": nodes.ramp(nodes.mottled(nodes.grid("temperature"), 2.5, 0.55, 1.25), _EMBERS),
+        "Emission Strength": nodes.amount("Glow", 14.0),
     }
 
 
 def _ink(nodes: _Gas) -> dict[str, Any]:
     """Dye tints what lies behind it. It also scatters a little, or it would vanish against the dark."""
     return {
-        "Color": _grey(0.6),
+        "Color": _grey(0.15),
         "Absorption Color": nodes.grid("color", "Color"),
-        "Density": nodes.amount("Thickness", 25.0),
+        "Density": nodes.amount("Thickness", 22.0),
     }
 
 
@@ -76,13 +83,13 @@ def _lava(nodes: _Gas) -> dict[str, Any]:
     """A sharp rise in density makes a surface, which glows as much as it absorbs."""
     density = nodes.grid("density")
     solid = nodes.output("ShaderNodeMapRange", density, 0.15, 0.3)
-    heat = nodes.math("DIVIDE", nodes.grid("temperature"), density)
+    heat = nodes.mottled(nodes.math("DIVIDE", nodes.grid("temperature"), density), 3.0, 0.45, 1.3)
     return {
         "Color": _grey(0.06),
         "Density Attribute": "",
         "Density": nodes.amount("Thickness", 40.0, solid),
         "Emission Color": nodes.ramp(heat, _EMBERS),
-        "Emission Strength": nodes.amount("Glow", 120.0, solid),
+        "Emission Strength": nodes.amount("Glow", 90.0, solid),
     }
 
 
@@ -90,10 +97,10 @@ def _nebula(nodes: _Gas) -> dict[str, Any]:
     # A bake whose emitters are all white has no colours, which would read as black.
     is_missing = nodes.math("LESS_THAN", nodes.grid("color"), 1e-6)
     return {
-        "Color": _grey(0.1),
-        "Density": nodes.amount("Thickness", 1.5),
+        "Color": _grey(0.0),
+        "Density": nodes.amount("Thickness", 0.8),
         "Emission Color": nodes.output("ShaderNodeVectorMath", nodes.grid("color", "Color"), is_missing),
-        "Emission Strength": nodes.amount("Glow", 3.0, nodes.grid("density")),
+        "Emission Strength": nodes.amount("Glow", 1.0, nodes.mottled(nodes.grid("density"), 1.6, 0.0, 3.0)),
     }
 
 

@@ -18,20 +18,24 @@ def water() -> bpy.types.Material:
     material.use_raytrace_refraction = material.use_transparent_shadow = True
     nodes = Builder(compat.shader_tree(material))
     nodes.tree.nodes.clear()
-    surface = nodes.output(
-        "ShaderNodeBsdfPrincipled",
-        {"Base Color": (0.82, 0.94, 1.0, 1.0), "Roughness": 0.03, "IOR": 1.333, "Transmission Weight": 1.0},
-    )
+    water = {"Roughness": 0.03, "IOR": 1.333, "Transmission Weight": 1.0}
+    surface = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": (0.82, 0.94, 1.0, 1.0), **water})
     # Lamps cannot be found through a refracting surface, so without this all that is under water lies in shadow.
     # Diffuse rays pass as well, or they would bring the same light a second time, as fireflies.
     ray = nodes.add("ShaderNodeLightPath").outputs
     is_lighting = nodes.math("MAXIMUM", ray["Is Shadow Ray"], ray["Is Diffuse Ray"])
     shadow = nodes.output("ShaderNodeBsdfTransparent", (0.82, 0.91, 0.96, 1.0))
     shader = nodes.output("ShaderNodeMixShader", is_lighting, surface, shadow)
+    nodes.add("ShaderNodeOutputMaterial", shader, target="CYCLES")
+    # Eevee sees only the nearest surface, so that one tints for all, and most where it is seen edge-on.
+    edge_on = nodes.add("ShaderNodeLayerWeight").outputs["Facing"]
+    tint = nodes.output("ShaderNodeMixRGB", edge_on, (0.74, 0.89, 1.0, 1.0), (0.2, 0.45, 0.68, 1.0))
+    tinted = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": tint, **water})
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, tinted, shadow)
     # Eevee would otherwise refract as through a ball the size of the whole liquid.
     thickness = nodes.add("ShaderNodeValue", label="Thickness").outputs[0]
     thickness.default_value = 0.0
-    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": thickness})
+    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": thickness}, target="EEVEE")
     nodes.arrange()
     return material
 

@@ -31,9 +31,9 @@ def _message(context: bpy.types.Context, layout: Any, text: str, icon: str, aler
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)
 
 
-def _captioned(layout: Any, name: str) -> Any:
+def _captioned(layout: Any, name: str, share: float = 0.4) -> Any:
     """The right side of a row that is laid out like a property's."""
-    split = layout.split(factor=0.4)
+    split = layout.split(factor=share)
     caption = split.row()
     caption.alignment = "RIGHT"
     caption.label(text=name)
@@ -230,9 +230,10 @@ class SPINDRIFT_PT_walls(_DomainPanel):
 
     def draw_options(self, layout: Any, options: Any) -> None:
         fluid, flat = members.fluid(options.id_data), _flat_axis(bpy.context, options.id_data)
+        layout.use_property_split = False
         for wall in exposed(settings.Walls):
             if "xyz".index(wall.name[0]) != flat:
-                row = _captioned(layout, settings.about(wall).label)
+                row = _captioned(layout, settings.about(wall).label, share=0.12)
                 for choice in choices(wall):
                     if choice.only in ("", fluid):
                         row.prop_enum(options.walls, wall.name, choice.value.upper())

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from ..solver.scene import settings
 
 # The power of the size that each unit goes with, such that a flow under gravity keeps its shape (Froude similarity).
@@ -38,7 +40,7 @@ PRESETS = {
     "SMOKE": Preset(
         label="Smoke",
         description="A warm plume that curls as it rises",
-        gas={"buoyancy": 0.5, "turbulence": 1.5, "dissolve": 0.15, "cooling": 0.4},
+        gas={"buoyancy": 0.4, "turbulence": 0.8, "dissolve": 0.15, "cooling": 0.4},
         emitter={"mode": "inflow", "noise": 1.0},
         room=(1.5, 0.1, 5.5),
         new_emitter=0.5,
@@ -56,22 +58,22 @@ PRESETS = {
         description="A fireball that rolls up into a cloud of soot",
         gas={
             "buoyancy": 1.0,
-            "turbulence": 2.5,
-            "flame_height": 0.2,
+            "turbulence": 1.2,
+            "flame_height": 0.6,
             "smoke_from_fire": 1.5,
-            "expansion": 1.8,
-            "cooling": 0.6,
+            "expansion": 1.3,
+            "cooling": 0.3,
             "dissolve": 0.1,
         },
-        emitter={"mode": "fill", "density": 0.0, "fuel": 9.0, "noise": 1.5},
-        room=(2.2, 0.1, 6.5),
+        emitter={"mode": "fill", "density": 0.0, "fuel": 6.0, "noise": 2.0, "velocity": (0.0, 0.0, 5.0)},
+        room=(1.6, 0.1, 5.0),
         new_emitter=2.0,
     ),
     "INK": Preset(
         label="Ink in Water",
         description="A drop that sinks through a tank and splits into tendrils",
-        gas={"buoyancy": 0.0, "weight": 0.35, "turbulence": 0.3, "detail_turbulence": 0.3, "detail": 3},
-        emitter={"mode": "fill", "temperature": 0.0, "color": (0.02, 0.12, 0.7), "noise": 2.0},
+        gas={"buoyancy": 0.0, "weight": 0.3, "turbulence": 0.1, "detail_turbulence": 0.1},
+        emitter={"source": "surface", "density": 3.0, "temperature": 0.0, "color": (0.02, 0.12, 0.7), "noise": 2.0},
         room=(1.2, 4.0, 0.3),
         new_emitter=0.04,
         walls=_all_walls("closed"),
@@ -85,7 +87,7 @@ PRESETS = {
             "weight": 0.4,
             "turbulence": 0.0,
             "detail_turbulence": 0.0,
-            "cooling": 0.35,
+            "cooling": 0.4,
             "viscosity": 0.02,
         },
         emitter={"mode": "inflow", "noise": 1.0},
@@ -98,7 +100,7 @@ PRESETS = {
         label="Nebula",
         description="A slow, glowing cloud of shifting colours",
         gas={"buoyancy": 0.25, "weight": 0.12, "turbulence": 2.0, "cooling": 1.0, "dissolve": 0.25},
-        emitter={"mode": "inflow", "color": (0.45, 0.08, 1.0), "hue_range": 0.22, "hue_period": 2.5, "noise": 2.0},
+        emitter={"mode": "inflow", "color": (0.45, 0.08, 1.0), "hue_range": 0.17, "hue_period": 2.5, "noise": 2.0},
         room=(2.2, 2.2, 2.7),
         new_emitter=1.0,
         walls=_all_walls("open"),
@@ -113,6 +115,5 @@ def scaled(values: dict[str, Any], table: Any, width: float) -> dict[str, Any]:
     for setting in fields(table):
         if power := _POWERS.get(settings.about(setting).unit):
             value = values.get(setting.name, setting.default)
-            if isinstance(value, float):
-                fitted[setting.name] = value * width**power
+            fitted[setting.name] = np.multiply(value, width**power).tolist()
     return fitted

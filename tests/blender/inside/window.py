@@ -157,4 +157,4 @@ def see_through_the_water_in_eevee(folder: str) -> None:
     wall.data.materials.append(glow)
     picture = render(Path(folder) / "eevee.png", 1)
     through, beside = picture[24:40, 24:40, :3].mean(axis=(0, 1)), picture[24:40, :8, :3].mean(axis=(0, 1))
-    assert 0.6 * beside[0] < through[0] < 0.92 * beside[0] and through[1] < 0.5, (through, beside)
+    assert 0.6 * beside[0] < through[0] < 0.96 * beside[0] and through[1] < 0.5, (through, beside)
