@@ -141,6 +141,8 @@ def quick_fire() -> Iterator[float]:
 
 def flatten_the_fire() -> Iterator[float]:
     bpy.data.objects["Campfire Domain"].scale.y = 0
+    # Blender does not redraw the Physics tab for a transform.
+    _area("PROPERTIES").tag_redraw()
     yield 1.0
 
 
