@@ -43,7 +43,7 @@ def bake(
     checks.check_size(job)
     objects = Objects(scene)
     objects.begin_frame(job.inputs(scene.frames[0]))
-    warnings = checks.check_emitters(job, objects)
+    warnings = checks.check_emitters(job, objects) + checks.check_colliders(job, objects)
     size = checks.check_size(job, checks.filled_volume(objects))
     if size.memory > physical_memory():
         has = format_bytes(physical_memory())

@@ -79,22 +79,24 @@ def _picture(folder: BakeFolder, frame: int, space: Space, gas: bool) -> Image.I
 
 
 def _liquid(vertices: np.ndarray, triangles: np.ndarray, space: Space) -> np.ndarray:
-    """Seen from the front and above. The triangles are small, so each is drawn as a square, the nearest last."""
+    """Seen from the front and above. The triangles are small, so each is drawn as a dot, the nearest last."""
     box = transform(space.to_world, np.indices((2, 2, 2)).reshape(3, -1).T * space.extent) @ _VIEW.T
     scale = 2 * _SIZE / np.ptp(box[:, :2], axis=0).max()
     width, height = (np.ptp(box[:, :2], axis=0) * scale).astype(int) + 1
     seen = (vertices @ _VIEW.T - box.min(axis=0)) * scale
     normals = area_vectors(seen, triangles)
     centres, normals = seen[triangles].mean(axis=1)[normals[:, 2] > 0], normals[normals[:, 2] > 0]
+    reach = 0.9 * np.sqrt(normals[:, 2]) + 0.7
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     light = np.maximum(normals @ [-0.45, 0.6, 0.66], 0)[:, None]
     shades = (0.12 + 0.88 * light**2) * [0.1, 0.35, 0.75] + 0.5 * light**40
-    side = int(np.ceil(0.6 * space.cell_size * scale)) + 1
+    side = int(np.ceil(0.4 * space.cell_size * scale)) + 1
+    offsets = np.indices((2 * side + 1,) * 2).reshape(2, -1).T - side
     order = np.argsort(centres[:, 2])
-    pixels = (centres[order, None, :2] + np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2).astype(int)
-    x, y = np.clip(pixels.reshape(-1, 2), 0, [width - 1, height - 1]).T
+    dot, offset = np.nonzero(np.linalg.norm(offsets, axis=1) < reach[order, None])
+    x, y = np.clip(centres[order[dot], :2].astype(int) + offsets[offset], 0, [width - 1, height - 1]).T
     picture = np.tile(_BACKGROUND, (height, width, 1))
-    picture[y, x] = np.repeat(shades[order], side**2, axis=0)
+    picture[y, x] = shades[order[dot]]
     return picture[::-1]
 
 

@@ -223,3 +223,10 @@ def test_liquid_slides_down_a_single_sided_ramp_as_if_it_had_no_steps():
     run = Run(tank([2, 0.25, 1.25], 64, 11, emitter=[slab], collider=[ramp]))
     downhill = last_of(run.particles()).velocities.mean(axis=0) @ euler_matrix([0, 20, 0])[:, 0]
     assert downhill == pytest.approx(9.81 * np.sin(np.radians(20)) * 9.75 / 24, rel=0.12)
+
+
+def test_a_film_on_a_ramp_shows_at_about_its_volume():
+    tap = {"sphere": {"center": [0.1, 0.2, 0.42], "radius": 0.045}, "mode": "inflow", "velocity": [0.5, 0, -0.3]}
+    ramp = box([-0.2, -0.1, 0.15], [1.2, 0.5, 0.2], rotation=[0, 15, 0])
+    run = Run(tank([1, 0.4, 0.6], 64, 20, emitter=[tap], collider=[ramp], domain={"walls": {"x_max": "open"}}))
+    assert run.volume(last_of(run.particles())) == pytest.approx(enclosed_volume(run.surface()), rel=0.2)

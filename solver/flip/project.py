@@ -20,8 +20,8 @@ from .to_grid import TRACE
 TOLERANCE = 1e-3
 _ROUGH_TOLERANCE = 2e-2
 _DENSITY_ITERATIONS = 3
-# A cell beside one that is emptier than this is at the surface, where low density is no error.
-SUBMERGED = 0.6
+# Low density is no error at the surface: beside air, or beside a cell that touches air and is emptier than this.
+SUBMERGED = 0.9
 RELAXATION = 0.7
 # A cell that is fuller than this is not coming away from anything.
 CROWDED = 1.15
@@ -47,7 +47,7 @@ def project(
     solver.assemble(passages.aperture, fields.fill)
     rough = solve(_ROUGH_TOLERANCE)
     released = _let_go(grid, solver.fluid, fields, passages.aperture, solver.regions.root, suction)
-    _measure_crowding(grid, solver.fluid, fields, passages, solver.source)
+    _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, solver.source)
     solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
     if released:
         solver.assemble(passages.aperture, fields.bearing)
@@ -73,14 +73,18 @@ def _let_go(grid: Grid, fluid: CellList, fields: Fields, aperture: Floats, root:
 
 
 @kernel
-def _measure_crowding(grid: Grid, fluid: CellList, fields: Fields, passages: Passages, source: Floats) -> None:
+def _measure_crowding(
+    grid: Grid, fluid: CellList, fields: Fields, passages: Passages, ground: Floats, source: Floats
+) -> None:
     for i in range(fluid.count[0]):
         cell = fluid.cells[i]
         emptiest = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0)
         for axis, high in qd.static(qd.ndrange(3, 2)):
             stride = strides(grid)[axis]
             if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
-                emptiest = qd.min(emptiest, fields.bearing[cell + (2 * high - 1) * stride])
+                other = cell + (2 * high - 1) * stride
+                if fields.bearing[other] < FULL or ground[other] > 0.0:
+                    emptiest = qd.min(emptiest, fields.bearing[other])
         capacity = passages.capacity[cell].sum()
         least = qd.select(emptiest < SUBMERGED, 0.0, -0.5 * capacity)
         source[cell] = RELAXATION * qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)

@@ -35,6 +35,7 @@ PACKED = 1.3
 # A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
 FILM = 0.2
 FILM_FRICTION = 0.4
+TRICKLE = 0.3
 
 
 @timed("to_particles")
@@ -180,5 +181,10 @@ def _advance(
                 _gripped(velocity, normal, wall_velocity, grip),
                 _gripped(travel, normal, wall_velocity, grip),
             )
+            # What friction holds on a slope still trickles down it, unless it is the edge of a pool.
+            downhill = normal.norm_sqr() * kick - normal * normal.dot(kick)
+            below = index_of(grid, cell_at(grid, point + 2.0 * downhill.normalized(1e-9)))
+            trickle = TRICKLE * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
+            travel += trickle * downhill * qd.rsqrt(kick.norm() * dt + 1e-12)
         after.velocity[i] = velocity
         after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

@@ -48,6 +48,20 @@ def check_emitters(job: Job, objects: Objects) -> list[str]:
     return warnings
 
 
+def check_colliders(job: Job, objects: Objects) -> list[str]:
+    """Warnings for colliders that stand still and miss the domain, as one in the wrong unit does."""
+    still = {track.name for track in job.colliders if track.still}
+    return [
+        f"{obstacle.name} has no surface in the domain: check its position and scale"
+        for obstacle in objects.obstacles
+        if obstacle.name in still and not _reaches(obstacle.body.at(0.0)[obstacle.body.surface], objects.space.extent)
+    ]
+
+
+def _reaches(triangles: np.ndarray, extent: np.ndarray) -> bool:
+    return bool(np.any(np.all((triangles.max(axis=1) > -1) & (triangles.min(axis=1) < extent + 1), axis=1)))
+
+
 def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     first, last = job.scene.frames
     if track.enabled_within(first, last) is None:

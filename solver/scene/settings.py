@@ -142,7 +142,11 @@ class Domain(Table):
 @dataclass(frozen=True, kw_only=True)
 class Liquid(Table):
     smoothing: float = setting(
-        1.0, "Smoothing", "How much the surface is smoothed. Drops and sheets keep their size", minimum=0.0, maximum=5.0
+        1.0,
+        "Smoothing",
+        "How much the surface is smoothed. Drops and sheets are smoothed less than pools",
+        minimum=0.0,
+        maximum=5.0,
     )
     transfer: Literal["flip", "apic"] = setting(
         "flip",

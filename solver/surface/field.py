@@ -20,6 +20,8 @@ from ..particles.storage import Particles
 
 # Below this density there is no surface, and each particle is a drop of its own.
 FAINTEST = 0.2
+# On a wall, where blur spreads a film less, this much is enough.
+FILM = 0.055
 ALL_SEEN = 255
 
 
@@ -177,6 +179,24 @@ def _spread_peak(grid: Grid, field: Field, source: Floats, target: Floats, axis:
             target[point] = qd.max(source[point - 2 * stride], nearer, source[point + 2 * stride])
 
 
+@func
+def _touches_wall(field: Field, point: int) -> bool:
+    joined = field.links[point]
+    for axis in qd.static(range(3)):
+        joined &= field.links[point - strides(field.lattice)[axis]] | ~(1 << axis)
+    return joined != 7
+
+
+@func
+def beside_wall(field: Field, point: int) -> bool:
+    """Whether a point is in the layer that lines a wall, which on a slope includes the corner of each step."""
+    axes = 0
+    for axis in qd.static(range(3)):
+        stride = strides(field.lattice)[axis]
+        axes += qd.select(_touches_wall(field, point - stride) or _touches_wall(field, point + stride), 1, 0)
+    return axes > 1 or _touches_wall(field, point)
+
+
 @kernel
 def _subtract_level(grid: Grid, field: Field) -> None:
     for i in range(field.cells.count[0]):
@@ -186,5 +206,8 @@ def _subtract_level(grid: Grid, field: Field) -> None:
             peak = qd.min(field.peak[point], 1.0)
             density = qd.math.mix(field.sharp[point], field.value[point], ramp(peak, 0.6, 0.95))
             excess = density - qd.max(peak * (0.75 - 0.25 * peak), FAINTEST)
+            if 0.7 * FAINTEST < peak < 0.9 and field.value[point] > FILM and beside_wall(field, point):
+                # A film is thinner than the lattice. It is drawn whole, one point deep, rather than in patches.
+                excess = qd.max(excess, 0.5 * (field.value[point] - qd.math.mix(FILM, 0.5, ramp(peak, 0.55, 0.9))))
             # Kept off zero, so that no vertex falls on a lattice point.
             field.value[point] = qd.select(excess > 0.0, qd.max(excess, 0.004), qd.min(excess, -0.004))

@@ -46,7 +46,7 @@ class Mesher:
         kernels.write(mesh.position, vertices - 1)
         kernels.write(self._triangles, triangles)
         place_vertices(grid, solids.triangles, solids.sides, field, mesh, len(vertices))
-        smooth(mesh, len(vertices), self._triangles, len(triangles), round(_ROUNDS * smoothing**2))
+        smooth(mesh, len(vertices), self._triangles, len(triangles), round(_ROUNDS * smoothing))
         drops.add_drops(particles.now, particles.slots, particles.count, mesh, len(vertices))
         keep_inside(grid, solids.triangles, solids.sides, mesh, count)
         triangles = np.vstack([triangles, drops.drop_triangles(len(vertices), lone)])
@@ -65,6 +65,7 @@ def _make_mesh(vertices: int) -> Mesh:
         neighbours=empty(qd.i32, vertices * MOST_NEIGHBOURS),
         one=empty(Vec3, vertices),
         other=empty(Vec3, vertices),
+        taken=empty(Vec3, vertices),
     )
 
 

@@ -2,7 +2,7 @@
 
 Neighbours are averaged, more where the liquid is deep so that pools go flat and thin features survive (after Löschner
 et al. 2023). What that took away is then smoothed in turn and given back, which restores the volume of curved parts
-but not the noise.
+but not the noise. No vertex moves far, so that thin liquid cannot be smoothed away.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ import quadrants as qd
 from ..kernels import Floats, Int3s, Ints, Vec3, Vec3s, kernel
 
 MOST_NEIGHBOURS = 10
+# In cells, at a rate of 1.
+FARTHEST = 0.35
 FREE, CONTACT, WALL = range(3)
 
 
@@ -26,10 +28,12 @@ class Mesh:
     normal: Vec3s
     """Of the wall, away from the liquid; zero for a free vertex."""
     rate: Floats
+    """From 0 to 1: how fast the vertex follows its neighbours."""
     degree: Ints
     neighbours: Ints
     one: Vec3s
     other: Vec3s
+    taken: Vec3s
 
 
 def smooth(mesh: Mesh, vertices: int, triangles: Int3s, count: int, rounds: int) -> None:
@@ -82,12 +86,13 @@ def _turn(mesh: Mesh, vertices: int, gives_back: int) -> None:
     for i in range(vertices):
         original = mesh.position[i]
         if gives_back:
-            mesh.position[i] = mesh.one[i]
             original -= mesh.one[i]
+            mesh.taken[i] = original
         mesh.one[i] = original
 
 
 @kernel
 def _give_back(mesh: Mesh, vertices: int) -> None:
     for i in range(vertices):
-        mesh.position[i] = mesh.position[i] + mesh.one[i]
+        moved, limit = mesh.one[i] - mesh.taken[i], FARTHEST * mesh.rate[i]
+        mesh.position[i] = mesh.position[i] + moved * (limit / qd.max(moved.norm(), limit))

@@ -2,16 +2,18 @@
 
 import quadrants as qd
 
-from ..geometry.sides import Sides
-from ..geometry.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, unit_normal
+from ..geometry.sides import CUT, Sides
+from ..geometry.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, nearest, unit_normal
 from ..grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, strides
 from ..kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
-from .field import Field
+from .field import Field, beside_wall
 from .smoothing import FREE, WALL, Mesh
 
 # In cells. The surface reaches into a solid, so that no gap of air shows against glass, and stops short of a sheet.
 OVERLAP = 0.08
 CLEARANCE = 0.01
+# In cells, for a film whose density peaks at 1.
+FILM_THICKNESS = 0.7
 
 
 @func
@@ -46,6 +48,25 @@ def _stop_at_wall(grid: Grid, triangles: Triangles, anchor: Vec3, target: Vec3, 
     return point, normal
 
 
+@func
+def _flattened(grid: Grid, triangles: Triangles, sides: Sides, anchor: Vec3, position: Vec3, thickness: float) -> Vec3:
+    """A film's vertex at about the film's thickness over the nearest collider, whatever steps the lattice has there."""
+    base, fraction = centre_stencil(grid, anchor)
+    closest, heaviest, flat = NONE, 0.0, position
+    for corner in range(8):
+        cell = index_of(grid, base + corner_offset(corner))
+        if sides.kind[cell] == CUT and corner_weight(fraction, corner) > heaviest:
+            closest, heaviest = cell, corner_weight(fraction, corner)
+    if closest != NONE:
+        triangle, _weights = nearest(triangles, closest, anchor)
+        a, b, c = at_start(triangles, triangle)
+        normal = unit_normal(a, b, c)
+        normal *= qd.select(normal.dot(anchor - a) > 0.0, 1.0, -1.0)
+        height = normal.dot(position - a)
+        flat += normal * qd.math.clamp(qd.math.clamp(height, 0.8 * thickness, thickness) - height, -0.7, 0.3)
+    return flat
+
+
 @kernel
 def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field, mesh: Mesh, count: int) -> None:
     """Take vertices from the lattice's coordinates to the grid's, and say what each one is."""
@@ -69,8 +90,13 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
                     position, normal = stopped, wall
                 elif (position == beyond).all():
                     position = 0.5 * found + 0.25
+        peak = field.peak[index_of(field.lattice, wet)]
+        depth, rate = ramp(peak, 0.5, 0.9), 0.12
+        if role == FREE and depth < 1.0 and beside_wall(field, index_of(field.lattice, wet)):
+            flat = _flattened(grid, triangles, sides, anchor, position, FILM_THICKNESS * peak)
+            position, rate = qd.math.mix(flat, position, depth), 0.5
         mesh.position[i], mesh.anchor[i], mesh.role[i], mesh.normal[i] = position, anchor, role, normal
-        mesh.rate[i] = 0.12 + 0.68 * ramp(field.peak[index_of(field.lattice, wet)], 0.5, 0.9)
+        mesh.rate[i] = qd.math.mix(rate, 0.8, depth)
 
         base, fraction = centre_stencil(grid, anchor)
         motion = Vec4(0.0)
