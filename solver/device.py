@@ -38,7 +38,7 @@ def start(device: str, kernel_cache: Path | None = None, *, memory: int = 0, che
             offline_cache_file_path=str(_cache_folder(kernel_cache)),
             cpu_max_num_threads=threads(),
             device_memory_GB=max(1.0, 1.5e-9 * memory),
-            check_out_of_bound=check_bounds,
+            debug=check_bounds,
             log_level=qd.ERROR,
         )
     if device == "cpu":

@@ -243,3 +243,12 @@ def test_no_smoke_appears_from_nowhere_at_the_edge_of_the_tiles():
     for _ in run.steps():
         content = run.solver.voxels.save()["content"]
         assert -0.01 < content.min() <= content.max() < 2.05
+
+
+def test_a_coloured_canvas_stays_clean_while_its_tiles_grow():
+    jets = [vent([x, 0.25, 0], 0.03, velocity=[1 - 2 * x, 0, 0], color=[x, 0.2, 1 - x]) for x in (0.1, 0.9)]
+    run = Run(gas_tank([1, 0.5, 0], 96, 60, emitter=jets))
+    for _ in run.outputs():
+        content = run.solver.voxels.save()["content"]
+        assert not content[..., 2].any()
+        assert content.max() < 2.05

@@ -28,7 +28,7 @@ def _read(voxels: Voxels, solids: Solids) -> tuple[np.ndarray, dict[str, np.ndar
         layers.append(voxels.read(voxels.spare, live))
     content = layers[0]
     channels = {"density": content[..., DENSITY], "temperature": content[..., HEAT]}
-    channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, content[..., FUEL], 0))
+    channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, np.minimum(content[..., FUEL], 1), 0))
     if len(layers) > 1:
         channels["color"] = np.minimum(layers[1][..., :3] / np.maximum(content[..., DENSITY, None], 1e-9), 1)
     return voxels.tiles.place.to_numpy()[live], channels

@@ -186,8 +186,8 @@ def _sweep(
     channels: Static,
     keeps_air: int,
 ) -> None:
-    for number in range(shares(tiles.count << tiles.depth_bits)):
-        begin, end = share(number, tiles.count << tiles.depth_bits)
+    for number in range(shares(tiles.count[0] << tiles.depth_bits)):
+        begin, end = share(number, tiles.count[0] << tiles.depth_bits)
         # A slab is eight rows side by side, which have the same tiles before and after them.
         for slab in range(qd.max(begin, 1 << tiles.depth_bits), end):
             tile, bits, step = slab >> tiles.depth_bits, 6 + tiles.depth_bits, 1 << (3 * axis)

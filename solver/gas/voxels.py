@@ -4,7 +4,7 @@ A tile is 8×8×8 voxels, like a leaf of a VDB file, or 8×8 in a flat grid. Til
 that are missing.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import quadrants as qd
@@ -36,8 +36,9 @@ class Tiles:
     depth_bits: int
     """A tile is two to this power deep."""
     wrapped: int
-    count: int
-    """The tiles in use, tile 0 included."""
+    count: Ints
+    """The tiles in use, tile 0 included. Quadrants remembers a launch by the identity of its arguments, so a number
+    that changes cannot be a member."""
     table: Ints
     """For each place, its tile."""
     place: Int3s
@@ -80,7 +81,7 @@ def locate(tiles: Tiles, voxel: Int3) -> int:
 @func
 def stored(tiles: Tiles) -> tuple[int, int]:
     """The range of the indices in use, without tile 0."""
-    return 64 << tiles.depth_bits, tiles.count << (6 + tiles.depth_bits)
+    return 64 << tiles.depth_bits, tiles.count[0] << (6 + tiles.depth_bits)
 
 
 @func
@@ -103,8 +104,9 @@ class Voxels:
         self.across = self.counts // self.tile_shape + 1
         places = int(self.across.prod())
         (nx, ny, nz), (across_x, across_y, _) = self.counts.tolist(), self.across.tolist()
-        table, place = zeros(qd.i32, places), zeros(Int3, places + 1)
-        self.tiles = Tiles(nx, ny, nz, across_x, across_y, detail, 0 if flat else 3, grid.wrapped, 1, table, place)
+        count, table, place = zeros(qd.i32, 1), zeros(qd.i32, places), zeros(Int3, places + 1)
+        self.tiles = Tiles(nx, ny, nz, across_x, across_y, detail, 0 if flat else 3, grid.wrapped, count, table, place)
+        self.count = 1
         self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
         self.wanted = zeros(qd.f32, places)
@@ -115,7 +117,7 @@ class Voxels:
 
     @property
     def length(self) -> int:
-        return self.tiles.count * self.tile_size
+        return self.count * self.tile_size
 
     def layers(self) -> list[str]:
         """The names of the arrays that move with the gas."""
@@ -137,7 +139,7 @@ class Voxels:
     def find_live(self) -> np.ndarray:
         """The tiles that hold anything."""
         _find_live(self.tiles, self.content, self.live)
-        return np.flatnonzero(self.live.to_numpy()[: self.tiles.count]).astype(np.int32)
+        return np.flatnonzero(self.live.to_numpy()[: self.count]).astype(np.int32)
 
     def read(self, layer: Array, chosen: np.ndarray) -> np.ndarray:
         """The chosen tiles of a layer, as tiles × voxels × 4."""
@@ -155,13 +157,13 @@ class Voxels:
         self.wanted.from_numpy(np.isin(np.arange(self.wanted.shape[0]), state["places"]).astype(np.float32))
         self._rebuild()
         for name in self.layers():
-            if state[name].shape != (self.tiles.count - 1, self.tile_size, 4):
+            if state[name].shape != (self.count - 1, self.tile_size, 4):
                 raise ValueError("the tiles and their content differ in number")
             kernels.write(getattr(self, name), state[name].reshape(-1, 4), self.tile_size)
 
     def _rebuild(self) -> None:
         list_cells(self.wanted, 0.5, self.wanted.shape[0], self._listed)
-        self.tiles = replace(self.tiles, count=_renumber(self.tiles, self._listed, self._source))
+        self.count = _renumber(self.tiles, self._listed, self._source)
         for layer in self.layers():
             self.spare = grown(self.spare, Vec4, self.length)
             _move(self.tiles, self._source, getattr(self, layer), self.spare)
@@ -192,7 +194,7 @@ def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> None:
 def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> None:
     for place in range(wanted.shape[0]):
         wanted[place] = 0.0
-    for layer in range(1 << tiles.depth_bits, tiles.count << tiles.depth_bits):
+    for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
         first, last = Int3(1 << 20), Int3(-1)
         for index in range(64 * layer, 64 * layer + 64):
             if content[index].max() > FAINTEST:
@@ -222,19 +224,20 @@ def _renumber(tiles: Tiles, listed: CellList, source: Ints) -> int:
         tiles.place[i + 1] = Int3(
             SIDE * (place % tiles.across_x), SIDE * (row % tiles.across_y), (row // tiles.across_y) << tiles.depth_bits
         )
-    return listed.count[0] + 1
+    tiles.count[0] = listed.count[0] + 1
+    return tiles.count[0]
 
 
 @kernel
 def _move(tiles: Tiles, source: Ints, before: Vec4s, after: Vec4s) -> None:
-    for index in range(tiles.count << (6 + tiles.depth_bits)):
+    for index in range(tiles.count[0] << (6 + tiles.depth_bits)):
         bits = 6 + tiles.depth_bits
         after[index] = before[(source[index >> bits] << bits) + (index & ((1 << bits) - 1))]
 
 
 @kernel
 def _find_live(tiles: Tiles, content: Vec4s, live: Ints) -> None:
-    for tile in range(tiles.count):
+    for tile in range(tiles.count[0]):
         live[tile] = 0
     first, last = stored(tiles)
     for index in range(first, last):

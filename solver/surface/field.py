@@ -22,6 +22,8 @@ from ..particles.storage import Particles
 FAINTEST = 0.2
 # On a wall, where blur spreads a film less, this much is enough.
 FILM = 0.055
+# The surface is at this value, just above the zero of the points that no particle is near.
+CONTOUR = 0.002
 ALL_SEEN = 255
 
 
@@ -209,5 +211,6 @@ def _subtract_level(grid: Grid, field: Field) -> None:
             if 0.7 * FAINTEST < peak < 0.9 and field.value[point] > FILM and beside_wall(field, point):
                 # A film is thinner than the lattice. It is drawn whole, one point deep, rather than in patches.
                 excess = qd.max(excess, 0.5 * (field.value[point] - qd.math.mix(FILM, 0.5, ramp(peak, 0.55, 0.9))))
-            # Kept off zero, so that no vertex falls on a lattice point.
-            field.value[point] = qd.select(excess > 0.0, qd.max(excess, 0.004), qd.min(excess, -0.004))
+            # Kept off the contour and within bounds, so that every vertex is clearly between two lattice points.
+            size = qd.math.clamp(qd.abs(excess), 2.0 * CONTOUR, 0.6)
+            field.value[point] = qd.select(excess > 0.0, size, -size)

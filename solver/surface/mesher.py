@@ -12,7 +12,7 @@ from ..particles.storage import Particles
 from ..scene.frames import Points
 from ..timing import timed
 from . import drops
-from .field import build_field, link_lattice, make_field
+from .field import CONTOUR, build_field, link_lattice, make_field
 from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
 from .vertices import keep_inside, place_vertices
 
@@ -77,6 +77,6 @@ def _contour(volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
     spans = [np.flatnonzero(wet.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     part = stored[tuple(slice(span[0] - 1, span[-1] + 2) for span in spans)]
-    vertices, triangles, _, _ = marching_cubes(part, 1e-3)
+    vertices, triangles, _, _ = marching_cubes(part, CONTOUR)
     corner = np.array([span[0] - 1 for span in spans], np.float32)
     return (vertices + corner)[:, ::-1], triangles
