@@ -19,6 +19,7 @@ from .geometry.objects import Objects
 from .memory import physical_memory
 from .scene.job import Job
 from .scene.limits import Estimate, format_bytes
+from .scene.load import parse_scene
 from .solvers import Solver, make_solver
 
 
@@ -95,7 +96,7 @@ def _check_folder(folder: BakeFolder, job: Job, resume: bool) -> BakeRecord | No
             raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
     elif not resume:
         raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
-    elif record.inputs != job.digest():
+    elif record.inputs != job.digest() or not job.continues(parse_scene(record.settings)):
         raise InputError(f"Cannot resume: the scene differs from the one that was baked into {folder.path}")
     elif record.frames and record.frames[-1] > job.scene.frames[1]:
         raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")

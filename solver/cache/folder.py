@@ -26,7 +26,7 @@ class BakeRecord:
     settings: dict[str, Any]
     device: str
     inputs: str
-    """A digest of the settings and geometry, by which Resume knows that the scene is the same."""
+    """A digest of the meshes, by which Resume knows that they are the same."""
     frames: list[int] = field(default_factory=list)
     """The finished frames, from the first on with no gaps."""
     state: Literal["baking", "stopped", "failed", "done"] = "baking"

@@ -10,9 +10,11 @@ import numpy as np
 import quadrants as qd
 
 from .. import kernels
+from ..errors import SpindriftError
 from ..grid.layout import Grid, corner_offset
 from ..grid.scan import CellList, list_cells, make_list
 from ..kernels import Array, Floats, Int3, Int3s, Ints, Vec4, Vec4s, empty, func, grown, kernel, zeros
+from ..scene.limits import MAX_VOXELS
 from ..timing import timed
 
 DENSITY, HEAT, FUEL, AIR = range(4)
@@ -164,6 +166,8 @@ class Voxels:
     def _rebuild(self) -> None:
         list_cells(self.wanted, 0.5, self.wanted.shape[0], self._listed)
         self.count = _renumber(self.tiles, self._listed, self._source)
+        if self.length > MAX_VOXELS:
+            raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
         for layer in self.layers():
             self.spare = grown(self.spare, Vec4, self.length)
             _move(self.tiles, self._source, getattr(self, layer), self.spare)

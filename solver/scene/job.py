@@ -2,8 +2,7 @@
 
 import colorsys
 import hashlib
-import json
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -62,11 +61,14 @@ class Job:
         duration = (frame - start) * self.frame_seconds
         return FrameInputs(duration, self.frame_seconds, np.array(self.scene.gravity), emitters, colliders, outflows)
 
+    def continues(self, earlier: Scene) -> bool:
+        """Whether the settings are those of an earlier bake, but for the device and the last frame."""
+        now, domain = self.scene, replace(earlier.domain, device=self.scene.domain.device)
+        return now == replace(earlier, frames=(earlier.frames[0], now.frames[1]), domain=domain)
+
     def digest(self) -> str:
-        """Tells scenes apart by settings and starting geometry. The device and the last frame may differ."""
-        settings = asdict(self.scene)
-        settings["frames"], settings["domain"]["device"] = self.scene.frames[0], ""
-        digest = hashlib.sha256(json.dumps(settings).encode())
+        """Tells scenes apart by the meshes that they start with."""
+        digest = hashlib.sha256()
         for track in (*self.emitters, *self.colliders, *self.outflows):
             mesh = track.mesh(self.scene.frames[0])
             digest.update(mesh.vertices[0].astype("<f4").tobytes() + mesh.triangles.astype("<i4").tobytes())
