@@ -132,7 +132,9 @@ def ramp(value: float, low: float, high: float) -> float:
 @func
 def scatter(seed: int) -> Vec3:
     """Three numbers from -1 to 1 that look random, and are the same on every device."""
-    bits = qd.cast(seed, qd.u32) * qd.u32(747796405) + qd.u32(1442695041)
-    bits = (bits ^ (bits >> 15)) * qd.u32(1664525077)
-    bits ^= bits >> 14
-    return qd.cast(qd.Vector([bits, bits >> 10, bits >> 20]) & 1023, qd.f32) / 511.5 - 1.0
+    state, numbers = seed, Vec3(0.0)
+    for k in qd.static(range(4)):
+        # The largest prime whose square fits in 31 bits.
+        state = ((state % 46337) * (state % 46337) + seed % 1009 + 12345) % 46337
+        numbers[k % 3] = state / 23168.0 - 1.0
+    return numbers

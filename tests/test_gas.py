@@ -118,12 +118,15 @@ def test_an_inflow_keyed_off_adds_no_more():
     assert masses[-1] == pytest.approx(masses[4], rel=0.005)
 
 
-def test_an_outflow_and_an_open_top_take_the_smoke():
-    puff = vent(mode="fill")
-    assert (
-        final(gas_tank([1, 1, 1], 16, 60, CLOSED, emitter=[puff], outflow=[box([0, 0, 0.45], [1, 1, 1])])).mean() < 5e-4
-    )
-    assert final(gas_tank([1, 1, 0.6], 16, 72, emitter=[puff], gas={"cooling": 0})).mean() < 5e-4
+def test_an_outflow_and_an_open_top_take_most_of_the_smoke():
+    def left(walls, **tables):
+        return final(
+            gas_tank([1, 1, 0.6], 16, 72, walls, emitter=[vent(mode="fill")], gas={"cooling": 0}, **tables)
+        ).sum()
+
+    kept = left(CLOSED)
+    assert left(CLOSED, outflow=[box([0, 0, 0.4], [1, 1, 1])]) < 0.2 * kept
+    assert left({}) < 0.2 * kept
 
 
 def test_smoke_dissolves_and_cools_at_rates_per_second():

@@ -116,7 +116,9 @@ def test_smoothing_takes_out_wrinkles_and_keeps_the_volume():
     last_of(run.particles())
     meshes = [run.solver.mesher.build(run.solver.particles, run.solver.solids, smoothing) for smoothing in (0, 2)]
     rough, smooth = (trimesh.Trimesh(mesh.positions, mesh.triangles, process=False) for mesh in meshes)
-    assert smooth.face_adjacency_angles.mean() < 0.8 * rough.face_adjacency_angles.mean()
+    # Only the free surface counts: the edges along walls stay sharp.
+    on_top = (rough.face_normals[rough.face_adjacency, 2] > 0.8).all(axis=1)
+    assert smooth.face_adjacency_angles[on_top].mean() < 0.8 * rough.face_adjacency_angles[on_top].mean()
     assert smooth.volume == pytest.approx(rough.volume, rel=0.01)
 
 
