@@ -32,7 +32,10 @@ CUPS = {
 def test_a_cup_holds_the_water_that_falls_into_it(tmp_path, kind):
     base = np.array([0.5, 0.5, 0.21])
     drop = {"sphere": {"center": [0.51, 0.5, 0.42], "radius": 0.15}}
-    scene = tank([1, 1, 1], 32, 60, emitter=[drop], collider=[recorded(tmp_path, CUPS[kind], position=base.tolist())])
+    # The splash is higher than the cup, so its rim is raised through the ceiling: every way out is then a leak.
+    vertices, triangles = CUPS[kind]
+    tall = np.where(vertices > [1, 1, 0.4], 0.9, vertices), triangles
+    scene = tank([1, 1, 1], 32, 60, emitter=[drop], collider=[recorded(tmp_path, tall, position=base.tolist())])
     run = Run(scene)
     for particles in run.particles():
         assert radius_from(particles.positions, base).max() < 0.2
