@@ -32,7 +32,8 @@ def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
 
 
 def test_vulkan_agrees_with_the_cpu_and_a_software_driver_is_no_gpu(python, tmp_path):
-    scene = {**dam_break_scene(24, 8), "output": {"particles": True}}
+    # Few frames: threads sort particles in varying order, and by the eighth the CPU differs from itself.
+    scene = {**dam_break_scene(24, 4), "output": {"particles": True}}
     scene["emitter"].append(box([3, 0.8, 1.5], [3.4, 1.2, 1.6], mode="inflow"))
     scene["collider"].append(
         box([0.8, 0.5, 0.1], [0.8, 1.5, 1], keys=[{"frame": n, "rotation": [0, 0, 9 * n]} for n in (1, 8)])
@@ -46,11 +47,11 @@ def test_vulkan_agrees_with_the_cpu_and_a_software_driver_is_no_gpu(python, tmp_
             check=True,
         )
     assert "llvmpipe" in BakeFolder(tmp_path / "vulkan").read_record().device
-    for name in ("particles_0008.ply", "surface_0008.ply"):
+    for name in ("particles_0004.ply", "surface_0004.ply"):
         vulkan, cpu = (read_points(tmp_path / device / name) for device in ("vulkan", "cpu"))
         assert len(vulkan) == pytest.approx(len(cpu), rel=0.01)
         assert np.hstack([vulkan.mean(0), vulkan.std(0)]) == pytest.approx(
-            np.hstack([cpu.mean(0), cpu.std(0)]), abs=0.01
+            np.hstack([cpu.mean(0), cpu.std(0)]), abs=0.003
         )
 
     probe = subprocess.run([*python, "spindrift.probe", "vulkan", "auto"], capture_output=True, text=True)
