@@ -9,13 +9,12 @@ from ..geometry.solids import Solids
 from ..grid.layout import Grid, index_of
 from ..kernels import Array, Int3, Vec3, Vec3s, Vec4, Vec4s, func, kernel
 from ..scene.frames import EmitterInput
+from ..scene.settings import STANDARD_GRAVITY
 from ..timing import timed
 from .fields import Fields
 from .noise import WAVELENGTH, noise_at
 from .stamps import Stamp
 from .voxels import DENSITY, Tiles, Voxels, locate, voxels_per_cell
-
-_STANDARD_GRAVITY = 9.81
 
 
 @timed("emit")
@@ -36,9 +35,7 @@ def emit(
     gas = emitter.gas
     # The noise has two lumps across the emitter, and changes as fast as a flame of that size flickers.
     scale = WAVELENGTH / max(stamp.size / 2, 3.0)
-    shift = (
-        np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * np.sqrt(_STANDARD_GRAVITY / (stamp.size * cell_size)) / 2
-    )
+    shift = np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * np.sqrt(STANDARD_GRAVITY / (stamp.size * cell_size)) / 2
     return _emit(
         solids.grid,
         voxels.tiles,

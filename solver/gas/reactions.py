@@ -6,7 +6,7 @@ import quadrants as qd
 
 from ..grid.layout import Grid, corner_offset, index_of
 from ..kernels import Array, Floats, Static, Vec4, Vec4s, copy, kernel, ramp
-from ..scene.settings import Gas
+from ..scene.settings import STANDARD_GRAVITY, Gas
 from ..timing import timed
 from .voxels import (
     DENSITY,
@@ -21,7 +21,6 @@ from .voxels import (
     voxels_per_cell,
 )
 
-_STANDARD_GRAVITY = 9.81
 # Fuel reaches about this share of the height to which a parcel at full heat would rise freely while it burns.
 _FLAME_EFFICIENCY = 0.55
 _MOST_SWEEPS = 200
@@ -29,7 +28,7 @@ _MOST_SWEEPS = 200
 
 def burn_rate(gas: Gas) -> float:
     """The fuel that burns in a second, such that flames are about `flame_height` high under the Earth's gravity."""
-    return math.sqrt(_FLAME_EFFICIENCY * max(gas.buoyancy, 0.05) * _STANDARD_GRAVITY / (2 * gas.flame_height))
+    return math.sqrt(_FLAME_EFFICIENCY * max(gas.buoyancy, 0.05) * STANDARD_GRAVITY / (2 * gas.flame_height))
 
 
 @timed("reactions")

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..scene.frames import EmitterInput
 from ..scene.limits import PARTICLES_PER_CELL
+from ..scene.settings import STANDARD_GRAVITY
 from . import columns, lattice
 from .bodies import Body, own_velocity
 from .space import Space
@@ -14,7 +15,6 @@ from .topology import area_vectors
 _SPACING = 0.5
 _LINES_FOR_AREA = 160
 _FEWEST_NOZZLES = 12
-_STANDARD_GRAVITY = 9.81
 # Steps of the plastic number's sequence, which spreads births in time evenly over any patch of nozzles.
 _STAGGER = np.array([0.7548776662, 0.5698402910])
 
@@ -119,7 +119,7 @@ class Source:
     def _pouring_velocity(self, gravity: np.ndarray) -> np.ndarray:
         """As fast as liquid that has fallen half the emitter's size; downwards, or along a sheet's normal."""
         if not gravity.any():
-            gravity = self._space.vectors_to_grid(np.array([0.0, 0.0, -_STANDARD_GRAVITY]))
+            gravity = self._space.vectors_to_grid(np.array([0.0, 0.0, -STANDARD_GRAVITY]))
         vertices, shells = self.body.at(0.0), self.body.shells
         normal = area_vectors(vertices, shells.sheets).sum(axis=0)
         # Mirroring turns the order of a face's vertices round, but not the normal that the artist sees.

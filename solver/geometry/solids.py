@@ -92,7 +92,7 @@ class Solids:
     @timed("geometry")
     def top_speed(self, start: float, end: float) -> float:
         """The speed of the fastest wall in or near the domain between two phases, in cells a second."""
-        extent = np.array([self.grid.extent_x, self.grid.extent_y, self.grid.extent_z])
+        extent = self.grid.extent
         fastest = 0.0
         for body in (obstacle.body for obstacle in self._moving):
             phases = np.unique(np.clip(body.mesh.phases, start, end))

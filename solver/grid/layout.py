@@ -39,6 +39,10 @@ class Grid:
     """A bit for each axis whose two ends are joined. Its sides count as open."""
 
     @property
+    def extent(self) -> np.ndarray:
+        return np.array([self.extent_x, self.extent_y, self.extent_z])
+
+    @property
     def axes(self) -> int:
         return 2 if self.nz == 1 else 3
 

@@ -30,10 +30,9 @@ class Outflows:
             self._bodies = bodies
             self._mask = self._mask or zeros(qd.i32, self._grid.size)
             self._mask.fill(0)
-            extent = np.array([self._grid.extent_x, self._grid.extent_y, self._grid.extent_z])
             for body in bodies:
                 # The lattice stops short of a wall that cuts a cell, and the particles do not.
-                if len(points := lattice.covered(body, phase, np.ceil(extent), _SHEET_LAYERS)):
+                if len(points := lattice.covered(body, phase, np.ceil(self._grid.extent), _SHEET_LAYERS)):
                     _mark(self._grid, np.ascontiguousarray(points), self._mask)
         return _drain(self._grid, self._mask, particles.now.position, particles.next.position, particles.count)
 

@@ -11,6 +11,7 @@ Vector = tuple[float, float, float]
 ZERO: Vector = (0.0, 0.0, 0.0)
 
 KEYED = ("enabled", "position", "rotation", "velocity", "density", "temperature", "fuel", "color")
+STANDARD_GRAVITY = 9.81
 MAX_FRAME = 1_048_574
 MAX_LENGTH = 1e7
 
@@ -353,7 +354,12 @@ class Scene(Table):
         (1, 48), "Frames", "The first and last frame. The first shows time zero", minimum=-MAX_FRAME, maximum=MAX_FRAME
     )
     gravity: Vector = setting(
-        (0.0, 0.0, -9.81), "Gravity", "Acceleration in world space", unit="m/s²", minimum=-10_000.0, maximum=10_000.0
+        (0.0, 0.0, -STANDARD_GRAVITY),
+        "Gravity",
+        "Acceleration in world space",
+        unit="m/s²",
+        minimum=-10_000.0,
+        maximum=10_000.0,
     )
     domain: Domain = setting(MISSING, "Domain", "The box in which the fluid is simulated")
     liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks", only="liquid")

@@ -12,9 +12,9 @@ import quadrants as qd
 from ..geometry.sides import WHOLE, Sides, carried, lattice_side, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
-from ..grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, index_of, make_grid, strides
+from ..grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, extents, index_of, make_grid, strides
 from ..grid.scan import CellList, list_cells, make_list
-from ..kernels import Floats, Int2s, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, accumulate, func, kernel, ramp, zeros
+from ..kernels import Floats, Int2s, Int3, Ints, Static, Vec3s, Vec4, Vec4s, accumulate, func, kernel, ramp, zeros
 from ..particles import batches
 from ..particles.storage import Particles
 
@@ -135,7 +135,7 @@ def _splat(
     for item in range(items):
         first, last = batches.batch(grid, start, phase, item, exclusive)
         for i in range(first, last):
-            last_point = qd.ceil(2.0 * Vec3(grid.extent_x, grid.extent_y, grid.extent_z) - 1.5)
+            last_point = qd.ceil(2.0 * extents(grid) - 1.5)
             held = qd.math.clamp(2.0 * position[i] - 0.5, 0.0, last_point)
             base = qd.cast(held, qd.i32)
             fraction, cell = held - base, cell_at(grid, position[i])
