@@ -20,6 +20,14 @@ def test_a_pool_on_a_sloped_floor_stays_at_rest_and_flat():
 
 
 @pytest.mark.slow
+def test_slivers_of_cells_on_a_slope_do_not_stir_a_deep_pool():
+    floor = box([-1, -1, -0.73], [3, 2, 0.27], rotation=[0, -17, 0])
+    run = Run(tank([2, 0.25, 1], 32, 240, emitter=[box([0, 0, 0], [2, 1, 8.5 / 16])], collider=[floor]))
+    speeds = [np.abs(points.velocities[points.positions[:, 2] < 0.4]).max() for points in run.particles()]
+    assert max(speeds[48:]) < 0.01
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("transfer", ["flip", "apic"])
 def test_sloshing_has_the_right_period_and_lasts(transfer):
     measured = liquid.sloshing(32, transfer)

@@ -111,16 +111,20 @@ def _measure_crowding(
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
-            emptiest = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0)
+            emptiest, opening = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0), 0.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 stride = strides(grid)[axis]
-                if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
+                area = passages.aperture[axis * grid.size + cell + high * stride]
+                opening += area
+                if area > 0.0:
                     other = cell + (2 * high - 1) * stride
                     if fields.bearing[other] < FULL or ground[other] > 0.0:
                         emptiest = qd.min(emptiest, fields.bearing[other])
             capacity = passages.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -0.5 * capacity)
-            source[cell] = RELAXATION * qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
+            excess = qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
+            # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
+            source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
             fields.correction[cell] = 0.0
 
 
