@@ -13,7 +13,10 @@ from quadrants.types.enums import Layout
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
 
-kernel = qd.kernel(fastcache=True)
+
+def kernel(function: Any) -> Any:
+    """Quadrants looks up the source of its caller's caller, which for the import machinery means a long search."""
+    return qd.kernel(fastcache=True)(function)
 
 
 def func(function: Any) -> Any:
@@ -69,10 +72,10 @@ def zeros(element: Any, length: int) -> Array:
 
 
 @kernel
-def clear(array: qd.types.NDArray, count: int) -> None:
-    """Quadrants' own `fill` compiles a new kernel for every array of vectors."""
+def fill(array: qd.types.NDArray, count: int, value: int) -> None:
+    """Quadrants' own `fill` is compiled again by every process."""
     for i in range(count):
-        array[i] = 0
+        array[i] = value
 
 
 def room_for(count: int) -> int:

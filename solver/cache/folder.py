@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -89,7 +89,7 @@ class BakeFolder:
 
     def write_record(self, record: BakeRecord) -> None:
         with replacing(self.path / "bake.json") as file:
-            file.write(json.dumps(asdict(record)).encode())
+            file.write(json.dumps(vars(record)).encode())
 
     def read_stats(self) -> list[dict[str, Any]]:
         """One entry for each frame. A last line that is still being written is left out."""

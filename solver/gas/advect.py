@@ -5,7 +5,19 @@ import quadrants as qd
 from ..geometry.collision import may_hit
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
-from ..grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, is_open, neighbour, strides, wraps
+from ..grid.layout import (
+    Grid,
+    along,
+    cell_of,
+    corner_offset,
+    counts,
+    in_grid,
+    index_of,
+    is_open,
+    neighbour,
+    strides,
+    wraps,
+)
 from ..grid.runs import buffer, count, span, store
 from ..kernels import Floats, Int3, Static, Vec3, func, kernel
 from ..timing import timed
@@ -69,9 +81,9 @@ def vector_at(grid: Grid, values: Static, cell: int, axes: Static) -> Vec3:
 
 
 @func
-def on_face(grid: Grid, fill: Floats, values: Static, cell: int, below: int, axes: Static) -> Vec3:
-    """The mean of a vector over those of two cells that are simulated."""
-    total = fill[cell] * vector_at(grid, values, cell, axes) + fill[below] * vector_at(grid, values, below, axes)
+def on_face(fill: Floats, values: Static, offset: int, cell: int, below: int) -> float:
+    """The mean of the values at an offset, over those of two cells that are simulated."""
+    total = fill[cell] * values[offset + cell] + fill[below] * values[offset + below]
     return total * (1.0 - 0.5 * fill[cell] * fill[below])
 
 
@@ -86,15 +98,16 @@ def _trace(grid: Grid, fields: Fields, dt: float, axes: Static, wrapped: Static)
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         start, samples = qd.cast(cell_of(grid, first), qd.f32), [buffer(), buffer(), buffer()]
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             for k in range(last - first):
                 own = centre_velocity(grid, fields.velocity, first + k, axes)
                 _aim(samples, k, start + Vec3(k, 0.0, 0.0) - 0.5 * dt * own + 0.5 * corner_offset(1 << axis), axes)
             sample_run(grid, fields.velocity, axis, samples, last - first, False, axes, wrapped)
             for k in range(last - first):
                 # The two ways curve alike, so the way ahead needs no second sample.
-                own, middle = centre_velocity(grid, fields.velocity, first + k, axes)[axis], samples[0][k]
-                samples[0][k], samples[1][k] = -dt * middle, dt * (2.0 * own - middle)
+                face, middle = axis * grid.size + first + k, samples[0][k]
+                twice = fields.velocity[face] + fields.velocity[face + along(strides(grid), axis)]
+                samples[0][k], samples[1][k] = -dt * middle, dt * (twice - middle)
             store(samples[0], fields.back, axis * grid.size + first, axis * grid.size + last)
             store(samples[1], fields.forth, axis * grid.size + first, axis * grid.size + last)
 
@@ -144,14 +157,16 @@ def _fetch(grid: Grid, fields: Fields, aperture: Floats, cubic: Static, axes: St
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         start, samples, slowed = qd.cast(cell_of(grid, first), qd.f32), [buffer(), buffer(), buffer()], buffer()
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             faces, length = axis * grid.size + first, last - first
             for k in range(length):
                 below = neighbour(grid, first + k, axis, 0, wrapped)
-                way = on_face(grid, fields.fill, fields.back, first + k, below, axes)
+                way = Vec3(0.0)
+                for other in qd.static(range(axes)):
+                    way[other] = on_face(fields.fill, fields.back, other * grid.size, first + k, below)
                 _aim(samples, k, start + Vec3(k, 0.0, 0.0) + way, axes)
                 # Air that comes in from outside starts at rest, and it takes energy to get it moving (Bernoulli).
-                slowed[k] = fields.velocity[faces + k] / (1.0 + qd.abs(way[axis]))
+                slowed[k] = fields.velocity[faces + k] / (1.0 + qd.abs(along(way, axis)))
             sample_run(grid, fields.velocity, axis, samples, length, cubic, axes, wrapped)
             for k in range(length):
                 inwards = fields.fill[first + k] - fields.fill[neighbour(grid, first + k, axis, 0, wrapped)]
@@ -172,7 +187,7 @@ def _correct(
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         start, samples = qd.cast(cell_of(grid, first), qd.f32), [buffer(), buffer(), buffer()]
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             faces, length = axis * grid.size + first, last - first
             for k in range(length):
                 below = neighbour(grid, first + k, axis, 0, wrapped)

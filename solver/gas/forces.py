@@ -7,7 +7,7 @@ import quadrants as qd
 
 from ..forces.fields import ForceFields, Table, accelerated
 from ..geometry.passages import Passages
-from ..grid.layout import Grid, cell_of, counts, neighbour, strides
+from ..grid.layout import Grid, along, cell_of, counts, neighbour, strides
 from ..grid.runs import buffer, count, span, store
 from ..kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, func, kernel, ramp
 from ..scene.settings import Gas
@@ -180,11 +180,11 @@ def accelerate(
         values, shares, start = buffer(), buffer(), cell_of(grid, first)
         for k in range(qd.select(pressure_share != 0.0, last - first, 0)):
             shares[k] = pressure_share * _inland(grid, start + Int3(k, 0, 0), axes)
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             faces = axis * grid.size
             for cell in range(first, last):
                 below = neighbour(grid, cell, axis, 0, wrapped)
-                change = dt * on_face(grid, fields.fill, fields.force, cell, below, axes)[axis]
+                change = dt * on_face(fields.fill, fields.force, faces, cell, below)
                 # Half the square of the angle by which a swirl turns in a substep, if dt is half of that.
                 turn = dt * qd.max(qd.abs(source[cell]), qd.abs(source[below]))
                 change += shares[cell - first] * (1.0 - ramp(turn, 0.08, 0.32)) * pressure_push(fields, cell, below)
@@ -198,7 +198,7 @@ def drive(grid: Grid, fields: Fields, aperture: Floats, axes: Static, wrapped: S
     """Give the gas in emitters the velocity that they ask for, and forget the request."""
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             total = 0.0
             for cell in range(first, last):
                 total += fields.drive_weight[cell] + fields.drive_weight[neighbour(grid, cell, axis, 0, wrapped)]
@@ -206,7 +206,7 @@ def drive(grid: Grid, fields: Fields, aperture: Floats, axes: Static, wrapped: S
                 face, below = axis * grid.size + cell, neighbour(grid, cell, axis, 0, wrapped)
                 weight = fields.drive_weight[cell] + fields.drive_weight[below]
                 if weight > 0.0 and aperture[face] > 0.0:
-                    asked = (fields.drive[cell][axis] + fields.drive[below][axis]) / weight
+                    asked = along(fields.drive[cell] + fields.drive[below], axis) / weight
                     fields.velocity[face] = qd.math.mix(fields.velocity[face], asked, qd.min(weight, 1.0))
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)

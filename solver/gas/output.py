@@ -56,7 +56,9 @@ def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, name
 def _velocity(grid: Grid, velocity: Floats, space: Space, origins: np.ndarray, detail: int) -> Volume:
     """On the coarse grid, in the tiles of 8×8×8 cells that reach what is seen."""
     corners = (origins[:, None] + (SIDE - 1) * np.indices((2, 2, 2)).reshape(3, -1).T) // (SIDE * detail)
-    first = np.ascontiguousarray(SIDE * np.unique(corners.reshape(-1, 3), axis=0), np.int32)
+    reached = np.zeros(np.array(space.cells) // SIDE + 2, bool)
+    reached[*corners.T] = True
+    first = np.ascontiguousarray(SIDE * np.argwhere(reached), np.int32)
     values = np.empty((len(first), SIDE**3, 3), np.float32)
     if len(first):
         _gather_velocity(grid, velocity, first, *space.to_world[:3, :3].T, values.reshape(-1, 3))

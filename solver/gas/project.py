@@ -5,7 +5,7 @@ import quadrants as qd
 from ..geometry.sides import CUT, Sides
 from ..geometry.solids import Solids
 from ..grid.convergence import Convergence
-from ..grid.layout import Grid, neighbour
+from ..grid.layout import Grid, along, neighbour
 from ..grid.pressure import PressureSolver, measure_inflow
 from ..grid.runs import buffer, count, largest, span, store
 from ..kernels import Floats, Static, func, kernel
@@ -53,7 +53,7 @@ def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Sta
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         values, flows = buffer(), buffer()
-        for axis in qd.static(range(axes)):
+        for axis in range(axes):
             faces, closed = axis * grid.size, 0
             for cell in range(first, last):
                 below, width = neighbour(grid, cell, axis, 0, wrapped), aperture[faces + cell]
@@ -64,7 +64,7 @@ def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Sta
             for cell in range(first, qd.select(closed, last, first)):
                 wall = qd.select(sides.kind[cell] == CUT, cell, neighbour(grid, cell, axis, 0, wrapped))
                 if aperture[faces + cell] == 0.0 and sides.kind[wall] == CUT:
-                    values[cell - first] = sides.velocity[wall][axis]
+                    values[cell - first] = along(sides.velocity[wall], axis)
             store(values, fields.velocity, faces + first, faces + last)
             qd.atomic_max(top_speed, largest(flows, last - first))
     return top_speed

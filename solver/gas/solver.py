@@ -71,7 +71,7 @@ class GasSolver:
         self.transport = Transport(grid)
         self.noise = make_noise()
         self.eddies = Eddies(grid, self.noise) if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1 else None
-        self._wall_speed = float(np.abs(self.walls.grip.to_numpy()[:, :3]).max())
+        self._wall_speed = float(np.abs(kernels.read(self.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
         self.region = Region(grid, everywhere=bool(grid.axes == 2 or grid.wrapped or scene.gas.viscosity))
         self._per_cell = per_cell = self.voxels.counts // np.array(self.space.cells)
@@ -210,7 +210,7 @@ class GasSolver:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
-        kernels.clear(self.fields.added, self.grid.size)
+        kernels.fill(self.fields.added, self.grid.size, 0)
         drive(self.grid, self.fields, self.solids.passages.aperture, *self.grid.form)
         self.project(math.inf)
 

@@ -23,7 +23,7 @@ _STILL_BIT, _MOVING_BIT = 1, 2
 
 def _filled(length: int, value: int) -> Array:
     array = zeros(qd.i32, length)
-    array.fill(value)
+    kernels.fill(array, length, value)
     return array
 
 

@@ -135,12 +135,18 @@ def wraps(grid: Grid, axis: int) -> int:
 
 
 @func
-def neighbour(grid: Grid, cell: int, axis: Static, high: int, wrapped: Static) -> int:
+def along(vector: Static, axis: int) -> Static:
+    """A component. Indexing by an axis that is not known when compiling would keep the vector in memory."""
+    return qd.select(axis == 0, vector.x, qd.select(axis == 1, vector.y, vector.z))
+
+
+@func
+def neighbour(grid: Grid, cell: int, axis: int, high: int, wrapped: Static) -> int:
     """The cell beside a cell, round the back where the grid wraps. Without `wrapped` that is known not to happen."""
-    step = (2 * high - 1) * strides(grid)[axis]
+    step = (2 * high - 1) * along(strides(grid), axis)
     if qd.static(wrapped):
-        last = counts(grid)[axis] - 1
-        if wraps(grid, axis) and cell_of(grid, cell)[axis] == high * last:
+        last = along(counts(grid), axis) - 1
+        if wraps(grid, axis) and along(cell_of(grid, cell), axis) == high * last:
             step *= -last
     return cell + step
 

@@ -190,7 +190,7 @@ class SphSolver:
         for _ in range(_SETTLING_ROUNDS):
             if not particles.count or self._look() < _SETTLED:
                 break
-            kernels.clear(particles.next.velocity, particles.count)
+            kernels.fill(particles.next.velocity, particles.count, 0)
             step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
             self.pressure.make_room(self.neighbours.lists, self.state, step)
             self._move(1.0, keeps_velocity=True)
