@@ -72,9 +72,15 @@ CASES = {
         for solver, cells in (("flip", 40), ("sph", 32))
         for density, limits in (
             (500, {"error": 0.05}),
-            (100, {"tilt": 2, "speed": 0.02}),
+            (100, {"tilt": 2, "growth": 1}),
             (2000, {"height": 0.6 / cells}),
         )
+    },
+    **{
+        f"slab_{solver}_still": Case(
+            partial(thick.floating_slab, cells, solver, 100, draught=0.02), {"tilt": 2, "speed": 0.02}
+        )
+        for solver, cells in (("flip", 40), ("sph", 32))
     },
     "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
     "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),

@@ -26,6 +26,13 @@ def test_a_slab_of_a_tenth_of_the_density_stays_stable(solver):
     measured = thick.floating_slab(RESOLUTION[solver], solver, 100, 2.5)
     assert measured["under"] == pytest.approx(0.1, abs=0.03)
     assert measured["tilt"] < 2
+    assert measured["growth"] < 1
+
+
+@pytest.mark.parametrize(("solver", "resolution"), [("flip", 20), ("flip", 31), ("sph", 12)])
+def test_a_light_slab_that_starts_at_its_water_line_stays_there(solver, resolution):
+    measured = thick.floating_slab(resolution, solver, 100, 2.5, draught=0.02)
+    assert measured["tilt"] < 2
     assert measured["speed"] < 0.03
 
 
@@ -53,14 +60,14 @@ def test_a_light_box_on_the_floor_is_lifted_by_the_water_round_it(tank):
 
 
 def test_an_open_hull_floats_and_stays_dry(tank, tmp_path):
-    hull = recorded(tmp_path, cup(0.3, 0.25), position=[0.5, 0.5, 0.32], floating=True, density=300)
+    hull = recorded(tmp_path, cup(0.3, 0.25), position=[0.5, 0.5, 0.305], floating=True, density=300)
     run = Run(tank([1, 1, 0.8], 20, 48, emitter=[box([0, 0, 0], [1, 1, 0.3])], collider=[hull]))
     moves = poses(run)
     draught = 0.3 * 0.25
-    assert (moves[-20:, 0] @ [0.5, 0.5, 0.32, 1])[:, 2].mean() == pytest.approx(
+    assert (moves[-20:, 0] @ [0.5, 0.5, 0.305, 1])[:, 2].mean() == pytest.approx(
         0.3 + (np.pi * 0.09 - 1) * draught, abs=0.02
     )
-    local = (run.solver.liquid.points().positions - moves[-1, 0, :3, 3]) @ moves[-1, 0, :3, :3] - [0.5, 0.5, 0.32]
+    local = (run.solver.liquid.points().positions - moves[-1, 0, :3, 3]) @ moves[-1, 0, :3, :3] - [0.5, 0.5, 0.305]
     assert not np.any((np.hypot(*local.T[:2]) < 0.29) & (local[:, 2] > 0))
 
 

@@ -51,24 +51,28 @@ def coiling(resolution: int, solver: str, seconds: float = 1.5) -> dict[str, flo
     return {"swing": float(np.abs(widest).max() / 0.003), "reversals": float((np.diff(widest > 0)).sum())}
 
 
-def floating_slab(resolution: int, solver: str, density: float, seconds: float = 4) -> dict[str, float]:
-    """A slab 0.5 × 0.5 × 0.2 m is let go on a pool. Over the last second: the share of it that is under, the error in
-    that, its height over the floor, its tilt in degrees and its RMS speed."""
-    slab = box([0.25, 0.25, 0.33], [0.75, 0.75, 0.53], floating=True, density=density)
+def floating_slab(
+    resolution: int, solver: str, density: float, seconds: float = 4, draught: float = 0.045
+) -> dict[str, float]:
+    """A slab 0.5 × 0.5 × 0.2 m is let go that deep in a pool. Over the last second: the share of it that is under, the
+    error in that, its height over the floor, its tilt in degrees, and its RMS speed, also over that of the first."""
+    slab = box([0.25, 0.25, 0.375 - draught], [0.75, 0.75, 0.575 - draught], floating=True, density=density)
     tables: Table = {"emitter": [box([0, 0, 0], [1, 1, 0.375])], "collider": [slab], "domain": {"solver": solver}}
     run, rows = Run(tank([1, 1, 0.75], resolution, round(24 * seconds), **tables)), []
     for points in run.particles():
         pose = np.array(run.solver.liquid.floaters.poses(run.solver.space)["0"])
-        centre = (pose @ [0.5, 0.5, 0.43, 1])[:3]
+        centre = (pose @ [0.5, 0.5, 0.475 - draught, 1])[:3]
         # The level comes from the mean height of the liquid that is clear of the slab.
         clear = np.abs(points.positions[:, :2] - centre[:2]).max(axis=1) > 0.33
         rows.append([2 * points.positions[clear, 2].mean(), centre[2] - 0.1, np.degrees(np.arccos(min(pose[2, 2], 1)))])
     level, bottom, tilt = np.array(rows)[-24:].T
+    first, last = (24 * float(np.sqrt(np.mean(np.diff(heights) ** 2))) for heights in (np.array(rows)[:24, 1], bottom))
     under = float(np.minimum((level - bottom) / 0.2, 1).mean())
     return {
         "under": under,
         "error": under / min(density / 1000, 1) - 1,
         "height": float(bottom.mean()),
         "tilt": float(tilt.max()),
-        "speed": float(24 * np.sqrt(np.mean(np.diff(bottom) ** 2))),
+        "speed": last,
+        "growth": last / first,
     }

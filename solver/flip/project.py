@@ -56,6 +56,7 @@ class Projector:
             solver.assemble(passages.aperture, fields.fill)
             if coupling:
                 join_cells(coupling, self._solids, solver.levels[0], kick)
+                coupling.take_settled()
                 coupling.compress(passages.displaced)
             rough = self._solve(_ROUGH_TOLERANCE, coupling)
         if self._viscosity:

@@ -146,6 +146,10 @@ def _measure_fill(grid: Grid, passages: Passages, near: Ints, fields: Fields, pr
                 around += area * qd.min(fields.bearing[cell + (2 * high - 1) * stride], 1.0)
                 faces += area
             fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
+            # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
+            layers = passages.capacity[cell]
+            if layers[3] < 0.25 * layers[0] and fields.pressure[cell] > 0.0:
+                fill = qd.max(fill, FULL)
         update(fields.fill, cell, fill)
         update(fields.pressure, cell, qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0))
     for cell in range(grid.stride_z, grid.size):

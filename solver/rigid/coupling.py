@@ -57,6 +57,10 @@ class Coupling:
         """Set the twists to what the impulses cause, and return twice the energy of that. `mass` is an unknown's."""
         return _respond(self.entries, impulses, mass)
 
+    def take_settled(self) -> None:
+        """Add to the twists what has been settled before any solve. The liquid would otherwise miss that motion."""
+        _take_settled(self.entries)
+
     def compress(self, rates: Floats, factor: float = 1.0) -> None:
         """Add what the twists do to the unknowns."""
         _compress(self.entries, rates, factor)
@@ -85,6 +89,15 @@ def add_wrench(entries: Entries, target: Static, entry: int, amount: float) -> N
         qd.atomic_add(target[6 * entries.joins[entry][1] + k], amount * entries.rows[2 * entry + k // 3][k % 3])
 
 
+@func
+def _yielded(entries: Entries, wrench: Static, k: int) -> float:
+    """One number of the twists that wrenches cause."""
+    total = 0.0
+    for column in range(6):
+        total += entries.mobility[6 * k + column] * wrench[k // 6 * 6 + column]
+    return total
+
+
 @kernel
 def _respond(entries: Entries, impulses: Floats, mass: float) -> float:
     energy = 0.0
@@ -93,12 +106,15 @@ def _respond(entries: Entries, impulses: Floats, mass: float) -> float:
     for entry in range(entries.count[0]):
         add_wrench(entries, entries.wrench, entry, -mass * impulses[entries.joins[entry][0]])
     for k in range(entries.twist.shape[0]):
-        total = 0.0
-        for column in range(6):
-            total += entries.mobility[6 * k + column] * entries.wrench[k // 6 * 6 + column]
-        entries.twist[k] = total
-        energy += total * entries.wrench[k]
+        entries.twist[k] = _yielded(entries, entries.wrench, k)
+        energy += entries.twist[k] * entries.wrench[k]
     return energy
+
+
+@kernel
+def _take_settled(entries: Entries) -> None:
+    for k in range(entries.twist.shape[0]):
+        entries.twist[k] = entries.twist[k] + _yielded(entries, entries.settled, k)
 
 
 @kernel
