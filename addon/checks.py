@@ -68,11 +68,12 @@ def require_image_frames(domain: bpy.types.Object, box: Box) -> None:
         raise InputError(f"{label(domain)} is flat, and Blender plays no images before frame 0. Start it at 0 or later")
 
 
-def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
+def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object], *, can_be_painted: bool = False) -> None:
     if not any(obj.spindrift.role == "EMITTER" for obj in objects):
         limit = domain.spindrift.domain.collection
         where = f"in collection '{limit.name}'" if limit else "inside it"
-        raise InputError(f"{label(domain)} has no emitter. Give an object {where} the role Emitter")
+        other_way = ", or press Record in live mode and paint" * can_be_painted
+        raise InputError(f"{label(domain)} has no emitter. Give an object {where} the role Emitter{other_way}")
 
 
 def require_size(domain: bpy.types.Object, box: Box) -> None:

@@ -32,7 +32,7 @@ def export_job(
     checks.require_walls(domain)
     checks.require_output(domain)
     if not recording.paints(domain):
-        checks.require_emitter(domain, objects)
+        checks.require_emitter(domain, objects, can_be_painted=members.fluid(domain) == "gas")
     force_fields = forces.acting(view_layer, domain)
     warnings += forces.warnings(view_layer, domain)
     needed = list(dict.fromkeys([*members.with_role(view_layer, "DOMAIN"), *objects, *force_fields]))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import bpy
+from mathutils import Color
 
 from . import compat
 from .nodes import Builder
@@ -15,11 +16,13 @@ Stops = dict[float, tuple[float, float, float]]
 # A flame is brightest at its skin, where the fuel runs out, and that is what draws its tongues.
 _FLAME: Stops = {
     0.15: (0, 0, 0),
-    0.3: (0.3, 0.02, 0),
-    0.48: (1, 0.27, 0.002),
-    0.63: (0.28, 0.1, 0.001),
-    1.0: (0.08, 0.03, 0.001),
+    0.3: (0.2, 0.01, 0),
+    0.48: (0.8, 0.17, 0.001),
+    0.62: (1, 0.45, 0.01),
+    0.75: (0.25, 0.09, 0.001),
+    1.0: (0.02, 0.007, 0),
 }
+_PAPER = "Paper"
 _EMBERS: Stops = {0.3: (0, 0, 0), 0.45: (0.05, 0.003, 0), 0.7: (0.4, 0.055, 0), 1.0: (1, 0.36, 0.01)}
 
 
@@ -47,6 +50,19 @@ class _Gas(Builder):
         """A value times a factor that is greatest in the thin veins between lumps."""
         distance = self.math("ABSOLUTE", self.math("SUBTRACT", self._noise(lumps), 0.5))
         return self.math("MULTIPLY", value, self.output("ShaderNodeMapRange", distance, 0.0, 0.06, most, least))
+
+    def crusted(self, heat: Any, plates: float) -> Any:
+        """Heat that shows in the cracks between plates. They are wider where it is hot, until no plate is left."""
+        place = self.add("ShaderNodeTexCoord").outputs["Object"]
+        bend = self.add("ShaderNodeTexNoise", place, {"Scale": self.amount("Bends", 2.0)}).outputs["Color"]
+        bent = self.output(
+            "ShaderNodeVectorMath", bend, self.math("MULTIPLY", self._width, 0.4), place, operation="MULTIPLY_ADD"
+        )
+        to_edge = self.output(
+            "ShaderNodeTexVoronoi", bent, {"Scale": self.amount("Plates", plates)}, feature="DISTANCE_TO_EDGE"
+        )
+        crack = self.math("MULTIPLY_ADD", self.math("POWER", heat, 4.0), 0.7, 0.05)
+        return self.math("MULTIPLY", heat, self.output("ShaderNodeMapRange", to_edge, 0.0, crack, 1.15, 0.45))
 
     def _noise(self, lumps: float) -> Any:
         place = self.add("ShaderNodeTexCoord").outputs["Object"]
@@ -78,7 +94,7 @@ def _burning(nodes: _Gas, albedo: float, thickness: float, factor: Any = None) -
         "Color": _grey(albedo),
         "Density": nodes.amount("Thickness", thickness, factor),
         "Emission Color": nodes.ramp(nodes.grid("flame"), _FLAME),
-        "Emission Strength": nodes.amount("Glow", 5.5),
+        "Emission Strength": nodes.amount("Glow", 6.0),
     }
 
 
@@ -104,13 +120,13 @@ def _lava(nodes: _Gas) -> dict[str, Any]:
     """A sharp rise in density makes a surface, which glows as much as it absorbs, and most in its cracks."""
     density = nodes.grid("density")
     solid = nodes.output("ShaderNodeMapRange", density, 0.15, 0.3)
-    heat = nodes.veined(nodes.math("DIVIDE", nodes.grid("temperature"), density), 1.8, 0.55, 1.2)
+    heat = nodes.crusted(nodes.mottled(nodes.math("DIVIDE", nodes.grid("temperature"), density), 1.2, 0.75, 1.05), 3.0)
     return {
-        "Color": _grey(0.06),
+        "Color": _grey(0.12),
         "Density Attribute": "",
         "Density": nodes.amount("Thickness", 40.0, solid),
         "Emission Color": nodes.ramp(heat, _EMBERS),
-        "Emission Strength": nodes.amount("Glow", 90.0, solid),
+        "Emission Strength": nodes.amount("Glow", 60.0, solid),
     }
 
 
@@ -152,16 +168,35 @@ def of_preset(preset: str, width: float) -> bpy.types.Material:
     return material
 
 
-def canvas(image: bpy.types.Image) -> bpy.types.Material:
+def canvas(image: bpy.types.Image, *, on_paper: bool) -> bpy.types.Material:
     """Shows an image in its own colours, whatever the light."""
     material = _new("Canvas")
     material.surface_render_method = "BLENDED"
     nodes = Builder(material.node_tree)
-    colour, alpha = nodes.add("ShaderNodeTexImage", image=image, extension="EXTEND").outputs
-    clear, paint = nodes.output("ShaderNodeBsdfTransparent"), nodes.output("ShaderNodeEmission", colour)
-    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeMixShader", alpha, clear, paint))
+    texture = nodes.add("ShaderNodeTexImage", image=image, extension="EXTEND")
+    behind = (
+        nodes.output("ShaderNodeEmission", name=_PAPER, label=_PAPER)
+        if on_paper
+        else nodes.output("ShaderNodeBsdfTransparent")
+    )
+    colour, alpha = texture.outputs
+    paint = nodes.output("ShaderNodeEmission", colour)
+    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeMixShader", alpha, behind, paint))
     nodes.arrange()
+    material.node_tree.nodes.active = texture
     return material
+
+
+def set_paper(material: bpy.types.Material | None, srgb: tuple[float, float, float]) -> None:
+    if material and material.node_tree and (paper := material.node_tree.nodes.get(_PAPER)):
+        paper.inputs["Color"].default_value = (*Color(srgb).from_srgb_to_scene_linear()[:], 1.0)
+
+
+def allow_images(window_manager: bpy.types.WindowManager) -> None:
+    """Solid view shows an image only with its colour set to Texture, where other objects still show their material."""
+    for area in (area for window in window_manager.windows for area in window.screen.areas):
+        if area.type == "VIEW_3D" and area.spaces.active.shading.color_type == "MATERIAL":
+            area.spaces.active.shading.color_type = "TEXTURE"
 
 
 def allow_volumes(scene: bpy.types.Scene) -> None:

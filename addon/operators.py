@@ -9,6 +9,7 @@ import bpy
 
 from ..solver.errors import InputError, SpindriftError
 from . import bakes, baking, compat, members, revisions, status
+from .live import running
 
 _SLICE_SECONDS = 0.1
 # Other input waits during an export, since an edit would change the scene halfway through it.
@@ -44,6 +45,9 @@ class DomainOperator(bpy.types.Operator):
         return {"CANCELLED"}
 
     def wait(self, context: bpy.types.Context, domain: bpy.types.Object) -> set[Any]:
+        # Live mode's own timer does not run meanwhile.
+        if running.of(domain):
+            running.stop()
         baking.wait(domain.session_uid)
         if error := baking.errors.get(domain.session_uid):
             return self.fail(domain, error)

@@ -13,6 +13,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..solver.cache.folder import BakeFolder, BakeRecord
+from ..solver.live.brushes import LOOKS
 from ..solver.scene import limits
 from ..solver.scene.motion import affine, euler_matrix
 from . import gas_materials, materials, playback, readers, sequences
@@ -82,6 +83,13 @@ def dress_liquid(domain: bpy.types.Object, material: bpy.types.Material) -> None
         options.result_object.active_material = material
     for scene in domain.users_scene:
         materials.allow_refraction(scene)
+
+
+def lay_paper(domain: bpy.types.Object) -> None:
+    """Give a painted canvas the paper of its look."""
+    options = domain.spindrift.domain
+    if own_tree(domain) and options.image_object:
+        gas_materials.set_paper(options.image_object.active_material, LOOKS[options.live.look].paper)
 
 
 def saved_parts(bake: Path, record: BakeRecord) -> set[str]:
@@ -224,7 +232,11 @@ def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[
         corners = np.array([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
         obj.data.from_pydata(np.pad(corners - 0.5, ((0, 0), (0, 1))).tolist(), [], [(0, 1, 2, 3)])
         obj.data.uv_layers.new().uv.foreach_set("vector", corners.ravel())
-        obj.active_material = gas_materials.canvas(sequences.new_image(name, tree))
+        obj.active_material = gas_materials.canvas(
+            sequences.new_image(name, tree), on_paper=options.live.recorded_frames > 0
+        )
+        lay_paper(domain)
+        gas_materials.allow_images(bpy.context.window_manager)
     else:
         dress_liquid(domain, options.liquid_material or materials.water())
     return obj

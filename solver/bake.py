@@ -125,8 +125,8 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
             raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
     elif not resume:
         raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
-    elif record.inputs != digest or not job.continues(parse_scene(record.settings)):
-        raise InputError(f"Cannot resume: the scene differs from the one that was baked into {folder.path}")
+    elif changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * (record.inputs != digest):
+        raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")
     elif record.frames and record.frames[-1] > job.scene.frames[1]:
         raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")
     return record

@@ -24,8 +24,9 @@ _GIF_FRAMES, _SIZE = 300, 400
 _BACKGROUND = np.array([0.012, 0.014, 0.018])
 _WATER = (0.1, 0.35, 0.75)
 _VIEW = euler_matrix([-65, 0, 0]) @ euler_matrix([0, 0, -20])
-# The optical depth of gas at density 1, along the domain's longest side.
-_OPACITY = 60.0
+# The optical depth of gas at density 1, and of flames, along the domain's longest side.
+_OPACITY = 15.0
+_GLOW = 60.0
 
 
 def preview(path: Path, output: Path | None = None) -> Path:
@@ -170,7 +171,7 @@ def _gas(volumes: dict[str, Volume], space: Space) -> np.ndarray:
         cover = 1 - np.exp(-depth[..., None])
         picture += clear * cover * light[..., None] * (grids["color"][:, y] if "color" in grids else 0.8)
         if "flame" in grids and (flame := grids["flame"][:, y]).any():
-            glow = 1 - np.exp(-flame[..., None] * (_OPACITY / shape.max()))
+            glow = 1 - np.exp(-flame[..., None] * (_GLOW / shape.max()))
             picture += clear * glow * flame_colour(0.7 * flame)
             clear *= 1 - 0.7 * glow
         clear *= 1 - cover

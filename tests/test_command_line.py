@@ -75,6 +75,19 @@ def test_an_example_bakes(tmp_path, example):
     [
         ({"emitter": []}, [], "no emitter"),
         ({"emitter": [box([2, 2, 2], [3, 3, 3], name="Tap")]}, [], "Emitter 'Tap' is outside the domain"),
+        (
+            {
+                "emitter": [
+                    box(
+                        [0, 0, 9], [1, 1, 10], mode="inflow", keys=[{"frame": n, "position": [n, 0, 0]} for n in (1, 2)]
+                    )
+                ]
+            },
+            [],
+            "Emitter 1 never comes into the domain",
+        ),
+        ({"gas": {"buoyancy": 2}}, [], "add solver = 'gas'"),
+        ({"flame_height": 2}, [], "did you mean 'gas.flame_height'?"),
         ({"emitter": [{**POOL, "enabled": False}]}, [], "Emitter 1 is never enabled"),
         (
             {"collider": [box([-1] * 3, [2] * 3, name="Rock", interior="solid")]},
@@ -130,7 +143,7 @@ def test_an_interrupted_bake_resumes_without_a_jump(tmp_path, ending):
 
     scene["frames"] = [1, done + 4]
     assert "--resume" in bake(tmp_path, scene).stderr
-    assert "scene differs" in bake(tmp_path, scene, "--resume", "--resolution=20").stderr
+    assert "differs in domain.resolution" in bake(tmp_path, scene, "--resume", "--resolution=20").stderr
     assert bake(tmp_path, scene, "--resume").returncode == 0
     assert [entry["frame"] for entry in folder.read_stats()] == folder.read_record().frames == [*range(1, done + 5)]
     assert all(path.stat().st_mtime_ns == written for path, written in kept.items())

@@ -151,6 +151,11 @@ def test_a_wedge_bakes_each_value_and_draws_them_side_by_side(tmp_path):
     assert 0.02 < top < 0.9 * bottom
 
 
+def test_a_wedge_of_another_solvers_setting_is_refused(tmp_path):
+    result = subprocess.run(command(tmp_path, "wedge", "gas.buoyancy", "1", "2", verb="wedge"), capture_output=True)
+    assert result.returncode == 2 and b"does nothing" in result.stderr and not (tmp_path / "wedge").exists()
+
+
 def test_every_surface_arrives_though_a_worker_is_killed_mid_job(earlier, tmp_path):
     def dask(*arguments):
         options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

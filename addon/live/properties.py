@@ -60,6 +60,7 @@ def _look_chosen(live: Any, context: bpy.types.Context) -> None:
         if getattr(domain.spindrift.domain.walls, wall.name) in ("AUTO", "OPEN"):
             setattr(domain.spindrift.domain.walls, wall.name, "CLOSED")
     domain.spindrift.domain.preset_label = ""
+    result.lay_paper(domain)
 
 
 def _particle_view_switched(live: Any, context: bpy.types.Context) -> None:

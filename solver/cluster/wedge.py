@@ -13,6 +13,7 @@ from .tasks import Cluster
 
 MOST_VALUES = 100
 SHEET = "wedge.png"
+_IDLE_TABLES = {"flip": ("gas", "sph"), "sph": ("gas",), "gas": ("liquid", "sph")}
 
 
 def check_wedge(scene: Path, overrides: dict[str, Any], key: str, values: list[str], folder: Path) -> int:
@@ -23,9 +24,11 @@ def check_wedge(scene: Path, overrides: dict[str, Any], key: str, values: list[s
         raise InputError(f"{folder} is a file, not a folder")
     ours = {SHEET, *(str(number + 1) for number in range(len(values)))}
     if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
-        raise InputError(f"{folder} already holds '{others[0]}': choose an empty or new folder")
-    jobs = (Job(read_scene(scene, {**overrides, key: parse_value(value)}), scene.parent) for value in values)
-    return max(check_job(job)[1].memory for job in jobs)
+        raise InputError(f"{folder} already holds '{others[0]}', which is no part of this wedge: choose a new folder")
+    scenes = [read_scene(scene, {**overrides, key: parse_value(value)}) for value in values]
+    if key.lower().partition(".")[0] in _IDLE_TABLES[solver := scenes[0].domain.solver]:
+        raise InputError(f"{key} does nothing with the solver '{solver}', so all bakes would be the same")
+    return max(check_job(Job(one, scene.parent))[1].memory for one in scenes)
 
 
 def wedge(cluster: Cluster, scene: Path, overrides: dict[str, Any], key: str, values: list[str], folder: Path) -> Path:

@@ -12,6 +12,7 @@ from ..scene.track import Track
 from .bodies import enclosed_shares, sample, volume
 from .emission import Source
 from .objects import Objects
+from .space import Space
 
 
 def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
@@ -54,6 +55,10 @@ def check_emitters(job: Job, objects: Objects) -> list[str]:
     warnings = [f"{track.name} {fault}" for track, fault in zip(job.emitters, faults, strict=True) if fault]
     if all(faults) and not painted:
         raise InputError("; ".join(warnings[:3]))
+    seen = ("density", "fuel", *["temperature"] * job.scene.output.temperature)
+    gives = any(track.ever_nonzero(name) for track in job.emitters for name in seen)
+    if job.scene.domain.solver == "gas" and not (painted or gives):
+        warnings.append("No emitter has density or fuel, so there will be nothing to see")
     return warnings
 
 
@@ -71,6 +76,16 @@ def _reaches(triangles: np.ndarray, extent: np.ndarray) -> bool:
     return bool(np.any(np.all((triangles.max(axis=1) > -1) & (triangles.min(axis=1) < extent + 1), axis=1)))
 
 
+def _ever_near(track: Track, frames: range, space: Space) -> bool:
+    """Whether the box round an object's way through some frame meets the domain."""
+    for frame in frames:
+        mesh = track.mesh(frame).transformed(space.to_grid)
+        way = np.vstack([mesh.at(phase) for phase in mesh.phases])
+        if len(way) and _reaches(way[None], space.extent):
+            return True
+    return False
+
+
 def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     first, last = job.scene.frames
     if track.enabled_within(first, last) is None:
@@ -79,7 +94,7 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     if gas and not any(map(track.ever_nonzero, ("density", "temperature", "fuel", "velocity"))):
         return "has no density, temperature, fuel or velocity"
     if not (track.still or source.fill_is_due):
-        return ""
+        return "" if _ever_near(track, range(first, last + 1), objects.space) else "never comes into the domain"
     if not len(source.body.kept):
         return "has no faces"
     samples = sample(source.body, objects.space.extent)

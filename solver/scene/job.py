@@ -2,8 +2,9 @@
 
 import colorsys
 import hashlib
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,13 @@ def _force_at(force: Keyed, frame: int, time: float) -> Force:
     gusts = [np.random.RandomState([force.settings.seed, int(tick) + k]).uniform(-1, 1) for k in range(2)]
     values["strength"] += values["noise"] * (gusts[0] + share * (gusts[1] - gusts[0]))
     return replace(force.settings, keys=(), **values)
+
+
+def _first_change(now: Any, earlier: Any) -> str:
+    for name in (field.name for field in fields(now)):
+        if (new := getattr(now, name)) != (old := getattr(earlier, name)):
+            return f"{name}.{_first_change(new, old)}" if is_dataclass(new) else name
+    return ""
 
 
 class Job:
@@ -94,10 +102,10 @@ class Job:
         mesh, density = track.mesh(self.scene.frames[0] if floats else frame), settings.density if floats else None
         return ColliderInput(track.name, mesh, track.enabled(frame), settings.interior, settings.friction, density)
 
-    def continues(self, earlier: Scene) -> bool:
-        """Whether the settings are those of an earlier bake, but for the device and the last frame."""
+    def changed_since(self, earlier: Scene) -> str:
+        """A setting that differs from an earlier bake's, if any does but the device and the last frame."""
         now, domain = self.scene, replace(earlier.domain, device=self.scene.domain.device)
-        return now == replace(earlier, frames=(earlier.frames[0], now.frames[1]), domain=domain)
+        return _first_change(now, replace(earlier, frames=(earlier.frames[0], now.frames[1]), domain=domain))
 
     def digest(self) -> str:
         """Tells scenes apart by the meshes that they start with."""

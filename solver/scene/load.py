@@ -20,6 +20,10 @@ Place = tuple[str | int, ...]
 
 def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
     """Read a scene file. `overrides` replaces values, by keys such as "domain.resolution"."""
+    if path.suffix.lower() == ".blend":
+        raise InputError(f"{path} is not a scene file. Press Export Job in Blender, and bake that job/scene.json")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a scene file. An exported job's is job/scene.json")
     try:
         text = path.read_text(encoding="utf-8-sig")
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
@@ -47,6 +51,8 @@ def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
             raise InputError(f"{_spell(fault['loc'])} is missing") from None
         cause = fault["msg"].replace("Input should", "should").replace("Tuple", "list").replace("tuple", "list")
         raise InputError(f"{_spell(fault['loc'])} = {fault['input']!r}: {cause}") from None
+    if "solver" not in content["domain"] and (other := min({"gas", "sph"} & set(content), default="")):
+        raise InputError(f"domain.solver is missing, so the table '{other}' would do nothing: add solver = '{other}'")
     _check_ranges(scene, ())
     _check_relations(scene)
     return scene
@@ -94,7 +100,8 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
     for typed, value in content.items():
         key = typed.lower()
         if key not in known:
-            close = difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)
+            close = [f"{name}.{key}" for name in known if key in getattr(known[name].type, "__annotations__", ())]
+            close += difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)
             hint = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
             raise InputError(f"unknown key '{_spell((*place, typed))}': {hint}")
         if key in result:

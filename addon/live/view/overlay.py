@@ -42,12 +42,17 @@ def draw(context: bpy.types.Context, lines: list[Line]) -> None:
     scale, font = context.preferences.system.ui_scale, 0
     covered = (region.width for region in context.area.regions if region.type == "TOOLS")
     left = 14 * scale + sum(covered) * context.preferences.system.use_region_overlap
+    redo_panel = sum(
+        region.height + 8 * scale for region in context.area.regions if region.type == "HUD" and region.height > 1
+    )
     blf.size(font, 11 * scale)
     width = max(blf.dimensions(font, text)[0] for text, _ in lines)
-    _shade(left - 6 * scale, 8 * scale, left + width + 6 * scale, (16 + 16 * len(lines)) * scale)
+    _shade(
+        left - 6 * scale, redo_panel + 8 * scale, left + width + 6 * scale, redo_panel + (16 + 16 * len(lines)) * scale
+    )
     for number, (text, colour) in enumerate(reversed(lines)):
         blf.color(font, *colour)
-        blf.position(font, left, (16 + 16 * number) * scale, 0)
+        blf.position(font, left, redo_panel + (16 + 16 * number) * scale, 0)
         blf.draw(font, text)
 
 

@@ -183,6 +183,13 @@ def canvas(folder: str) -> Iterator[float]:
     assert pixels[..., 3].mean() > 0.03 and np.abs(pixels - shown)[..., 3].max() < 0.02
     assert np.abs(pixels - shown)[density > 0.05].max() < 0.02
 
+    bpy.context.scene.frame_set(16)
+    yield from drawn()
+    red, _, blue = Screen(folder, "canvas_baked").around((1.1, 0, 0.45), 40).T
+    assert np.abs(red.astype(int) - blue).max() > 60, "Solid view shows the bake"
+    paper = bpy.data.objects["Canvas Result"].active_material.node_tree.nodes["Paper"]
+    assert min(paper.inputs["Color"].default_value) > 0.8
+
     bpy.ops.spindrift.export_video(filepath=f"{folder}/canvas")
     clip = bpy.data.movieclips.load(f"{folder}/canvas.mp4")
     assert (clip.frame_duration, *clip.size) == (16, 96, 54) and len(bpy.data.scenes) == 1
