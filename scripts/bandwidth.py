@@ -35,7 +35,7 @@ def of_copy(device_name: str) -> float:
     from spindrift import kernels
 
     source, target, seconds = *(kernels.zeros(kernels.Vec4, _COPIED) for _ in range(2)), []
-    kernels.clear(source, _COPIED)
+    kernels.fill(source, _COPIED, 1)
     for _ in range(5):
         start = time.perf_counter()
         kernels.copy(source, target, _COPIED)

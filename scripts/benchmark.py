@@ -8,6 +8,7 @@ Spindrift is timed as a process, from start to exit. For Mantaflow only the bake
 import argparse
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -202,11 +203,12 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"unknown case {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as scratch:
+    # Each case has its own process, since a bake's peak memory is never reported as less than its parent's.
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for name, case in CASES.items():
             if name in options.cases or not options.cases:
                 print(name, flush=True)
-                case(Bench(Path(scratch), options))
+                pool.submit(case, Bench(Path(scratch), options)).result()
 
 
 if __name__ == "__main__":
