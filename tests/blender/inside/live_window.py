@@ -155,11 +155,12 @@ def canvas(folder: str) -> Iterator[float]:
     options = domain.spindrift.domain
     yield from start(domain, 96)
     assert _dye_near((-0.95, 0, 0)) > 0.5, "it starts with a splat"
-    options.live.use_auto_splats, options.live.radius, options.frame_end = False, 2.5, 16
+    options.live.use_auto_splats, options.live.radius, options.frame_end = False, 2.5, 20
     with in_viewport():
         bpy.ops.spindrift.live_record()
     yield from wait(lambda: session().take)
     yield from drag([(1.1, 0, 0.45)])
+    yield from frames(1)
     ink = np.abs(Screen(folder, "canvas_dot").around((1.1, 0, 0.45), 40) - (247, 245, 237)).max(axis=1) > 60
     height, width = (np.ptp(places) for places in np.nonzero(ink.reshape(81, 81)))
     assert 25 < width < 75 and abs(width - height) <= 0.12 * width, "a round dot on white paper"
@@ -167,7 +168,7 @@ def canvas(folder: str) -> Iterator[float]:
     assert _dye_near((0.7, 0, -0.5)) > 0.3
     yield from wait(lambda: session().take is None)
     live = fluid()
-    assert options.live.recorded_frames == 15 == live.values["frame"]
+    assert options.live.recorded_frames == 19 == live.values["frame"]
     yield from drawn()
     Screen(folder, "canvas_painted")
     module("addon.live.running").stop()
@@ -175,7 +176,7 @@ def canvas(folder: str) -> Iterator[float]:
     # The strokes are part of the file.
     bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/canvas.blend")
     bpy.ops.wm.open_mainfile(filepath=f"{folder}/canvas.blend", load_ui=False)
-    baked = bpy.data.images.load(str(bake(bpy.data.objects["Canvas"]) / "image_0016.png"))
+    baked = bpy.data.images.load(str(bake(bpy.data.objects["Canvas"]) / "image_0020.png"))
     pixels = np.array(baked.pixels).reshape(54, 96, 4)
     density, colour = live.arrays["content"][0, ..., 0], live.arrays["colour"][0, ..., :3]
     dye = np.minimum(colour / np.maximum(density[..., None], 1e-9), 1)
@@ -183,16 +184,15 @@ def canvas(folder: str) -> Iterator[float]:
     assert pixels[..., 3].mean() > 0.03 and np.abs(pixels - shown)[..., 3].max() < 0.02
     assert np.abs(pixels - shown)[density > 0.05].max() < 0.02
 
-    bpy.context.scene.frame_set(16)
-    yield from drawn()
-    red, _, blue = Screen(folder, "canvas_baked").around((1.1, 0, 0.45), 40).T
-    assert np.abs(red.astype(int) - blue).max() > 60, "Solid view shows the bake"
+    # Solid view shows the bake, once Blender has compiled its shader for that.
+    bpy.context.scene.frame_set(20)
+    yield from wait(lambda: np.ptp(Screen(folder).around((1.1, 0, 0.45), 8), axis=1).mean() > 60)
     paper = bpy.data.objects["Canvas Result"].active_material.node_tree.nodes["Paper"]
     assert min(paper.inputs["Color"].default_value) > 0.8
 
     bpy.ops.spindrift.export_video(filepath=f"{folder}/canvas")
     clip = bpy.data.movieclips.load(f"{folder}/canvas.mp4")
-    assert (clip.frame_duration, *clip.size) == (16, 96, 54) and len(bpy.data.scenes) == 1
+    assert (clip.frame_duration, *clip.size) == (20, 96, 54) and len(bpy.data.scenes) == 1
     movie = bpy.data.images.load(f"{folder}/canvas.mp4")
     assert np.abs(np.array(movie.pixels[:3]) - (0.97, 0.96, 0.93)).max() < 0.03, "the paper"
 
