@@ -72,7 +72,7 @@ CASES = {
         for solver, cells in (("flip", 40), ("sph", 32))
         for density, limits in (
             (500, {"error": 0.05}),
-            (100, {"tilt": 2, "growth": 1.0}),
+            (100, {"tilt": 2, "speed": 0.02, "growth": 1.0}),
             (2000, {"height": 0.6 / cells}),
         )
     },

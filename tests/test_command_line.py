@@ -120,11 +120,12 @@ def test_a_folder_that_holds_anything_else_is_left_unharmed(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_emitter_or_a_collider_that_never_came_into_the_domain_is_named(tmp_path):
+def test_emitters_and_colliders_that_did_nothing_are_named(tmp_path):
     away = box([2, 2, 2], [3, 3, 3], name="Hose", mode="inflow", keys=[{"frame": 1, "position": [0, 0, 1]}])
-    result = bake(tmp_path, tank([1, 1, 1], 16, 3, emitter=[POOL, away], collider=[box([90] * 3, [200] * 3)]))
+    result = bake(tmp_path, tank([1, 1, 1], 16, 3, emitter=[POOL, away, POOL], collider=[box([90] * 3, [200] * 3)]))
     assert result.returncode == 0
-    assert "warning: Emitter 'Hose' made nothing" in result.stderr
+    assert "warning: Emitter 'Hose' never comes into the domain" in result.stderr
+    assert "warning: Emitter 3 made nothing" in result.stderr
     assert "warning: Collider 1 has no surface in the domain" in result.stderr
 
 

@@ -27,6 +27,7 @@ def test_a_slab_of_a_tenth_of_the_density_stays_stable(solver):
     assert measured["under"] == pytest.approx(0.1, abs=0.03)
     assert measured["tilt"] < 2
     assert measured["growth"] < 1
+    assert measured["speed"] < 0.03
 
 
 @pytest.mark.parametrize(("solver", "resolution"), [("flip", 20), ("flip", 31), ("sph", 12)])

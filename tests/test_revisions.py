@@ -152,7 +152,8 @@ def test_a_wedge_bakes_each_value_and_draws_them_side_by_side(tmp_path):
 
 
 def test_a_wedge_of_another_solvers_setting_is_refused(tmp_path):
-    result = subprocess.run(command(tmp_path, "wedge", "gas.buoyancy", "1", "2", verb="wedge"), capture_output=True)
+    options = "--set=domain.solver=gas", "liquid.viscosity", "1", "2"
+    result = subprocess.run(command(tmp_path, "wedge", *options, verb="wedge"), capture_output=True)
     assert result.returncode == 2 and b"does nothing" in result.stderr and not (tmp_path / "wedge").exists()
 
 
