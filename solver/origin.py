@@ -1,13 +1,12 @@
 """Starting a bake from an earlier one, which is never changed: going on from a checkpoint, or rebuilding."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from .cache.files import link
 from .cache.folder import BakeFolder, BakeRecord
 from .errors import InputError
-from .scene.load import parse_scene
+from .scene.load import keyed_values, parse_scene
 from .scene.settings import FINISH, Scene
 
 
@@ -21,23 +20,9 @@ class Origin:
     """Makes a rebuild's surfaces elsewhere: from one folder, into another, for these frames."""
 
 
-def _values(table: Any, prefix: str = "") -> Iterator[tuple[str, object]]:
-    """Each setting by its key, as `--set` takes it."""
-    for field in fields(table):
-        key, value = prefix + field.name, getattr(table, field.name)
-        if is_dataclass(value):
-            yield from _values(value, f"{key}.")
-        elif field.default == ():
-            yield f"the number of {key}", len(value)
-            for number, item in enumerate(value, 1):
-                yield from _values(item, f"{key}[{number}].")
-        else:
-            yield key, value
-
-
 def _fixed(scene: Scene, *, rebuilds: bool) -> dict[str, object]:
     """What a checkpoint's arrays depend on, or for a rebuild all that moved the particles."""
-    values = dict(_values(scene))
+    values = dict(keyed_values(scene))
     if rebuilds:
         free = ("frames", "domain.device", "output.", *(f"liquid.{name}" for name in FINISH["liquid"]))
         keys = [key for key in values if not key.startswith(free)]

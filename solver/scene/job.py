@@ -2,15 +2,14 @@
 
 import colorsys
 import hashlib
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .frames import ColliderInput, EmitterInput, FrameInputs, GasInput, ObjectInput
 from .keys import Keyed
-from .load import label
+from .load import keyed_values, label
 from .settings import Collider, Emitter, Force, ForceKey, Scene, Stroke
 from .track import Track
 
@@ -33,13 +32,6 @@ def _force_at(force: Keyed, frame: int, time: float) -> Force:
     gusts = [np.random.RandomState([force.settings.seed, int(tick) + k]).uniform(-1, 1) for k in range(2)]
     values["strength"] += values["noise"] * (gusts[0] + share * (gusts[1] - gusts[0]))
     return replace(force.settings, keys=(), **values)
-
-
-def _first_change(now: Any, earlier: Any) -> str:
-    for name in (field.name for field in fields(now)):
-        if (new := getattr(now, name)) != (old := getattr(earlier, name)):
-            return f"{name}.{_first_change(new, old)}" if is_dataclass(new) else name
-    return ""
 
 
 class Job:
@@ -104,8 +96,8 @@ class Job:
 
     def changed_since(self, earlier: Scene) -> str:
         """A setting that differs from an earlier bake's, if any does but the device and the last frame."""
-        now, domain = self.scene, replace(earlier.domain, device=self.scene.domain.device)
-        return _first_change(now, replace(earlier, frames=(earlier.frames[0], now.frames[1]), domain=domain))
+        now, before = (dict(keyed_values(one), frames=one.frames[0]) for one in (self.scene, earlier))
+        return next((key for key in now | before if key != "domain.device" and now.get(key) != before.get(key)), "")
 
     def digest(self) -> str:
         """Tells scenes apart by the meshes that they start with."""

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -81,6 +82,20 @@ def _override(content: Any, dotted: str, value: Any) -> None:
         raise InputError(
             f"The scene has no '{dotted}'. Objects are counted from 1, as in 'emitter[1].velocity'"
         ) from error
+
+
+def keyed_values(table: Any, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Each setting by its key, as `--set` takes it."""
+    for field in fields(table):
+        key, value = prefix + field.name, getattr(table, field.name)
+        if is_dataclass(value):
+            yield from keyed_values(value, f"{key}.")
+        elif field.default == ():
+            yield f"the number of {key}", len(value)
+            for number, item in enumerate(value, 1):
+                yield from keyed_values(item, f"{key}[{number}].")
+        else:
+            yield key, value
 
 
 def label(role: str, number: int, item: SceneObject | Force) -> str:
