@@ -7,7 +7,7 @@ import quadrants as qd
 
 from ..forces.fields import ForceFields, Table, accelerated
 from ..geometry.passages import Passages
-from ..grid.layout import Grid, along, cell_of, counts, neighbour, strides
+from ..grid.layout import Grid, along, cell_of, counts, is_open, neighbour, strides, wraps
 from ..grid.runs import buffer, count, span, store
 from ..kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, func, kernel, ramp
 from ..scene.settings import Gas
@@ -153,10 +153,9 @@ def _force(
 def _inland(grid: Grid, cell: Int3, axes: Static) -> float:
     """0 beside an open side, where gas that has been pushed comes in again and would be pushed anew, and else 1."""
     nearest = 1 << 20
-    for axis in qd.static(range(axes)):
-        sides = qd.select(grid.wrapped >> axis & 1, 0, grid.open_sides >> 2 * axis)
-        nearest = qd.min(nearest, qd.select(sides & 1, cell[axis], nearest))
-        nearest = qd.min(nearest, qd.select(sides & 2, counts(grid)[axis] - 1 - cell[axis], nearest))
+    for axis, high in qd.static(qd.ndrange(axes, 2)):
+        distance = counts(grid)[axis] - 1 - cell[axis] if qd.static(high) else cell[axis]
+        nearest = qd.min(nearest, qd.select(is_open(grid, axis, high) & (wraps(grid, axis) == 0), distance, nearest))
     return ramp(qd.cast(nearest, qd.f32), 4.0, 10.0)
 
 

@@ -73,6 +73,7 @@ class Solids:
         self._mesh_duration = 1.0
         self._opened_version = -1
         self._up = np.ones(3, np.int32)
+        """At first no axis and not zero, so that every face is opened once, for gas too."""
         self._moving_entered = self._stale = False
 
     @property
