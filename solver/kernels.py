@@ -25,6 +25,9 @@ def func(function: Any) -> Any:
     return qd.func(function)
 
 
+# `and` and `or` without a branch. On booleans `&` and `|` make SPIR-V that is invalid.
+both, either = qd.lang.ops.logical_and, qd.lang.ops.logical_or
+
 if TYPE_CHECKING:
     Array: TypeAlias = Any
     Static: TypeAlias = Any

@@ -14,7 +14,7 @@ from ..grid.layout import Grid, cell_of, counts, strides
 from ..grid.pressure import FULL, PressureSolver, measure_inflow, pressure_drop
 from ..grid.runs import Runs, count, span
 from ..grid.sealed import AIR
-from ..kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, func, kernel
+from ..kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
 from ..rigid.coupling import Coupling
 from ..timing import timed
 from .fields import Fields
@@ -172,7 +172,7 @@ def _update_faces(grid: Grid, fields: Fields, aperture: Floats, kick: Vec3) -> f
                 if place == 0 or place == counts(grid).dot(step):
                     inwards = qd.select(place == 0, 1.0, -1.0)
                     free = fields.bearing[qd.select(place == 0, cell, cell - stride)] < FULL
-                    leaving = qd.select(free & (velocity * inwards > 0.0), velocity, 0.0)
+                    leaving = qd.select(both(free, velocity * inwards > 0.0), velocity, 0.0)
                     values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
             fields.faces[face] = values
     return top_speed

@@ -12,7 +12,7 @@ from ..geometry.solids import Solids
 from ..grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, strides
 from ..grid.noise import PERIOD, WAVELENGTH, noise_at
 from ..grid.runs import count, span
-from ..kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
+from ..kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel, zeros
 from ..timing import timed
 from .advect import vector_at
 from .fields import Fields
@@ -102,7 +102,7 @@ def _carry(
                 back = vector_at(grid, fields.back, cell, axes)
                 offset = back + _drift_at(grid, before, place + back, axes, wrapped).xyz
             rim = qd.min(place, counts(grid) - 1 - place) + corner_offset(grid.wrapped) + Int3(0, 0, 3 - axes)
-            in_the_open = (rim.min() > 0) & (near[cell] == 0)
+            in_the_open = both(rim.min() > 0, near[cell] == 0)
             after[cell] = Vec4(offset, qd.select(in_the_open, qd.min(strength * fields.curl[cell].w, STRONGEST), 0.0))
 
 

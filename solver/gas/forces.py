@@ -9,7 +9,7 @@ from ..forces.fields import ForceFields, Table, accelerated
 from ..geometry.passages import Passages
 from ..grid.layout import Grid, along, cell_of, counts, is_open, neighbour, strides, wraps
 from ..grid.runs import buffer, count, span, store
-from ..kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, func, kernel, ramp
+from ..kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, func, kernel, ramp
 from ..scene.settings import Gas
 from ..timing import timed
 from .advect import centre_velocity, on_face
@@ -155,7 +155,7 @@ def _inland(grid: Grid, cell: Int3, axes: Static) -> float:
     nearest = 1 << 20
     for axis, high in qd.static(qd.ndrange(axes, 2)):
         distance = counts(grid)[axis] - 1 - cell[axis] if qd.static(high) else cell[axis]
-        nearest = qd.min(nearest, qd.select(is_open(grid, axis, high) & (wraps(grid, axis) == 0), distance, nearest))
+        nearest = qd.min(nearest, qd.select(both(is_open(grid, axis, high), wraps(grid, axis) == 0), distance, nearest))
     return ramp(qd.cast(nearest, qd.f32), 4.0, 10.0)
 
 

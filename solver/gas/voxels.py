@@ -13,7 +13,7 @@ from .. import kernels
 from ..errors import SpindriftError
 from ..grid.layout import Grid, corner_offset
 from ..grid.scan import CellList, list_cells, make_list
-from ..kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, func, grown, kernel, zeros
+from ..kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, both, func, grown, kernel, zeros
 from ..scene.limits import MAX_VOXELS
 from ..timing import timed
 
@@ -74,7 +74,7 @@ def _wrapped(tiles: Tiles, voxel: Int3) -> Int3:
 def locate(tiles: Tiles, voxel: Int3) -> int:
     """Where a voxel is stored."""
     inside, index = _wrapped(tiles, voxel), 0
-    if (inside.min() >= 0) & ((voxel_counts(tiles) - inside).min() >= 0):
+    if both(inside.min() >= 0, (voxel_counts(tiles) - inside).min() >= 0):
         within = (inside.x & 7) + 8 * (inside.y & 7) + 64 * (inside.z & ((1 << tiles.depth_bits) - 1))
         index = (tiles.table[_table_index(tiles, inside)] << (6 + tiles.depth_bits)) + within
     return index
@@ -94,7 +94,7 @@ def voxel_of(tiles: Tiles, index: int) -> Int3:
 
 @func
 def in_voxels(tiles: Tiles, voxel: Int3) -> bool:
-    return (voxel.min() >= 0) & ((voxel_counts(tiles) - voxel).min() > 0)
+    return both(voxel.min() >= 0, (voxel_counts(tiles) - voxel).min() > 0)
 
 
 @func

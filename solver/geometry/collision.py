@@ -3,7 +3,7 @@
 import quadrants as qd
 
 from ..grid.layout import Grid, cell_at, corner_offset, counts, extents, in_grid, index_of, is_open, strides
-from ..kernels import Int3, Vec2, Vec3, Vec4, func
+from ..kernels import Int3, Vec2, Vec3, Vec4, both, func
 from .sides import OPEN, Sides
 from .triangles import (
     BLOCK_SHIFT,
@@ -84,7 +84,7 @@ def _meets(triangles: Triangles, triangle: int, source: Vec3, target: Vec3, clea
             early, height = late, _cubic(terms, late)
             late = qd.select(stretch == 0, turns[0], qd.select(stretch == 1, turns[1], 1.0))
             # The last try is for a point that ends too close to the plane.
-            time, found = 1.0, (stretch == 3) & (qd.abs(last) < grazing)
+            time, found = 1.0, both(stretch == 3, qd.abs(last) < grazing)
             if (height > 0.0) != (_cubic(terms, late) > 0.0):
                 span = late - early
                 for _ in range(14):

@@ -11,7 +11,7 @@ import quadrants as qd
 
 from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
 from ..grid.scan import share, shares
-from ..kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, func, kernel, update
+from ..kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
 from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
 SLIVER = 0.02
@@ -49,7 +49,8 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
                     for other in range(8):
                         member = (side >> other) & 1
                         size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
-                        wet |= (member == 1) & (passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep)
+                        marked = passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep
+                        wet = either(wet, both(member == 1, marked))
                     dry = qd.select(side == passages.side[cell], 1, 0)
                     score = size + 100 * qd.select(side & passages.occupied[cell], 3, qd.select(wet, 2, dry))
                     if score > best_score:
@@ -95,7 +96,7 @@ def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3
     """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
     index = index_of(grid, cell)
     total = Vec4(0.0)
-    if (sides.near[index] == 0) & ((counts(grid) - cell).min() > 2):
+    if both(sides.near[index] == 0, (counts(grid) - cell).min() > 2):
         total = Vec4(OPEN_LAYERS)
     elif passages.side[index] != 0:
         for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):

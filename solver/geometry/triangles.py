@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..grid.layout import Grid, counts, index_of
-from ..kernels import Floats, Int2, Int2s, Int3, Int4s, Ints, Vec3, Vec3s, func, kernel, update
+from ..kernels import Floats, Int2, Int2s, Int3, Int4s, Ints, Vec3, Vec3s, both, either, func, kernel, update
 
 BLOCKS = 1
 """The triangle stops fluid. Caps do not."""
@@ -74,7 +74,8 @@ def over_triangle(point: Vec3, a: Vec3, b: Vec3, c: Vec3, slack: float) -> bool:
     for k in qd.static(range(3)):
         edge, offset = corners[(k + 1) % 3] - corners[k], point - corners[k]
         depth = edge.cross(offset).dot(normal)
-        over &= (depth >= 0.0) | (depth * depth <= (slack * slack + 1e-13 * offset.norm_sqr()) * area * edge.norm_sqr())
+        close = depth * depth <= (slack * slack + 1e-13 * offset.norm_sqr()) * area * edge.norm_sqr()
+        over = both(over, either(depth >= 0.0, close))
     return over
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import quadrants as qd
 
 from ..geometry.space import Space
-from ..kernels import Int3, Static, Vec3, func
+from ..kernels import Int3, Static, Vec3, both, func
 from ..scene.settings import Domain
 from ..scene.walls import resolve_walls
 
@@ -116,12 +116,12 @@ def cell_at(grid: Grid, point: Vec3) -> Int3:
 
 @func
 def in_grid(grid: Grid, cell: Int3) -> bool:
-    return (cell.min() >= 0) & ((counts(grid) - cell).min() > 0)
+    return both(cell.min() >= 0, (counts(grid) - cell).min() > 0)
 
 
 @func
 def in_domain(grid: Grid, point: Vec3) -> bool:
-    return (point.min() >= 0.0) & ((extents(grid) - point).min() >= 0.0)
+    return both(point.min() >= 0.0, (extents(grid) - point).min() >= 0.0)
 
 
 @func

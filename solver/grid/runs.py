@@ -10,7 +10,7 @@ therefore go to a local buffer first. On a GPU a run is one cell, and the same c
             results[cell - first] = ...
         store(results, target, first, last)
 
-The inner loop must be free of branches: use `qd.select`, `&` and `|`.
+The inner loop must be free of branches: use `qd.select`, `both` and `either`.
 """
 
 from dataclasses import dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Array, Floats, Ints, Static, func, kernel, on_cpu, zeros
+from ..kernels import Array, Floats, Ints, Static, both, either, func, kernel, on_cpu, zeros
 
 # A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
 PIECES = 4096
@@ -78,7 +78,7 @@ def list_cells(values: Floats, least: float, length: int, listed: CellList, stre
 def _is_listed(values: Floats, least: float, i: int, stretch: Static) -> bool:
     listed = values[i] >= least
     if qd.static(stretch > 1):
-        listed &= (i & (stretch - 1) == 0) | (values[i - 1] < least)
+        listed = both(listed, either(i & (stretch - 1) == 0, values[i - 1] < least))
     return listed
 
 

@@ -12,7 +12,7 @@ from ..geometry.solids import Solids
 from ..geometry.triangles import NONE, Triangles
 from ..grid.layout import Grid, cell_at, index_of
 from ..grid.scan import piece_of, shares
-from ..kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
+from ..kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, both, func, grown, kernel, zeros
 from ..scene.limits import MAX_SPH_PARTICLES, PARTICLES_PER_CELL
 from ..timing import timed
 from .storage import Particles
@@ -126,7 +126,7 @@ def _search(
                     while near:
                         bit = 31 - qd.math.clz(near)
                         near ^= 1 << bit
-                        wanted = (first + bit != i) & (entry - own < MOST)
+                        wanted = both(first + bit != i, entry - own < MOST)
                         if beside_wall and wanted:
                             wanted = _in_sight(grid, triangles, position, slots, i, first + bit)
                         if wanted:

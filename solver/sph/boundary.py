@@ -11,7 +11,7 @@ from ..geometry.sides import BURIED, Sides, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import ENCLOSES, Triangles, at_end, at_start, unit_normal
 from ..grid.layout import Grid, cell_at, in_domain, index_of, strides
-from ..kernels import Int3, Ints, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
+from ..kernels import Int3, Ints, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, both, func, grown, kernel, zeros
 from ..particles.neighbours import row_near
 from ..particles.storage import GONE, ParticleArrays, Particles
 from ..timing import timed
@@ -103,7 +103,7 @@ def ghost_of(ghosts: Ghosts, sample: int, point: Vec3, layer: int) -> tuple[Vec3
     """The offset from a point to a sample's ghost in a layer behind the wall, where the liquid's lattice would go on,
     and its volume; zero if it is for the wall's other side."""
     offset, normal, volume = ghosts.position[sample] - point, ghosts.extra[2 * sample + NORMAL], ghosts.volume[sample]
-    hidden = (volume.y > 0.0) & (offset.dot(normal) > 0.0)
+    hidden = both(volume.y > 0.0, offset.dot(normal) > 0.0)
     return offset - (layer + 0.5) * SPACING * normal, qd.select(hidden, 0.0, volume.x)
 
 
@@ -165,7 +165,7 @@ def _share_volume(grid: Grid, ghosts: Ghosts, count: int, layered: Static) -> No
                 if qd.static(layered):
                     between = offset - 0.5 * SPACING * (facing - normal)
                     crowd += qd.max(alike, 0.0) ** 2 * profile(between.norm(), WENDLAND)
-                    backed = (alike < -0.3) & (offset.dot(normal) < 0.01) & (offset.norm_sqr() < 0.7)
+                    backed = both(alike < -0.3, both(offset.dot(normal) < 0.01, offset.norm_sqr() < 0.7))
                     thin = qd.select(backed, 1.0, thin)
                 else:
                     crowd += alike**2 * profile(offset.norm() / REACH, WENDLAND)

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ..kernels import Floats, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel
+from ..kernels import Floats, Static, Vec3, Vec3s, Vec4, Vec4s, either, func, kernel
 from ..particles.neighbours import Neighbours
 from ..particles.storage import ParticleArrays
 from .smoothing import SPACING
@@ -43,7 +43,7 @@ def detect(position: Vec3s, count: int, lists: Neighbours, state: State, found: 
     for i in range(count):
         gradient, span, wall = colour_gradient(position, lists, state, i), lists.span[i], state.facing[i].norm()
         # In a sheet one particle thick the colour field is level, and only the density tells.
-        outside = (gradient.norm() > STEEPEST_INSIDE) | (state.density[i] < 0.8)
+        outside = either(gradient.norm() > STEEPEST_INSIDE, state.density[i] < 0.8)
         if qd.static(method == DEFICIT):
             near = WALL_NEIGHBOURS * wall
             for entry in range(span[0], span[1]):

@@ -36,6 +36,7 @@ from ..kernels import (
     Vec4,
     Vec4s,
     accumulate,
+    either,
     func,
     kernel,
     ramp,
@@ -123,7 +124,7 @@ def _link(grid: Grid, sides: Sides, field: Field, walls_changed: int) -> None:
                 # What is listed is made of boxes, so one of these is in it if any cell round this one is.
                 for corner in qd.static(range(8)):
                     other = qd.math.clamp(Int3(x, y, z) + 2 * corner_offset(corner) - 1, 0, counts(grid) - 1)
-                    due |= field.crowd[index_of(grid, other)] > 0.0
+                    due = either(due, field.crowd[index_of(grid, other)] > 0.0)
             if due:
                 field.linked[cell] = qd.select(sides.near[cell], BY_WALL, IN_THE_OPEN)
                 for corner in range(8):

@@ -88,7 +88,7 @@ def _wet_box(grid: Grid, field: Field) -> Box:
         for corner in qd.static(range(8)):
             point = 2 * cell_of(grid, field.cells.cells[i]) + corner_offset(corner)
             # Reading first spares nearly all of the atomic operations.
-            if ((point < low) | (point > high)).any() and field.value[index_of(field.lattice, point)] > 0.0:
+            if qd.max(low - point, point - high).max() > 0 and field.value[index_of(field.lattice, point)] > 0.0:
                 qd.atomic_min(low, point)
                 qd.atomic_max(high, point)
     return qd.Matrix.rows([low, high])
