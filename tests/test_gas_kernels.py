@@ -2,6 +2,10 @@
 
 import numpy as np
 import pytest
+from spindrift import kernels
+from spindrift.gas.sweep import sweep
+from spindrift.gas.voxels import Voxels
+from spindrift.grid.layout import make_grid
 from validation import gas
 from validation.gas import CLOSED, SIDES, gas_tank, grid_of, set_velocity
 from validation.running import Run, box, last_of
@@ -47,3 +51,19 @@ def test_diffusion_spreads_at_its_rate_and_keeps_the_mass():
     squares = ((np.arange(32) + 0.5) / 32 - 0.5) ** 2
     assert last.sum() == pytest.approx(first.sum(), rel=5e-3)
     assert (last - first) @ squares / first.sum() == pytest.approx(2 * 0.01 * 0.25, rel=0.06)
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("distance", [1.8, -1.8])
+def test_a_full_tile_that_is_swept_into_empty_ones_loses_nothing(axis, distance):
+    voxels = Voxels(make_grid([12] * 3), 2, coloured=False)
+    voxels.make_room([np.array([[0, 0, 0, 23, 23, 23]])], 0)
+    middle = voxels.tiles.place.to_numpy().tolist().index([8, 8, 8])
+    kernels.write(voxels.content, np.tile([1.0, 0, 0, 0], (512, 1)), 512 * middle)
+    travel = kernels.zeros(kernels.Vec4, voxels.length)
+    kernels.write(travel, np.tile(distance * np.eye(4)[axis], (voxels.length, 1)))
+    voxels.update_live()
+    sweep(voxels, "content", travel, 1.0, axis, 2, keeps_air=False)
+    density = kernels.read(voxels.content, voxels.length)[:, 0].reshape(-1, 512)
+    assert density.sum() == pytest.approx(512, rel=1e-5)
+    assert density[middle].sum() == pytest.approx(512 - 1.8 * 64, rel=1e-5)

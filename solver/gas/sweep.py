@@ -12,7 +12,7 @@ import quadrants as qd
 
 from ..grid.layout import corner_offset
 from ..grid.scan import share, shares
-from ..kernels import Floats, Int2, Ints, Static, Vec4, Vec4s, func, kernel, on_cpu, update
+from ..kernels import Floats, Int2, Ints, Static, Vec4, Vec4s, func, kernel, on_cpu
 from .voxels import AIR, SIDE, TRACE, Tiles, Voxels, locate, voxel_counts, voxel_of
 
 HALO = 3
@@ -23,7 +23,8 @@ def sweep(
 ) -> None:
     """Move the first `channels` of a layer by `scale` times `travel`, which must then be less than two voxels."""
     before, side = getattr(voxels, layer), SIDE if on_cpu() else 1
-    _sweep(voxels.tiles, voxels.live, travel, scale, before, voxels.spare, float(keeps_air), axis, channels, side)
+    live, woken, after = voxels.live, voxels.woken, voxels.spare
+    _sweep(voxels.tiles, live, woken, travel, scale, before, after, float(keeps_air), axis, channels, side)
     voxels.swap(layer)
 
 
@@ -122,6 +123,7 @@ def _fetch(
 def _sweep(
     tiles: Tiles,
     live: Ints,
+    woken: Ints,
     travel: Vec4s,
     scale: float,
     before: Vec4s,
@@ -131,7 +133,8 @@ def _sweep(
     channels: Static,
     side: Static,
 ) -> None:
-    """Tiles that are not `live` must be zero in both layers."""
+    """Tiles that are not `live` must be zero in both layers. Those that receive something become live at the end, so
+    that no thread's work depends on which came first."""
     plane, trace = qd.static(side * (side + 2 * HALO), 2.0 * side * side * TRACE)
     for number in range(shares((tiles.count[0] << (6 + tiles.depth_bits)) // (side * side))):
         bits, work = 6 + tiles.depth_bits, qd.Vector.zero(qd.f32, 12 * plane)
@@ -145,7 +148,10 @@ def _sweep(
             room = voxel_counts(tiles) - voxel
             length, width = qd.min(room.dot(along), side), qd.select(axis == 0, room.y, room.x)
             ends, wanted = Int2(locate(tiles, voxel - along), locate(tiles, voxel + along * length)), 0
-            if room.min() > 0 and live[corner >> bits] | live[ends.x >> bits] | live[ends.y >> bits]:
+            # Content comes from up to two voxels away, and the tile between may be empty.
+            far = Int2(locate(tiles, voxel - 2 * along), locate(tiles, voxel + along * (length + 1))) >> bits
+            near = live[corner >> bits] | live[ends.x >> bits] | live[ends.y >> bits]
+            if room.min() > 0 and near | live[far.x] | live[far.y]:
                 _find_lines(tiles, corner, ends, axis, length, firsts)
                 wanted = live[corner >> bits]
                 if not wanted:
@@ -153,7 +159,8 @@ def _sweep(
             if wanted:
                 moved = _fetch(before, firsts, length, sideways, work, channels, side) > trace
                 if moved:
-                    update(live, corner >> bits, 1)
+                    if not live[corner >> bits]:
+                        woken[corner >> bits] = 1
                     for line in range(HALO - 1, length + HALO + 2):
                         moves = [travel[firsts[line] + row * sideways][axis] for row in qd.static(range(side))]
                         for row in qd.static(range(side)):
@@ -170,3 +177,6 @@ def _sweep(
                     for line, row in qd.ndrange(side, side):
                         if line >= length or row >= width:
                             after[corner + line * step + row * sideways] = Vec4(0.0)
+    for tile in range(tiles.count[0]):
+        if woken[tile]:
+            live[tile], woken[tile] = 1, 0

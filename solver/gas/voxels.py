@@ -129,6 +129,8 @@ class Voxels:
         """Over places: 1 where there should be a tile."""
         self.live = zeros(qd.i32, places + 1)
         """Over tiles: whether it holds anything, as of `update_live`."""
+        self.woken = zeros(qd.i32, places + 1)
+        """Over tiles: zero except within a sweep."""
         self._listed, self._source = make_list(places), zeros(qd.i32, places + 1)
 
     @property
@@ -265,7 +267,7 @@ def _find_live(tiles: Tiles, content: Vec4s, live: Ints) -> None:
     for tile in range(tiles.count[0]):
         live[tile] = 0
     for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
-        for index in range(64 * layer, qd.select(live[layer >> tiles.depth_bits], 0, 64 * layer + 64)):
+        for index in range(64 * layer, 64 * layer + 64):
             if content[index].max() > TRACE:
                 live[layer >> tiles.depth_bits] = 1
                 break
