@@ -19,6 +19,8 @@ from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
 from .vertices import keep_inside, place_vertices
 
 _ROUNDS = 5
+# Cells that share one atomic operation.
+_BATCH = 64
 Box: Any = qd.types.matrix(2, 3, qd.i32)
 
 
@@ -84,13 +86,15 @@ def _contour(grid: Grid, field: Field) -> tuple[np.ndarray, np.ndarray]:
 def _wet_box(grid: Grid, field: Field) -> Box:
     """The first and the last point."""
     low, high = Int3(1 << 20), Int3(-(1 << 20))
-    for i in range(field.cells.count[0]):
-        for corner in qd.static(range(8)):
-            point = 2 * cell_of(grid, field.cells.cells[i]) + corner_offset(corner)
-            # Reading first spares nearly all of the atomic operations.
-            if qd.max(low - point, point - high).max() > 0 and field.value[index_of(field.lattice, point)] > 0.0:
-                qd.atomic_min(low, point)
-                qd.atomic_max(high, point)
+    for batch in range((field.cells.count[0] + _BATCH - 1) // _BATCH):
+        first, last = Int3(1 << 20), Int3(-(1 << 20))
+        for i in range(_BATCH * batch, qd.min(_BATCH * (batch + 1), field.cells.count[0])):
+            for corner in qd.static(range(8)):
+                point = 2 * cell_of(grid, field.cells.cells[i]) + corner_offset(corner)
+                if field.value[index_of(field.lattice, point)] > 0.0:
+                    first, last = qd.min(first, point), qd.max(last, point)
+        qd.atomic_min(low, first)
+        qd.atomic_max(high, last)
     return qd.Matrix.rows([low, high])
 
 
