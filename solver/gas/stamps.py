@@ -12,6 +12,8 @@ from ..geometry.space import Space
 
 _MOST_POSES = 12
 _SHEET_LAYERS = 3
+# The most voxels along a box, which one thread walks.
+_BOX = 16
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ def stamp_of_dab(dab: Dab, counts: np.ndarray, per_cell: np.ndarray) -> Stamp:
     voxels = np.indices(high - low).reshape(3, -1).T + low
     cover = dab.cover(((voxels + 0.5) / per_cell)[:, :axes])
     rows = np.column_stack([voxels, cover, np.zeros(voxels.shape)])[cover > 0].astype(np.float32)
-    return Stamp(rows, np.array([[*low, *(high - 1)]])[: len(rows)], 2 * dab.radius)
+    firsts = low + _BOX * np.indices(-((low - high) // _BOX)).reshape(3, -1).T
+    boxes = np.hstack([firsts, np.minimum(firsts + _BOX, high) - 1])
+    return Stamp(rows, boxes if len(rows) else boxes[:0], 2 * dab.radius)
 
 
 class Stamper:

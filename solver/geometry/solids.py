@@ -10,7 +10,7 @@ from .. import kernels
 from ..grid.layout import Grid
 from ..kernels import Array, Int2, Int4, Vec3, Vec4, grown, zeros
 from ..timing import timed
-from . import triangles
+from . import binning
 from .objects import Obstacle
 from .passages import Passages, choose_sides, open_faces
 from .sides import Sides, divide_cells
@@ -67,6 +67,7 @@ class Solids:
         self.placed: list[tuple[Obstacle, int]] = []
         """Each collider of the frame, and its first triangle."""
         self._dirty, self._tally, self._was_near = (zeros(qd.i32, size) for _ in range(3))
+        self._threads = binning.Threads()
         self._still: list[Obstacle] = []
         self._moving: list[Obstacle] = []
         self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
@@ -194,12 +195,13 @@ class Solids:
 
     def _enter(self, first: int, last: int, kept: int, bit: int) -> int:
         """Replace the entries from `kept` on by those of some triangles, and return the new number of entries."""
+        starts = self._threads.plan(self.grid, self.triangles, first, last)
         while True:
-            triangles.withdraw(self.grid, self.triangles, kept, self._dirty)
-            needed = triangles.enter(self.grid, self.triangles, first, last, kept, self._dirty)
+            binning.withdraw(self.grid, self.triangles, kept, self._dirty)
+            needed = binning.enter(self.grid, self.triangles, first, last, starts, kept, self._dirty)
             if needed <= self.triangles.entries.shape[0]:
                 break
-            triangles.withdraw(self.grid, self.triangles, kept, self._dirty)
+            binning.withdraw(self.grid, self.triangles, kept, self._dirty)
             self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
-        triangles.mark_inside(self.grid, self.triangles, first, last, bit, self._tally, self.sides.inside)
+        binning.mark_inside(self.grid, self.triangles, first, last, starts, bit, self._tally, self.sides.inside)
         return needed
