@@ -27,7 +27,7 @@ class Shells:
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """For each node of a graph with edges from `first` to `second`, the lowest node that it is connected to."""
-    root = np.arange(count)
+    root = np.arange(count, dtype=np.int64)
     while len(first):
         np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
         while not np.array_equal(higher := root[root], root):
