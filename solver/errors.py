@@ -11,3 +11,19 @@ class InputError(SpindriftError):
 
 class Stopped(Exception):
     """The user has asked for the work to end."""
+
+
+class DeviceError(SpindriftError):
+    """One device could not do the work, and another may. The text follows the device's name: "ran out of memory"."""
+
+
+class OutOfMemory(DeviceError):
+    def __init__(self, message: str = "ran out of memory") -> None:
+        super().__init__(message)
+
+
+class Unstable(SpindriftError):
+    """Numbers are no longer finite. The cause is the scene, or a GPU that has failed without saying so."""
+
+    def __init__(self, message: str = "The simulation became unstable. Please report this scene") -> None:
+        super().__init__(message)

@@ -4,14 +4,22 @@ Arrays are flat, in f32 and i32. Constants that kernels read are compiled in, wh
 folder is named by a digest of the source (device.py).
 """
 
+import math
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import quadrants as qd
 from quadrants.types.enums import Layout
 
+from .errors import DeviceError
+from .scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
+
+largest_array = MAX_ARRAY_BYTES
+"""In bytes, on the device that has been started. Past it an index would overflow, without a word."""
 
 
 def kernel(function: Any) -> Any:
@@ -59,11 +67,29 @@ def on_cpu() -> bool:
     return qd.cfg.arch == qd.cpu
 
 
+def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__) -> None:
+    """On Vulkan and Metal, Quadrants never frees an array that is dropped while a launch may still use it."""
+    with suppress(Exception):  # the device is lost, or Python is ending
+        if array.arr is not None and qd.cfg.arch in (qd.vulkan, qd.metal):
+            qd.sync()
+    free(array)
+
+
+qd.Ndarray.__del__ = _free_when_idle
+
+
+def _element_bytes(element: Any) -> int:
+    return 4 * math.prod(element.get_shape()) if hasattr(element, "get_shape") else 4
+
+
 def zeros(element: Any, length: int) -> Array:
     """On the CPU a page of it takes no memory until it is written to.
 
     Quadrants gives each array fresh pages from the system, which are zero, but `qd.ndarray` then writes to them all.
     """
+    if (size := int(length) * _element_bytes(element)) > largest_array:
+        most, needed = format_bytes(largest_array), format_bytes(size)
+        raise DeviceError(f"takes no array over {most}, and the bake has come to need one of {needed}")
     if not on_cpu():
         return qd.ndarray(element, max(length, 1))
     array, shape, program = qd.ndarray(element, 1), (max(int(length), 1),), qd.lang.impl.get_runtime().prog
@@ -83,7 +109,7 @@ def fill(array: qd.types.NDArray, count: int, value: int) -> None:
 
 def room_for(count: int) -> int:
     """A length that leaves an array room to grow."""
-    return count + count // 4 + 1024
+    return int(count * GROWTH) + 1024
 
 
 def _flat(values: np.ndarray) -> np.ndarray:
@@ -114,7 +140,7 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
     """The array if it is long enough, or else a longer one with the same first `keep` elements."""
     if array.shape[0] >= length:
         return array
-    longer = zeros(element, room_for(length))
+    longer = zeros(element, max(length, min(room_for(length), largest_array // _element_bytes(element))))
     if keep:
         copy(array, longer, keep)
     return longer

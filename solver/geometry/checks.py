@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..scene import limits
-from ..scene.channels import channels
+from ..scene.channels import channels, is_coloured
 from ..scene.job import Job
 from ..scene.track import Track
 from .bodies import enclosed_shares, sample, volume
@@ -32,6 +32,9 @@ def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
             transfer=scene.liquid.transfer,
             whitewater=scene.liquid.whitewater,
             save_particles=scene.output.particles,
+            surface=scene.output.surface,
+            viscous=scene.liquid.viscosity > 0,
+            looks=is_coloured(scene) + scene.output.age,
         )
     limits.check_limits(estimate, frames)
     return estimate

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..errors import SpindriftError
+from ..errors import Unstable
 
 
 @dataclass(frozen=True)
@@ -24,4 +24,4 @@ def frame_stats(solves: list[Convergence]) -> dict[str, float]:
 
 def check_stable(*numbers: float) -> None:
     if not math.isfinite(sum(numbers)):
-        raise SpindriftError("The simulation became unstable. Please report this scene")
+        raise Unstable

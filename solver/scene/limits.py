@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
-# Kernels index with 32 bits, and a cell has up to twelve values in one array.
+# Kernels count an array's numbers in 31 bits, and a cell has up to twelve in one array.
+MAX_ARRAY_BYTES = 4 * (2**31 - 1)
 MAX_CELLS = 150_000_000
 MAX_PARTICLES = 200_000_000
 MAX_SPH_PARTICLES = 40_000_000
@@ -16,6 +17,8 @@ MAX_TRIANGLES = 20_000_000
 MAX_FRAMES = 100_000
 
 PARTICLES_PER_CELL = 8
+GROWTH = 1.25
+"""An array that has to grow takes this much of what it needs."""
 
 _BYTES_AT_START = 300e6
 _BYTES_PER_CELL = 450
@@ -24,6 +27,12 @@ _BYTES_PER_VOXEL = 120
 _BYTES_PER_PARTICLE = {"flip": 100, "apic": 190, "sph": 480}
 _BYTES_PER_VERTEX = 50
 _BYTES_PER_SAVED_PARTICLE = 24
+
+# Of the arrays on a GPU: all that a cell has, and its part of the largest.
+_GPU_CELL_BYTES = {"flip": (327, 48), "sph": (160, 32), "gas": (379, 36)}
+_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 179, 156, 45
+_GPU_PARTICLE_BYTES = {"flip": 56, "sph": 410}
+_VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,10 @@ class Estimate:
     """Bytes while baking."""
     disk: int
     """Bytes for all frames."""
+    gpu_memory: int
+    """Bytes of arrays at the start. A GPU holds every cell's, where the CPU spares those of empty space."""
+    largest_array: int
+    """In bytes."""
     voxels: int = 0
     most_particles: int = MAX_PARTICLES
 
@@ -56,13 +69,20 @@ def estimate(
     transfer: str = "flip",
     whitewater: float = 0.0,
     save_particles: bool = False,
+    surface: bool = True,
+    viscous: bool = False,
+    looks: int = 0,
 ) -> Estimate:
-    """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³."""
+    """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³.
+
+    `looks` counts what particles carry for shaders: their colour and their age.
+    """
     cell_size = max(size) / resolution
     cells = count_cells(size, resolution)
     liquid_cells = min(liquid_volume / cell_size**3, math.prod(cells))
     particles = round(liquid_cells * PARTICLES_PER_CELL)
-    memory = _BYTES_AT_START + math.prod(n + 4 for n in cells) * _BYTES_PER_CELL
+    stored = math.prod(n + 4 for n in cells)
+    memory = _BYTES_AT_START + stored * _BYTES_PER_CELL
     memory += particles * _BYTES_PER_PARTICLE[transfer if solver == "flip" else solver]
     froth = min(3 * whitewater * particles, MAX_WHITEWATER)
     memory += froth * _BYTES_PER_PARTICLE["apic"]
@@ -73,7 +93,12 @@ def estimate(
     # With the default interval.
     checkpoint_bytes = (1 + frames // 24) * particles * _BYTES_PER_SAVED_PARTICLE
     disk, most = round(frames * frame_bytes + checkpoint_bytes), MAX_SPH_PARTICLES if solver == "sph" else MAX_PARTICLES
-    return Estimate(cell_size, cells, particles, round(memory), disk, most_particles=most)
+    room, (per_cell, widest) = GROWTH * particles, _GPU_CELL_BYTES[solver]
+    per_cell += surface * _GPU_SURFACE_BYTES + (viscous and solver == "flip") * _GPU_VISCOSITY_BYTES
+    extras = _VECTOR_BYTES * (looks + (1 if solver == "sph" else 3 * (transfer == "apic")))
+    on_gpu = stored * per_cell + room * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
+    largest = max(stored * widest, room * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph")))
+    return Estimate(cell_size, cells, particles, round(memory), disk, round(on_gpu), round(largest), 0, most)
 
 
 def flat_axis(size: Sequence[float], resolution: int) -> int | None:
@@ -98,9 +123,11 @@ def estimate_gas(size: Sequence[float], resolution: int, frames: int, *, detail:
     cells = count_gas_cells(size, resolution)
     detail = gas_detail(detail, flat=min(cells) == 1)
     voxels = math.prod(cells) * (detail**2 if min(cells) == 1 else detail**3 / 4)
-    memory = _BYTES_AT_START + math.prod(n + 4 for n in cells) * _BYTES_PER_GAS_CELL + voxels * _BYTES_PER_VOXEL
+    stored, (per_cell, widest) = math.prod(n + 4 for n in cells), _GPU_CELL_BYTES["gas"]
+    memory = _BYTES_AT_START + stored * _BYTES_PER_GAS_CELL + voxels * _BYTES_PER_VOXEL
     frame_bytes = 1.5 * voxels if min(cells) == 1 else channels * voxels
-    return Estimate(max(size) / resolution, cells, 0, round(memory), round(frames * frame_bytes), round(voxels))
+    on_gpu, disk = stored * (per_cell + (detail > 1) * _GPU_DETAIL_BYTES), round(frames * frame_bytes)
+    return Estimate(max(size) / resolution, cells, 0, round(memory), disk, on_gpu, stored * widest, round(voxels))
 
 
 def format_bytes(count: float) -> str:
@@ -114,6 +141,10 @@ def check_limits(size: Estimate, frames: int) -> None:
         raise InputError(f"The domain has {cells:,} cells, over the limit of {MAX_CELLS:,}; {needs}")
     if size.particles > (most := size.most_particles):
         raise InputError(f"The liquid has {size.particles:,} particles, over the limit of {most:,}; {needs}")
+    if size.largest_array > MAX_ARRAY_BYTES:
+        most = size.particles * MAX_ARRAY_BYTES // size.largest_array
+        limit = f"the limit of {most:,} for APIC with these outputs"
+        raise InputError(f"The liquid has {size.particles:,} particles, over {limit}; {needs}")
     if size.voxels > MAX_VOXELS:
         raise InputError(f"The gas has about {size.voxels:,} voxels, over the limit of {MAX_VOXELS:,}; {needs}")
     if frames > MAX_FRAMES:
