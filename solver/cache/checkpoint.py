@@ -1,11 +1,15 @@
 """A solver's state after the latest finished frame: plain arrays, never a pickle."""
 
 import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from .files import replacing
+from .files import patiently, replacing
 from .folder import BakeFolder
 
 
@@ -18,12 +22,24 @@ def read_checkpoint(folder: BakeFolder, frame: int | None = None) -> tuple[int, 
     """The frame and the state of the latest checkpoint, or of that frame's."""
     kept = frame is not None and folder.frame_file("checkpoint", frame).exists()
     path = folder.frame_file("checkpoint", frame or 0) if kept else folder.checkpoint
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            state = dict(arrays)
+    with _opened(path) as arrays:
+        state = dict(arrays)
         found = int(state.pop("frame"))
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot resume: {path} is missing or damaged") from error
     if frame not in (None, found):
         raise InputError(f"Cannot resume: {folder.path} has no checkpoint for frame {frame}")
     return found, state
+
+
+def checkpoint_frame(folder: BakeFolder) -> int:
+    """That of the latest checkpoint."""
+    with _opened(folder.checkpoint) as arrays:
+        return int(arrays["frame"])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    try:
+        with patiently(partial(np.load, path, allow_pickle=False)) as arrays:
+            yield arrays
+    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot resume: {path} is missing or damaged") from error

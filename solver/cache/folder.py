@@ -2,15 +2,19 @@
 
 import json
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import InputError
-from .files import PARTIAL_SUFFIX, replacing
+from .files import PARTIAL_SUFFIX, is_litter, patiently, remove, replacing
 
 FORMAT_VERSION = 1
+# Blender reads and deletes on its main thread, and cannot wait long for a file that is held.
+_SECONDS_TO_READ, _SECONDS_TO_DELETE = 0.5, 2.0
 
 POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary")
 _SUFFIXES = {**dict.fromkeys(POINT_KINDS, "ply"), "volume": "vdb", "image": "png", "checkpoint": "npz"}
@@ -28,6 +32,7 @@ class BakeRecord:
 
     settings: dict[str, Any]
     device: str
+    """The latest. The statistics have each frame's."""
     inputs: str
     """A digest of the meshes, by which Resume knows that they are the same."""
     frames: list[int] = field(default_factory=list)
@@ -36,6 +41,17 @@ class BakeRecord:
     error: str = ""
     warnings: list[str] = field(default_factory=list)
     format: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class DeviceSpan:
+    """Frames in a row that one device has made."""
+
+    first: int
+    last: int
+    device: str
+    reason: str
+    """Why it took over, or why better devices were passed over."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,10 @@ class BakeFolder:
     @property
     def lock(self) -> Path:
         return self.path / "solver.lock"
+
+    @property
+    def stats(self) -> Path:
+        return self.path / "stats.jsonl"
 
     @property
     def checkpoint(self) -> Path:
@@ -78,7 +98,7 @@ class BakeFolder:
         """The bake's record, or None before the solver has started."""
         path = self.path / "bake.json"
         try:
-            content = json.loads(path.read_bytes())
+            content = json.loads(patiently(path.read_bytes, _SECONDS_TO_READ))
             if content["format"] > FORMAT_VERSION:
                 raise InputError(f"{self.path} was baked by a newer Spindrift")
             return BakeRecord(**content)
@@ -94,26 +114,47 @@ class BakeFolder:
     def read_stats(self) -> list[dict[str, Any]]:
         """One entry for each frame. A last line that is still being written is left out."""
         try:
-            return [json.loads(line) for line in (self.path / "stats.jsonl").read_bytes().split(b"\n")[:-1]]
+            lines = patiently(self.stats.read_bytes, _SECONDS_TO_READ).split(b"\n")
         except FileNotFoundError:
             return []
+        return [json.loads(line) for line in lines[:-1]]
+
+    def device_spans(self) -> list[DeviceSpan]:
+        runs = (list(run) for _, run in groupby(self.read_stats(), lambda entry: entry["device"]))
+        return [
+            DeviceSpan(run[0]["frame"], run[-1]["frame"], run[0]["device"], run[0].get("device_change", ""))
+            for run in runs
+        ]
 
     def append_stats(self, entry: dict[str, Any]) -> None:
-        with (self.path / "stats.jsonl").open("ab") as file:
+        with patiently(lambda: self.stats.open("ab")) as file:
             file.write(json.dumps(entry).encode() + b"\n")
 
     def rewrite_stats(self, entries: list[dict[str, Any]]) -> None:
-        with replacing(self.path / "stats.jsonl") as file:
+        with replacing(self.stats) as file:
             file.writelines(json.dumps(entry).encode() + b"\n" for entry in entries)
 
+    def cut_stats(self, last: int) -> None:
+        """Drop the entries after a frame."""
+        if self.stats.exists():
+            patiently(lambda: self.rewrite_stats([entry for entry in self.read_stats() if entry["frame"] <= last]))
+
     def delete(self) -> None:
-        """Remove the files that Spindrift wrote, and the folders that this leaves empty. Links are not followed."""
+        """Remove the files that Spindrift wrote, and the folders that this leaves empty. Links are not followed.
+
+        A file that stays held does not save the others. Its error is raised at the end."""
+        deadline, failure = time.monotonic() + _SECONDS_TO_DELETE, None
         for path in self._entries(self.path):
             if path.is_dir() and not path.is_symlink():
                 if re.fullmatch(r"job(/\d+)?", path.relative_to(self.path).as_posix()):
                     _remove_if_empty(path)
             elif _OUR_FILES.fullmatch(path.relative_to(self.path).as_posix()):
-                path.unlink()
+                try:
+                    remove(path, deadline - time.monotonic())
+                except PermissionError as error:
+                    failure = error
+        if failure:
+            raise failure
         _remove_if_empty(self.path)
 
     def _entries(self, folder: Path) -> list[Path]:
@@ -126,4 +167,7 @@ class BakeFolder:
 
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
+        entries = list(folder.iterdir())
+        for path in entries if all(map(is_litter, entries)) else ():
+            path.unlink()
         folder.rmdir()

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError
+from .files import patiently
 from .folder import BakeFolder
 
 BUSY = "Another solver is baking into"
+# A folder that cannot be written to gives the same error as a held file.
+_SECONDS_TO_OPEN = 3.0
 
 if sys.platform == "win32":
     import msvcrt
@@ -23,7 +26,7 @@ else:
 
 @contextmanager
 def locked(folder: BakeFolder) -> Iterator[None]:
-    with folder.lock.open("ab") as file:
+    with patiently(lambda: folder.lock.open("ab"), _SECONDS_TO_OPEN) as file:
         try:
             _take(file.fileno())
         except (BlockingIOError, PermissionError) as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..bake import check_job
+from ..cache.files import is_litter
 from ..errors import InputError
 from ..preview import compare
 from ..scene.job import Job
@@ -23,7 +24,7 @@ def check_wedge(scene: Path, overrides: dict[str, Any], key: str, values: list[s
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     ours = {SHEET, *(str(number + 1) for number in range(len(values)))}
-    if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours):
+    if others := sorted(path.name for path in folder.glob("[!.]*") if path.name not in ours and not is_litter(path)):
         raise InputError(f"{folder} already holds '{others[0]}', which is no part of this wedge: choose a new folder")
     scenes = [read_scene(scene, {**overrides, key: parse_value(value)}) for value in values]
     if key.lower().partition(".")[0] in _IDLE_TABLES[solver := scenes[0].domain.solver]:
