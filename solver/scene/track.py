@@ -1,7 +1,5 @@
 """One object of a scene over time: its shape, its motion and its keys."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +14,7 @@ from .shapes import Mesh, box_mesh, read_mesh_file, sphere_mesh
 
 _DEGREES_PER_SAMPLE = 20
 _MOST_SAMPLES = 256
+_MESHES_KEPT = 4
 
 
 class Track(Keyed):
@@ -25,8 +24,8 @@ class Track(Keyed):
         self._frames, self._matrices, self._numbers = np.zeros(1), np.eye(4)[None], np.zeros(1, int)
         self._pivot = np.zeros(3)
         self._triangles = np.empty((0, 3), int)
-        read = self._open_shape(folder)
-        self._mesh = lru_cache(maxsize=4)(lambda number: self._checked(*read(number)))
+        self._source = self._open_shape(folder)
+        self._recent: dict[int, Mesh] = {}
 
     @property
     def still(self) -> bool:
@@ -60,12 +59,21 @@ class Track(Keyed):
         linear = euler_matrix(self.value("rotation", frame)) * self.settings.scale
         return affine(linear, self._pivot + self.value("position", frame))
 
-    def _open_shape(self, folder: Path) -> Callable[[int], Mesh]:
+    def _mesh(self, number: int) -> Mesh:
+        """A track is plain data, so that it can go to the process that runs a GPU."""
+        if (mesh := self._recent.pop(number, None)) is None:
+            source = self._source
+            mesh = self._checked(*(recording.read_mesh(source, number) if isinstance(source, Path) else source))
+        self._recent = dict([*self._recent.items(), (number, mesh)][-_MESHES_KEPT:])
+        return mesh
+
+    def _open_shape(self, folder: Path) -> Path | Mesh:
+        """A recording's folder, or the one mesh."""
         shape = self.settings
         if shape.recording is not None:
             path = folder / shape.recording
             self._frames, self._matrices, self._numbers = recording.read_motion(path)
-            return lambda number: tuple(recording.read_mesh(path, number))  # type: ignore[return-value]
+            return path
         if shape.box:
             self._pivot = np.add(shape.box.min, shape.box.max) / 2
             mesh = box_mesh(np.subtract(shape.box.max, shape.box.min))
@@ -74,7 +82,7 @@ class Track(Keyed):
             mesh = sphere_mesh(shape.sphere.radius)
         else:
             mesh = read_mesh_file(folder / str(shape.mesh).replace("\\", "/"))
-        return lambda _: mesh
+        return mesh
 
     def _checked(self, vertices: np.ndarray, triangles: np.ndarray) -> Mesh:
         check_triangles(self.name, len(triangles))
