@@ -1,35 +1,38 @@
-"""The frame loop: from a job to a bake folder."""
+"""From a job to a bake folder, on one device after another if need be."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
 
-from . import device, timing
-from .cache.checkpoint import read_checkpoint, write_checkpoint
+from .cache.checkpoint import checkpoint_frame, read_checkpoint, write_checkpoint
+from .cache.files import is_litter
 from .cache.folder import BakeFolder, BakeRecord
 from .cache.lock import locked
-from .cache.writer import FrameWriter
 from .errors import InputError, SpindriftError, Stopped
 from .geometry import checks
 from .geometry.objects import Objects
 from .memory import physical_memory
-from .origin import Origin, check_origin, take_frames
+from .origin import Origin, check_origin, start_over, take_frames
+from .runtime.choice import Succession
+from .runtime.drivers import Device
+from .runtime.running import Work
 from .scene.job import Job
 from .scene.limits import Estimate, format_bytes
 from .scene.load import parse_scene
-from .solvers import Advancing, Solver, make_solver
+from .simulate import Stretch
 
 
 @dataclass(frozen=True)
 class Controls:
     stop: Event = field(default_factory=Event)
     """Once set, the bake stops after the substep that it is in."""
-    started: Callable[[BakeRecord], None] = lambda record: None
+    checking: Callable[[str], None] = lambda news: None
+    """Hears of each trial of a device, which takes a while."""
+    started: Callable[[BakeRecord, list[str]], None] = lambda record, reasons: None
+    """Called for each device that takes the bake up, with why those before it gave way."""
     finished_frame: Callable[[dict[str, Any]], None] = lambda stats: None
 
 
@@ -46,36 +49,32 @@ def bake(
     controls, folder, scene, digest = controls or Controls(), BakeFolder(path), job.scene, job.digest()
     (first, last), earlier = scene.frames, _check_folder(folder, job, digest, resume)
     taken = check_origin(origin, scene) if origin else None
+    state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
     objects, size, warnings = check_job(job)
-    device_name = device.start(scene.domain.device, kernel_cache, memory=size.memory)
-    record = BakeRecord(asdict(scene), device_name, digest, warnings=warnings)
-    explained = partial(_explained, size, device_name, folder)
-
-    with explained():
-        solver: Advancing
-        if origin and origin.rebuilds:
-            from .liquid.replay import Replay
-
-            solver, last = Replay(job, objects, origin.folder, meshes=not origin.farm), taken or 0
-        else:
-            solver = simulator = make_solver(scene, objects)
-            if origin:
-                _load(simulator, origin.folder, taken)
+    with _explained(folder):
+        domain = scene.domain
+        devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
+        record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=warnings)
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             if origin and taken is not None:
                 take_frames(origin, taken, folder, record, first)
-                if record.frames:
-                    write_checkpoint(folder, taken, solver.save())
+                if state:
+                    write_checkpoint(folder, taken, state)
+                    del state
+                else:
+                    last = taken
             elif earlier:
-                record.frames = _restore(simulator, folder, first)
-            with _recorded(folder, record), explained():
-                controls.started(record)
-                if origin and origin.farm and scene.output.surface:
-                    origin.farm(origin.folder, folder, range(first, last + 1))
-                _run(job, solver, folder, record, controls, last)
-                if not (origin and origin.rebuilds):
-                    record.warnings += checks.check_emitted(job, objects.emitted.tolist(), warnings)
+                record.frames = _finished_frames(folder, first)
+            with _recorded(folder, record), _explained(folder):
+                rebuild = origin if origin and origin.rebuilds else None
+                if rebuild and rebuild.farm and scene.output.surface:
+                    rebuild.farm(rebuild.folder, folder, range(first, last + 1))
+                emitted = _make_frames(job, objects, folder, record, last, rebuild, devices, controls)
+                if last < scene.frames[1]:
+                    raise Stopped
+                if not rebuild:
+                    record.warnings += checks.check_emitted(job, emitted, warnings)
     return record
 
 
@@ -87,31 +86,45 @@ def check_job(job: Job) -> tuple[Objects, Estimate, list[str]]:
     warnings = checks.check_emitters(job, objects) + checks.check_colliders(job, objects)
     size = checks.check_size(job, checks.filled_volume(objects))
     if size.memory > physical_memory():
-        has = format_bytes(physical_memory())
-        raise InputError(f"{_needs(size)}, and this machine has {has}. Lower the resolution")
+        needs, has = format_bytes(size.memory), format_bytes(physical_memory())
+        raise InputError(f"The bake needs about {needs} of memory, and this machine has {has}. Lower the resolution")
     return objects, size, warnings
 
 
-def _run(job: Job, solver: Advancing, folder: BakeFolder, record: BakeRecord, controls: Controls, last: int) -> None:
-    """A bake whose `last` frame is before the scene's counts as stopped."""
+def _make_frames(
+    job: Job,
+    objects: Objects,
+    folder: BakeFolder,
+    record: BakeRecord,
+    last: int,
+    rebuild: Origin | None,
+    devices: Succession,
+    controls: Controls,
+) -> list[int]:
+    """Those after the record's, up to `last`. Returns how much each emitter has made.
 
-    def check_stop() -> None:
-        if controls.stop.is_set():
-            raise Stopped
+    Only the last device works in this process, so each gets the objects as they are now.
+    """
+    first, tried = job.scene.frames[0], set[Device]()
 
-    writer = FrameWriter(folder, record, controls.finished_frame)
-    try:
-        for frame in range(job.scene.frames[0] + len(record.frames), last + 1):
-            check_stop()
-            start = time.perf_counter()
-            outputs = solver.advance(job.inputs(frame), check_stop)
-            seconds = round(time.perf_counter() - start, 4)
-            outputs.stats.update(frame=frame, seconds=seconds, device=record.device, stages=timing.collect())
-            writer.write(frame, outputs, solver.save, job.time_scale(frame))
-    finally:
-        writer.wait()
-    if last < job.scene.frames[1]:
-        raise Stopped
+    def prepare() -> Work:
+        if tried and rebuild:
+            start_over(rebuild, folder, record, range(first, last + 1))
+        elif tried:
+            record.frames = _finished_frames(folder, first)
+        tried.add(devices.device)
+        record.device, change = devices.device.label, ". ".join(devices.reasons)
+        folder.write_record(record)
+        controls.started(record, devices.reasons)
+        frames, source = range(first + len(record.frames), last + 1), rebuild.folder if rebuild else None
+        return Stretch(job, objects, folder, frames, record.device, change, source, not (rebuild and rebuild.farm)).run
+
+    def finished(stats: dict[str, Any]) -> None:
+        record.frames.append(stats["frame"])
+        folder.write_record(record)
+        controls.finished_frame(stats)
+
+    return devices.run(prepare, finished)
 
 
 def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> BakeRecord | None:
@@ -119,37 +132,29 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
     if folder.path.exists() and not folder.path.is_dir():
         raise InputError(f"{folder.path} is a file, not a folder")
     record = folder.read_record()
-    if record is None:
-        ours = {folder.job.parent.name, folder.log.name, folder.lock.name, "bake.json.partial", ".DS_Store"}
-        if others := sorted(entry.name for entry in folder.path.glob("*") if entry.name not in ours):
+    ours = {folder.job.parent.name, folder.log.name, folder.lock.name, "bake.json", "bake.json.partial"}
+    others = sorted(entry.name for entry in folder.path.glob("*") if entry.name not in ours and not is_litter(entry))
+    if record is None or (record.state == "failed" and not record.frames and not others):
+        if others:
             raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
-    elif not resume:
+        return None
+    if not resume:
         raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
-    elif changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * (record.inputs != digest):
+    if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * (record.inputs != digest):
         raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")
-    elif record.frames and record.frames[-1] > job.scene.frames[1]:
+    if record.frames and record.frames[-1] > job.scene.frames[1]:
         raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")
     return record
 
 
-def _load(solver: Solver, folder: BakeFolder, frame: int | None = None) -> int:
-    """Load a frame's checkpoint or the latest, and return its frame."""
-    frame, state = read_checkpoint(folder, frame)
-    try:
-        solver.load(state)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"Cannot resume: the checkpoint in {folder.path} does not fit this scene") from error
-    return frame
-
-
-def _restore(solver: Solver, folder: BakeFolder, first: int) -> list[int]:
-    """Load the checkpoint, and return the frames up to it."""
+def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
+    """Those up to the checkpoint, which may be ahead of the record. The statistics are cut back to them."""
     record = folder.read_record()
     frames = record.frames if record else []
-    latest = _load(solver, folder) if frames or folder.checkpoint.exists() else first - 1
+    latest = checkpoint_frame(folder) if frames or folder.checkpoint.exists() else first - 1
     if frames and frames[-1] > latest:
         raise InputError(f"Cannot resume: {folder.path} has no checkpoint for its last frame. Rebuild it again")
-    folder.rewrite_stats([entry for entry in folder.read_stats() if entry["frame"] <= latest])
+    folder.cut_stats(latest)
     return list(range(first, latest + 1))
 
 
@@ -170,16 +175,10 @@ def _recorded(folder: BakeFolder, record: BakeRecord) -> Iterator[None]:
     folder.write_record(record)
 
 
-def _needs(size: Estimate) -> str:
-    return f"The bake needs about {format_bytes(size.memory)} of memory"
-
-
 @contextmanager
-def _explained(size: Estimate, device_name: str, folder: BakeFolder) -> Iterator[None]:
+def _explained(folder: BakeFolder) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SpindriftError(f"Cannot write to {folder.path}: {error.strerror}. Finished frames are kept") from error
-    except (RuntimeError, MemoryError) as error:
-        cause = (str(error).strip() or "out of memory").splitlines()[0]
-        raise SpindriftError(f"{device_name} failed ({cause}). {_needs(size)}, and more as fluid flows in") from error
+        place = Path(error.filename).parent if error.filename else folder.path
+        raise SpindriftError(f"Cannot write to {place}: {error.strerror}. Finished frames are kept") from error

@@ -1,25 +1,29 @@
 """The `spindrift` command. Exit status: 0 done, 2 bad input, 130 stopped, 1 anything else."""
 
 import argparse
+import json
 import os
 import re
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 from typing import Any, NoReturn
 
 from . import __version__
 from .bake import Controls, bake
 from .cache.folder import BakeFolder, BakeRecord
 from .cluster.tasks import Cluster
-from .device import threads
 from .errors import InputError, SpindriftError, Stopped
 from .memory import physical_memory
 from .origin import Origin
+from .runtime import pipes
+from .runtime.choice import GPU_VARIABLE
+from .runtime.drivers import threads
 from .scene.job import Job
 from .scene.load import parse_value, read_scene
 
@@ -50,6 +54,7 @@ def _scene_command(commands: Any, name: str, summary: str) -> argparse.ArgumentP
     add("--resolution", type=int, metavar="N", help="cells along the domain's longest side")
     add("--frames", type=_frame_range, metavar="A-B", help="the first and last frame; the first shows time zero")
     add("--device", type=str.lower, metavar="NAME", help="auto, cpu, cuda, metal, vulkan or amdgpu")
+    add("--gpu", metavar="NAME", help="of several GPUs, the one whose name holds this text")
     add("--set", type=_assignment, action="append", default=[], metavar="KEY=VALUE", help="replace any setting")
     add("--quiet", action="store_true", help="show no progress")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, for a wedge or for the surfaces of a rebuild")
@@ -68,8 +73,12 @@ def _parser() -> argparse.ArgumentParser:
     start("--continue-from", type=Path, metavar="BAKE", help="take another bake's frames, and go on with this scene")
     start("--rebuild-from", type=Path, metavar="BAKE", help="make surface and whitewater from another's particles")
     add("--at", type=int, metavar="FRAME", help="with --continue-from: the checkpoint, if not the latest")
-    add("--stop-on-eof", action="store_true", help="stop when standard input closes, as it does when a parent quits")
-    add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
+
+    doctor = commands.add_parser("doctor", help="try every device, and say which a bake would take")
+    doctor.add_argument("--json", action="store_true", help="print a line of JSON for each finding")
+    for add in (baking.add_argument, doctor.add_argument):
+        add("--stop-on-eof", action="store_true", help="stop when standard input closes, as when a parent quits")
+        add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
 
     add = _scene_command(commands, "wedge", "bake with several values of a setting, and compare them").add_argument
     add("key", metavar="KEY", help="a setting, such as liquid.viscosity or 'emitter[1].velocity'")
@@ -84,7 +93,12 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: list[str] | None = None) -> int:
     try:
         options = _parser().parse_args(arguments)
-        return {"bake": _bake, "wedge": _wedge, "preview": _preview}[options.command](options)
+        if gpu := vars(options).get("gpu"):
+            os.environ[GPU_VARIABLE] = gpu
+        return {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}[options.command](options)
+    except Stopped:
+        _tell("stopped")
+        return 130
     except SpindriftError as error:
         _tell(str(error))
         return 2 if isinstance(error, InputError) else 1
@@ -115,6 +129,29 @@ def _preview(options: argparse.Namespace) -> int:
 
     print(preview(options.folder, options.output))
     return 0
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    from .runtime.doctor import examine
+
+    stop, any_is_right = _stop_event(options), False
+    if not options.json:
+        _tell("trying every device. The first time, each takes a minute or two to compile")
+    try:
+        with _stopping_on_signals(stop):
+            for finding in examine(options.kernel_cache, stop):
+                print(json.dumps(asdict(finding) | {"text": str(finding)}) if options.json else finding, flush=True)
+                any_is_right |= bool(finding.is_right)
+    except OSError as error:
+        raise SpindriftError(f"Cannot write to {error.filename}: {error.strerror}") from error
+    return 0 if any_is_right else 1
+
+
+def _stop_event(options: argparse.Namespace) -> Event:
+    stop = Event()
+    if options.stop_on_eof:
+        pipes.when_input_closes(stop.set)
+    return stop
 
 
 def _wedge(options: argparse.Namespace) -> int:
@@ -151,11 +188,10 @@ def _origin(options: argparse.Namespace, stop: Event) -> Origin | None:
 
 
 def _bake(options: argparse.Namespace) -> int:
-    stop = Event()
-    if options.stop_on_eof:
-        _watch_input(stop)
+    stop = _stop_event(options)
     job, origin = Job(read_scene(options.scene, _overrides(options)), options.scene.parent), _origin(options, stop)
-    with _stopping_on_signals(stop), nullcontext(Controls(stop)) if options.quiet else _progress(job, stop) as controls:
+    quiet = _announcing(job, stop)
+    with _stopping_on_signals(stop), nullcontext(quiet) if options.quiet else _progress(job, quiet) as controls:
         record = bake(
             job,
             options.output,
@@ -190,40 +226,35 @@ def _stopping_on_signals(stop: Event) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _watch_input(stop: Event) -> None:
-    # On Windows a blocked read of the standard input itself makes loading a library hang, so a copy is read.
-    pipe = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+def _announcing(job: Job, stop: Event) -> Controls:
+    """Even a quiet bake says which device makes which frames, and why."""
 
-    def wait() -> None:
-        while os.read(pipe, 1024):
-            pass
-        stop.set()
+    def started(record: BakeRecord, reasons: list[str]) -> None:
+        for reason in reasons:
+            _tell(f"warning: {reason}")
+        print(f"Baking on {record.device} from frame {job.scene.frames[0] + len(record.frames)}", flush=True)
 
-    Thread(target=wait, daemon=True).start()
+    return Controls(stop, lambda news: print(news, flush=True), started)
 
 
 @contextmanager
-def _progress(job: Job, stop: Event) -> Iterator[Controls]:
+def _progress(job: Job, quiet: Controls) -> Iterator[Controls]:
     from rich import progress
 
     first, last = job.scene.frames
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-    )
+    columns = progress.BarColumn(), progress.MofNCompleteColumn()
     bar = progress.Progress(
         *columns, progress.TimeElapsedColumn(), progress.TimeRemainingColumn(), refresh_per_second=2
     )
     task = bar.add_task("", total=last - first + 1)
 
-    def started(record: BakeRecord) -> None:
-        bar.update(task, description=f"Baking on {record.device}", completed=len(record.frames))
+    def started(record: BakeRecord, reasons: list[str]) -> None:
+        quiet.started(record, reasons)
+        bar.update(task, completed=len(record.frames))
         bar.start()
 
     try:
-        yield Controls(stop, started, lambda stats: bar.advance(task))
+        yield replace(quiet, started=started, finished_frame=lambda stats: bar.advance(task))
     finally:
         if bar.live.is_started:
             bar.stop()

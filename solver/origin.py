@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .cache.files import link
+from .cache.files import link, remove
 from .cache.folder import BakeFolder, BakeRecord
 from .errors import InputError
 from .scene.load import keyed_values, parse_scene
@@ -68,3 +68,14 @@ def take_frames(origin: Origin, last: int, folder: BakeFolder, record: BakeRecor
     if not origin.rebuilds:
         folder.rewrite_stats([entry for entry in origin.folder.read_stats() if entry["frame"] <= last])
         record.frames = list(range(first, last + 1))
+
+
+def start_over(rebuild: Origin, folder: BakeFolder, record: BakeRecord, frames: range) -> None:
+    """Undo what a failed device has made of a rebuild, whose whitewater has no checkpoint for most frames."""
+    record.frames = []
+    folder.write_record(record)
+    folder.cut_stats(frames.start - 1)
+    remove(folder.checkpoint)
+    for kind in ("whitewater", "checkpoint", *(() if rebuild.farm else ("surface", "viewport"))):
+        for frame in frames:
+            remove(folder.frame_file(kind, frame))

@@ -2,9 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+EXACT_VARIABLE = "SPINDRIFT_EXACT_STAGES"
+"""While it is set, each stage waits for the device before it ends."""
+
+end_of_stage: Callable[[], None] | None = None
 _seconds: dict[str, float] = defaultdict(float)
 
 
@@ -14,6 +18,8 @@ def timed(stage: str) -> Iterator[None]:
     start = time.perf_counter()
     try:
         yield
+        if end_of_stage:
+            end_of_stage()
     finally:
         _seconds[stage] += time.perf_counter() - start
 

@@ -9,15 +9,17 @@ from unittest import mock
 
 import pytest
 from spindrift import device as devices
+from spindrift.runtime import startup
 from validation import running
+from validation.devices import GPU_LAB
 
-_LONGEST = ("test_desktop", "test_live_window", "test_official", "test_shipped", "test_vulkan")
+_LONGEST = ("test_cuda", "test_desktop", "test_live_window", "test_official", "test_shipped", "test_vulkan")
 
 
 @lru_cache(maxsize=1)
 def _start(name, check_bounds):
     # The checks are to see races too, however few cores there are.
-    with mock.patch.object(devices, "threads", return_value=max(devices.threads(), 1 + check_bounds)):
+    with mock.patch.object(startup, "threads", return_value=max(startup.threads(), 1 + check_bounds)):
         devices.start(name, check_bounds=check_bounds)
 
 
@@ -53,6 +55,12 @@ def device(request):
 def reference():
     if "SPINDRIFT_REFERENCE" not in os.environ:
         pytest.skip("SPINDRIFT_REFERENCE does not name a folder of published measurements")
+
+
+@pytest.fixture(scope="session")
+def gpu_lab():
+    if not GPU_LAB.exists():
+        pytest.skip(f"{GPU_LAB} is missing")
 
 
 @pytest.fixture(params=["flip", "sph"])

@@ -37,7 +37,7 @@ def test_the_add_on_loads_no_kernels_and_no_native_wheel():
     plain = {tuple(filter(None, name)) for part in PLAIN_LIVE for name in imports(CHECKOUT / f"solver/live/{part}.py")}
     for name in names | plain | imported_by("solver/scene") | imported_by("solver/cache"):
         assert name[0] != "quadrants"
-        assert name[0] != "solver" or name[1] in ("scene", "cache", "errors") or name[2] in PLAIN_LIVE
+        assert name[0] != "solver" or name[1] in ("scene", "cache", "errors", "endings") or name[2] in PLAIN_LIVE
 
 
 def test_the_solver_never_imports_blender_or_itself_by_name():

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import Unstable
 from ..scene.frames import FrameOutputs
+from ..scene.settings import Scene
 from .checkpoint import write_checkpoint
 from .files import link
-from .folder import POINT_KINDS, BakeFolder, BakeRecord
+from .folder import POINT_KINDS, BakeFolder
 from .ply import write_ply
 from .png import write_png
 from .vdb import write_vdb
@@ -33,8 +35,8 @@ class FrameWriter:
     """Every frame ends with a checkpoint. A run cannot be repeated bit for bit, so going on from an earlier one
     would make the liquid jump."""
 
-    def __init__(self, folder: BakeFolder, record: BakeRecord, written: Callable[[dict[str, Any]], None]) -> None:
-        self._folder, self._record, self._written = folder, record, written
+    def __init__(self, folder: BakeFolder, scene: Scene, written: Callable[[dict[str, Any]], None]) -> None:
+        self._folder, self._scene, self._written = folder, scene, written
         self._thread = ThreadPoolExecutor(1)
         self._pending: Future[None] | None = None
 
@@ -50,6 +52,9 @@ class FrameWriter:
             pending.result()
 
     def _write(self, frame: int, outputs: FrameOutputs, state: State, time_scale: float) -> None:
+        # A GPU can fail after the last substep, and the next device must not go on from that.
+        if any(values.size and np.isnan(values.min()) for values in state.values()):
+            raise Unstable
         scale, path = np.float32(time_scale), partial(self._folder.frame_file, frame=frame)
         write_points(self._folder, frame, outputs, time_scale)
         if outputs.volumes and not path("volume").exists():
@@ -62,9 +67,7 @@ class FrameWriter:
         self._folder.append_stats(outputs.stats)
         if state:
             write_checkpoint(self._folder, frame, state)
-            interval, done = self._record.settings["output"]["checkpoints"], len(self._record.frames)
+            interval, done = self._scene.output.checkpoints, frame - self._scene.frames[0]
             if interval and done and done % interval == 0:
                 link(self._folder.checkpoint, path("checkpoint"))
-        self._record.frames.append(frame)
-        self._folder.write_record(self._record)
         self._written(outputs.stats)

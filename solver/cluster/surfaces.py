@@ -3,16 +3,17 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
-from threading import Thread
 
-from .. import device
 from ..bake import check_job
 from ..cache.folder import BakeFolder
-from ..cache.writer import write_points
 from ..errors import InputError, SpindriftError
+from ..runtime import pipes
+from ..runtime.choice import Succession
 from ..scene.job import Job
 from ..scene.load import parse_scene
+from ..simulate import mesh_frames
 from .tasks import Cluster
 
 # A task takes a few seconds to start.
@@ -27,26 +28,16 @@ def farm_out(cluster: Cluster, meshes: Path, source: BakeFolder, target: BakeFol
 
 
 def _make(meshes: Path, source: BakeFolder, target: BakeFolder, frames: list[int]) -> None:
-    from ..liquid.replay import Replay
-
     record = target.read_record()
     assert record
     job = Job(parse_scene(record.settings, {"liquid.whitewater": 0}), meshes)
     objects, size, _ = check_job(job)
-    device.start(job.scene.domain.device, memory=size.memory)
-    replay = Replay(job, objects, source)
-    for frame in frames:
-        replay.frame = frame - 1
-        write_points(target, frame, replay.advance(job.inputs(frame)), job.time_scale(frame))
-
-
-def _end_with_input() -> None:
-    os.read(0, 1)
-    os._exit(130)
+    devices = Succession(job.scene.domain.device, job.scene.domain.solver, size)
+    devices.run(lambda: partial(mesh_frames, job, objects, source, target, frames))
 
 
 if __name__ == "__main__":
-    Thread(target=_end_with_input, daemon=True).start()
+    pipes.when_input_closes(lambda: os._exit(130))
     try:
         _make(Path(sys.argv[1]), BakeFolder(Path(sys.argv[2])), BakeFolder(Path(sys.argv[3])), json.loads(sys.argv[4]))
     except (SpindriftError, OSError) as error:

@@ -15,7 +15,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from .. import __version__
+from .. import __version__, endings
 from ..cache.lock import BUSY
 from ..errors import InputError, SpindriftError, Stopped
 
@@ -96,16 +96,19 @@ def _run(command: list[str], mark: str, version: str) -> None:
             break
         time.sleep(1)
     if status:
-        raise (InputError if status == 2 else SpindriftError)(message or f"A solver ended with status {status}")
+        raise (InputError if status == 2 else SpindriftError)(message)
 
 
 def _child(command: list[str], mark: Path) -> tuple[int, str]:
-    """Its exit status and last line. It is stopped when the mark goes, which is when the job has been given up."""
+    """Its exit status, and the cause if it failed. It is stopped when the mark goes, as a job is given up."""
+    kills = endings.memory_kills()
     with tempfile.TemporaryFile() as log:
-        arguments = [sys.executable, "-P", "-m", *command]
+        arguments = [sys.executable, "-P", "-X", "utf8", "-m", *command]
         with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log) as process:
             while process.poll() is None and mark.exists():
                 time.sleep(0.1)
         log.seek(0)
-        lines = log.read().decode(errors="replace").splitlines()
-    return process.returncode, lines[-1].removeprefix("spindrift: ") if lines else ""
+        output = log.read().decode(errors="replace").strip()
+    if process.returncode in (1, 2) and output:
+        return process.returncode, output.splitlines()[-1].removeprefix("spindrift: ")
+    return process.returncode, f"A solver {endings.ending(process.returncode, output, kills)}"

@@ -38,7 +38,7 @@ class Replay:
         velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(self.frame)
         liquid.put(positions, velocities, np.empty(0, np.float32), points.attributes)
         outputs = liquid.outputs({})
-        kept = {name: value for name, value in stats.items() if name != "whitewater"}
+        kept = {name: value for name, value in stats.items() if name not in ("whitewater", "device_change")}
         return replace(outputs, stats=outputs.stats | kept)
 
     def save(self) -> dict[str, np.ndarray]:

@@ -9,15 +9,10 @@ from typing import IO, Any
 
 from .. import device
 from ..errors import SpindriftError
+from ..runtime import pipes
+from ..runtime.drivers import BACKENDS, threads
+from ..runtime.startup import needs
 from .wire import Message, receive, send
-
-
-def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
-    """Libraries print to the standard output, and on Windows hang while the standard input is being read."""
-    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return pipes
 
 
 def _listen(pipe: IO[bytes], requests: SimpleQueue[Message | None], gone: Event) -> None:
@@ -30,14 +25,18 @@ def _listen(pipe: IO[bytes], requests: SimpleQueue[Message | None], gone: Event)
 def _serve(requests: SimpleQueue[Message | None], gone: Event, answers: IO[bytes], kernel_cache: Path | None) -> None:
     if (request := requests.get()) is None:
         return
-    chosen = request.values["scene"]["domain"].get("device", "auto")
-    name = device.start(chosen, kernel_cache)
+
+    def tell(status: str) -> None:
+        send(answers, Message({"status": status}))
+
+    domain = request.values["scene"]["domain"]
+    name = device.start(domain.get("device", "auto"), kernel_cache, solver=domain.get("solver", "flip"), checking=tell)
     from . import rehearsal
     from .session import Session
 
-    session = Session(device.threads() if name.startswith("CPU") else None)
+    session = Session(threads() if name.startswith("CPU") else None)
     rehearsed: set[tuple[Any, ...]] = set()
-    send(answers, Message({"status": f"Compiling for {name}"}))
+    tell(f"Compiling for {name}")
     while request:
         answer = session.answer(request)
         send(answers, Message(answer.values | {"device": name}, answer.arrays))
@@ -47,17 +46,21 @@ def _serve(requests: SimpleQueue[Message | None], gone: Event, answers: IO[bytes
             for share in rehearsal.rehearse(session.scene):
                 if gone.is_set():
                     return
-                send(answers, Message({"status": f"Preparing kernels: {share:.0%}. Only the first time takes long"}))
+                tell(f"Preparing kernels: {share:.0%}. Only the first time takes long")
         request = requests.get()
 
 
 def main() -> int:
-    pipe, answers = _take_pipes()
+    kernel_cache = Path(sys.argv[1]) if sys.argv[1:] else None
+    for backend in BACKENDS if sys.platform == "linux" else ():
+        if variables := needs(backend, kernel_cache):
+            os.execve(sys.executable, sys.orig_argv, os.environ | variables)
+    pipe, answers = pipes.take_input(), pipes.take_output()
     requests: SimpleQueue[Message | None] = SimpleQueue()
     gone = Event()
     Thread(target=_listen, args=(pipe, requests, gone), daemon=True).start()
     try:
-        _serve(requests, gone, answers, Path(sys.argv[1]) if sys.argv[1:] else None)
+        _serve(requests, gone, answers, kernel_cache)
     except SpindriftError as error:
         send(answers, Message({"error": str(error)}))
         return 1

@@ -135,7 +135,7 @@ class Domain(Table):
         "Device",
         "What the solver runs on. A device chosen by name is never swapped for another",
         choices=(
-            Choice("auto", 0, "Auto", "The best GPU that works, or else the CPU"),
+            Choice("auto", 0, "Auto", "The best GPU that works. If it fails, the next goes on, and the CPU last"),
             Choice("cpu", 1, "CPU", "All processor cores"),
             Choice("cuda", 2, "CUDA", "An NVIDIA GPU"),
             Choice("metal", 3, "Metal", "An Apple GPU"),

@@ -1,0 +1,5 @@
+"""The process that `isolation.isolated` starts."""
+
+from .isolation import serve
+
+serve()
