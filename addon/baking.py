@@ -12,7 +12,7 @@ import bpy
 
 from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError, SpindriftError
-from . import EXTENSION, bakes, claims, members, preferences, result, revisions
+from . import bakes, claims, members, result, revisions
 from .export import export_job
 from .fingerprint import Parts, fingerprint
 from .process import SolverProcess
@@ -171,9 +171,7 @@ def resume(domain: bpy.types.Object) -> None:
 
 
 def _start(run: Run, resume: bool = False, options: Sequence[str] = ()) -> None:
-    kernels = bpy.utils.extension_path_user(EXTENSION, path="kernels", create=True)
-    python = preferences.solver_python()
-    run.process = SolverProcess(run.folder, resume=resume, python=python, kernel_cache=kernels, options=options)
+    run.process = SolverProcess(run.folder, resume=resume, options=options)
     if not bpy.app.timers.is_registered(poll):
         bpy.app.timers.register(poll, first_interval=_POLL_SECONDS, persistent=True)
 

@@ -8,9 +8,14 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import bpy
+
+from ..solver import endings
 from ..solver.cache.folder import BakeFolder
 from ..solver.errors import SpindriftError
+from . import EXTENSION
 
 _EXTENSION_FOLDER = Path(__file__).resolve().parent.parent
 _MESSAGE_PREFIX = "spindrift: "
@@ -22,37 +27,14 @@ _FULL_DISK_BYTES = 1e6
 class SolverProcess:
     """Bakes a folder's job. It stops when its input closes, and so never outlives Blender."""
 
-    def __init__(
-        self, folder: BakeFolder, *, resume: bool, python: str, kernel_cache: str, options: Sequence[str] = ()
-    ) -> None:
-        """An empty `python` means Blender's own, with the bundled wheels. `options` are more for the command line."""
-        if python and not shutil.which(python):
-            raise SpindriftError(f"{python} is not a program. Check Solver Python in the add-on's preferences")
-        self._folder = folder
+    def __init__(self, folder: BakeFolder, *, resume: bool, options: Sequence[str] = ()) -> None:
+        """`options` are more for the command line."""
+        self._folder, self._kills = folder, endings.memory_kills()
         self._deadline: float | None = None
-        command = [
-            python or sys.executable,
-            "-s",
-            "-P",
-            "-m",
-            "solver",
-            "bake",
-            str(folder.job),
-            "-o",
-            str(folder.path),
-        ]
-        command += ["--quiet", "--stop-on-eof", "--kernel-cache", kernel_cache, *["--resume"] * resume, *options]
-        environment = solver_environment(python)
+        arguments = ["bake", str(folder.job), "-o", str(folder.path), "--quiet", *["--resume"] * resume, *options]
         with folder.log.open("ab") as log:
             self._log_start = log.tell()
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                env=environment,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            self._process = start_command(arguments, log)
 
     @property
     def is_stopping(self) -> bool:
@@ -82,6 +64,11 @@ class SolverProcess:
         except OSError:
             return ""
 
+    def trial(self) -> str:
+        """What the solver says while it checks a device."""
+        latest = self.output().rpartition("\n")[2]
+        return latest if latest.startswith("Checking ") else ""
+
     def failure(self) -> str:
         """Once it has ended: the cause in one line, or nothing if it finished or was stopped."""
         status = self._process.returncode
@@ -92,20 +79,53 @@ class SolverProcess:
         # On a full disk the solver cannot write down what is wrong.
         if shutil.disk_usage(self._folder.path).free < _FULL_DISK_BYTES:
             return f"The disk that holds {self._folder.path.parent} is full"
-        lines = self.output().splitlines()
-        if status < 0:
-            return f"The solver was killed (signal {-status}), perhaps for lack of memory"
-        if messages := [line for line in lines if line.startswith(_MESSAGE_PREFIX)]:
-            return messages[-1].removeprefix(_MESSAGE_PREFIX)
-        return f"The solver ended with status {status}" + (f": {lines[-1]}" if lines else "")
+        return cause_of(status, self.output(), self._kills)
+
+
+def cause_of(status: int, output: str, kills_at_start: int) -> str:
+    """Why a solver has failed, in one line."""
+    lines = [line for line in output.splitlines() if not line.startswith((f"{_MESSAGE_PREFIX}warning", "Baking on "))]
+    if status in (1, 2) and (messages := [line for line in lines if line.startswith(_MESSAGE_PREFIX)]):
+        return messages[-1].removeprefix(_MESSAGE_PREFIX)
+    return "The solver " + endings.ending(status, "\n".join(lines), kills_at_start)
+
+
+def kernel_cache() -> str:
+    return bpy.utils.extension_path_user(EXTENSION, path="kernels", create=True)
+
+
+def start_command(arguments: list[str], log: Any) -> subprocess.Popen[bytes]:
+    """A command of `spindrift` that stops when its input closes."""
+    arguments = [*arguments, "--stop-on-eof", "--kernel-cache", kernel_cache()]
+    return start_module("solver", arguments, stdin=subprocess.PIPE, stdout=log, stderr=log)
+
+
+def start_module(module: str, arguments: list[str], **streams: Any) -> subprocess.Popen[bytes]:
+    """In the Python and on the GPU that the preferences name. With none named, Blender's own has the bundled wheels."""
+    preferences = bpy.context.preferences.addons[EXTENSION].preferences
+    python = preferences.solver_python
+    if python and not shutil.which(python):
+        raise SpindriftError(f"{python} is not a program. Check Solver Python in the add-on's preferences")
+    environment = solver_environment(python) | ({"SPINDRIFT_GPU": preferences.gpu_name} if preferences.gpu_name else {})
+    try:
+        return subprocess.Popen(
+            [python or sys.executable, "-s", "-P", "-m", module, *arguments],
+            env=environment,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            **streams,
+        )
+    except OSError as error:
+        raise SpindriftError(f"Cannot start the solver: {error.strerror}") from error
 
 
 def solver_environment(python: str) -> dict[str, str]:
-    environment, paths = dict(os.environ), [_EXTENSION_FOLDER]
-    if python:
-        environment = {name: value for name, value in environment.items() if not name.startswith("PYTHON")}
-    elif (quadrants := importlib.util.find_spec("quadrants")) and quadrants.origin:
+    """Variables such as PYTHONHOME are meant for some other Python, and would stop this one from starting."""
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("PYTHON")}
+    paths = [_EXTENSION_FOLDER]
+    if not python:
+        if not ((quadrants := importlib.util.find_spec("quadrants")) and quadrants.origin):
+            raise SpindriftError(
+                "The solver's libraries are missing. Install the Spindrift zip for this platform again"
+            )
         paths.append(Path(quadrants.origin).parent.parent)
-    else:
-        raise SpindriftError("The solver's libraries are missing. Install the Spindrift zip for this platform again")
-    return environment | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONIOENCODING": "utf-8"}
+    return environment | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONUTF8": "1"}
