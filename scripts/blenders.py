@@ -61,8 +61,12 @@ def built(name: str) -> Path:
 
 
 def inside(name: str) -> list[str]:
+    return entering(built(name))
+
+
+def entering(root: Path) -> list[str]:
     """The start of a command that runs in a Debian root, and sees the checkout and the temporary folder."""
-    command = ["bwrap", "--bind", str(built(name)), "/", "--dev", "/dev", "--proc", "/proc", "--die-with-parent"]
+    command = ["bwrap", "--bind", str(root), "/", "--dev", "/dev", "--proc", "/proc", "--die-with-parent"]
     for folder in (tempfile.gettempdir(), str(CHECKOUT), str(HOME)):
         command += ["--bind", folder, folder]
     return [*command, "--setenv", "PATH", "/usr/bin:/bin"]
@@ -73,23 +77,36 @@ def official_python(version: str) -> list[str]:
     return [str(built(f"official-{version}") / "python")]
 
 
-def vulkan_python() -> list[str]:
-    """A Python with the solver's requirements and Mesa's software Vulkan driver."""
-    return [*inside("desktop"), "--setenv", "PYTHONPATH", str(built("desktop") / "opt/solver"), "python3"]
+def vulkan_python(packages: Path) -> list[str]:
+    """A Python with the solver's requirements and Mesa's software Vulkan driver, which also imports from a folder."""
+    return [*inside("desktop"), "--setenv", "PYTHONPATH", f"/opt/solver:{packages}", "python3"]
 
 
-def _run(*command: str | Path) -> None:
+def run(*command: str | Path) -> None:
     subprocess.run([str(word) for word in command], check=True)
 
 
-def _pip_install(target: Path, python: str, machine: str, *requirements: str) -> None:
-    tags = [f"--platform={tag}_{machine}" for tag in ("manylinux2014", *(f"manylinux_2_{n}" for n in range(24, 37)))]
+def extract(suite: str, root: Path, packages: str, *architectures: str) -> None:
+    """Unpack Debian packages without running anything of them, so that they may be another processor's."""
+    options = [f"--include={packages}", *(f"--architectures={name}" for name in architectures)]
+    run("mmdebstrap", "--quiet", "--variant=extract", *options, suite, root)
+    for name in ("lib", "lib64", "bin"):
+        if not (root / name).exists():
+            (root / name).symlink_to(f"usr/{name}")
+
+
+def _linux(machine: str) -> list[str]:
+    return [f"{tag}_{machine}" for tag in ("manylinux2014", *(f"manylinux_2_{n}" for n in range(24, 37)))]
+
+
+def pip_install(target: Path, python: str, platforms: list[str], *requirements: str) -> None:
+    tags = [f"--platform={tag}" for tag in platforms]
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--ignore-requires-python"]
-    _run(*pip, "--only-binary=:all:", f"--python-version={python}", *tags, f"--target={target}", *requirements)
+    run(*pip, "--only-binary=:all:", f"--python-version={python}", *tags, f"--target={target}", *requirements)
 
 
 @contextmanager
-def _building(name: str) -> Iterator[Path]:
+def building(name: str) -> Iterator[Path]:
     folder = HOME / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -98,22 +115,23 @@ def _building(name: str) -> Iterator[Path]:
 
 
 def _build_desktop(root: Path) -> None:
-    _run("mmdebstrap", "--quiet", "--variant=apt", f"--include={DESKTOP_PACKAGES}", "trixie", root)
-    _pip_install(root / "opt/solver", "3.13", platform.machine(), *SOLVER_REQUIREMENTS)
+    run("mmdebstrap", "--quiet", "--variant=apt", f"--include={DESKTOP_PACKAGES}", "trixie", root)
+    pip_install(root / "opt/solver", "3.13", _linux(platform.machine()), *SOLVER_REQUIREMENTS)
 
 
 def _build_mantaflow(root: Path) -> None:
-    _run("mmdebstrap", "--quiet", "--variant=apt", "--include=blender,python3-numpy", "bookworm", root)
+    run("mmdebstrap", "--quiet", "--variant=apt", "--include=blender,python3-numpy", "bookworm", root)
+
+
+def _build_spirv(root: Path) -> None:
+    """No Blender, but the tools that check shaders. Debian 12's are too old."""
+    run("mmdebstrap", "--quiet", "--variant=essential", "--include=python3,spirv-tools,spirv-cross", "trixie", root)
 
 
 def _build_official(version: str, folder: Path) -> None:
     release, root, site = OFFICIAL[version], folder / "root", folder / "site"
-    include = f"--include=python{release.python},{release.toolkit},{BPY_LIBRARIES}"
-    _run("mmdebstrap", "--quiet", "--variant=extract", "--architectures=amd64", include, release.suite, root)
-    for name in ("lib", "lib64", "bin"):
-        if not (root / name).exists():
-            (root / name).symlink_to(f"usr/{name}")
-    _pip_install(site, release.python, "x86_64", f"bpy=={version}.*", f"numpy=={release.numpy}.*")
+    extract(release.suite, root, f"python{release.python},{release.toolkit},{BPY_LIBRARIES}", "amd64")
+    pip_install(site, release.python, _linux("x86_64"), f"bpy=={version}.*", f"numpy=={release.numpy}.*")
 
     # Blender starts sys.executable, both to install an extension and to bake, so this script takes that name.
     # Like Blender's own Python it keeps NumPy on its path whatever PYTHONPATH says.
@@ -139,12 +157,13 @@ def _build_official(version: str, folder: Path) -> None:
         f'exec {shlex.join(map(str, start))} "$@"\n'
     )
     launcher.chmod(0o755)
-    _run(launcher, "-c", "import bpy; print('Blender', bpy.app.version_string)")
+    run(launcher, "-c", "import bpy; print('Blender', bpy.app.version_string)")
 
 
 BUILDERS: dict[str, Callable[[Path], None]] = {
     "desktop": _build_desktop,
     "mantaflow": _build_mantaflow,
+    "spirv": _build_spirv,
     **{f"official-{version}": partial(_build_official, version) for version in OFFICIAL},
 }
 
@@ -155,7 +174,7 @@ def main(names: list[str]) -> None:
     for name in names or BUILDERS:
         if not (HOME / name / ".complete").exists():
             print(f"Building {name} in {HOME}", flush=True)
-            with _building(name) as folder:
+            with building(name) as folder:
                 BUILDERS[name](folder)
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift import device
-from validation import drops, gas, liquid, sph, thick
+from validation import devices, drops, gas, liquid, sph, thick
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,12 @@ class Case:
     limits: dict[str, float]
     """The largest size that each measurement may have."""
     needs_reference: bool = False
+    needs_gpu_lab: bool = False
 
 
 _PRESSURE_SOLVERS = ("dfsph", "iisph", "pcisph", "wcsph")
 _AT_REST = {"speed": 1e-3, "unevenness": 1e-3, "flicker": 2e-4}
+_NO_FAULTS = dict.fromkeys(("differences", "unreached", "races", "shaders"), 0.0)
 CASES = {
     "pool": Case(partial(liquid.still_pool, 64, shore=False), _AT_REST),
     "shore": Case(partial(liquid.still_pool, 64, shore=True), _AT_REST),
@@ -89,6 +91,17 @@ CASES = {
     "vortex_pair": Case(partial(gas.vortex_pair, 128), {"asymmetry": 0.01}),
     "chambers": Case(partial(gas.chambers, 64), {"mass": 0.02}),
     "plume": Case(partial(gas.plume_height, 128), {}),
+    **{
+        f"cuda_{capability}": Case(
+            partial(devices.counted, partial(devices.cuda_faults, capability)), _NO_FAULTS, needs_gpu_lab=True
+        )
+        for capability in (61, 89, 90)
+    },
+    "vulkan": Case(partial(devices.counted, devices.vulkan_faults), _NO_FAULTS, needs_gpu_lab=True),
+    **{
+        f"memory_{solver}": Case(partial(devices.vulkan_memory, solver, 200), {"growth_mb": 5})
+        for solver in ("flip", "sph", "gas")
+    },
 }
 
 
@@ -105,6 +118,9 @@ def main() -> int:
         case = CASES[name]
         if case.needs_reference and "SPINDRIFT_REFERENCE" not in os.environ:
             print(f"{name:18}skipped: SPINDRIFT_REFERENCE is not set")
+            continue
+        if case.needs_gpu_lab and not devices.GPU_LAB.exists():
+            print(f"{name:18}skipped: {devices.GPU_LAB} is missing")
             continue
         for what, value in case.measure().items():
             limit = case.limits.get(what)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from meshes import read_points
 from spindrift.cache.folder import BakeFolder
+from validation import devices
 from validation.liquid import dam_break_scene
 from validation.running import box
 
@@ -16,12 +17,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def python(tmp_path):
-    """Debian 13's Python, with the solver importable."""
-    (tmp_path / "spindrift").symlink_to(blenders.CHECKOUT / "solver")
-    start = f"import runpy, sys; sys.path.insert(0, {str(tmp_path)!r}); "
-    start += "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
-    return [*blenders.vulkan_python(), "-c", start]
+def python():
+    with devices.vulkan_python() as command:
+        yield [*command, "-m"]
 
 
 def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
@@ -63,6 +61,17 @@ def test_vulkan_agrees_with_the_cpu(python, tmp_path, solver):
         )
 
 
-def test_a_software_driver_is_no_gpu(python):
-    probe = subprocess.run([*python, "spindrift.probe", "vulkan", "auto"], capture_output=True, text=True)
-    assert "no GPU" in probe.stdout
+@pytest.mark.usefixtures("gpu_lab")
+def test_every_kernel_is_valid_spirv_and_agrees_with_the_cpu():
+    assert devices.vulkan_faults() == {"differences": [], "unreached": [], "shaders": []}
+
+
+def test_memory_stays_level_with_every_output_on():
+    assert devices.vulkan_memory("flip", 80)["growth_mb"] < 5
+
+
+def test_a_software_driver_is_no_gpu(python, tmp_path):
+    bake = ["bake", blenders.CHECKOUT / "examples/dam_break.toml", "-o", tmp_path, "--resolution=8", "--frames=1-1"]
+    result = subprocess.run([*python, "spindrift", *bake, "--quiet"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert BakeFolder(tmp_path).read_record().device.startswith("CPU")

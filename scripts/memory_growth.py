@@ -1,0 +1,40 @@
+"""Bake a steady scene with every output on, and print by how many MB this process grows after the first quarter.
+
+python scripts/memory_growth.py DEVICE SOLVER FRAMES
+
+With software Vulkan, the process's memory includes the device's.
+"""
+
+import mmap
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from spindrift.bake import Controls, bake
+from spindrift.scene.job import Job
+from spindrift.scene.load import parse_scene
+from validation import tour
+from validation.running import box
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+
+
+def main(device: str, solver: str, frames: str) -> None:
+    scene = {**tour.SCENES[solver], "frames": [1, int(frames)]}
+    scene["domain"] = {**scene["domain"], "device": device}
+    if solver != "gas":
+        # The level stays below the tap.
+        scene["outflow"] = [box([0.4, 0, 0.35], [1, 1, 1])]
+    sizes: list[float] = []
+    with tempfile.TemporaryDirectory() as folder:
+        controls = Controls(finished_frame=lambda stats: sizes.append(resident_megabytes()))
+        bake(Job(parse_scene(scene), Path()), Path(folder), controls=controls)
+    quarter = len(sizes) // 4
+    print(round(median(sizes[-quarter // 2 :]) - median(sizes[quarter : quarter + quarter // 2]), 2))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,173 @@
+"""Small scenes that between them use every kernel, and how alike two devices must find them."""
+
+import ast
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import spindrift
+from spindrift.scene.frames import FrameOutputs, Points, Volume
+
+from .running import Run, Table, box, last_of, tank
+
+Measures = dict[str, list[float]]
+
+_LIQUID_OUTPUTS = dict.fromkeys(("particles", "speed", "age", "vorticity"), True)
+_POOL = box([0, 0, 0], [1, 1, 0.3], color=[0.1, 0.3, 1])
+_TAP = box([0.1, 0.1, 0.5], [0.35, 0.35, 0.6], mode="inflow", velocity=[0, 0, -2], color=[1, 0.2, 0])
+_PADDLE = box([0.7, 0.1, 0.05], [0.7, 0.5, 0.6], keys=[{"frame": n, "rotation": [0, 0, 4 * n]} for n in (1, 9)])
+_RAFT = box([0.3, 0.6, 0.2], [0.6, 0.9, 0.4], floating=True)
+_DRAIN = box([0.8, 0.8, 0], [1, 1, 0.15])
+_JET = box([0.1, 0.65, 0.3], [0.25, 0.9, 0.55], velocity=[0, 0, -4])
+_SPRAY = box([0.8, 0.8, 0.8], [0.82, 0.82, 0.82])
+_FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
+_STIRRED: Table = {
+    "outflow": [_DRAIN],
+    "force": [{"type": "vortex", "position": [0.5, 0.5, 0.5], "strength": 2}],
+    "stroke": [{"frame": 1, "start": [0.5, 0.3, 0.2], "end": [0.4, 0.3, 0.2], "radius": 0.15, "velocity": [-1, 0, 0]}],
+}
+
+
+def _scene(solver: str, resolution: int, depth: float = 1.0, walls: Table | None = None, **tables: Any) -> Table:
+    """Few frames: threads add in varying order, and before long a splash differs even from itself."""
+    return tank([1, 1, depth], resolution, 4, fps=40, domain={"solver": solver, "walls": walls or {}}, **tables)
+
+
+SCENES = {
+    "flip": _scene(
+        "flip",
+        16,
+        emitter=[_POOL, _TAP, _JET, _SPRAY],
+        collider=[{**_PADDLE, "friction": 1}, _RAFT],
+        liquid={"whitewater": 10},
+        output=_LIQUID_OUTPUTS,
+        **_STIRRED,
+    ),
+    "gas": _scene(
+        "gas",
+        16,
+        emitter=[{**_FIRE, "fuel": 1, "color": [1, 0.5, 0]}],
+        collider=[_PADDLE],
+        output={"temperature": True},
+        **_STIRRED,
+    ),
+    "sph": _scene(
+        "sph",
+        10,
+        emitter=[_POOL, _TAP],
+        collider=[_PADDLE, _RAFT],
+        liquid={"surface_tension": 5},
+        output={**_LIQUID_OUTPUTS, "boundary": True},
+        **_STIRRED,
+    ),
+    "thick flip": _scene(
+        "flip",
+        12,
+        emitter=[_POOL, _TAP],
+        liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
+    ),
+    "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
+    "thick sph": _scene(
+        "sph",
+        10,
+        emitter=[_POOL, _TAP],
+        collider=[_PADDLE],
+        liquid={"viscosity": 500},
+        sph={"boundary": "adami", "pressure": "iisph", "kernel": "cubic", "detection": "colour"},
+    ),
+    "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
+    "flat gas": _scene(
+        "gas",
+        40,
+        depth=0,
+        walls={"x_min": "wrap", "x_max": "wrap", "y_min": "no_slip", "y_max": "closed"},
+        emitter=[{**_FIRE, "sphere": {"center": [0.8, 0.4, 0], "radius": 0.15}, "velocity": [1.5, 0.5, 0]}],
+        gas={"viscosity": 0.002, "diffusion": 0.001, "advection": "reflection", "sampling": "cubic"},
+    ),
+}
+
+
+def measure(name: str) -> Measures:
+    """The last frame of a scene, which is simulated by a new solver from a checkpoint. Start a device first."""
+    from spindrift.live.readout import read_out
+
+    run, resumed = Run(SCENES[name]), Run(SCENES[name])
+    run.frames, resumed.frames = run.frames[:-1], run.frames[-1:]
+    last_of(run.outputs())
+    resumed.solver.load(run.solver.save())
+    measures = _measures(last_of(resumed.outputs()))
+    shown = read_out(resumed.solver).arrays
+    return measures | {f"live {kind}": [float(values.sum())] for kind, values in shown.items()}
+
+
+def _measures(outputs: FrameOutputs) -> Measures:
+    measures: Measures = {}
+    for kind in ("surface", "particles", "whitewater", "boundary"):
+        if points := getattr(outputs, kind):
+            measures |= {f"{kind} {name}": values for name, values in _of_points(points).items()}
+    for volume in outputs.volumes or ():
+        measures |= _of_volume(volume)
+    if outputs.image is not None:
+        alpha = outputs.image[..., 3]
+        measures["image alpha"] = [float(alpha.mean())]
+        measures["image centre"] = np.average(np.argwhere(alpha), 0, alpha[alpha > 0]).tolist()
+    return measures
+
+
+def _of_points(points: Points) -> Measures:
+    arrays = {"positions": points.positions, "velocities": points.velocities, **points.attributes}
+    spreads = {name: np.sqrt(np.mean(np.square(values), axis=0)).ravel().tolist() for name, values in arrays.items()}
+    return {"count": [len(points.positions)], **spreads}
+
+
+def _of_volume(volume: Volume) -> Measures:
+    amounts = np.abs(volume.values.reshape(*volume.active.shape, -1)).sum(axis=2) * volume.active
+    places = volume.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1)[::-1].T
+    centre = np.tensordot(amounts, places, 2) / amounts.sum()
+    return {f"{volume.name} sum": [float(amounts.sum())], f"{volume.name} centre": centre.tolist()}
+
+
+def _tolerance(name: str) -> float:
+    """Whitewater is drawn at random by the particles' order, which differs from run to run."""
+    return 0.3 if name.startswith("whitewater") else 0.01
+
+
+def differences(found: Measures, expected: Measures) -> list[str]:
+    """The measures that are further apart than a share of their size."""
+    if found.keys() != expected.keys():
+        return [f"only one has {name}" for name in found.keys() ^ expected.keys()]
+    return [
+        f"{name} is {np.round(found[name], 5)}, not {np.round(expected[name], 5)}"
+        for name in expected
+        if not math.dist(found[name], expected[name]) <= _tolerance(name) * math.hypot(*expected[name])
+    ]
+
+
+def all_kernels() -> set[str]:
+    """Read from the source, so that a kernel counts even if nothing imports it."""
+    root = Path(spindrift.__file__).parent
+    return {
+        ".".join([*path.relative_to(root).with_suffix("").parts, node.name])
+        for path in root.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.FunctionDef) and any("kernel" in ast.unparse(one) for one in node.decorator_list)
+    }
+
+
+@contextmanager
+def watching_kernels() -> Iterator[set[str]]:
+    """The set fills with the names of the kernels that are launched."""
+    from quadrants.lang.kernel import Kernel
+
+    reached, launch = set[str](), Kernel.__call__
+
+    def noted(kernel: Any, *arguments: Any, **named: Any) -> Any:
+        reached.add(f"{kernel.func.__module__.partition('.')[2]}.{kernel.func.__name__}")
+        return launch(kernel, *arguments, **named)
+
+    with mock.patch.object(Kernel, "__call__", noted):
+        yield reached
