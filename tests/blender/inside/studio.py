@@ -115,13 +115,13 @@ def bake(domain: Any) -> Path:
     return Path(domain.spindrift.domain.bake_directory)
 
 
-def start_bake(domain: Any, frames: int = 2) -> Any:
+def start_bake(domain: Any, frames: int = 2, seconds: float = 200) -> Any:
     """Start a bake as the button does, and return its run once some frames show."""
     baking = module("addon.baking")
     bpy.context.view_layer.objects.active = domain
     list(baking.bake(bpy.context.scene, bpy.context.view_layer, domain))
     run = baking.runs[domain.session_uid]
-    until(lambda: not baking.poll() or (run.record and len(run.record.frames) >= frames))
+    until(lambda: not baking.poll() or (run.record and len(run.record.frames) >= frames), seconds)
     assert domain.session_uid in baking.runs, baking.errors
     return run
 
