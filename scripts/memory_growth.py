@@ -26,7 +26,8 @@ def main(device: str, solver: str, frames: str) -> None:
     scene = {**tour.SCENES[solver], "frames": [1, int(frames)]}
     scene["domain"] = {**scene["domain"], "device": device}
     if solver != "gas":
-        # The level stays below the tap.
+        # The level stays below the tap, and there is so little whitewater that its ups and downs do not count.
+        scene["liquid"] = {**scene["liquid"], "whitewater": 0.3}
         scene["outflow"] = [box([0.4, 0, 0.35], [1, 1, 1])]
     sizes: list[float] = []
     with tempfile.TemporaryDirectory() as folder:

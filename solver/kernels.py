@@ -18,6 +18,8 @@ from .scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
 
+_LAUNCHES_KEPT = 100
+
 largest_array = MAX_ARRAY_BYTES
 """In bytes, on the device that has been started. Past it an index would overflow, without a word."""
 
@@ -76,6 +78,22 @@ def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__) -> None:
 
 
 qd.Ndarray.__del__ = _free_when_idle
+
+
+def forget_launches() -> None:
+    """Call it once a frame. Quadrants remembers every launch by the identity of its arguments, and of those with a new
+    number it forgets none."""
+    for own in qd.lang.impl.get_runtime().kernels:
+        launches = own.launch_context_buffer_cache
+        for entries, trackers in (
+            (own.mapper._mapping_cache, own.mapper._mapping_cache_tracker),
+            (launches._launch_ctx_cache, launches._launch_ctx_cache_tracker),
+        ):
+            if len(entries) > _LAUNCHES_KEPT:
+                for tracker in list(trackers.values()):
+                    tracker.clear()
+                trackers.clear()
+                entries.clear()
 
 
 def _element_bytes(element: Any) -> int:

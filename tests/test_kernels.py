@@ -1,5 +1,7 @@
 """Kernels against plain NumPy, on seeded random input."""
 
+import gc
+
 import numpy as np
 import pytest
 import quadrants as qd
@@ -129,3 +131,16 @@ def test_no_particle_gets_out_of_a_shell_that_is_shaken_and_spun_at_random(tmp_p
     for frame, particles in enumerate(run.particles(), 1):
         to_local = np.linalg.inv(run.job.colliders[0].mesh(frame).matrices[0])
         assert np.abs(particles.positions @ to_local[:3, :3].T + to_local[:3, 3]).max() < 0.2002
+
+
+def test_launches_with_ever_new_numbers_are_not_remembered_for_good():
+    run = Run(tank([1, 1, 1], 8, 1, emitter=[box([0, 0, 0], [1, 1, 0.5])]))
+    array, numbers = kernels.zeros(qd.i32, 1), [*range(1000, 3000)]
+    last_of(run.steps())
+    kernels.fill(array, 1, 0)
+    before = len(gc.get_objects())
+    for number in numbers:
+        kernels.fill(array, 1, number)
+    assert len(gc.get_objects()) > before + len(numbers)
+    last_of(run.steps())
+    assert len(gc.get_objects()) < before + len(numbers) / 4

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from .. import kernels
 from ..geometry.objects import Objects
 from ..grid.convergence import Convergence, check_stable, frame_stats
 from ..grid.substeps import substeps
@@ -60,6 +61,7 @@ class FlipSolver:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
         liquid = self.liquid
+        kernels.forget_launches()
         liquid.begin_frame(inputs)
         if liquid.fill_is_due:
             self.history.top_speed = max(self.history.top_speed, liquid.fill(self.room.full))

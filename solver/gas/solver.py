@@ -96,6 +96,7 @@ class GasSolver:
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the gas to the next frame, and return how each substep's pressure solve went."""
+        kernels.forget_launches()
         self.objects.begin_frame(inputs)
         self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.forces.begin_frame(inputs.forces)

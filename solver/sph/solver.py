@@ -85,6 +85,7 @@ class SphSolver:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
         liquid, history = self.liquid, self.history
+        kernels.forget_launches()
         liquid.begin_frame(inputs)
         self.boundary.begin_frame()
         if liquid.fill_is_due:
