@@ -6,9 +6,6 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from queue import SimpleQueue
-from threading import Thread
-from typing import IO
 
 import bpy
 
@@ -16,6 +13,7 @@ from ...solver.errors import SpindriftError
 from ...solver.live import wire
 from .. import EXTENSION, preferences
 from ..process import solver_environment
+from .pipes import Pipes
 
 # A solver that ends by itself saves the kernels that it has compiled.
 _SECONDS_TO_END = 20.0
@@ -24,7 +22,7 @@ _ending: dict["Link", float] = {}
 
 
 class Link:
-    """Two threads wait on the pipes, so that Blender never does. They touch nothing of Blender's."""
+    """Live mode's timer looks in on it, so that Blender never waits for the solver."""
 
     def __init__(self) -> None:
         python = preferences.solver_python()
@@ -36,47 +34,28 @@ class Link:
         )
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
-            self.process = subprocess.Popen(
+            self._pipes = Pipes(
                 [python or sys.executable, "-s", "-P", "-m", "solver.live", kernels],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
                 stderr=self._log,
                 env=environment,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
             raise SpindriftError(f"Cannot start the solver: {error.strerror}") from error
-        self._requests: SimpleQueue[wire.Message | None] = SimpleQueue()
-        self._answers: SimpleQueue[wire.Message | None] = SimpleQueue()
-        self._threads = [
-            Thread(target=work, args=(pipe,), name="Spindrift Live", daemon=True)
-            for work, pipe in ((self._write, self.process.stdin), (self._read, self.process.stdout))
-        ]
-        for thread in self._threads:
-            thread.start()
-
-    def _write(self, pipe: IO[bytes]) -> None:
-        with suppress(OSError), pipe:
-            while request := self._requests.get():
-                wire.send(pipe, request)
-
-    def _read(self, pipe: IO[bytes]) -> None:
-        # A Solver Python that prints as it starts sends what is no message.
-        with suppress(OSError, ValueError, MemoryError), pipe:
-            while answer := wire.receive(pipe):
-                self._answers.put(answer)
-        self._answers.put(None)
+        self.process = self._pipes.process
 
     def send(self, request: wire.Message) -> None:
-        self._requests.put(request)
+        self._pipes.send(request)
 
     def receive(self) -> wire.Message | None:
         """The next message, if one has come. Raises the cause if the solver has ended."""
-        if self._answers.empty():
-            return None
-        answer = self._answers.get()
-        if answer is None or "error" in answer.values:
-            raise SpindriftError(answer.values["error"] if answer else self._cause())
+        try:
+            answer = self._pipes.receive()
+        # A Solver Python that prints as it starts sends what is no message.
+        except (EOFError, OSError, ValueError, MemoryError) as error:
+            raise SpindriftError(self._cause()) from error
+        if answer and "error" in answer.values:
+            raise SpindriftError(answer.values["error"])
         return answer
 
     def _cause(self) -> str:
@@ -93,7 +72,7 @@ class Link:
 
     def close(self) -> None:
         """Ask the solver to end, and return at once."""
-        self._requests.put(None)
+        self._pipes.close()
         _ending[self] = time.monotonic() + _SECONDS_TO_END
         if not bpy.app.timers.is_registered(reap):
             bpy.app.timers.register(reap, first_interval=0.2, persistent=True)
@@ -103,8 +82,6 @@ class Link:
             self.process.wait(seconds)
         self.process.kill()
         self.process.wait()
-        for thread in self._threads:
-            thread.join(1)
         self._log.close()
         del _ending[self]
 

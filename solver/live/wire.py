@@ -16,12 +16,15 @@ or "error" instead tells what the solver is busy with, or why it ends.
 
 import json
 import struct
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
 
 _LENGTH = struct.Struct("<I")
+# Any four letters of text, read as a length, are more.
+_LONGEST_HEADER = 1 << 27
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,31 +33,64 @@ class Message:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def send(pipe: IO[bytes], message: Message) -> None:
+def pieces(message: Message) -> list[memoryview]:
+    """A message's bytes, in order. Arrays are not copied."""
     arrays = {name: np.ascontiguousarray(array) for name, array in message.arrays.items()}
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     header = json.dumps([message.values, layout]).encode()
-    pipe.write(_LENGTH.pack(len(header)) + header)
-    for array in arrays.values():
-        pipe.write(_bytes_of(array))
+    return [memoryview(_LENGTH.pack(len(header)) + header), *map(_bytes_of, arrays.values())]
+
+
+def send(pipe: IO[bytes], message: Message) -> None:
+    pipe.writelines(pieces(message))
     pipe.flush()
 
 
-def receive(pipe: IO[bytes]) -> Message | None:
-    """The next message, or None once the other side has gone."""
+class Reader:
+    """Puts messages together from bytes that come in any portions, straight into their arrays."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self.has_begun = False
+        self._buffers = _buffers()
+        self._room = next(self._buffers)
+
+    def read(self, read_into: Callable[[memoryview], int | None]) -> Message | None:
+        """The next message, or None if `read_into` has no more for now. Raises EOFError once it returns 0."""
+        while count := read_into(self._room):
+            self.has_begun, self._room = True, self._room[count:]
+            try:
+                while not len(self._room):
+                    self._room = next(self._buffers)
+            except StopIteration as whole:
+                self._start()
+                return whole.value
+        if count == 0:
+            raise EOFError
+        return None
+
+
+def receive(pipe: Any) -> Message | None:
+    """Wait for the next message. None once the other side has gone."""
     try:
-        (length,) = _LENGTH.unpack(_filled(pipe, np.empty(_LENGTH.size, np.uint8)).tobytes())
-        values, layout = json.loads(_filled(pipe, np.empty(length, np.uint8)).tobytes())
-        return Message(values, {name: _filled(pipe, np.empty(shape, kind)) for name, (kind, shape) in layout.items()})
+        return Reader().read(pipe.readinto)
     except EOFError:
         return None
 
 
+def _buffers() -> Generator[memoryview, None, Message]:
+    """Yields each buffer that is to be filled next."""
+    yield memoryview(start := bytearray(_LENGTH.size))
+    if (length := _LENGTH.unpack(start)[0]) > _LONGEST_HEADER:
+        raise ValueError("not a message")
+    yield memoryview(header := bytearray(length))
+    values, layout = json.loads(header)
+    arrays = {name: np.empty(shape, kind) for name, (kind, shape) in layout.items()}
+    yield from map(_bytes_of, arrays.values())
+    return Message(values, arrays)
+
+
 def _bytes_of(array: np.ndarray) -> memoryview:
     return array.reshape(-1).view(np.uint8).data
-
-
-def _filled(pipe: Any, array: np.ndarray) -> np.ndarray:
-    if pipe.readinto(_bytes_of(array)) < array.nbytes:
-        raise EOFError
-    return array
