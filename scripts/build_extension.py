@@ -24,16 +24,37 @@ WHEELS = Path(os.environ.get("SPINDRIFT_WHEELS", Path.home() / ".cache" / "spind
 PYTHONS = ("3.11", "3.13")
 """Blender has the first up to 5.0 and the second from 5.1. It installs only the wheels that fit."""
 
-# Only what the solver imports. NumPy is Blender's own: a bundled one would replace it for every add-on.
-ALONE = (
-    "quadrants==1.3.3",
-    "colorama==0.4.6",
-    "dill==0.4.1",
-    "scikit-image==0.26.0",
-    "lazy_loader==0.6",
-    "packaging==26.4",
-)
-WITH_DEPENDENCIES = ("pydantic==2.14.4",)
+# extensions.blender.org wants all that a wheel requires, whether or not it is ever imported, and credit for each.
+# A credit must start with a year: where a licence gives none, it is the year in which the wheel was first bundled.
+# NumPy is Blender's own: a bundled one would replace it for every add-on.
+BUNDLED = {
+    "quadrants==1.3.3": "2027 Quadrants developers",
+    "cffi==2.1.1": "2027 Armin Rigo, Maciej Fijalkowski",
+    "colorama==0.4.6": "2010 Jonathan Hartley",
+    "dill==0.4.1": "2004-2026 California Institute of Technology, The Uncertainty Quantification Foundation",
+    "markdown-it-py==4.4.0": "2014-2020 ExecutableBookProject, Vitaly Puzrin, Alex Kocharin",
+    "mdurl==0.1.2": "2015-2021 Taneli Hukkinen, Vitaly Puzrin, Alex Kocharin",
+    "pycparser==3.12": "2008-2027 Eli Bendersky",
+    "pygments==2.21.1": "2006-2022 The Pygments authors",
+    "rich==15.0.0": "2020 Will McGugan",
+    "setuptools==84.2.1": "2027 Python Packaging Authority",
+    "pydantic==2.14.4": "2017 Pydantic Services Inc. and individual contributors",
+    "annotated-types==0.9.0": "2022 The annotated-types contributors",
+    "pydantic-core==2.50.5": "2022 Samuel Colvin",
+    "typing-extensions==4.16.0": "2001 Python Software Foundation",
+    "typing-inspection==0.4.5": "2027 Victorien Plot",
+    # These are here for marching cubes alone.
+    "scikit-image==0.26.0": "2009-2022 The scikit-image team",
+    "imageio==2.39.0": "2014-2026 imageio developers",
+    "lazy-loader==0.6": "2022-2023 Scientific Python project",
+    "networkx==3.6.1": "2004-2025 NetworkX Developers",
+    "packaging==26.4": "2027 Donald Stufft",
+    "pillow==13.0.0": "1995-2011 Secret Labs AB, Fredrik Lundh, Jeffrey 'Alex' Clark and contributors",
+    "scipy==1.17.1": "2001-2003 Enthought, Inc., SciPy Developers",
+    "tifffile==2026.3.3": "2008-2026 Christoph Gohlke",
+}
+LARGEST_ZIP = 200 << 20
+"""In bytes, for extensions.blender.org."""
 
 
 def _manylinux(machine: str) -> list[str]:
@@ -49,7 +70,7 @@ PLATFORMS = {
 
 
 def wheels_for(platform: str, python: str) -> list[Path]:
-    request = hashlib.sha256(repr((ALONE, WITH_DEPENDENCIES, PLATFORMS[platform])).encode()).hexdigest()[:8]
+    request = hashlib.sha256(repr((sorted(BUNDLED), PLATFORMS[platform])).encode()).hexdigest()[:8]
     folder = WHEELS / f"{platform}-{python}-{request}"
     if not folder.is_dir():
         WHEELS.mkdir(parents=True, exist_ok=True)
@@ -69,9 +90,8 @@ def wheels_for(platform: str, python: str) -> list[Path]:
                 f"--python-version={python}",
                 *(f"--platform={tag}" for tag in PLATFORMS[platform]),
             ]
-            for requirements in (("--no-deps", *ALONE), WITH_DEPENDENCIES):
-                if subprocess.run([*pip, *requirements], check=False).returncode:
-                    sys.exit(f"Cannot download the wheels for {platform} and Python {python}")
+            if subprocess.run([*pip, "--no-deps", *BUNDLED], check=False).returncode:
+                sys.exit(f"Cannot download the wheels for {platform} and Python {python}")
             download.rename(folder)
     return sorted(folder.glob("*.whl"))
 
@@ -83,7 +103,8 @@ def manifest_for(platform: str, wheels: list[str], min_blender: str | None) -> s
         text = re.sub(r"(?m)^blender_version_min = .*$", f'blender_version_min = "{min_blender}"', text)
     head, tables = text.split("\n[", 1)
     listed = json.dumps([f"./wheels/{name}" for name in wheels], indent=2)
-    return f'{head}platforms = ["{platform}"]\nwheels = {listed}\n\n[{tables}'
+    holders = json.dumps([f"{holder} ({name.partition('=')[0]})" for name, holder in BUNDLED.items()], indent=2)
+    return f'{head}copyright = {holders}\nplatforms = ["{platform}"]\nwheels = {listed}\n\n[{tables}'
 
 
 def build(platform: str, folder: Path, min_blender: str | None = None) -> Path:
@@ -98,7 +119,9 @@ def build(platform: str, folder: Path, min_blender: str | None = None) -> Path:
         for source in sources:
             archive.write(source, source.relative_to(CHECKOUT))
         for name, wheel in sorted(wheels.items()):
-            archive.write(wheel, f"wheels/{name}", zipfile.ZIP_STORED)
+            archive.write(wheel, f"wheels/{name}")
+    if path.stat().st_size > LARGEST_ZIP:
+        sys.exit(f"{path} is over the extension site's limit of {LARGEST_ZIP >> 20} MiB")
     return path
 
 

@@ -30,7 +30,7 @@ def test_the_zip_is_valid_and_brings_no_numpy(shipped_zip: Path) -> None:
     with zipfile.ZipFile(shipped_zip) as archive:
         manifest, names = tomllib.loads(archive.read("blender_manifest.toml").decode()), archive.namelist()
     assert {f"./{name}" for name in names if name.endswith(".whl")} == set(manifest["wheels"])
-    assert not any("numpy" in name or "scipy" in name for name in names)
+    assert not any(name.startswith("wheels/numpy") for name in names)
     project = tomllib.loads((blenders.CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert manifest["version"] == project["version"]
 
