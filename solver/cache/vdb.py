@@ -77,6 +77,10 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
         "is_saved_as_half_float": ("bool", b"\1"),
         "name": ("string", volume.name.encode("ascii")),
     }
+    if width == 3:
+        # A velocity turns and scales with the grid's transform, and a colour does not.
+        about["vector_type"] = ("string", b"contravariant relative" if volume.name == "velocity" else b"invariant")
+        about["is_local_space"] = ("bool", b"\0")
     head = [struct.pack("<I", _ACTIVE_MASK_COMPRESSION), _metadata(about), _text("AffineMap")]
     head += [
         volume.to_world.T.astype("<f8").tobytes(),

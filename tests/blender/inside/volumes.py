@@ -29,6 +29,7 @@ def test_openvdb_reads_the_values_and_transforms_that_were_written(folder: Path)
     written = {"density": random.random(active.shape) * 5, "velocity": random.normal(size=(*active.shape, 3)) * 30}
     grids = written_and_read(folder, *((name, ORIGINS, values, active) for name, values in written.items()))
     assert {name: grid.valueTypeName for name, grid in grids.items()} == {"density": "float", "velocity": "vec3s"}
+    assert grids["velocity"].vectorType == "contravariant relative"
     for name, grid in grids.items():
         assert grid.activeVoxelCount() == active.sum()
         for index in ((0, 0, 0), (100, 0, 0), (0, 100, 0), (0, 0, 100)):
@@ -51,4 +52,5 @@ def test_openvdb_reads_empty_grids_and_the_one_after_them(folder: Path) -> None:
     )
     counts = {name: grid.activeVoxelCount() for name, grid in grids.items()}
     assert counts == {"density": 0, "color": 0, "flame": 0, "temperature": 512}
+    assert grids["color"].vectorType == "invariant"
     assert grids["color"].valueTypeName == "vec3s" and grids["temperature"].evalMinMax() == (1, 1)
