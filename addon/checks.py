@@ -193,7 +193,8 @@ def _count_grids(domain: bpy.types.Object, emitters: Sequence[bpy.types.Object])
         output=settings.Output(**members.domain_tables(domain)["output"]),
         emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
     )
-    return len(channels(gas))
+    # The velocity has three values, in about twice as many voxels.
+    return sum(6 if name == "velocity" else 1 for name in channels(gas))
 
 
 def _estimate(

@@ -7,6 +7,7 @@ import io
 import struct
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from .files import replacing
 _MAGIC, _FORMAT, _LIBRARY = 0x56444220, 224, (10, 0)
 _ACTIVE_MASK_COMPRESSION = 2
 _LEAF = 512
+# In m/s: twenty times the default of Cycles' Clipping.
+_LEAST_TOP_SPEED = 0.02
 # The bits of a coordinate that a child spans, and those that number it: in the root's nodes, and in theirs.
 _NODES = ((7, 5), (3, 4))
 
@@ -101,6 +104,16 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
     return b"".join(head), b"".join(leaves)
 
 
+def _never_still(velocity: Volume) -> Volume:
+    """Cycles drops slow voxels, and in Blender 5.2 can crash when that leaves none. So one voxel of still gas moves."""
+    is_fast = (np.abs(velocity.values) >= _LEAST_TOP_SPEED) & velocity.active[..., None]
+    if is_fast.any() or not velocity.active.any():
+        return velocity
+    values = velocity.values.copy()
+    values.reshape(-1, 3)[velocity.active.argmax(), 0] = _LEAST_TOP_SPEED
+    return replace(velocity, values=values)
+
+
 def write_vdb(path: Path, volumes: list[Volume]) -> None:
     with replacing(path) as file:
         file.write(struct.pack("<qIII?", _MAGIC, _FORMAT, *_LIBRARY, True) + str(uuid.uuid4()).encode())
@@ -108,7 +121,7 @@ def write_vdb(path: Path, volumes: list[Volume]) -> None:
         for volume in volumes:
             kind = "vec3s" if volume.values.ndim == 3 else "float"
             file.write(_text(volume.name) + _text(f"Tree_{kind}_5_4_3_HalfFloat") + _text(""))
-            head, values = _grid(volume)
+            head, values = _grid(_never_still(volume) if volume.name == "velocity" else volume)
             start = file.tell() + 24
             file.write(struct.pack("<3q", start, start + len(head), start + len(head) + len(values)) + head + values)
 

@@ -7,13 +7,13 @@ from ..geometry.passages import Passages
 from ..geometry.sides import CUT, Sides, byte_of
 from ..geometry.solids import Solids
 from ..geometry.space import Space
-from ..grid.layout import Grid, in_grid, index_of
+from ..grid.layout import Grid, corner_offset, counts, index_of, strides
 from ..kernels import Floats, Int3, Vec3, Vec4s, kernel
 from ..scene.frames import Volume
 from ..scene.motion import affine
 from ..scene.shading import shade_image
-from .advect import centre_velocity
 from .emit import beyond_wall
+from .sampling import stencil
 from .voxels import DENSITY, FUEL, SIDE, Tiles, Voxels, chosen_voxel, put_row, voxel_of, voxels_per_cell
 
 # Less than this is left out of the files.
@@ -40,31 +40,30 @@ def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray,
 
 
 def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, names: list[str]) -> list[Volume]:
+    """All have the same voxels and transform, since Unreal reads a file's grids into one texture by their indices."""
     origins, channels = _read(voxels, solids, names)
     detail, made = voxels.tiles.detail, []
+    to_world = space.to_world @ affine(np.eye(3) / detail, np.full(3, 0.5 / detail))
     for name in names:
         if name == "velocity":
-            made.append(_velocity(solids.grid, velocity, space, origins, detail))
+            # Motion blur reads it beside the gas too, so it fills whole tiles.
+            made.append(Volume(name, to_world, origins, *_velocity(voxels, solids, velocity, space, origins)))
             continue
         # Colour reaches further than density, or the edges would be interpolated towards black.
         active = channels[name] > _INVISIBLE if name != "color" else channels["density"] > 0.01 * _INVISIBLE
-        to_world = space.to_world @ affine(np.eye(3) / detail, np.full(3, 0.5 / detail))
         made.append(Volume(name, to_world, origins, channels[name], active))
     return made
 
 
-def _velocity(grid: Grid, velocity: Floats, space: Space, origins: np.ndarray, detail: int) -> Volume:
-    """On the coarse grid, in the tiles of 8×8×8 cells that reach what is seen."""
-    corners = (origins[:, None] + (SIDE - 1) * np.indices((2, 2, 2)).reshape(3, -1).T) // (SIDE * detail)
-    reached = np.zeros(np.array(space.cells) // SIDE + 2, bool)
-    reached[*corners.T] = True
-    first = np.ascontiguousarray(SIDE * np.argwhere(reached), np.int32)
-    values = np.empty((len(first), SIDE**3, 3), np.float32)
+def _velocity(
+    voxels: Voxels, solids: Solids, velocity: Floats, space: Space, origins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each voxel of these tiles, and whether the voxel lies in the domain."""
+    first, values = np.ascontiguousarray(origins, np.int32), np.empty((len(origins), SIDE**3, 3), np.float32)
     if len(first):
-        _gather_velocity(grid, velocity, first, *space.to_world[:3, :3].T, values.reshape(-1, 3))
-    x, y, z = (first[:, axis, None] + np.arange(SIDE) < space.cells[axis] for axis in range(3))
-    inside = (z[:, :, None, None] & y[:, None, :, None] & x[:, None, None]).reshape(len(first), SIDE**3)
-    return Volume("velocity", space.to_world @ affine(np.eye(3), np.full(3, 0.5)), first, values, inside)
+        _gather_velocity(solids.grid, voxels.tiles, velocity, first, *space.to_world[:3, :3].T, values.reshape(-1, 3))
+    x, y, z = (first[:, axis, None] + np.arange(SIDE) < voxels.counts[axis] for axis in range(3))
+    return values, (z[:, :, None, None] & y[:, None, :, None] & x[:, None, None]).reshape(len(first), SIDE**3)
 
 
 def image(voxels: Voxels, solids: Solids) -> np.ndarray:
@@ -104,16 +103,31 @@ def _show(
 
 @kernel
 def _gather_velocity(
-    grid: Grid, velocity: Floats, first: qd.types.NDArray, x: Vec3, y: Vec3, z: Vec3, values: qd.types.NDArray
+    grid: Grid,
+    tiles: Tiles,
+    velocity: Floats,
+    first: qd.types.NDArray,
+    x: Vec3,
+    y: Vec3,
+    z: Vec3,
+    values: qd.types.NDArray,
 ) -> None:
-    """`x`, `y` and `z` are the grid's axes in the world."""
+    """Trilinear between the faces. `x`, `y` and `z` are the grid's axes in the world."""
     for index in range(values.shape[0]):
         tile = index >> 9
-        cell = Int3(first[tile, 0], first[tile, 1], first[tile, 2]) + Int3(
+        voxel = Int3(first[tile, 0], first[tile, 1], first[tile, 2]) + Int3(
             index & 7, (index >> 3) & 7, (index >> 6) & 7
         )
-        found = Vec3(0.0)
-        if in_grid(grid, cell):
-            found = centre_velocity(grid, velocity, index_of(grid, cell), 3)
+        # From the first cell's centre, and no further out than the outermost centres.
+        place = (voxel + 0.5) / tiles.detail - 0.5
+        held, found = qd.math.clamp(place, 0.0, counts(grid) - 1.0), Vec3(0.0)
+        for axis in qd.static(range(3)):
+            among_faces = held
+            among_faces[axis] = place[axis] + 0.5
+            lowest, fraction = stencil(grid, among_faces, 3, False)
+            for corner in qd.static(range(8)):
+                weights = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
+                face = axis * grid.size + lowest + corner_offset(corner).dot(strides(grid))
+                found[axis] += weights.x * weights.y * weights.z * velocity[face]
         for k in qd.static(range(3)):
             values[index, k] = found.dot(Vec3(x[k], y[k], z[k]))
