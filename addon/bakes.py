@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import bpy
 
 from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError, SpindriftError
-from . import claims, floating, members, playback, result
+from . import ascii_paths, claims, floating, members, playback, result
 
 
 @dataclass
@@ -77,9 +78,15 @@ def cache_folder(domain: bpy.types.Object, blend: str) -> Path:
     return (Path(blend).parent / setting.replace("\\", "/").lstrip("/")).resolve()
 
 
+def in_ascii(name: str) -> str:
+    """Letters lose their accents, and all else becomes an underscore."""
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    return re.sub(r"\W+", "_", plain, flags=re.ASCII)
+
+
 def new_name(domain: bpy.types.Object) -> str:
     """For a folder that Blender cannot have read before."""
-    name = re.sub(r"\W+", "_", domain.name)[:32]
+    name = in_ascii(domain.name).strip("_")[:32] or "bake"
     return f"{name}_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(2)}"
 
 
@@ -139,10 +146,13 @@ def attach(domain: bpy.types.Object, bake: Path) -> None:
         raise InputError(f"{bake} holds no baked frames. Choose the folder that has the file bake.json")
     if not {"solver", "min", "max", "rotation", "resolution"} <= set(record.settings.get("domain", ())):
         raise InputError(f"{bake / 'bake.json'} is damaged")
-    if claim := claims.read(bake):
-        # What cannot be written to cannot be deleted either.
-        with suppress(OSError):
-            claims.write(bake, replace(claim, made_by=""))
+    claim = claims.read(bake)
+    if not (claim and claim.domain):
+        # Find Missing Files knows a bake by its claim's name.
+        claim = claims.Claim("", "", time.time(), members.metres_per_unit(domain.users_scene[0]), "", "")
+    # What cannot be written to cannot be deleted either.
+    with suppress(OSError):
+        claims.write(bake, replace(claim, made_by=""))
     show(domain, bake)
 
 
@@ -151,6 +161,7 @@ def discard(bake: Path) -> None:
     with suppress(OSError):
         BakeFolder(bake).delete()
         claims.remove(bake)
+    ascii_paths.remove_dead_links()
 
 
 def delete_retired() -> None:
@@ -176,16 +187,37 @@ def after_undo() -> None:
             catch_up(result.own_tree(domain), bake, frames)
 
 
+def locate(tree: bpy.types.NodeTree) -> Path | None:
+    """Point all of a tree's paths at its bake, wherever a move, a packer or Find Missing Files has left that."""
+    if not (places := playback.places(tree)):
+        return None
+    found, stored = next((place for place in places if read_record(place)), None), playback.folder_of(tree)
+    if not found and stored and stored.name == places[0].name:
+        # The path may hold on another machine, or once a drive is back.
+        playback.keep_folder(tree)
+        return stored
+    bake, is_relative = found or places[0], playback.stored_path(tree).startswith("//")
+    playback.set_folder(tree, bake, bpy.data.filepath if is_relative else "")
+    if domain := playback.owner_of(tree):
+        open_file.shown[domain.session_uid] = bake
+    return bake
+
+
+def after_update(depsgraph: bpy.types.Depsgraph) -> None:
+    """Find Missing Files has no handler of its own, but it changes the image that names a bake."""
+    if depsgraph.id_type_updated("IMAGE") and not bpy.app.is_job_running("RENDER"):
+        for tree in filter(playback.is_repointed, playback.all_trees()):
+            locate(tree)
+
+
 def after_load() -> None:
     """Catch up with what has happened on disk since the file was saved."""
     global open_file
     open_file = OpenFile()
     for tree in playback.all_trees():
-        bake, last_seen = playback.folder_of(tree), playback.last_seen(tree)
-        if bake and last_seen and not read_record(bake) and read_record(last_seen):
-            playback.set_folder(tree, bake := last_seen, bpy.data.filepath)
-        if bake and (frames := finished_frames(bake)):
+        if (bake := locate(tree)) and (frames := finished_frames(bake)):
             catch_up(tree, bake, frames)
+    playback.follow_linked()
     for domain in local_domains():
         open_file.shown[domain.session_uid] = current(domain)
         if bake := _unsaved_bake(domain):

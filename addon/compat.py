@@ -1,9 +1,14 @@
 """What differs between Blender versions, each chosen by a feature test."""
 
+import tempfile
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import bpy
+
+from ..solver.cache.vdb import write_vdb
 
 RELATIVE_PATHS = "is_path_supports_blend_relative" in bpy.types.Property.bl_rna.properties
 """Whether path properties must declare that they take `//`. Import PLY takes it from the same release on."""
@@ -11,9 +16,19 @@ RELATIVE_PATHS = "is_path_supports_blend_relative" in bpy.types.Property.bl_rna.
 PATH_OPTIONS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if RELATIVE_PATHS else set()
 
 
-def remaps_on_save(path: str) -> bool:
-    """Whether Blender itself rewrites this path, held in a node's socket, when the file is saved elsewhere."""
-    return path in bpy.utils.blend_paths(local=True)
+def remaps_on_save(tree: bpy.types.NodeTree) -> bool:
+    """Whether Blender itself rewrites the path that a tree has in a socket, when the file is saved elsewhere."""
+    return hasattr(bpy.data, "file_path_map") and bool(bpy.data.file_path_map(subset=[tree])[tree])
+
+
+@cache
+def volumes_need_ascii() -> bool:
+    """Whether a VDB opens only if its path is ASCII, as in 4.5 on Windows."""
+    with tempfile.TemporaryDirectory() as folder, bpy.data.temp_data() as data:
+        write_vdb(path := Path(folder, "é水.vdb"), [])
+        volume = data.volumes.new("Probe")
+        volume.filepath = str(path)
+        return not volume.grids.load()
 
 
 def shader_tree(material: bpy.types.Material) -> Any:

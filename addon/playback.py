@@ -6,18 +6,18 @@ the domain shows. Gas is played by file sequences, which follow the tree.
 
 import re
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import bpy
 
 from ..solver.cache.folder import BakeFolder
-from . import compat, readers, sequences
+from . import anchors, compat, readers, sequences
 from .nodes import Builder
 
 _KIND = "spindrift_kind"
 _DOMAIN = "spindrift_domain"
-_LAST_SEEN = "spindrift_last_seen"
+LAST_SEEN = "spindrift_last_seen"
 _NODE = "Spindrift Bake"
 # What a socket holds. Later frames without points only put a warning on the modifier.
 _MOST_MARKS = 1023
@@ -26,7 +26,7 @@ _MOST_MARKS = 1023
 def new_tree(domain: bpy.types.Object) -> bpy.types.NodeTree:
     tree = readers.new_group(f"{domain.name} Playback").tree
     tree.is_modifier = True
-    tree[_DOMAIN], tree[_LAST_SEEN] = domain, ""
+    tree[_DOMAIN], tree[LAST_SEEN] = domain, ""
     set_kind(tree, "surface")
     return tree
 
@@ -55,7 +55,7 @@ def set_kind(tree: bpy.types.NodeTree, kind: str) -> None:
 
 
 def is_playback(tree: Any) -> bool:
-    return tree is not None and _LAST_SEEN in tree and _NODE in tree.nodes
+    return tree is not None and LAST_SEEN in tree and _NODE in tree.nodes
 
 
 def all_trees() -> list[bpy.types.NodeTree]:
@@ -68,26 +68,48 @@ def owner_of(tree: Any) -> bpy.types.Object | None:
 
 
 def stored_path(tree: bpy.types.NodeTree) -> str:
-    return tree.nodes[_NODE].inputs["Folder"].default_value
+    return anchors.in_nodes(tree) if anchors.exist(tree) else tree.nodes[_NODE].inputs["Folder"].default_value
+
+
+def _resolved(tree: bpy.types.NodeTree, path: str) -> Path:
+    return Path(bpy.path.native_pathsep(bpy.path.abspath(path, library=tree.library))).resolve()
 
 
 def folder_of(tree: bpy.types.NodeTree | None) -> Path | None:
-    if tree is None or not stored_path(tree):
-        return None
-    return Path(bpy.path.abspath(stored_path(tree), library=tree.library)).resolve()
+    return _resolved(tree, stored_path(tree)) if tree and stored_path(tree) else None
 
 
-def last_seen(tree: bpy.types.NodeTree) -> Path | None:
-    """Where the bake was when its path was last set, for a .blend that has been moved without it."""
-    return Path(tree[_LAST_SEEN]) if tree[_LAST_SEEN] else None
+def places(tree: bpy.types.NodeTree) -> list[Path]:
+    """Where the tree's bake may be by now, the likeliest first. The last is where it was when its path was set.
+
+    Find Missing Files takes any file of the right name, so a folder of another name only tells where to look.
+    """
+    if not (folder := folder_of(tree)):
+        return []
+    last_seen = tree[LAST_SEEN] or str(folder)
+    paths = [anchors.in_image(tree) if anchors.exist(tree) else "", stored_path(tree), *sequences.folders(tree)]
+    # The file may have been saved on either kind of system.
+    name = PureWindowsPath(last_seen).name
+    return [*(_resolved(tree, path).parent / name for path in paths if path), Path(last_seen)]
+
+
+def is_repointed(tree: bpy.types.NodeTree) -> bool:
+    """Whether something has changed the tree's paths since they were set."""
+    return bool(found := places(tree)) and {*found, folder_of(tree)} != {found[-1]}
 
 
 def set_folder(tree: bpy.types.NodeTree, folder: Path | None, relative_to: str = "") -> None:
     """Store a folder's path: relative to a .blend, if one is given and it is on the same drive."""
-    tree[_LAST_SEEN] = str(folder or "")
-    _set(tree, "Folder", _spelled(folder, relative_to))
+    tree[LAST_SEEN] = str(folder or "")
+    anchors.point_nodes(tree, tree.nodes[_NODE].inputs["Folder"], folder, _spelled(folder, relative_to))
     # Saving elsewhere always rewrites the paths of sequences, which must therefore start from the open file.
     _lead(tree, _spelled(folder, relative_to and (bpy.data.filepath or relative_to)))
+
+
+def keep_folder(tree: bpy.types.NodeTree) -> None:
+    """Leave the path as it is spelled, and make the tree's anchors and sequences agree with it."""
+    anchors.point_nodes(tree, tree.nodes[_NODE].inputs["Folder"], None, spelled := stored_path(tree))
+    _lead(tree, spelled)
 
 
 def _spelled(folder: Path | None, relative_to: str) -> str:
@@ -144,9 +166,23 @@ def set_looks(tree: bpy.types.NodeTree, *, surface: bool, light: bool, radius: f
         _set(tree, name, value)
 
 
+def follow_linked() -> None:
+    """A linked volume may need another path here too. Linked data is never saved."""
+    for tree in bpy.data.node_groups:
+        if tree.library and is_playback(tree) and kind_of(tree) == "volume":
+            _lead(tree, str(folder_of(tree) or ""))
+
+
+def lead_all() -> None:
+    for tree in all_trees():
+        _lead(tree, stored_path(tree))
+
+
 def _lead(tree: bpy.types.NodeTree, folder: str) -> None:
     first, last = (tree.nodes[_NODE].inputs[name].default_value for name in ("First Frame", "Last Frame"))
-    sequences.follow(tree, kind_of(tree), folder, range(first, last + 1))
+    sequences.follow(tree, kind_of(tree), folder, folder_of(tree), range(first, last + 1))
+    if anchors.exist(tree) and not tree.library:
+        anchors.point_images(tree, folder)
 
 
 def set_unit_scale(tree: bpy.types.NodeTree, metres_per_unit: float) -> None:
@@ -154,6 +190,5 @@ def set_unit_scale(tree: bpy.types.NodeTree, metres_per_unit: float) -> None:
 
 
 def _set(tree: bpy.types.NodeTree, name: str, value: Any) -> None:
-    socket = tree.nodes[_NODE].inputs.get(name)
-    if socket and socket.default_value != value:
-        socket.default_value = value
+    if socket := tree.nodes[_NODE].inputs.get(name):
+        sequences.update(socket, default_value=value)

@@ -12,6 +12,7 @@ PARTS = ("surface", *CLOUDS)
 
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
+_FOLDER = "spindrift_folder"
 _VERSION = 2
 # Materials take a colour of exactly zero for a missing one.
 _DARKEST = 1e-5
@@ -46,6 +47,23 @@ def _new_reader(name: str, mark: str) -> tuple[Builder, Any, Any, Any]:
 def _either(nodes: Builder, condition: Any, otherwise: Any, then: Any = None, kind: str = "GEOMETRY") -> Any:
     """Only the side that is chosen is evaluated."""
     return nodes.output("GeometryNodeSwitch", condition, otherwise, then, input_type=kind)
+
+
+def folder() -> bpy.types.NodeTree:
+    """From the path of a file that stands for a bake to the bake's folder."""
+    if tree := _existing(_FOLDER):
+        return tree
+    nodes = Builder(bpy.data.node_groups.new("Spindrift Folder", "GeometryNodeTree"))
+    nodes.tree[_FOLDER], new_socket = _VERSION, nodes.tree.interface.new_socket
+    new_socket("Folder", in_out="OUTPUT", socket_type="NodeSocketString")
+    new_socket("File", socket_type="NodeSocketString").subtype = "FILE_PATH"
+    new_socket("Ending", socket_type="NodeSocketString")
+    inputs = nodes.add("NodeGroupInput").outputs
+    lengths = [nodes.output("FunctionNodeStringLength", inputs[name]) for name in ("File", "Ending")]
+    kept = nodes.math("SUBTRACT", *lengths)
+    nodes.add("NodeGroupOutput", nodes.output("FunctionNodeSliceString", inputs["File"], 0, kept))
+    nodes.arrange()
+    return nodes.tree
 
 
 def gate() -> bpy.types.NodeTree:

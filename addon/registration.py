@@ -41,6 +41,7 @@ _HANDLERS: list[tuple[str, Any]] = [
         ("save_pre", lambda target, *_: saving.before_save(target)),
         ("save_post", lambda target, *_: saving.after_save(target)),
         ("save_post_fail", lambda *_: saving.restore_paths()),
+        ("depsgraph_update_post", lambda _scene, depsgraph: bakes.after_update(depsgraph)),
         *((event, lambda *_: bakes.after_undo()) for event in ("undo_post", "redo_post")),
         *(
             (event, lambda *_: status.forget())

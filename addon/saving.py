@@ -7,40 +7,63 @@ from pathlib import Path
 
 import bpy
 
-from . import bakes, baking, claims, compat, playback
+from . import bakes, baking, claims, compat, playback, sequences
 
 _relative: dict[str, Path] = {}
 """While a file is being saved: the bake of each tree whose path is relative, by the tree's name."""
+_is_copying = False
+
+
+def write_copy(path: Path) -> None:
+    """Save a passing copy, for which no bake is moved, claimed or deleted, and nothing is packed."""
+    global _is_copying
+    for tree in playback.all_trees():
+        bakes.locate(tree)
+    packs, bpy.data.use_autopack, _is_copying = bpy.data.use_autopack, False, True
+    try:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, relative_remap=True, compress=False)
+    except RuntimeError as error:
+        raise OSError(str(error).strip()) from error
+    finally:
+        bpy.data.use_autopack, _is_copying = packs, False
 
 
 def before_save(target: str) -> None:
+    if _is_copying:
+        return
     _relative.clear()
+    sequences.is_saving = True
     for tree in playback.all_trees():
-        bake = playback.folder_of(tree)
+        bake = bakes.locate(tree)
         if bake is None:
             continue
+        sequences.unpack(tree)
         if run := baking.run_in(bake):
             # The bake goes on after the save, and a machine without the add-on cannot catch up with it.
             playback.promise_frames(tree, *run.frames)
         moved = None if run or baking.is_read(bake) else _move_in(bake, playback.owner_of(tree), target)
         if moved or playback.stored_path(tree).startswith("//"):
             _relative[tree.name] = moved or bake
-            blender_remaps = bpy.data.filepath and compat.remaps_on_save(playback.stored_path(tree))
+            blender_remaps = bpy.data.filepath and compat.remaps_on_save(tree)
             playback.set_folder(tree, moved or bake, bpy.data.filepath if blender_remaps else target)
 
 
 def restore_paths() -> None:
     """Make paths relative to the open file again, which is still the old one after Save Copy or a failure."""
+    sequences.is_saving = False
     for tree in playback.all_trees():
         if tree.name in _relative:
             playback.set_folder(tree, _relative[tree.name], bpy.data.filepath)
     _relative.clear()
+    playback.lead_all()
     for tree in playback.all_trees():
         if (bake := playback.folder_of(tree)) and baking.run_in(bake):
             playback.set_frames(tree, bakes.finished_frames(bake))
 
 
 def after_save(target: str) -> None:
+    if _is_copying:
+        return
     restore_paths()
     shown = {bake for tree in playback.all_trees() if (bake := playback.folder_of(tree))}
     for bake in shown | bakes.open_file.retired | baking.folders_in_use():

@@ -1,12 +1,13 @@
 """What the panel says about a domain. Looking at the scene is costly, so it is done once for each change."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..solver.cache.folder import BakeRecord
-from . import bakes, baking, checks, claims, floating, members, result
+from . import bakes, baking, checks, claims, compat, floating, members, result
 from .fingerprint import Parts, fingerprint
 
 _known: dict[tuple[Any, ...], Any] = {}
@@ -58,10 +59,21 @@ def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
         return BakeStatus(warnings=[f"The bake of {members.label(domain)} is missing from {bake}"])
     status = BakeStatus(record, warnings=[*(claim.warnings if claim else ()), *record.warnings])
     status.warnings += floating.warnings(result.own_tree(domain), record)
+    status.warnings += _volume_errors(context, result.own_object(domain), bake)
     if claim and claim.fingerprint and claim.blender == bpy.app.version_string:
         before, now = Parts.of(claim.fingerprint), Parts.of(_remembered(fingerprint, context, domain))
         status.changes = {name for name in Parts._fields if getattr(before, name) != getattr(now, name)}
     return status
+
+
+def _volume_errors(context: bpy.types.Context, obj: bpy.types.Object | None, bake: Path) -> list[str]:
+    """Only the evaluated volume knows the frame."""
+    volume = obj.data.evaluated_get(context.evaluated_depsgraph_get()) if obj and obj.type == "VOLUME" else None
+    if not (volume and volume.is_evaluated) or volume.grids.load():
+        return []
+    needs_ascii = not bpy.path.abspath(volume.filepath).isascii() and compat.volumes_need_ascii()
+    cure = f". This Blender needs a path in plain ASCII, and {bake} has none. Bake into another Cache Folder"
+    return [f"Blender cannot read the gas: {volume.grids.error_message}{cure * needs_ascii}"]
 
 
 def error(domain: bpy.types.Object, status: BakeStatus) -> str:
