@@ -9,6 +9,7 @@ import bpy
 
 from ..solver.errors import InputError, SpindriftError
 from . import bakes, baking, compat, members, revisions, status
+from .farm import packing
 from .live import running
 
 _SLICE_SECONDS = 0.1
@@ -277,6 +278,30 @@ class SPINDRIFT_OT_attach(DomainOperator):
         return self.wait(context, domain)
 
 
+class SPINDRIFT_OT_pack_for_farm(bpy.types.Operator):
+    """Copy this file, its bakes, textures and libraries into one folder, which renders without the add-on"""
+
+    bl_idname = "spindrift.pack_for_farm"
+    bl_label = "Pack for Farm"
+    __annotations__ = _folder_properties()
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, _context: bpy.types.Context) -> set[Any]:
+        try:
+            packed, missing = packing.pack(_chosen_folder(self))
+        except SpindriftError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        if missing:
+            self.report({"WARNING"}, f"Packed {packed} without these missing files: {', '.join(missing)}")
+        else:
+            self.report({"INFO"}, f"Packed {packed}")
+        return {"FINISHED"}
+
+
 class SPINDRIFT_OT_cancel(DomainOperator):
     """Stop baking. The finished frames are kept, and Resume goes on from them"""
 
@@ -362,6 +387,7 @@ CLASSES = (
     SPINDRIFT_OT_rebuild,
     SPINDRIFT_OT_export_job,
     SPINDRIFT_OT_attach,
+    SPINDRIFT_OT_pack_for_farm,
     SPINDRIFT_OT_cancel,
     SPINDRIFT_OT_resume,
     SPINDRIFT_OT_recover,

@@ -235,6 +235,8 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
     for warning in dict.fromkeys((*survey.warnings, *bake.warnings)):
         if warning not in errors:
             _message(context, layout, warning, "ERROR")
+    if bake.record and bpy.data.use_autopack:
+        _message(context, layout, "Blender cannot pack a bake into the file. Use Output > Pack for Farm", "INFO")
     if lost := bakes.out_of_sight(domain):
         is_current = lost == bakes.current(domain)
         cause = "The result object was deleted" if is_current else "A bake was made after this file was last saved"
@@ -299,6 +301,7 @@ class SPINDRIFT_PT_output(_DomainPanel):
         row.operator("spindrift.export_job", icon="EXPORT")
         row.operator("spindrift.attach", icon="IMPORT")
         if folder := options.bake_directory:
+            column.operator("spindrift.pack_for_farm", icon="PACKAGE")
             self.layout.operator("wm.path_open", text="Open Bake Folder", icon="FILE_FOLDER").filepath = folder
 
 

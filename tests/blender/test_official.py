@@ -15,10 +15,11 @@ ON_OLDEST = (
     "parts.test_each_part_shows_with_its_attributes_in_the_scenes_units",
     "parts.test_floating_objects_follow_the_bake_and_are_given_back",
     *claims_in("volumes"),
+    *claims_in("farm"),
     "gas.test_a_gas_bake_follows_its_file_through_saves_and_odd_paths",
     "gas.test_a_plane_shows_its_ink_where_the_emitter_is",
 )
-MODULES = ("exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas")
+MODULES = ("exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "farm")
 
 
 @pytest.mark.parametrize("claim", [claim for module in MODULES for claim in claims_in(module)])

@@ -124,6 +124,16 @@ def open_every_panel() -> Iterator[float]:
     yield 1.0
 
 
+def pack_for_farm(folder: str) -> Iterator[float]:
+    """The official Blenders of the tests are Python modules, so only this one packs by starting its own program."""
+    bpy.data.use_autopack = True
+    with _in("PROPERTIES"):
+        assert bpy.ops.spindrift.pack_for_farm(directory=folder) == {"FINISHED"}
+    assert (Path(folder) / "untitled.blend").exists() and len(list(Path(folder).glob("bakes/*/surface_*.ply"))) == 20
+    _area("PROPERTIES").tag_redraw()
+    yield 0.7
+
+
 def choose_sph() -> Iterator[float]:
     options = _domain().spindrift.domain
     options.solver, options.sph.pressure, options.display = "SPH", "WCSPH", "PARTICLES"

@@ -1,0 +1,1 @@
+"""Pack for Farm: one folder that renders anywhere."""

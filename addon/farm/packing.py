@@ -1,0 +1,114 @@
+"""Copying the open file, its bakes and all else that it reads into one folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+import bpy
+
+from ...solver.cache.files import link
+from ...solver.cache.folder import BakeFolder
+from ...solver.errors import InputError, SpindriftError
+from .. import bakes, baking, claims, playback, result, saving
+
+
+def pack(folder: Path) -> tuple[Path, list[str]]:
+    """Fill a new or empty folder. Returns the packed .blend, and the files that the shot names and that are missing."""
+    shown = _shown_bakes()
+    try:
+        if folder.exists() and not (folder.is_dir() and all(map(_is_clutter, folder.iterdir()))):
+            raise InputError(f"{folder} is not an empty folder. Choose a new or empty one")
+        folder.mkdir(parents=True, exist_ok=True)
+        # Only a whole pack is moved into place, so a failure leaves nothing that looks like one.
+        with tempfile.TemporaryDirectory(prefix="unfinished_", dir=folder) as scratch:
+            packed = Path(scratch, "pack", Path(bpy.data.filepath).name or "untitled.blend")
+            packed.parent.mkdir()
+            missing = _fill(packed, shown, Path(scratch))
+            for entry in packed.parent.iterdir():
+                entry.rename(folder / entry.name)
+    except OSError as error:
+        raise SpindriftError(f"Cannot pack into {folder}: {error}") from error
+    return folder / packed.name, missing
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name in (".DS_Store", "desktop.ini", "Thumbs.db")
+
+
+def _shown_bakes() -> list[Path]:
+    if baking.runs:
+        raise InputError("A domain is baking. Wait for it or cancel it, and then pack")
+    shown = set()
+    for obj in bpy.data.objects:
+        if obj.users_collection and (bake := playback.folder_of(result.tree_of(obj))):
+            if not bakes.finished_frames(bake):
+                raise InputError(f"The bake that '{obj.name}' shows is missing from {bake}")
+            shown.add(bake)
+    return sorted(shown)
+
+
+def _fill(packed: Path, shown: list[Path], scratch: Path) -> list[str]:
+    trees = filter(playback.is_playback, bpy.data.node_groups)
+    places = {str(bake): "" for tree in trees if (bake := playback.folder_of(tree))}
+    for number, bake in enumerate(shown, 1):
+        name = bakes.in_ascii(bake.name)
+        target = packed.parent / "bakes" / name
+        target = target.with_name(f"{name}_{number}") if target.exists() else target
+        _copy_playback_files(bake, target)
+        places[str(bake)] = str(target)
+    saving.write_copy(scratch / "copy.blend")
+    plan = {
+        "copy": str(scratch / "copy.blend"),
+        "original": bpy.data.filepath,
+        "packed": str(packed),
+        "bakes": places,
+        "claim_suffix": claims.SUFFIX,
+        "last_seen": playback.LAST_SEEN,
+    }
+    return _relink(plan, scratch)
+
+
+def _copy_playback_files(bake: Path, target: Path) -> None:
+    source = BakeFolder(bake)
+    target.mkdir(parents=True)
+    for frame in bakes.finished_frames(bake):
+        if not (files := set(source.frame_files(frame)) - {source.frame_file("checkpoint", frame)}):
+            raise InputError(f"Frame {frame} is missing from the bake in {bake}")
+        for path in files:
+            link(path, target / path.name)
+    for name in ("bake.json", "stats.jsonl"):
+        if (bake / name).exists():
+            shutil.copyfile(bake / name, target / name)
+    if claim := claims.read(bake):
+        claims.write(target, replace(claim, made_by="", saved_in=[]))
+
+
+def _relink(plan: dict[str, object], scratch: Path) -> list[str]:
+    """Another Blender changes the paths, since only an open file's can be changed, and libraries have their own."""
+    (scratch / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
+    script = str(resources.files(__package__) / "relink.py")
+    options = ["--background", "--factory-startup", "--disable-autoexec", "--python-exit-code", "1"]
+    # As a Python module Blender has no program.
+    command = [bpy.app.binary_path, *options, "--python", script] if bpy.app.binary_path else [sys.executable, script]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
+    done = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=environment | {"BLENDER_USER_RESOURCES": str(scratch / "user"), "SPINDRIFT_PACK": str(scratch)},
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        check=False,
+    )
+    if not (scratch / "report.json").exists():
+        print((done.stdout + done.stderr).decode(errors="replace"), file=sys.stderr)
+        raise SpindriftError(f"The Blender that packs the file ended with status {done.returncode}. See the console")
+    report = json.loads((scratch / "report.json").read_bytes())
+    if "error" in report:
+        raise SpindriftError(f"Cannot pack: {report['error']}")
+    return report["missing"]
