@@ -257,16 +257,20 @@ class SPINDRIFT_OT_export_job(_Exporting):
         self.report({"INFO"}, f"In {folder}, run: spindrift bake job/scene.json -o .")
 
 
-class SPINDRIFT_OT_attach(DomainOperator):
+class _Browsing(bpy.types.Operator):
+    """From a button, asks for a folder first."""
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class SPINDRIFT_OT_attach(_Browsing, DomainOperator):
     """Show a bake that was made elsewhere. Its folder stays where it is, and is never deleted"""
 
     bl_idname = "spindrift.attach"
     bl_label = "Attach Bake"
     __annotations__ = _folder_properties()
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         domain = target(context)
@@ -278,16 +282,12 @@ class SPINDRIFT_OT_attach(DomainOperator):
         return self.wait(context, domain)
 
 
-class SPINDRIFT_OT_pack_for_farm(bpy.types.Operator):
+class SPINDRIFT_OT_pack_for_farm(_Browsing):
     """Copy this file, its bakes, textures and libraries into one folder, which renders without the add-on"""
 
     bl_idname = "spindrift.pack_for_farm"
     bl_label = "Pack for Farm"
     __annotations__ = _folder_properties()
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def execute(self, _context: bpy.types.Context) -> set[Any]:
         try:
