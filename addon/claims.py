@@ -5,9 +5,10 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ..solver.cache.files import replacing
+from ..solver.cache import files
 
 SUFFIX = ".claim.json"
+_SECONDS_TO_WAIT = 1.0
 
 
 @dataclass
@@ -44,12 +45,12 @@ def read(bake: Path) -> Claim | None:
 
 
 def write(bake: Path, claim: Claim) -> None:
-    with replacing(_path(bake)) as file:
+    with files.replacing(_path(bake)) as file:
         file.write(json.dumps(asdict(claim), indent=1).encode())
 
 
 def remove(bake: Path) -> None:
-    _path(bake).unlink(missing_ok=True)
+    files.remove(_path(bake), _SECONDS_TO_WAIT)
 
 
 def all_in(cache: Path) -> dict[Path, Claim]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import bpy
 
+from ..solver.cache.files import is_litter
 from ..solver.errors import InputError, SpindriftError
 from . import bakes, baking, compat, members, revisions, status
 from .farm import packing
@@ -52,7 +53,11 @@ class DomainOperator(bpy.types.Operator):
         baking.wait(domain.session_uid)
         if error := baking.errors.get(domain.session_uid):
             return self.fail(domain, error)
-        for warning in status.of_bake(context, domain).warnings:
+        bake = status.of_bake(context, domain)
+        changes = [
+            f"{span.reason}. {span.device} took over at frame {span.first}" for span in bake.spans if span.reason
+        ]
+        for warning in (*changes, *bake.warnings):
             self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
@@ -249,7 +254,7 @@ class SPINDRIFT_OT_export_job(_Exporting):
     ) -> Generator[None, None, None]:
         """A folder that holds anything gets a new one inside it."""
         folder = _chosen_folder(self)
-        folder = folder / bakes.new_name(domain) if any(folder.glob("*")) else folder
+        folder = folder / bakes.new_name(domain) if not all(map(is_litter, folder.glob("*"))) else folder
         warnings: list[str] = []
         yield from baking.export_only(scene, view_layer, domain, folder, warnings)
         for warning in warnings:

@@ -1,15 +1,16 @@
 """The panels in the Physics tab."""
 
-import textwrap
 from collections.abc import Collection
 from typing import Any, ClassVar
 
 import bpy
 
+from ..solver.cache.folder import DeviceSpan
 from ..solver.errors import InputError
 from ..solver.scene import limits, settings
 from . import bakes, baking, idle, members, result, revisions, status
 from .tables import choices, exposed
+from .wording import message
 
 
 def format_length(metres: float) -> str:
@@ -22,15 +23,6 @@ def format_duration(seconds: float) -> str:
         return f"{max(1, round(seconds))} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
-
-
-def _message(context: bpy.types.Context, layout: Any, text: str, icon: str, alert: bool = False) -> None:
-    """Labels do not wrap by themselves."""
-    letters = int((context.region.width / context.preferences.system.ui_scale - 70) / 6.2)
-    column = layout.column(align=True)
-    column.alert, column.scale_y = alert, 0.85
-    for number, line in enumerate(textwrap.wrap(text, max(letters, 16))):
-        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
 
 
 def _captioned(layout: Any, name: str, share: float = 0.4) -> Any:
@@ -86,7 +78,7 @@ class SPINDRIFT_PT_object(_Panel):
         layout.use_property_split = True
         domain = members.shown_domain(obj)
         if domain and domain != obj:
-            _message(context, layout, f"The result of domain '{domain.name}'", "MOD_FLUID")
+            message(context, layout, f"The result of domain '{domain.name}'", "MOD_FLUID")
         else:
             layout.prop(obj.spindrift, "role")
         if domain:
@@ -166,10 +158,22 @@ def _draw_run(context: bpy.types.Context, layout: Any, run: baking.Run) -> None:
     column.scale_y = 1.4
     column.progress(factor=done / run.frame_count, text=text)
     column.operator("spindrift.cancel", icon="CANCEL")
+    if trial := run.process.trial():
+        message(context, layout, trial, "TIME")
     if run.record:
-        _message(context, layout, f"Running on {run.record.device}", "MEMORY")
+        _draw_devices(context, layout, status.device_spans(run.folder.path), run.record.device)
         for warning in run.record.warnings:
-            _message(context, layout, warning, "ERROR")
+            message(context, layout, warning, "ERROR")
+
+
+def _draw_devices(context: bpy.types.Context, layout: Any, spans: list[DeviceSpan], running: str) -> None:
+    for span in spans:
+        if span.reason:
+            message(context, layout, span.reason, "ERROR")
+        if span is not spans[-1] or span.device != running:
+            message(context, layout, f"Baked frames {span.first} to {span.last} on {span.device}", "CHECKMARK")
+    if running:
+        message(context, layout, f"Running on {running}", "MEMORY")
 
 
 class SPINDRIFT_MT_checkpoints(bpy.types.Menu):
@@ -224,26 +228,26 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
         _draw_revisions(layout, domain)
 
     if bake.record and (frames := bake.record.frames):
-        is_done = bake.record.state == "done"
-        text = f"Baked frames {frames[0]} to {frames[-1]} on {bake.record.device}"
-        _message(context, layout, text if is_done else f"Unfinished. {text}", "CHECKMARK" if is_done else "PAUSE")
+        if bake.record.state != "done":
+            message(context, layout, "Unfinished", "PAUSE")
+        _draw_devices(context, layout, bake.spans or [DeviceSpan(frames[0], frames[-1], bake.record.device, "")], "")
     if bake.is_outdated:
-        _message(context, layout, _what_changed(domain, bake), "FILE_REFRESH")
+        message(context, layout, _what_changed(domain, bake), "FILE_REFRESH")
     errors = dict.fromkeys(filter(None, (*survey.errors, status.error(domain, bake))))
     for error in errors:
-        _message(context, layout, error, "CANCEL", alert=True)
+        message(context, layout, error, "CANCEL", alert=True)
     for warning in dict.fromkeys((*survey.warnings, *bake.warnings)):
         if warning not in errors:
-            _message(context, layout, warning, "ERROR")
+            message(context, layout, warning, "ERROR")
     if bake.record and bpy.data.use_autopack:
-        _message(context, layout, "Blender cannot pack a bake into the file. Use Output > Pack for Farm", "INFO")
+        message(context, layout, "Blender cannot pack a bake into the file. Use Output > Pack for Farm", "INFO")
     if lost := bakes.out_of_sight(domain):
         is_current = lost == bakes.current(domain)
         cause = "The result object was deleted" if is_current else "A bake was made after this file was last saved"
-        _message(context, layout, cause, "INFO")
+        message(context, layout, cause, "INFO")
         layout.operator("spindrift.recover", icon="RECOVER_LAST")
     if not bpy.data.filepath and bakes.is_relative(domain):
-        _message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
+        message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
 
 
 class _DomainPanel(_Panel):
@@ -315,7 +319,7 @@ def _draw_display(context: bpy.types.Context, layout: Any, domain: bpy.types.Obj
     if "surface" in saved:
         layout.row().prop(options, "display", expand=True)
         if options.display == "PARTICLES" and "particles" not in saved:
-            _message(context, layout, "To show particles, bake with Save Particles", "INFO")
+            message(context, layout, "To show particles, bake with Save Particles", "INFO")
         if options.display == "SURFACE" and "viewport" in saved:
             layout.prop(options, "use_light_mesh")
     if "boundary" in saved:

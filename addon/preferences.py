@@ -67,7 +67,3 @@ class SpindriftPreferences(bpy.types.AddonPreferences):
                 message(context, box, text, _ICONS[finding["is_right"]], margin=130)
             if doctor.running:
                 message(context, box, "Checking. The first time, each device takes a minute or two", "TIME", margin=130)
-
-
-def solver_python() -> str:
-    return bpy.context.preferences.addons[EXTENSION].preferences.solver_python

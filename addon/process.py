@@ -96,30 +96,29 @@ def kernel_cache() -> str:
 
 def start_command(arguments: list[str], log: Any) -> subprocess.Popen[bytes]:
     """A command of `spindrift` that stops when its input closes."""
-    arguments = [*arguments, "--stop-on-eof", "--kernel-cache", kernel_cache()]
-    return start_module("solver", arguments, stdin=subprocess.PIPE, stdout=log, stderr=log)
-
-
-def start_module(module: str, arguments: list[str], **streams: Any) -> subprocess.Popen[bytes]:
-    """In the Python and on the GPU that the preferences name. With none named, Blender's own has the bundled wheels."""
-    preferences = bpy.context.preferences.addons[EXTENSION].preferences
-    python = preferences.solver_python
-    if python and not shutil.which(python):
-        raise SpindriftError(f"{python} is not a program. Check Solver Python in the add-on's preferences")
-    environment = solver_environment(python) | ({"SPINDRIFT_GPU": preferences.gpu_name} if preferences.gpu_name else {})
+    command, options = solver_launch("solver", *arguments, "--stop-on-eof", "--kernel-cache", kernel_cache())
     try:
-        return subprocess.Popen(
-            [python or sys.executable, "-s", "-P", "-m", module, *arguments],
-            env=environment,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            **streams,
-        )
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, **options)
     except OSError as error:
         raise SpindriftError(f"Cannot start the solver: {error.strerror}") from error
 
 
+def solver_launch(module: str, *arguments: str) -> tuple[list[str], dict[str, Any]]:
+    """The command and the options of Popen that run a module, in the Python and on the GPU of the preferences."""
+    preferences = bpy.context.preferences.addons[EXTENSION].preferences
+    python, gpu = preferences.solver_python, preferences.gpu_name
+    if python and not shutil.which(python):
+        raise SpindriftError(f"{python} is not a program. Check Solver Python in the add-on's preferences")
+    environment = solver_environment(python) | ({"SPINDRIFT_GPU": gpu} if gpu else {})
+    options = {"env": environment, "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
+    return [python or sys.executable, "-s", "-P", "-m", module, *arguments], options
+
+
 def solver_environment(python: str) -> dict[str, str]:
-    """Variables such as PYTHONHOME are meant for some other Python, and would stop this one from starting."""
+    """An empty `python` means Blender's own, with the bundled wheels.
+
+    Variables such as PYTHONHOME are meant for some other Python, and would stop this one from starting.
+    """
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("PYTHON")}
     paths = [_EXTENSION_FOLDER]
     if not python:

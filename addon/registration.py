@@ -9,6 +9,7 @@ from . import (
     apply_preset,
     bakes,
     baking,
+    doctor,
     liquid_presets,
     operators,
     panels,
@@ -24,6 +25,7 @@ from .live import registration as live
 _CLASSES = (
     *properties.CLASSES,
     preferences.SpindriftPreferences,
+    *doctor.CLASSES,
     *operators.CLASSES,
     apply_preset.SPINDRIFT_OT_preset,
     liquid_presets.SPINDRIFT_OT_liquid_preset,
@@ -65,6 +67,7 @@ def register() -> None:
 def unregister() -> None:
     live.unregister()
     baking.stop_all()
+    doctor.stop()
     for event, handler in _HANDLERS:
         getattr(bpy.app.handlers, event).remove(handler)
     bpy.types.VIEW3D_MT_object_quick_effects.remove(quick_effects.draw_menu)

@@ -1,12 +1,13 @@
 """What the panel says about a domain. Looking at the scene is costly, so it is done once for each change."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ..solver.cache.folder import BakeRecord
+from ..solver.cache.folder import BakeFolder, BakeRecord, DeviceSpan
 from . import bakes, baking, checks, claims, compat, floating, members, result
 from .fingerprint import Parts, fingerprint
 
@@ -19,6 +20,7 @@ class BakeStatus:
     changes: set[str] = field(default_factory=set)
     """The parts of the fingerprint that differ from the bake's."""
     warnings: list[str] = field(default_factory=list)
+    spans: list[DeviceSpan] = field(default_factory=list)
 
     @property
     def is_outdated(self) -> bool:
@@ -57,13 +59,29 @@ def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
     record, claim = bakes.read_record(bake), claims.read(bake)
     if record is None:
         return BakeStatus(warnings=[f"The bake of {members.label(domain)} is missing from {bake}"])
-    status = BakeStatus(record, warnings=[*(claim.warnings if claim else ()), *record.warnings])
+    status = BakeStatus(
+        record, warnings=[*(claim.warnings if claim else ()), *record.warnings], spans=device_spans(bake)
+    )
     status.warnings += floating.warnings(result.own_tree(domain), record)
     status.warnings += _volume_errors(context, result.own_object(domain), bake)
     if claim and claim.fingerprint and claim.blender == bpy.app.version_string:
         before, now = Parts.of(claim.fingerprint), Parts.of(_remembered(fingerprint, context, domain))
         status.changes = {name for name in Parts._fields if getattr(before, name) != getattr(now, name)}
     return status
+
+
+def device_spans(bake: Path) -> list[DeviceSpan]:
+    """None if the statistics cannot be read."""
+    try:
+        return _read_spans(folder := BakeFolder(bake), folder.stats.stat().st_size)
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+@lru_cache(maxsize=16)
+def _read_spans(folder: BakeFolder, _size: int) -> list[DeviceSpan]:
+    """The panel asks at every redraw."""
+    return folder.device_spans()
 
 
 def _volume_errors(context: bpy.types.Context, obj: bpy.types.Object | None, bake: Path) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import bpy
 
-from ...solver.cache.files import link
+from ...solver.cache.files import is_litter, link
 from ...solver.cache.folder import BakeFolder
 from ...solver.errors import InputError, SpindriftError
 from .. import bakes, baking, claims, playback, result, saving
@@ -22,7 +22,7 @@ def pack(folder: Path) -> tuple[Path, list[str]]:
     """Fill a new or empty folder. Returns the packed .blend, and the files that the shot names and that are missing."""
     shown = _shown_bakes()
     try:
-        if folder.exists() and not (folder.is_dir() and all(map(_is_clutter, folder.iterdir()))):
+        if folder.exists() and not (folder.is_dir() and all(map(is_litter, folder.iterdir()))):
             raise InputError(f"{folder} is not an empty folder. Choose a new or empty one")
         folder.mkdir(parents=True, exist_ok=True)
         # Only a whole pack is moved into place, so a failure leaves nothing that looks like one.
@@ -35,10 +35,6 @@ def pack(folder: Path) -> tuple[Path, list[str]]:
     except OSError as error:
         raise SpindriftError(f"Cannot pack into {folder}: {error}") from error
     return folder / packed.name, missing
-
-
-def _is_clutter(path: Path) -> bool:
-    return path.name in (".DS_Store", "desktop.ini", "Thumbs.db")
 
 
 def _shown_bakes() -> list[Path]:

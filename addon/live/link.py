@@ -1,6 +1,5 @@
 """The live solver's process, and the two pipes to it. Pipes leave nothing behind, however either side ends."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,10 +8,10 @@ from contextlib import suppress
 
 import bpy
 
+from ...solver import endings
 from ...solver.errors import SpindriftError
 from ...solver.live import wire
-from .. import EXTENSION, preferences
-from ..process import solver_environment
+from .. import process
 from .pipes import Pipes
 
 # A solver that ends by itself saves the kernels that it has compiled.
@@ -25,21 +24,11 @@ class Link:
     """Live mode's timer looks in on it, so that Blender never waits for the solver."""
 
     def __init__(self) -> None:
-        python = preferences.solver_python()
-        if python and not shutil.which(python):
-            raise SpindriftError(f"{python} is not a program. Check Solver Python in the add-on's preferences")
-        kernels, environment = (
-            bpy.utils.extension_path_user(EXTENSION, path="kernels", create=True),
-            solver_environment(python),
-        )
+        command, options = process.solver_launch("solver.live", process.kernel_cache())
+        self._kills = endings.memory_kills()
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115
-            self._pipes = Pipes(
-                [python or sys.executable, "-s", "-P", "-m", "solver.live", kernels],
-                stderr=self._log,
-                env=environment,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            self._pipes = Pipes(command, stderr=self._log, **options)
         except OSError as error:
             raise SpindriftError(f"Cannot start the solver: {error.strerror}") from error
         self.process = self._pipes.process
@@ -63,12 +52,10 @@ class Link:
             self.process.wait(1)
         if (status := self.process.returncode) is None:
             return "The solver's answer cannot be read"
-        if status < 0:
-            return f"The solver was killed (signal {-status}), perhaps for lack of memory"
         self._log.seek(0)
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        print(*lines, sep="\n", file=sys.stderr)
-        return f"The solver ended with status {status}" + (f": {lines[-1]}" if lines else "")
+        output = self._log.read().decode(errors="replace")
+        print(output, file=sys.stderr)
+        return process.cause_of(status, output, self._kills)
 
     def close(self) -> None:
         """Ask the solver to end, and return at once."""
