@@ -4,14 +4,17 @@ There every index is checked, except in slow tests: the checks switch SIMD off a
 """
 
 import os
+import shutil
+import subprocess
 from functools import lru_cache
+from pathlib import Path
 from unittest import mock
 
 import pytest
 from spindrift import device as devices
 from spindrift.runtime import startup
 from validation import running
-from validation.devices import GPU_LAB
+from validation.devices import GPU_LAB, on_stand_in
 
 _LONGEST = ("test_cuda", "test_desktop", "test_live_window", "test_official", "test_shipped", "test_vulkan")
 
@@ -61,6 +64,17 @@ def reference():
 def gpu_lab():
     if not GPU_LAB.exists():
         pytest.skip(f"{GPU_LAB} is missing")
+
+
+@pytest.fixture(scope="session")
+def faulty_driver(gpu_lab, tmp_path_factory):
+    """The folder of faulty_driver.c's library. As in a container, it has no name `libcuda.so`."""
+    folder, source = tmp_path_factory.mktemp("driver"), Path(__file__).with_name("faulty_driver.c")
+    searched = subprocess.check_output([*on_stand_in(61), "printenv", "LD_LIBRARY_PATH"], text=True)
+    shutil.copy(Path(searched.strip().split(":")[0], "libcuda.so.1"), folder / "libstandin.so")
+    linking = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-Wl,--no-as-needed", "-lstandin", "-ldl"]
+    subprocess.run(["gcc", "-std=c11", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1", *linking], check=True)
+    return folder
 
 
 @pytest.fixture(params=["flip", "sph"])

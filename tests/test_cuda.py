@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,16 +27,10 @@ TAP = box([0.25, 0.25, 0.75], [0.75, 0.75, 0.875], mode="inflow", velocity=[0, 0
 POURING = tank([1, 1, 1], 16, FRAMES, emitter=[POOL, TAP])
 
 
-@pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
-    """The words that put a faulty driver in the stand-in's place. As in a container, it has no name `libcuda.so`."""
-    folder = tmp_path_factory.mktemp("driver")
-    searched = subprocess.check_output([*devices.on_stand_in(PASCAL), "printenv", "LD_LIBRARY_PATH"], text=True)
-    shutil.copy(Path(searched.strip().split(":")[0], "libcuda.so.1"), folder / "libstandin.so")
-    linking = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-Wl,--no-as-needed", "-lstandin", "-ldl"]
-    source = CHECKOUT / "tests/faulty_driver.c"
-    subprocess.run(["gcc", "-std=c11", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1", *linking], check=True)
-    return lambda fault, *more: ["env", f"LD_LIBRARY_PATH={folder}", f"FAULT={fault}", *more]
+@pytest.fixture
+def faulty(faulty_driver):
+    """The words that put the faulty driver in the stand-in's place."""
+    return lambda fault, *more: ["env", f"LD_LIBRARY_PATH={faulty_driver}", f"FAULT={fault}", *more]
 
 
 @pytest.fixture(autouse=True)

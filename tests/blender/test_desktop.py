@@ -71,6 +71,8 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
                 blender.call("window.escape_from_an_export")
             if arguments == ["Stray", "COLLIDER"]:
                 blender.call("window.see_through_the_water_in_eevee", tmp_path)
+        blender.call("window.check_devices", timeout=700)
+        screenshot(tmp_path, "preferences")
     assert len({shot[PANEL].tobytes() for shot in shots}) == len(shots), "each step changes the panel"
     before, after = ((shot[VIEWPORT][..., 2] > shot[VIEWPORT][..., 0] + 30).mean() for shot in shots[:2])
     assert after > before + 0.005, "the viewport shows blue liquid"

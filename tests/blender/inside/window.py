@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from studio import Surface, cube, front_camera, key, module, near, record, render
+from studio import EXTENSION, Surface, cube, front_camera, key, module, near, record, render
 
 
 def _window() -> Any:
@@ -22,8 +22,8 @@ def _in(kind: str) -> Any:
     return bpy.context.temp_override(window=_window(), area=area, region=area.regions[-1])
 
 
-def _until(condition: Callable[[], Any]) -> Iterator[float]:
-    deadline = time.monotonic() + 200
+def _until(condition: Callable[[], Any], seconds: float = 200) -> Iterator[float]:
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"timed out: {module('addon.baking').errors}"
         yield 0.1
@@ -188,3 +188,19 @@ def see_through_the_water_in_eevee(folder: str) -> None:
     picture = render(Path(folder) / "eevee.png", 1)
     through, beside = picture[24:40, 24:40, :3].mean(axis=(0, 1)), picture[24:40, :8, :3].mean(axis=(0, 1))
     assert 0.6 * beside[0] < through[0] < 0.96 * beside[0] and through[1] < 0.5, (through, beside)
+
+
+def check_devices() -> Iterator[float]:
+    """With the preferences in the viewport's place."""
+    doctor, area = module("addon.doctor"), _area("VIEW_3D")
+    assert _invoke(bpy.ops.spindrift.check_devices) == {"FINISHED"} and not bpy.ops.spindrift.check_devices.poll()
+    area.type, bpy.context.preferences.active_section = "PREFERENCES", "ADDONS"
+    bpy.context.window_manager.addon_search = "Spindrift"
+    yield 0.5
+    with _in("PREFERENCES"):
+        bpy.ops.preferences.addon_expand(module=EXTENSION)
+    yield from _until(lambda: not doctor.running, 600)
+    assert _invoke(bpy.ops.spindrift.copy_report) == {"FINISHED"}
+    report = bpy.context.window_manager.clipboard
+    assert "): right, " in report and "passed over: it is software" in report and "Auto: takes CPU" in report
+    yield 1.0
