@@ -21,7 +21,7 @@ def gas_tank(size: Any, resolution: int, frames: int, walls: Table | None = None
 
 def grid_of(run: Run, outputs: FrameOutputs, name: str = "density") -> np.ndarray:
     """One of a frame's volumes as an array [x, y, z]."""
-    shape = run.solver.voxels.counts if name != "velocity" else np.array(run.solver.space.cells)
+    shape = run.solver.voxels.counts
     return dense(next(volume for volume in outputs.volumes if volume.name == name), shape)
 
 
