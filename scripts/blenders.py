@@ -33,7 +33,7 @@ BPY_LIBRARIES = (
     "libstdc++6,libx11-6,libxrender1,libxxf86vm1,libxfixes3,libxi6,libxkbcommon0,libsm6,libice6,libgl1,libegl1,"
     "libxext6,libgomp1,zlib1g"
 )
-SOLVER_REQUIREMENTS = ("quadrants==1.3.3", "scikit-image", "trimesh", "pytest")
+SOLVER_REQUIREMENTS = ("quadrants==1.3.3", "trimesh", "pytest")
 
 
 @dataclass(frozen=True)

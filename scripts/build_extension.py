@@ -43,15 +43,6 @@ BUNDLED = {
     "pydantic-core==2.50.5": "2022 Samuel Colvin",
     "typing-extensions==4.16.0": "2001 Python Software Foundation",
     "typing-inspection==0.4.5": "2027 Victorien Plot",
-    # These are here for marching cubes alone.
-    "scikit-image==0.26.0": "2009-2022 The scikit-image team",
-    "imageio==2.39.0": "2014-2026 imageio developers",
-    "lazy-loader==0.6": "2022-2023 Scientific Python project",
-    "networkx==3.6.1": "2004-2025 NetworkX Developers",
-    "packaging==26.4": "2027 Donald Stufft",
-    "pillow==13.0.0": "1995-2011 Secret Labs AB, Fredrik Lundh, Jeffrey 'Alex' Clark and contributors",
-    "scipy==1.17.1": "2001-2003 Enthought, Inc., SciPy Developers",
-    "tifffile==2026.3.3": "2008-2026 Christoph Gohlke",
 }
 LARGEST_ZIP = 200 << 20
 """In bytes, for extensions.blender.org."""

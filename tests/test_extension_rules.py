@@ -60,7 +60,7 @@ def test_the_wheels_are_what_the_solver_needs_and_all_that_those_require(system,
     bundled = dict(wheels.keys())
     assert not bundled.keys() & BLENDERS_OWN[python].keys()
     markers = SYSTEMS[system] | {"python_version": python, "python_full_version": f"{python}.0", "extra": ""}
-    present, needed = bundled | BLENDERS_OWN[python], {"quadrants", "pydantic", "scikit-image"}
+    present, needed = bundled | BLENDERS_OWN[python], {"quadrants", "pydantic"}
     for wheel in wheels.values():
         for wanted in requirements(wheel):
             if not wanted.marker or wanted.marker.evaluate(markers):

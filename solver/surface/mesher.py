@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import quadrants as qd
-from skimage.measure import marching_cubes
 
 from .. import kernels
 from ..geometry.solids import Solids
@@ -14,6 +13,7 @@ from ..particles.storage import Particles
 from ..scene.frames import Points
 from ..timing import timed
 from . import drops
+from .cubes import marching_cubes
 from .field import CONTOUR, Field, build_field, make_field
 from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
 from .vertices import keep_inside, place_vertices
@@ -78,7 +78,7 @@ def _contour(grid: Grid, field: Field) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.int32)
     part = np.empty((high - low + 1)[::-1], np.float32)
     _crop(field, low, part)
-    vertices, triangles, _, _ = marching_cubes(part, CONTOUR)
+    vertices, triangles = marching_cubes(part, CONTOUR)
     return vertices[:, ::-1] + low.astype(np.float32), triangles
 
 
