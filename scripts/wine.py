@@ -26,9 +26,9 @@ def windows_path(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
 
 
-def command(prefix: Path, *arguments: str, folder: Path | None = None) -> list[str]:
+def command(prefix: Path, *arguments: str) -> list[str]:
     """Runs a Windows program. `prefix` holds its drive C:, and is set up on first use."""
-    folder = folder or blenders.built(NAME)
+    folder = blenders.built(NAME)
     variables = {
         "WINEPREFIX": str(prefix),
         "WINEDEBUG": "-all",
@@ -40,6 +40,7 @@ def command(prefix: Path, *arguments: str, folder: Path | None = None) -> list[s
         "USER": ACCOUNT,
     }
     start = blenders.entering(folder / "root")
+    start += ["--ro-bind", "/sys", "/sys"]
     start += [word for name in os.environ if name.startswith(("PYTHON", "SPINDRIFT")) for word in ("--unsetenv", name)]
     start += [word for pair in variables.items() for word in ("--setenv", *pair)]
     start += ["/usr/lib/wine/wine64", *arguments]

@@ -42,6 +42,7 @@ def pytest_collection_modifyitems(items):
     """Tests that share a Blender, or the same compiled kernels, stay in one process."""
     for item in items:
         group = "checked" if "device" in item.fixturenames and not _is_slow(item) else item.path.stem
+        group = "test_official" if group == "test_farm" else group
         item.add_marker(pytest.mark.xdist_group(group))
     # Long files go first, so that the processes end together.
     items.sort(key=lambda item: (item.path.stem not in _LONGEST, "device" in item.fixturenames and _is_slow(item)))

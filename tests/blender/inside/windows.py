@@ -98,7 +98,13 @@ def smoke() -> None:
     domain = studio.reopen(bake_cancel_and_resume(domain, "дым"), "Дым 烟")
     for frame in (1, FRAMES):
         near(gas.middle(gas.smoke(domain, frame)), (0, 0, 0.3), 0.02)
+    assert not module("addon.status").of_bake(bpy.context, domain).warnings
     say("The smoke shows")
+
+    studio.reset(PROJECT)
+    studio.bake(domain := gas.still_puff())
+    gas.shows_smoke_at(domain)
+    say("It shows in a file that was never saved")
 
 
 def command_line(bake: Path) -> None:
