@@ -75,6 +75,7 @@ def test_a_kill_is_blamed_on_memory_only_if_the_system_has_killed_for_it():
         ("[cuda_driver.h:operator()@92] CUDA Error CUDA_ERROR_OUT_OF_MEMORY: out of memory while calling malloc", True),
         ("[gfx_program.cpp:allocate_memory_on_device@30] Assertion failure: res == RhiResult::success", True),
         ("[runtime.cpp:launch_kernel@518] Failed to allocate ext arr buffer", True),
+        ("[host_memory_pool.cpp:allocate_raw_memory@92] Virtual memory allocation (4096 B) failed.", True),
         ("[jit_cuda.cpp:compile@1] Cannot select: intrinsic %llvm.nvvm.activemask", False),
         ("[cuda_driver.h:operator()@92] CUDA_ERROR_ILLEGAL_ADDRESS: an illegal memory access was encountered", False),
         ("", False),

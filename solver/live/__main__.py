@@ -37,17 +37,18 @@ def _serve(requests: SimpleQueue[Message | None], gone: Event, answers: IO[bytes
     session = Session(threads() if name.startswith("CPU") else None)
     rehearsed: set[tuple[Any, ...]] = set()
     tell(f"Compiling for {name}")
-    while request:
-        answer = session.answer(request)
-        send(answers, Message(answer.values | {"device": name}, answer.arrays))
-        assert session.scene
-        if (program := rehearsal.program(session.scene)) not in rehearsed:
-            rehearsed.add(program)
-            for share in rehearsal.rehearse(session.scene):
-                if gone.is_set():
-                    return
-                tell(f"Preparing kernels: {share:.0%}. Only the first time takes long")
-        request = requests.get()
+    with device.working_on(name):
+        while request:
+            answer = session.answer(request)
+            send(answers, Message(answer.values | {"device": name}, answer.arrays))
+            assert session.scene
+            if (program := rehearsal.program(session.scene)) not in rehearsed:
+                rehearsed.add(program)
+                for share in rehearsal.rehearse(session.scene):
+                    if gone.is_set():
+                        return
+                    tell(f"Preparing kernels: {share:.0%}. Only the first time takes long")
+            request = requests.get()
 
 
 def main() -> int:

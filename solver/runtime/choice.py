@@ -19,6 +19,7 @@ from .verdicts import Verdicts
 GPU_VARIABLE = "SPINDRIFT_GPU"
 """Holds the name of the one GPU to use, or a part of it."""
 _PATIENCE = 30
+_WHERE_TO_PICK = f"Change the GPU in the add-on's preferences, or --gpu or {GPU_VARIABLE}"
 
 
 def find_gpus(backends: Iterable[str], stop: Event) -> tuple[list[Device], dict[str, str]]:
@@ -42,14 +43,14 @@ def ranked(gpus: list[Device]) -> list[Device]:
     return sorted(gpus, key=lambda gpu: (KINDS.index(gpu.kind), list(BACKENDS).index(gpu.backend), -gpu.memory))
 
 
-def picked(gpus: list[Device]) -> list[Device]:
+def picked(gpus: list[Device], *, may_be_missing: bool = False) -> list[Device]:
     """Those that the user has left to choose from."""
     text = os.environ.get(GPU_VARIABLE, "").strip()
     exact = [gpu for gpu in gpus if gpu.name.casefold() == text.casefold()]
     matches = exact or [gpu for gpu in gpus if text.casefold() in gpu.name.casefold()]
-    if text and not matches:
+    if text and not (matches or may_be_missing):
         there = ", ".join(dict.fromkeys(gpu.name for gpu in gpus)) or "none"
-        raise InputError(f"No GPU is called '{text}'. The drivers report {there}")
+        raise InputError(f"No GPU is called '{text}'. The drivers report {there}. {_WHERE_TO_PICK}")
     return matches
 
 
@@ -92,7 +93,8 @@ class Succession:
         gpus, faults = find_gpus([wanted] if self._is_named else BACKENDS, self._stop)
         if not self._is_named:
             self.reasons = [f"{BACKENDS[backend]} {fault}" for backend, fault in faults.items()]
-            return [*picked([gpu for gpu in gpus if gpu.kind != "software"]), cpu()]
+            # The GPU that was picked may be behind a driver that fails.
+            return [*picked([gpu for gpu in gpus if gpu.kind != "software"], may_be_missing=bool(faults)), cpu()]
         if not gpus:
             cause = f"it {faults[wanted]}" if faults else "this machine has no GPU with a driver for it"
             raise InputError(f"The device {BACKENDS[wanted]} cannot be used: {cause}")

@@ -20,7 +20,9 @@ _VISIBLE = {"cuda": "CUDA_VISIBLE_DEVICES", "amdgpu": "HIP_VISIBLE_DEVICES"}
 # Quadrants' fast reductions use an instruction that came with this compute capability.
 _VOLTA = 70
 # On Vulkan and Metal a failed allocation is only an assertion.
-_NO_MEMORY = re.compile(r"out.of.*memory|bad_alloc|failed to allocate|allocation failed|allocate_memory", re.IGNORECASE)
+_NO_MEMORY = re.compile(
+    r"out.of.*memory|bad_alloc|failed to allocate|allocation.* failed|allocate_memory", re.IGNORECASE
+)
 
 
 def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, check_bounds: bool = False) -> None:
