@@ -119,6 +119,9 @@ def compare(report: Report, backends: list[str], scratch: Path, deadline: float)
 def benchmark(report: Report, backend: str, name: str, resolution: int, scratch: Path, deadline: float) -> None:
     """A bake that runs out of time is stopped, and its finished frames count."""
     title, scene = f"| {backend} | {name} | {resolution} |", _SCRIPTS.parent / "examples" / f"{name}.toml"
+    if deadline - time.monotonic() < 1.5 * _SECONDS_TO_STOP:
+        report.add(f"{title} | | | no time was left |")
+        return
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as path:
         folder, options = BakeFolder(Path(path)), [f"--device={backend}", f"--resolution={resolution}"]
         arguments = ["-m", "spindrift", "bake", str(scene), "-o", path, "--quiet", "--stop-on-eof", *options]
@@ -128,7 +131,7 @@ def benchmark(report: Report, backend: str, name: str, resolution: int, scratch:
             return
         stats = folder.read_stats()[_WARM_UP:]
         if not stats:
-            report.add(f"{title} | | | no time was left |")
+            report.add(f"{title} | | | too few frames in the time |")
             return
         first, last = stats[0]["frame"], stats[-1]["frame"]
         start, end = (folder.frame_files(frame)[0].stat().st_mtime for frame in (first - 1, last))
