@@ -296,14 +296,13 @@ class SPINDRIFT_OT_pack_for_farm(_Browsing):
 
     def execute(self, _context: bpy.types.Context) -> set[Any]:
         try:
-            packed, missing = packing.pack(_chosen_folder(self))
+            packed, warnings = packing.pack(_chosen_folder(self))
         except SpindriftError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        if missing:
-            self.report({"WARNING"}, f"Packed {packed} without these missing files: {', '.join(missing)}")
-        else:
-            self.report({"INFO"}, f"Packed {packed}")
+        self.report({"INFO"}, f"Packed {packed}")
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
 

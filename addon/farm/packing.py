@@ -13,13 +13,15 @@ from pathlib import Path
 import bpy
 
 from ...solver.cache.files import is_litter, link
-from ...solver.cache.folder import BakeFolder
+from ...solver.cache.folder import POINT_KINDS, BakeFolder
 from ...solver.errors import InputError, SpindriftError
 from .. import bakes, baking, claims, playback, result, saving
 
+_MOST_NAMED = 12
+
 
 def pack(folder: Path) -> tuple[Path, list[str]]:
-    """Fill a new or empty folder. Returns the packed .blend, and the files that the shot names and that are missing."""
+    """Fill a new or empty folder. Returns the packed .blend, and a warning for all that the shot lacks."""
     shown = _shown_bakes()
     try:
         if folder.exists() and not (folder.is_dir() and all(map(is_litter, folder.iterdir()))):
@@ -34,7 +36,20 @@ def pack(folder: Path) -> tuple[Path, list[str]]:
                 entry.rename(folder / entry.name)
     except OSError as error:
         raise SpindriftError(f"Cannot pack into {folder}: {error}") from error
-    return folder / packed.name, missing
+    missing += [str(path) for bake in shown for path in _holes(bake)]
+    named = ", ".join(missing[:_MOST_NAMED]) + f" and {len(missing) - _MOST_NAMED} more" * (len(missing) > _MOST_NAMED)
+    warnings = [f"Packed without these missing files: {named}"] * bool(missing)
+    for bake in shown:
+        if (record := bakes.read_record(bake)) and record.state != "done":
+            warnings.append(f"The bake {bake.name} is unfinished: it shows nothing after frame {record.frames[-1]}")
+    return folder / packed.name, warnings
+
+
+def _holes(bake: Path) -> list[Path]:
+    """Files that a frame lacks, of a kind that others have."""
+    folder, frames = BakeFolder(bake), bakes.finished_frames(bake)
+    files = [[folder.frame_file(kind, frame) for frame in frames] for kind in (*POINT_KINDS, "volume", "image")]
+    return [path for paths in files if any(map(Path.exists, paths)) for path in paths if not path.exists()]
 
 
 def _shown_bakes() -> list[Path]:

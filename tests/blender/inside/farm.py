@@ -160,6 +160,14 @@ def test_find_missing_files_finds_each_bake_among_others_and_a_save_keeps_that(f
     assert all(one.startswith("//../drive/cache/") for one in bpy.utils.blend_paths())
 
 
+def test_a_pack_names_a_lost_file_of_a_frame_and_an_unfinished_bake(folder: Path) -> None:
+    baked = bake(falling_block(3))
+    (baked / "surface_0002.ply").unlink()
+    (baked / "bake.json").write_text((baked / "bake.json").read_text().replace('"done"', '"stopped"'))
+    _, (missing, unfinished) = module("addon.farm.packing").pack(folder / "pack")
+    assert missing.endswith(f"missing files: {baked / 'surface_0002.ply'}") and "nothing after frame 3" in unfinished
+
+
 def test_pack_resources_takes_no_single_frame(folder: Path) -> None:
     domain, path = still_puff(), save(folder / "shot.blend")
     bake(domain)
@@ -209,8 +217,9 @@ def _name_other_files(folder: Path) -> set[str]:
 
 def test_an_unsaved_file_is_packed_with_all_that_it_reads_and_keeps_its_bake(folder: Path) -> None:
     baked, names = bake(domain := still_puff()), _name_other_files(folder)
-    packed, missing = module("addon.farm.packing").pack(folder / "pack")
-    assert missing == [str(folder / "lost.png")]
+    packed, warnings = module("addon.farm.packing").pack(folder / "pack")
+    missing = [str(folder / "lost.png")]
+    assert warnings == [f"Packed without these missing files: {missing[0]}"]
     assert {path.name for path in (folder / "pack" / "files").rglob("*.*")} == names
     assert not bpy.data.filepath and domain.spindrift.domain.bake_directory == str(baked)
     bpy.ops.spindrift.free()
