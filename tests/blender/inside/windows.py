@@ -38,10 +38,10 @@ while True:
                     path.with_name("desktop.ini").touch()
         except OSError:
             pass
-    time.sleep(0.2)
+    time.sleep(0.5)
     for file in held:
         file.close()
-    time.sleep(0.1)
+    time.sleep(0.25)
 """
 
 
@@ -59,8 +59,17 @@ def scanning(*folders: Path) -> Iterator[None]:
             scanner.kill()
 
 
+def bake_whole(domain: Any) -> None:
+    """This compiles the kernels. Emulated that takes minutes, in which a cancelled solver would be killed."""
+    domain.spindrift.domain.device, baking = "AUTO", module("addon.baking")
+    list(baking.bake(bpy.context.scene, bpy.context.view_layer, domain))
+    while baking.poll():
+        time.sleep(1)
+    assert not baking.errors, baking.errors
+    say(f"{domain.name}: baked in a file that was never saved")
+
+
 def bake_cancel_and_resume(domain: Any, name: str) -> Path:
-    domain.spindrift.domain.device = "AUTO"
     blend = studio.save(PROJECT / f"{name}.blend")
     run = studio.start_bake(domain, seconds=PATIENCE)
     assert bpy.ops.spindrift.cancel() == {"FINISHED"}
@@ -80,6 +89,8 @@ def liquid() -> Path:
     studio.reset(PROJECT)
     domain = studio.falling_block(FRAMES)
     domain.name = "Бак 水"
+    bake_whole(domain)
+    near(studio.Surface(domain, 1).volume, studio.BLOCK**3, 0.1 * studio.BLOCK**3)
     domain = studio.reopen(bake_cancel_and_resume(domain, "вода"), "Бак 水")
     for frame in (1, 3):
         surface = studio.Surface(domain, frame)
@@ -95,16 +106,13 @@ def smoke() -> None:
     studio.reset(PROJECT)
     domain = gas.still_puff(FRAMES)
     domain.name = "Дым 烟"
+    bake_whole(domain)
+    gas.shows_smoke_at(domain)
     domain = studio.reopen(bake_cancel_and_resume(domain, "дым"), "Дым 烟")
     for frame in (1, FRAMES):
         near(gas.middle(gas.smoke(domain, frame)), (0, 0, 0.3), 0.02)
     assert not module("addon.status").of_bake(bpy.context, domain).warnings
     say("The smoke shows")
-
-    studio.reset(PROJECT)
-    studio.bake(domain := gas.still_puff())
-    gas.shows_smoke_at(domain)
-    say("It shows in a file that was never saved")
 
 
 def command_line(bake: Path) -> None:
@@ -129,6 +137,8 @@ def main(archive: str) -> None:
     say(f"Installed in Blender {bpy.app.version_string}, for {Path.home()}")
     # As another program's installer may leave it.
     os.environ["PYTHONHOME"] = "C:\\Python27"
+    # Emulated, even loading a compiled kernel takes seconds.
+    module("addon.process")._SECONDS_TO_STOP = 300
     kernels = Path(module("addon.process").kernel_cache())
     with scanning(PROJECT, kernels):
         command_line(liquid())
