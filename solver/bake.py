@@ -1,5 +1,6 @@
 """From a job to a bake folder, on one device after another if need be."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -151,9 +152,10 @@ def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
     """Those up to the checkpoint, which may be ahead of the record. The statistics are cut back to them."""
     record = folder.read_record()
     frames = record.frames if record else []
-    latest = checkpoint_frame(folder) if frames or folder.checkpoint.exists() else first - 1
+    latest = checkpoint_frame(folder) if folder.checkpoint.exists() else first - 1
     if frames and frames[-1] > latest:
-        raise InputError(f"Cannot resume: {folder.path} has no checkpoint for its last frame. Rebuild it again")
+        cause = f"{folder.path} has no checkpoint for its last frame"
+        raise InputError(f"Cannot resume: {cause}. Bake or rebuild again, into a new folder")
     folder.cut_stats(latest)
     return list(range(first, latest + 1))
 
@@ -180,5 +182,5 @@ def _explained(folder: BakeFolder) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        place = Path(error.filename).parent if error.filename else folder.path
-        raise SpindriftError(f"Cannot write to {place}: {error.strerror}. Finished frames are kept") from error
+        kept = ". Finished frames are kept" * os.path.exists(folder.checkpoint)  # noqa: PTH110  (Path.exists can raise here too)
+        raise SpindriftError(f"Cannot write to {error.filename or folder.path}: {error.strerror}{kept}") from error

@@ -96,7 +96,7 @@ def main(arguments: list[str] | None = None) -> int:
         if gpu := vars(options).get("gpu"):
             os.environ[GPU_VARIABLE] = gpu
         return {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}[options.command](options)
-    except Stopped:
+    except (Stopped, KeyboardInterrupt):
         _tell("stopped")
         return 130
     except SpindriftError as error:
@@ -232,7 +232,8 @@ def _announcing(job: Job, stop: Event) -> Controls:
     def started(record: BakeRecord, reasons: list[str]) -> None:
         for reason in reasons:
             _tell(f"warning: {reason}")
-        print(f"Baking on {record.device} from frame {job.scene.frames[0] + len(record.frames)}", flush=True)
+        if (frame := job.scene.frames[0] + len(record.frames)) <= job.scene.frames[1]:
+            print(f"Baking on {record.device} from frame {frame}", flush=True)
 
     return Controls(stop, lambda news: print(news, flush=True), started)
 

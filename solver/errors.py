@@ -17,7 +17,11 @@ class DeviceError(SpindriftError):
     """One device could not do the work, and another may. The text follows the device's name: "ran out of memory"."""
 
 
-class OutOfMemory(DeviceError):
+class Mishap(DeviceError):
+    """It says nothing about whether the device is sound."""
+
+
+class OutOfMemory(Mishap):
     def __init__(self, message: str = "ran out of memory") -> None:
         super().__init__(message)
 

@@ -23,6 +23,10 @@ def segfault(caller):
     ctypes.string_at(0)
 
 
+def be_killed(caller):
+    os.kill(os.getpid(), 9)
+
+
 def bug(caller):
     return 1 / 0
 

@@ -104,10 +104,10 @@ def test_a_sound_gpu_is_checked_once_and_makes_every_frame_even_in_a_container(t
 
 def test_a_gpu_that_is_too_small_is_passed_over_or_refused(tmp_path):
     result, out = bake(tmp_path, POURING, gigabytes=0.003)
-    check_whole(result, out, "has 4 MB of memory free, and the bake needs about 5 MB")
+    check_whole(result, out, "has 3 MB of memory free, and the bake needs about 5 MB")
     assert len(out.device_spans()) == 1
     result, out = bake(tmp_path, POURING, "--device=cuda", gigabytes=0.003, name="named")
-    assert (result.returncode, "4 MB of memory free" in result.stderr, out.path.exists()) == (2, True, False)
+    assert (result.returncode, "3 MB of memory free" in result.stderr, out.path.exists()) == (2, True, False)
 
 
 def test_a_bake_that_outgrows_its_gpu_goes_on_unless_the_gpu_was_named(tmp_path):
@@ -169,7 +169,11 @@ def test_a_gpu_that_gives_a_wrong_answer_is_passed_over_until_it_is_right(tmp_pa
 
 def test_a_laptops_discrete_card_is_the_default_and_the_other_can_be_picked(tmp_path, faulty):
     # With too little memory each is named, and nothing has to be compiled.
-    for options, name in (([], "CUDA (Card)"), (["--gpu=chip"], "CUDA (Chip)"), (["--gpu=x"], "report Card, Chip")):
+    for options, name in (
+        ([], "CUDA (Card)"),
+        (["--gpu=chip"], "CUDA (Chip)"),
+        (["--gpu=x"], "among: CUDA (Card), CUDA (Chip)"),
+    ):
         result, _ = bake(tmp_path, POURING, "--device=cuda", *options, driver=faulty("laptop"), gigabytes=0.001)
         assert (result.returncode, name in result.stderr) == (2, True)
 

@@ -14,7 +14,7 @@ import quadrants as qd
 from spindrift import endings, kernels
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.writer import FrameWriter
-from spindrift.errors import DeviceError, InputError, OutOfMemory, SpindriftError, Stopped, Unstable
+from spindrift.errors import DeviceError, InputError, Mishap, OutOfMemory, SpindriftError, Stopped, Unstable
 from spindrift.runtime import choice, startup
 from spindrift.runtime.drivers import Device
 from spindrift.runtime.isolation import Caller, isolated
@@ -116,6 +116,18 @@ def test_a_verdict_holds_for_one_gpu_and_driver(tmp_path, monkeypatch):
     for other in (Device("none", "GPU", GB, GB, driver="2"), Device("none", "GPU #2", GB, GB, driver="1")):
         assert not Verdicts(other, None).by_solver
     assert startup.cache_folder(CARD, None) == startup.cache_folder(TWIN, None) != startup.cache_folder(CHIP, None)
+
+
+def test_a_kill_from_outside_is_no_verdict_on_a_device():
+    with pytest.raises(Mishap, match="was killed"):
+        isolated(misbehaving.be_killed, Caller(), 60, {})
+
+
+def test_a_kernel_cache_that_cannot_be_written_to_is_named(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SPINDRIFT_KERNEL_CACHE", str(tmp_path / "file" / "kernels"))
+    with pytest.raises(InputError, match=r"the kernel cache .*--kernel-cache"):
+        choice.Succession("cpu", "flip")
 
 
 def test_a_bake_is_held_against_free_memory_and_the_longest_array():

@@ -8,12 +8,13 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError, Unstable
+from ..errors import DeviceError, InputError, Mishap, OutOfMemory, SpindriftError, Unstable
 from ..scene.limits import Estimate, format_bytes
 from . import libraries
 from .drivers import BACKENDS, KINDS, Device, cpu, list_gpus
 from .isolation import Caller, isolated
 from .running import Work, run_on
+from .startup import check_cache
 from .verdicts import Verdicts
 
 GPU_VARIABLE = "SPINDRIFT_GPU"
@@ -49,15 +50,15 @@ def picked(gpus: list[Device], *, may_be_missing: bool = False) -> list[Device]:
     exact = [gpu for gpu in gpus if gpu.name.casefold() == text.casefold()]
     matches = exact or [gpu for gpu in gpus if text.casefold() in gpu.name.casefold()]
     if text and not (matches or may_be_missing):
-        there = ", ".join(dict.fromkeys(gpu.name for gpu in gpus)) or "none"
-        raise InputError(f"No GPU is called '{text}'. The drivers report {there}. {_WHERE_TO_PICK}")
+        there = ", ".join(gpu.label for gpu in gpus) or "none"
+        raise InputError(f"No GPU is called '{text}'. The choice is among: {there}. {_WHERE_TO_PICK}")
     return matches
 
 
 def shortfall(device: Device, size: Estimate) -> str:
     """Why a bake cannot fit on a GPU, if it cannot."""
     if size.gpu_memory > device.free_memory:
-        free, needed = format_bytes(device.free_memory), format_bytes(size.gpu_memory)
+        free, needed = format_bytes(device.free_memory // 10**6 * 10**6), format_bytes(size.gpu_memory)
         return f"has {free} of memory free, and the bake needs about {needed}"
     if size.largest_array > device.largest_array:
         most, needed = format_bytes(device.largest_array), format_bytes(size.largest_array)
@@ -84,6 +85,7 @@ class Succession:
         self._is_named, self._stop, self._checking = wanted != "auto", stop or Event(), checking
         self.reasons: list[str] = []
         """Why the devices between the one before and the present one gave way."""
+        check_cache(kernel_cache)
         self._waiting = self._line_up(wanted)
         self._advance()
 
@@ -114,14 +116,14 @@ class Succession:
             return fault
         verdicts = Verdicts(device, self._kernel_cache)
         if verdicts.fault and not self._is_named:
-            return f"{verdicts.fault}. Check Devices, or `spindrift doctor`, tries it again"
+            return f"failed an earlier check: it {verdicts.fault}. Check Devices, or `spindrift doctor`, tries it again"
         # Whoever names a device that has failed may have mended it.
         due = [solver for solver, fault in verdicts.by_solver.items() if fault]
         for solver in due + [self._solver] * (self._solver not in verdicts.by_solver):
             self._checking(f"Checking {device.label}. Only the first time takes long")
             try:
                 verdicts.try_again(solver, Caller(self._stop))
-            except OutOfMemory as error:
+            except Mishap as error:
                 return str(error)
         return verdicts.fault
 

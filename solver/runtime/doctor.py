@@ -16,7 +16,7 @@ from . import choice, libraries, trial
 from .drivers import BACKENDS, Device, cpu
 from .isolation import Caller
 from .running import run_on
-from .startup import QUADRANTS_VERSION
+from .startup import QUADRANTS_VERSION, check_cache
 from .verdicts import Verdicts
 
 _SOLVERS = ("flip", "gas", "sph")
@@ -41,6 +41,7 @@ def examine(kernel_cache: Path | None, stop: Event) -> Iterator[Finding]:
     versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
     versions += f", Quadrants {'.'.join(map(str, QUADRANTS_VERSION))}"
     yield Finding(f"Spindrift {__version__}", platform.platform(), versions)
+    check_cache(kernel_cache)
     gpus, faults = choice.find_gpus(BACKENDS, stop)
     on_cpu, cpu_pace = _examine(cpu(), 0.0, kernel_cache, stop)
     yield on_cpu
@@ -72,10 +73,13 @@ def _examine(device: Device, cpu_pace: float, kernel_cache: Path | None, stop: E
             verdicts.try_again(solver, Caller(stop))
             if verdicts.by_solver[solver]:
                 raise DeviceError(verdicts.by_solver[solver])
-        pace = run_on(device, trial.pace, Caller(stop), kernel_cache)
     except DeviceError as error:
         verdict = f"it {error}" if device.is_cpu else f"passed over: it {error}"
         return Finding(device.label, verdict, facts, False, name), 0.0
+    try:
+        pace = run_on(device, trial.pace, Caller(stop), kernel_cache)
+    except DeviceError as error:
+        return Finding(device.label, f"right, but while it was timed it {error}", facts, True, name), 0.0
     speed = f"{pace / 1e6:.3g} million particle steps a second"
     speed = f"{pace / cpu_pace:.3g} times as fast as the CPU, {speed}" if cpu_pace else speed
     return Finding(device.label, f"right, {speed}", facts, True, name), pace

@@ -17,12 +17,13 @@ from threading import Event, Lock, Thread
 from typing import IO, Any
 
 from .. import endings
-from ..errors import DeviceError, SpindriftError, Stopped
+from ..errors import DeviceError, Mishap, SpindriftError, Stopped
 from . import pipes
 
 # Blender gives the solver 20 s to stop.
 _SECONDS_TO_END = 15
 _TICK = 0.1
+_KILLED = (-9, -15)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def isolated(work: Callable[[Caller], Any], caller: Caller, patience: float, var
         raise content
     caller.check()
     sys.stderr.write(output)
-    raise DeviceError(endings.ending(process.returncode or 0, output, kills))
+    status = process.returncode or 0
+    raise (Mishap if status in _KILLED else DeviceError)(endings.ending(status, output, kills))
 
 
 def _follow(process: Any, work: Callable[[Caller], Any], caller: Caller, patience: float) -> tuple[str, Any]:

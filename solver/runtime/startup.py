@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from .. import __version__, timing
-from ..errors import DeviceError, OutOfMemory, SpindriftError
+from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError
 from . import libraries
 from .drivers import Device, threads
 
@@ -72,6 +72,17 @@ def needs(backend: str, kernel_cache: Path | None) -> dict[str, str]:
 def _cache_root(given: Path | None) -> Path:
     named = os.environ.get("SPINDRIFT_KERNEL_CACHE") or given
     return Path(named or Path.home() / ".cache" / "spindrift" / "kernels").absolute()
+
+
+def check_cache(given: Path | None) -> None:
+    """Quadrants writes to its cache even when it only reads a kernel."""
+    root = _cache_root(given)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        (root / ".writable").touch()
+    except OSError as error:
+        cure = "Give another folder with --kernel-cache or SPINDRIFT_KERNEL_CACHE"
+        raise InputError(f"Cannot write to the kernel cache {root}: {error.strerror}. {cure}") from error
 
 
 def cache_folder(device: Device, given: Path | None) -> Path:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..cache.files import replacing
-from ..errors import DeviceError, OutOfMemory
+from ..errors import DeviceError, Mishap
 from .drivers import Device
 from .isolation import Caller
 from .running import run_on
@@ -33,11 +33,11 @@ class Verdicts:
         return next(filter(None, self.by_solver.values()), "")
 
     def try_again(self, solver: str, caller: Caller) -> None:
-        """Run a solver's trial. Lack of memory says nothing about the device, and is raised."""
+        """Run a solver's trial. A `Mishap`, such as a lack of memory, is raised and not remembered."""
         try:
             run_on(self._device, partial(_verify, solver), caller, self._kernel_cache, patience=_PATIENCE)
             self.by_solver[solver] = ""
-        except OutOfMemory:
+        except Mishap:
             raise
         except DeviceError as error:
             self.by_solver[solver] = str(error)
