@@ -9,6 +9,7 @@ pytestmark = [pytest.mark.blender, pytest.mark.slow]
 
 ON_OLDEST = (
     *claims_in("exporting"),
+    *claims_in("released"),
     "scenes.test_playback_finds_negative_and_five_digit_frames",
     "cache.test_a_bake_follows_its_file_through_every_kind_of_save",
     "cache.test_odd_names_and_paths_work",
@@ -19,7 +20,7 @@ ON_OLDEST = (
     "gas.test_a_gas_bake_follows_its_file_through_saves_and_odd_paths",
     "gas.test_a_plane_shows_its_ink_where_the_emitter_is",
 )
-MODULES = ("devices", "exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "farm")
+MODULES = ("devices", "released", "exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "farm")
 
 
 @pytest.mark.parametrize("claim", [claim for module in MODULES for claim in claims_in(module)])
