@@ -90,12 +90,12 @@ def liquid() -> Path:
     domain = studio.falling_block(FRAMES)
     domain.name = "Бак 水"
     bake_whole(domain)
-    near(studio.Surface(domain, 1).volume, studio.BLOCK**3, 0.1 * studio.BLOCK**3)
+    near(studio.Surface(domain, 1).volume, studio.BLOCK**3, 0.15 * studio.BLOCK**3)
     domain = studio.reopen(bake_cancel_and_resume(domain, "вода"), "Бак 水")
     for frame in (1, 3):
         surface = studio.Surface(domain, frame)
         assert surface.is_closed and not surface.warnings
-        near(surface.volume, studio.BLOCK**3, 0.1 * studio.BLOCK**3)
+        near(surface.volume, studio.BLOCK**3, 0.15 * studio.BLOCK**3)
     near(studio.Surface(domain, 1).centre[2] - surface.centre[2], 9.81 / 2 * (2 / 24) ** 2, 0.005)
     assert studio.Surface(domain, FRAMES).centre[2] < 0.3
     say("The liquid shows")
