@@ -3,7 +3,7 @@
     python scripts/gpu_check.py [-o REPORT.md] [--devices cuda vulkan] [--resolutions 128 256] [--minutes 8]
 
 First it compares FLIP, SPH and gas with the CPU, on scenes that use every kernel. Then it bakes both benchmark scenes.
-The report is saved after each step. The exit status is 1 if a device was wrong or failed, or if none could be tried.
+The report is saved after each step. The exit status is 1 if a device was wrong, failed or could not be compared.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from typing import Any
 import spindrift
 from spindrift import endings
 from spindrift.cache.folder import BakeFolder
-from spindrift.runtime import choice, doctor, drivers
+from spindrift.runtime import choice, doctor, drivers, startup
 from spindrift.timing import EXACT_VARIABLE
 from validation import tour
 
@@ -95,7 +95,10 @@ def _results(child: Child) -> dict[str, Any]:
 def compare(report: Report, backends: list[str], scratch: Path, deadline: float) -> None:
     """All devices compile and run at once, since nothing here is timed."""
     report.add("", "## Against the CPU", "")
-    children = {name: Child(scratch / f"{name}.log", str(_SCRIPTS / "tour.py"), name) for name in ("cpu", *backends)}
+    children = {
+        name: Child(scratch / f"{name}.log", str(_SCRIPTS / "tour.py"), name, **startup.needs(name, None))
+        for name in ("cpu", *backends)
+    }
     waiting = [(backend, scene) for scene in tour.SCENES for backend in backends]
     is_running = True
     while is_running:
@@ -113,7 +116,7 @@ def compare(report: Report, backends: list[str], scratch: Path, deadline: float)
             report.add(f"- {name} FAILED: it {failure}", "", "```", child.output()[-3000:], "```", is_fault=True)
     for backend in backends:
         if left := [scene for own, scene in waiting if own == backend]:
-            report.add(f"- {backend}, not compared: {', '.join(left)}")
+            report.add(f"- {backend}, not compared: {', '.join(left)}", is_fault=len(left) == len(tour.SCENES))
 
 
 def benchmark(report: Report, backend: str, name: str, resolution: int, scratch: Path, deadline: float) -> None:
