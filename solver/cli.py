@@ -121,7 +121,9 @@ def _cluster(options: argparse.Namespace, stop: Event, workers: int = 1) -> Clus
         if not options.quiet:
             print(f"{done} of {total} tasks done", flush=True)
 
-    return Cluster(options.scheduler, options.workers or workers, stop, finished_task)
+    return Cluster(
+        options.scheduler, options.workers or workers, stop, finished_task, lambda text: _tell(f"warning: {text}")
+    )
 
 
 def _preview(options: argparse.Namespace) -> int:

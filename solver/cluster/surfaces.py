@@ -11,10 +11,11 @@ from ..cache.folder import BakeFolder
 from ..errors import InputError, SpindriftError
 from ..runtime import pipes
 from ..runtime.choice import Succession
+from ..runtime.running import Work
 from ..scene.job import Job
 from ..scene.load import parse_scene
 from ..simulate import mesh_frames
-from .tasks import Cluster
+from .tasks import WARNING, Cluster
 
 # A task takes a few seconds to start.
 _FRAMES_A_TASK = 6
@@ -33,7 +34,13 @@ def _make(meshes: Path, source: BakeFolder, target: BakeFolder, frames: list[int
     job = Job(parse_scene(record.settings, {"liquid.whitewater": 0}), meshes)
     objects, size, _ = check_job(job)
     devices = Succession(job.scene.domain.device, job.scene.domain.solver, size)
-    devices.run(lambda: partial(mesh_frames, job, objects, source, target, frames))
+
+    def prepare() -> Work:
+        for reason in devices.reasons:
+            print(WARNING + reason, file=sys.stderr)
+        return partial(mesh_frames, job, objects, source, target, frames)
+
+    devices.run(prepare)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from .. import __version__, endings
 from ..cache.lock import BUSY
 from ..errors import InputError, SpindriftError, Stopped
 
+WARNING = "spindrift: warning: "
 _CONNECT_SECONDS = 15
 _LOCK_SECONDS = 120
 
@@ -30,17 +31,22 @@ class Cluster:
     local_workers: int
     stop: Event
     finished_task: Callable[[int, int], None] = lambda done, total: None
+    warned: Callable[[str], None] = lambda warning: None
+    """Hears each of the tasks' warnings once."""
 
     def run(self, commands: list[list[str]], folder: Path) -> None:
         """Run each as the arguments of `python -m`. They write into the folder, which must exist."""
         with self._client(len(commands)) as client, tempfile.NamedTemporaryFile(dir=folder, prefix=".shared") as mark:
             pending = [client.submit(_run, command, mark.name, __version__, pure=False) for command in commands]
+            heard: set[str] = set()
             while pending:
                 if self.stop.wait(0.1):
                     raise Stopped
                 for future in [future for future in pending if future.done()]:
                     pending.remove(future)
-                    _check(future)
+                    for warning in [warning for warning in _warnings_of(future) if warning not in heard]:
+                        heard.add(warning)
+                        self.warned(warning)
                     self.finished_task(len(commands) - len(pending), len(commands))
 
     @contextmanager
@@ -74,33 +80,35 @@ class Cluster:
             yield client
 
 
-def _check(future: Any) -> None:
+def _warnings_of(future: Any) -> list[str]:
+    """Raises the cause if the task has failed."""
     try:
-        future.result()
+        return future.result()
     except SpindriftError:
         raise
     except Exception as error:
         raise SpindriftError(f"The cluster failed: {type(error).__name__}: {error}") from error
 
 
-def _run(command: list[str], mark: str, version: str) -> None:
+def _run(command: list[str], mark: str, version: str) -> list[str]:
     if version != __version__:
         raise InputError(f"A worker has Spindrift {__version__}, and this machine {version}")
     if not Path(mark).exists():
         raise InputError(f"A worker cannot see {Path(mark).parent}: all machines need it at that path")
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
-        status, message = _child(command, Path(mark))
+        status, message, warnings = _child(command, Path(mark))
         # The child of a worker that has died may still be finishing its substep.
         if BUSY not in message or time.monotonic() > deadline:
             break
         time.sleep(1)
     if status:
         raise (InputError if status == 2 else SpindriftError)(message)
+    return warnings
 
 
-def _child(command: list[str], mark: Path) -> tuple[int, str]:
-    """Its exit status, and the cause if it failed. It is stopped when the mark goes, as a job is given up."""
+def _child(command: list[str], mark: Path) -> tuple[int, str, list[str]]:
+    """Its exit status, the cause if it failed, and its warnings. It stops when the mark goes, with its job."""
     kills = endings.memory_kills()
     with tempfile.TemporaryFile() as log:
         arguments = [sys.executable, "-P", "-X", "utf8", "-m", *command]
@@ -109,6 +117,8 @@ def _child(command: list[str], mark: Path) -> tuple[int, str]:
                 time.sleep(0.1)
         log.seek(0)
         output = log.read().decode(errors="replace").strip()
-    if process.returncode in (1, 2) and output:
-        return process.returncode, output.splitlines()[-1].removeprefix("spindrift: ")
-    return process.returncode, f"A solver {endings.ending(process.returncode, output, kills)}"
+    status, lines = process.returncode, output.splitlines()
+    warnings = [line.removeprefix(WARNING) for line in lines if line.startswith(WARNING)]
+    if status in (1, 2) and lines:
+        return status, lines[-1].removeprefix("spindrift: "), warnings
+    return status, f"A solver {endings.ending(status, output, kills)}", warnings
