@@ -11,7 +11,7 @@ import misbehaving
 import numpy as np
 import pytest
 import quadrants as qd
-from spindrift import endings, kernels
+from spindrift import endings, kernels, memory
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.writer import FrameWriter
 from spindrift.errors import DeviceError, InputError, Mishap, OutOfMemory, SpindriftError, Stopped, Unstable
@@ -128,6 +128,14 @@ def test_a_kernel_cache_that_cannot_be_written_to_is_named(tmp_path, monkeypatch
     monkeypatch.setenv("SPINDRIFT_KERNEL_CACHE", str(tmp_path / "file" / "kernels"))
     with pytest.raises(InputError, match=r"the kernel cache .*--kernel-cache"):
         choice.Succession("cpu", "flip")
+
+
+def test_a_containers_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
+    installed = memory.physical_memory()
+    for text, expected in (("max\n", installed), ("123456789\n", 123456789)):
+        memory.CONTAINER_LIMIT.write_text(text)
+        assert memory.physical_memory() == expected
 
 
 def test_a_bake_is_held_against_free_memory_and_the_longest_array():

@@ -132,9 +132,9 @@ def _amdgpu(hip: Any) -> Iterator[Device]:
 
 
 def _metal(_library: Any) -> Iterator[Device]:
-    """Apple's chips have one GPU, which may use about three quarters of the machine's memory."""
+    """Apple's chips have one GPU, which may use about two thirds of the machine's memory."""
     chip = subprocess.check_output(["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], text=True).strip()
-    memory, driver = physical_memory() * 3 // 4, f"macOS {platform.mac_ver()[0]}"
+    memory, driver = physical_memory() * 2 // 3, f"macOS {platform.mac_ver()[0]}"
     yield Device("metal", chip, memory, memory, "integrated", driver, largest_array=_SHADER_ARRAY_BYTES)
 
 
