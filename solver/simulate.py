@@ -2,12 +2,15 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from . import timing
 from .cache.checkpoint import read_checkpoint
 from .cache.folder import BakeFolder
 from .cache.writer import FrameWriter, write_points
-from .errors import InputError
+from .errors import DeviceError, InputError
 from .geometry.objects import Objects
 from .runtime.isolation import Caller
 from .scene.job import Job
@@ -42,7 +45,7 @@ class Stretch:
                 outputs.stats.update(frame=frame, seconds=seconds, device=self.device, stages=timing.collect())
                 if change and frame == self.frames.start:
                     outputs.stats["device_change"] = change
-                writer.write(frame, outputs, solver.save, job.time_scale(frame))
+                writer.write(frame, outputs, partial(_saved, solver, frame), job.time_scale(frame))
         finally:
             writer.wait()
         return self.objects.emitted.tolist()
@@ -60,6 +63,19 @@ class Stretch:
                 cause = f"the checkpoint in {self.folder.path} does not fit this scene"
                 raise InputError(f"Cannot resume: {cause}") from error
         return solver
+
+
+def _saved(solver: Advancing, frame: int) -> dict[str, np.ndarray]:
+    """A GPU that is lost may drop its work without an error. If it still answers after the state, that is sound."""
+    from . import kernels
+
+    state = solver.save()
+    if not kernels.on_cpu():
+        echo, number = kernels.zeros(kernels.Vec2, 1), frame % 250 + 1
+        kernels.fill(echo, 1, number)
+        if (kernels.read(echo, 1) != number).any():
+            raise DeviceError("stopped working without reporting an error")
+    return state
 
 
 def mesh_frames(

@@ -2,6 +2,7 @@
  *
  *   blind           leaves out the kernel that lists a collider's triangles, and reports nothing
  *   crash, lost     once the file FAULT_AFTER exists: aborts, or fails every launch
+ *   silent          once that file exists: drops every launch, and reports nothing
  *   garbage         once that file exists: all that is read back is NaN
  *   laptop          has an integrated GPU, and after it a discrete one
  */
@@ -32,6 +33,7 @@ int cuLaunchKernel(void *kernel, unsigned a, unsigned b, unsigned c, unsigned d,
                    void *stream, void **arguments, void **extra) {
   if (has("crash")) abort();
   if (has("lost")) return LAUNCH_FAILED;
+  if (has("silent")) return 0;
   for (int k = 0; k < left_out_count; k++)
     if (left_out[k] == kernel) return 0;
   return REAL(cuLaunchKernel)(kernel, a, b, c, d, e, f, shared, stream, arguments, extra);

@@ -125,7 +125,8 @@ def test_a_bake_that_outgrows_its_gpu_goes_on_unless_the_gpu_was_named(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"), [("crash", "crashed (Aborted)"), ("lost", "unspecified launch failure"), ("garbage", "")]
+    ("fault", "reason"),
+    [("crash", "crashed (Aborted)"), ("lost", "unspecified launch failure"), ("garbage", ""), ("silent", "")],
 )
 def test_a_bake_outlives_its_gpu(tmp_path, faulty, fault, reason):
     result, out = bake(tmp_path, POURING, driver=faulty(fault, f"FAULT_AFTER={tmp_path}/out/surface_0004.ply"))
@@ -167,6 +168,13 @@ def test_a_gpu_that_gives_a_wrong_answer_is_passed_over_until_it_is_right(tmp_pa
     assert bake(tmp_path, POURING, "--frames=1-2")[1].read_record().device == STAND_IN
 
 
+def test_a_wedge_says_that_its_gpu_was_passed_over(tmp_path):
+    (tmp_path / "scene.json").write_text(json.dumps({**POURING, "frames": [1, 2]}))
+    wedge = ["wedge", tmp_path / "scene.json", "liquid.smoothing", "1", "2", "-o", tmp_path / "wedge"]
+    result = run(*SPINDRIFT, *wedge, gigabytes=0.003)
+    assert (result.returncode, result.stderr.count(f"warning: {STAND_IN} has 3 MB of memory free")) == (0, 1)
+
+
 def test_a_laptops_discrete_card_is_the_default_and_the_other_can_be_picked(tmp_path, faulty):
     # With too little memory each is named, and nothing has to be compiled.
     for options, name in (
@@ -178,9 +186,9 @@ def test_a_laptops_discrete_card_is_the_default_and_the_other_can_be_picked(tmp_
         assert (result.returncode, name in result.stderr) == (2, True)
 
 
-def test_the_gpu_check_reports_each_step_in_time(tmp_path):
+def test_the_gpu_check_reports_each_step_even_in_a_container(tmp_path, faulty):
     options = ["-o", tmp_path / "report.md", "--resolutions", "12", "--minutes=8"]
-    result = run(sys.executable, CHECKOUT / "scripts/gpu_check.py", *options)
+    result = run(*faulty("none"), sys.executable, CHECKOUT / "scripts/gpu_check.py", *options)
     report = (tmp_path / "report.md").read_text()
     assert result.returncode == 0, report
     assert report.count(": agrees") == len(devices.tour.SCENES)
