@@ -130,14 +130,17 @@ class AddressSpace:
 def test_a_kernels_sections_stay_within_4_gb_of_each_other_among_large_arrays(seed):
     def spread(is_gathered):
         memory, chance = AddressSpace(), random.Random(seed)
-        for address in [memory.reserve(None, chance.randint(1, 4) << 16) for _ in range(40)][::2]:
+        early = [memory.reserve(None, chance.randint(1, 4) << 16) for _ in range(60)]
+        memory.reserve(None, 5 << 30)
+        for address in early[::2]:
             memory.release(address)
-        if is_gathered:
-            windows.gather_small_allocations(memory)
-        sections = []
-        for _ in range(30):
+        window, sections = windows.gather_small_allocations(memory) if is_gathered else 0, []
+        for address in early[1::2]:
+            memory.release(address)
             memory.reserve(None, chance.randint(1, 600) << 22)
-            sections += [memory.reserve(None, chance.randint(1, 3) << 16) for _ in range(3)]
+            if is_gathered:
+                windows.plug_new_holes(memory, window)
+            sections += [memory.reserve(None, chance.randint(1, 3) << 16) for _ in range(6)]
         return max(sections) - min(sections)
 
     assert spread(True) < 2**31 and spread(False) > 2**32

@@ -34,11 +34,12 @@ def check_runtime(library: bytes | None) -> None:
     )
 
 
-def gather_small_allocations(memory: Any) -> None:
-    """Make all small allocations land in one window of addresses, and no large ones. This takes no memory.
+def gather_small_allocations(memory: Any) -> int:
+    """Make all small allocations land in one window of addresses, and no large ones, and return where it starts.
 
     LLVM aborts if a kernel's sections lie 4 GB apart, as they do when each falls into another hole between arrays. So
-    the holes are plugged, and the window is divided by posts between which no large array fits.
+    the holes are plugged, and the window is divided by posts between which no large array fits. None of
+    this takes memory.
     """
     window, address = memory.reserve(None, _WINDOW), _GRAIN
     while region := memory.region(address):
@@ -50,9 +51,14 @@ def gather_small_allocations(memory: Any) -> None:
     memory.release(window)
     for post in range(window, window + _WINDOW, _GAP):
         memory.reserve(post, _GRAIN)
-    # Wine knows holes that it does not list.
+    return window
+
+
+def plug_new_holes(memory: Any, window: int) -> None:
+    """Call it before a kernel is loaded. What is older than the window leaves a hole outside it when it is freed."""
     for _ in range(_MOST_STRAYS):
-        if window <= memory.reserve(None, _GRAIN) < window + _WINDOW:
+        if window <= (probe := memory.reserve(None, _GRAIN)) < window + _WINDOW:
+            memory.release(probe)
             break
 
 
@@ -85,8 +91,7 @@ if sys.platform == "win32":
     @cache
     def load_quadrants(*, for_cpu: bool) -> None:
         check_runtime(_runtime_library())
-        if for_cpu:
-            gather_small_allocations(_AddressSpace())
+        window = gather_small_allocations(_AddressSpace()) if for_cpu else 0
         # Quadrants' C++ takes paths as bytes in the C library's code page, and only UTF-8 can spell every name.
         locale.setlocale(locale.LC_CTYPE, ".UTF8")
         import quadrants as qd
@@ -95,6 +100,22 @@ if sys.platform == "win32":
         qd._lib.core.set_lib_dir(str(Path(qd.__path__[0], "_lib", "runtime")).encode())
         for name in ("store", "try_load"):
             setattr(PythonSideCache, name, partialmethod(_patient, getattr(PythonSideCache, name)))
+        if window:
+            _keep_kernels_in(window)
+
+    def _keep_kernels_in(window: int) -> None:
+        from quadrants.lang.kernel import Kernel
+
+        launch, loaded = Kernel.launch_kernel, set()
+
+        def launch_in_window(own: Any, key: Any, *arguments: Any, **named: Any) -> Any:
+            if (own, key) not in loaded:
+                loaded.add((own, key))
+                plug_new_holes(_AddressSpace(), window)
+            return launch(own, key, *arguments, **named)
+
+        Kernel.launch_kernel = launch_in_window
+        plug_new_holes(_AddressSpace(), window)
 
     def _patient(own: Any, method: Any, *arguments: Any) -> Any:
         return patiently(partial(method, own, *arguments))
