@@ -5,7 +5,7 @@ python scripts/memory_growth.py DEVICE SOLVER FRAMES
 With software Vulkan, the process's memory includes the device's.
 """
 
-import mmap
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -19,7 +19,9 @@ from validation.running import box
 
 
 def resident_megabytes() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+    """Without the libraries' pages, which the system drops as it likes."""
+    kilobytes = re.findall(r"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", Path("/proc/self/status").read_text())
+    return sum(map(int, kilobytes)) / 1e3
 
 
 def main(device: str, solver: str, frames: str) -> None:
