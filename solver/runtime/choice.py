@@ -55,6 +55,12 @@ def picked(gpus: list[Device], *, may_be_missing: bool = False) -> list[Device]:
     return matches
 
 
+def for_auto(gpus: list[Device], faults: dict[str, str]) -> list[Device]:
+    """The devices that Auto tries, in order, from what `find_gpus` has found."""
+    # The GPU that was picked may be behind a driver that fails.
+    return [*picked([gpu for gpu in gpus if gpu.kind != "software"], may_be_missing=bool(faults)), cpu()]
+
+
 def shortfall(device: Device, size: Estimate) -> str:
     """Why a bake cannot fit on a GPU, if it cannot."""
     if size.gpu_memory > device.free_memory:
@@ -95,8 +101,7 @@ class Succession:
         gpus, faults = find_gpus([wanted] if self._is_named else BACKENDS, self._stop)
         if not self._is_named:
             self.reasons = [f"{BACKENDS[backend]} {fault}" for backend, fault in faults.items()]
-            # The GPU that was picked may be behind a driver that fails.
-            return [*picked([gpu for gpu in gpus if gpu.kind != "software"], may_be_missing=bool(faults)), cpu()]
+            return for_auto(gpus, faults)
         if not gpus:
             cause = f"it {faults[wanted]}" if faults else "this machine has no GPU with a driver for it"
             raise InputError(f"The device {BACKENDS[wanted]} cannot be used: {cause}")

@@ -56,8 +56,8 @@ def examine(kernel_cache: Path | None, stop: Event) -> Iterator[Finding]:
         elif libraries.exists_on(backend, sys.platform) and all(gpu.backend != backend for gpu in gpus):
             yield Finding(title, "its driver finds no GPU" if libraries.load(backend) else "no driver is installed")
     try:
-        allowed = choice.picked([gpu for gpu in gpus if gpu.kind != "software"], may_be_missing=bool(faults))
-        yield Finding("Auto", f"takes {next((gpu for gpu in allowed if gpu in right), cpu()).label}")
+        taken = next(device for device in choice.for_auto(gpus, faults) if device.is_cpu or device in right)
+        yield Finding("Auto", f"takes {taken.label}")
     except InputError as error:
         yield Finding("Auto", str(error), is_right=False)
 
