@@ -126,8 +126,7 @@ def _of_points(points: Points) -> Measures:
 
 def _of_volume(volume: Volume) -> Measures:
     amounts = np.abs(volume.values.reshape(*volume.active.shape, -1)).sum(axis=2) * volume.active
-    places = volume.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1)[::-1].T
-    centre = np.tensordot(amounts, places, 2) / amounts.sum()
+    centre = np.tensordot(amounts, volume.indices(), 2) / amounts.sum()
     return {f"{volume.name} sum": [float(amounts.sum())], f"{volume.name} centre": centre.tolist()}
 
 

@@ -16,6 +16,7 @@ from ..geometry.objects import Objects
 from ..scene.frames import FrameOutputs, Volume
 from ..scene.job import Job
 from ..scene.load import parse_scene
+from ..scene.motion import transform
 from ..solvers import make_solver
 from .isolation import Caller
 
@@ -79,8 +80,7 @@ def _check_liquid(solver: Any, outputs: FrameOutputs) -> None:
 
 def _voxels(volume: Volume) -> tuple[np.ndarray, np.ndarray]:
     """The centres and the values of the active ones."""
-    indices = volume.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1)[::-1].T
-    return indices[volume.active] @ volume.to_world[:3, :3].T + volume.to_world[:3, 3], volume.values[volume.active]
+    return transform(volume.to_world, volume.indices()[volume.active]), volume.values[volume.active]
 
 
 def _check_gas(solver: Any, outputs: FrameOutputs) -> None:

@@ -82,6 +82,10 @@ class Volume:
     """Leaves × 512, and × 3 for vectors."""
     active: np.ndarray
 
+    def indices(self) -> np.ndarray:
+        """Each voxel's, as leaves × 512 × 3."""
+        return self.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1)[::-1].T
+
 
 @dataclass(frozen=True)
 class FrameOutputs:
