@@ -12,7 +12,7 @@ from ..grid.convergence import Convergence, check_stable, frame_stats
 from ..grid.substeps import substeps
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
-from ..particles.emit import Room
+from ..particles.room import Room
 from ..particles.sight import look_around
 from ..scene.frames import FrameInputs, FrameOutputs
 from ..scene.settings import Scene

@@ -9,34 +9,12 @@ from ..geometry.sides import BURIED, Sides, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
 from ..grid.layout import Grid, cell_at, extents, index_of
-from ..kernels import Array, Ints, Static, Vec3, copy, kernel, zeros
+from ..kernels import Array, Ints, Static, Vec3, kernel
 from ..scene.limits import PARTICLES_PER_CELL
 from ..timing import timed
 from .storage import ParticleArrays, Particles
 
 _AT_ONCE = 500_000
-_SEALED_SUBSTEPS = 24
-
-
-class Room:
-    """Which cells are in a sealed region, where an inflow must stop. That is remembered for a while: a passing gap in
-    a full tank would otherwise let in more liquid, whose crowding opens the next gap."""
-
-    def __init__(self, grid: Grid) -> None:
-        self.full = zeros(qd.i32, grid.size)
-        self._remaining = 0
-
-    def update(self, sealed: Array | None = None, *, everywhere: bool = False) -> None:
-        """`sealed` is not zero in the cells that have no room in this substep."""
-        self._remaining -= 1
-        if everywhere:
-            self.full.fill(1)
-        elif sealed is not None:
-            copy(sealed, self.full, self.full.shape[0])
-        if everywhere or sealed is not None:
-            self._remaining = _SEALED_SUBSTEPS
-        elif self._remaining == 0:
-            self.full.fill(0)
 
 
 @timed("emit")

@@ -14,8 +14,8 @@ from ..kernels import Static, Vec2, Vec4, Vec4s, kernel, ramp, room_for, scatter
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from ..particles.collide import collide
-from ..particles.emit import Room
 from ..particles.neighbours import NeighbourSearch
+from ..particles.room import Room
 from ..particles.sight import look_around
 from ..particles.storage import ParticleArrays
 from ..scene.frames import FrameInputs, FrameOutputs, Points
