@@ -10,7 +10,7 @@ import numpy as np
 
 _WELD_STEPS = 2**20
 # Volume over area^1.5 is 0.09 for a sphere and 0.02 for a tube 80 radii long.
-_FLATNESS = 0.012
+FLATNESS = 0.012
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def cluster(vertices: np.ndarray, triangles: np.ndarray, size: float) -> np.ndar
 
     Merging vertices cannot open a hole. Only connected ones merge, so the two sides of a thin wall stay apart.
     """
-    first, second = _edges(triangles)
+    first, second = edges(triangles)
     voxels = np.floor(vertices / size)
     together = (voxels[first] == voxels[second]).all(axis=1)
     group = components(len(vertices), first[together], second[together])
@@ -95,11 +95,9 @@ def find_shells(vertices: np.ndarray, triangles: np.ndarray, *, cap_holes: bool)
     """
     if not len(triangles):
         return Shells(triangles, np.zeros(0, int), 0, triangles)
-    first, second = _edges(triangles)
-    edge = np.unique(np.minimum(first, second) * len(vertices) + np.maximum(first, second), return_inverse=True)[1]
-    patch, flipped = _orient(edge, first < second)
+    edge = edge_numbers(triangles)
+    patch, turned = find_patches(triangles, edge)
     closed = np.ones(len(triangles), bool) if cap_holes else _without_loose_patches(edge, patch)
-    turned = np.where(flipped[:, None], triangles[:, ::-1], triangles)
     caps, cap_patch = _cap(turned[closed], patch[closed])
 
     whole, owner = np.vstack([turned[closed], caps]), np.concatenate([patch[closed], cap_patch])
@@ -108,7 +106,7 @@ def find_shells(vertices: np.ndarray, triangles: np.ndarray, *, cap_holes: bool)
     volume = np.bincount(owner, np.einsum("ij,ij->i", areas, heights) / 3, len(triangles))
     area = np.bincount(owner, np.linalg.norm(areas, axis=1), len(triangles))
     capped = np.bincount(cap_patch, minlength=len(triangles)) > 0
-    encloses = np.abs(volume) > np.where(capped & cap_holes, _FLATNESS, 1e-9) * area**1.5
+    encloses = np.abs(volume) > np.where(capped & cap_holes, FLATNESS, 1e-9) * area**1.5
     whole = np.where(volume[owner, None] < 0, whole[:, ::-1], whole)
 
     on_edge = np.repeat(closed, 3)
@@ -118,18 +116,25 @@ def find_shells(vertices: np.ndarray, triangles: np.ndarray, *, cap_holes: bool)
     return Shells(whole[kept], shell[owner[kept]], int(solid.sum()), turned[~solid])
 
 
-def _edges(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def edges(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
 
 
-def _orient(edge: np.ndarray, rising: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each triangle's patch, named by its first triangle, and whether it faces the other way from that one."""
+def edge_numbers(triangles: np.ndarray) -> np.ndarray:
+    """For each of `edges`, a number that it shares with those between the same two vertices."""
+    first, second = edges(triangles.astype(np.int64))
+    return np.unique(np.minimum(first, second) << 32 | np.maximum(first, second), return_inverse=True)[1]
+
+
+def find_patches(triangles: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each triangle's patch, named by its first triangle, and the triangles turned to face as that one does."""
+    rising = np.less(*edges(triangles))
     shared = np.flatnonzero(np.bincount(edge)[edge] == 2)
     one, other = shared[np.argsort(edge[shared], kind="stable")].reshape(-1, 2).T
     # A graph of the fronts and backs of triangles. Neighbours that agree run along their edge in opposite directions.
     front, joined = 2 * (one // 3), 2 * (other // 3) + (rising[one] == rising[other])
     side = components(2 * len(edge) // 3, np.concatenate([front, front + 1]), np.concatenate([joined, joined ^ 1]))
-    return side[::2] // 2, side[::2] % 2 == 1
+    return side[::2] // 2, np.where(side[::2, None] % 2 == 1, triangles[:, ::-1], triangles)
 
 
 def _without_loose_patches(edge: np.ndarray, patch: np.ndarray) -> np.ndarray:
@@ -145,10 +150,10 @@ def _without_loose_patches(edge: np.ndarray, patch: np.ndarray) -> np.ndarray:
 
 def _cap(triangles: np.ndarray, patch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fans that close each hole of each patch, and their patches."""
-    first, second = _edges(triangles)
+    first, second = edges(triangles)
     count = int(first.max(initial=0)) + 1
     nodes, numbered = np.unique(np.repeat(patch, 3) * count + first, return_inverse=True)
-    first, second = _edges(numbered.reshape(-1, 3))
+    first, second = edges(numbered.reshape(-1, 3))
     rim = ~np.isin(first * len(nodes) + second, second * len(nodes) + first)
     first, second = first[rim], second[rim]
     hub = components(len(nodes), first, second)[first]

@@ -475,7 +475,7 @@ class Collider(SceneObject):
         "What is inside a closed mesh. Its surface blocks fluid from both sides either way",
         choices=(
             Choice("auto", 0, "Auto", "Solid, unless it encloses an emitter at the start"),
-            Choice("solid", 1, "Solid", "No fluid can be inside"),
+            Choice("solid", 1, "Solid", "No fluid can be inside. Holes, cracks and a missing base are closed"),
             Choice("container", 2, "Container", "Hollow: fluid can be inside"),
         ),
     )
