@@ -31,6 +31,11 @@ class Body:
         return self.mesh.at(phase, self.kept)
 
     @property
+    def born(self) -> np.ndarray:
+        """For each vertex, whether its piece was not there in the frame before."""
+        return np.zeros(len(self.kept), bool) if self.mesh.born is None else self.mesh.born[self.kept]
+
+    @property
     def surface(self) -> np.ndarray:
         """The triangles without caps."""
         return np.vstack([self.shells.triangles[: self.shells.real], self.shells.sheets])

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..scene.pieces import components
+
 _WELD_STEPS = 2**20
 # Volume over area^1.5 is 0.09 for a sphere and 0.02 for a tube 80 radii long.
 FLATNESS = 0.012
@@ -23,18 +25,6 @@ class Shells:
     real: int
     sheets: np.ndarray
     """The triangles that enclose nothing."""
-
-
-def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For each node of a graph with edges from `first` to `second`, the lowest node that it is connected to."""
-    root = np.arange(count, dtype=np.int64)
-    while len(first):
-        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
-        while not np.array_equal(higher := root[root], root):
-            root = higher
-        first, second = root[first], root[second]
-        first, second = first[first != second], second[first != second]
-    return root
 
 
 def weld(poses: list[np.ndarray], triangles: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ MAX_WHITEWATER = 20_000_000
 MAX_VOXELS = 400_000_000
 MAX_TRIANGLES = 20_000_000
 MAX_FRAMES = 100_000
+MAX_TURNS = 32
+"""Of an object, in one frame."""
 
 PARTICLES_PER_CELL = 8
 GROWTH = 1.25
@@ -149,6 +151,13 @@ def check_limits(size: Estimate, frames: int) -> None:
         raise InputError(f"The gas has about {size.voxels:,} voxels, over the limit of {MAX_VOXELS:,}; {needs}")
     if frames > MAX_FRAMES:
         raise InputError(f"The bake has {frames:,} frames, over the limit of {MAX_FRAMES:,}")
+
+
+def too_fast(name: str, frame: float) -> InputError:
+    return InputError(
+        f"{name} spins or shakes too fast to be followed after frame {math.floor(frame)}: "
+        f"the limit is {MAX_TURNS} turns a frame. Slow it down, or raise the frame rate"
+    )
 
 
 def check_triangles(name: str, count: int) -> None:

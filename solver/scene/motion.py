@@ -1,7 +1,7 @@
 """Transforms, and meshes that move during a frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,18 +22,27 @@ def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
+def nearest_rotation(linear: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(linear)
+    left[:, 2] *= np.sign(np.linalg.det(left @ right))
+    return left @ right
+
+
+def turn_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The shortest turn from one transform to another, as an axis whose length is the angle."""
+    whole = nearest_rotation(second[:3, :3] @ first[:3, :3].T)
+    axis = np.array([whole[2, 1] - whole[1, 2], whole[0, 2] - whole[2, 0], whole[1, 0] - whole[0, 1]]) / 2
+    sine = float(np.linalg.norm(axis))
+    return axis / max(sine, 1e-12) * np.arctan2(sine, (np.trace(whole) - 1) / 2)
+
+
 def blend_matrices(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
     """Turn the short way from one transform to the other. Blending the entries would shrink what spins."""
     if share <= 0 or np.array_equal(first, second):
         return first
     if share >= 1:
         return second
-    left, _, right = np.linalg.svd(second[:3, :3] @ first[:3, :3].T)
-    left[:, 2] *= np.sign(np.linalg.det(left @ right))
-    whole = left @ right
-    axis = np.array([whole[2, 1] - whole[1, 2], whole[0, 2] - whole[2, 0], whole[1, 0] - whole[0, 1]]) / 2
-    sine = float(np.linalg.norm(axis))
-    turn = axis / max(sine, 1e-12) * np.arctan2(sine, (np.trace(whole) - 1) / 2)
+    turn = turn_between(first, second)
     unturned = (1 - share) * first[:3, :3] + share * rotation_by(turn).T @ second[:3, :3]
     return affine(rotation_by(share * turn) @ unturned, (1 - share) * first[:3, 3] + share * second[:3, 3])
 
@@ -56,6 +65,7 @@ def rotation_by(rotation: np.ndarray) -> np.ndarray:
 class MovingMesh:
     """A mesh during one frame, sampled at `phases` that rise from 0 to 1.
 
+    Every vertex has an unbroken path. A cut, or a change of topology, falls after the frame's last moment.
     Arrays that have not changed since the frame before are the same objects, which is how work is saved.
     """
 
@@ -66,6 +76,16 @@ class MovingMesh:
     """In local space."""
     free: bool = False
     """Whether it floats, and so may move at any time."""
+    born: np.ndarray | None = None
+    """For each vertex, whether its piece was not there in the frame before."""
+    landing: "MovingMesh | None" = None
+    """If the frame ends in a cut, the same vertices at rest where it puts them."""
+    successor: "MovingMesh | None" = None
+    """If the frame ends in a change of topology, the mesh that takes over, at rest."""
+
+    @classmethod
+    def at_rest(cls, vertices: np.ndarray, triangles: np.ndarray, matrix: np.ndarray) -> "MovingMesh":
+        return cls(triangles, np.array([0.0, 1.0]), (matrix, matrix), (vertices, vertices))
 
     @property
     def still(self) -> bool:
@@ -89,4 +109,7 @@ class MovingMesh:
         return transform(blend_matrices(self.matrices[before], self.matrices[after], share), local)
 
     def transformed(self, matrix: np.ndarray) -> "MovingMesh":
-        return MovingMesh(self.triangles, self.phases, tuple(matrix @ own for own in self.matrices), self.vertices)
+        landing, successor = (mesh and mesh.transformed(matrix) for mesh in (self.landing, self.successor))
+        return replace(
+            self, matrices=tuple(matrix @ own for own in self.matrices), landing=landing, successor=successor
+        )

@@ -4,10 +4,15 @@ A recording is a folder. `motion.npz` holds samples: `frames` (rising, whole or 
 world, in metres) and `meshes` (the number of each sample's mesh). `mesh_N.npz` holds `vertices` and `triangles` in
 local space, and is written only when the mesh differs from the one before. The solver turns and scales between
 matrices, and moves vertices in straight lines between meshes that have the same triangles.
+
+Samples may share a whole frame, and nothing moves between those. The first is where the motion arrives. If the object
+jumps, the next has the same vertices where they land. If its topology changes, the last has the new mesh, whose file
+also holds `born`: for each vertex, whether its piece is new.
 """
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,14 +30,21 @@ class RecordingWriter:
         self._meshes: list[int] = []
         self._latest: tuple[np.ndarray, ...] = ()
 
-    def add(self, frame: float, matrix: np.ndarray, mesh: tuple[np.ndarray, np.ndarray] | None = None) -> None:
+    def add(
+        self,
+        frame: float,
+        matrix: np.ndarray,
+        mesh: tuple[np.ndarray, np.ndarray] | None = None,
+        born: np.ndarray | None = None,
+    ) -> None:
         """Record a 4×4 matrix and (vertices, triangles), each n×3. Without a mesh, the latest one holds."""
         number = self._meshes[-1] if self._meshes else -1
-        if mesh is not None and not (self._latest and all(map(np.array_equal, mesh, self._latest))):
+        if mesh is not None and not (born is None and self._latest and all(map(np.array_equal, mesh, self._latest))):
             number += 1
             self._latest = tuple(part.copy() for part in mesh)
-            vertices, triangles = mesh[0].astype(np.float32), mesh[1].astype(np.int32)
-            np.savez(self._folder / f"mesh_{number}.npz", vertices=vertices, triangles=triangles)
+            arrays: dict[str, Any] = {"vertices": mesh[0].astype(np.float32), "triangles": mesh[1].astype(np.int32)}
+            arrays |= {} if born is None else {"born": born}
+            np.savez(self._folder / f"mesh_{number}.npz", **arrays)
         self._frames.append(frame)
         self._matrices.append(np.array(matrix, dtype=np.float64))
         self._meshes.append(number)
@@ -46,9 +58,14 @@ def read_motion(folder: Path) -> list[np.ndarray]:
     frames, matrices, meshes = _read(folder / "motion.npz", "frames", "matrices", "meshes")
     count = frames.size
     shapes_fit = count and (frames.shape, matrices.shape, meshes.shape) == ((count,), (count, 4, 4), (count,))
-    if not (shapes_fit and np.all(np.diff(frames) > 0) and np.isfinite(matrices).all()):
+    if not (shapes_fit and _in_order(frames) and np.isfinite(matrices).all()):
         raise InputError(f"{folder / 'motion.npz'} does not hold a valid motion")
     return [frames, matrices, meshes]
+
+
+def _in_order(frames: np.ndarray) -> bool:
+    steps = np.diff(frames)
+    return bool(np.all((steps > 0) | (steps == 0) & (frames[1:] % 1 == 0)))
 
 
 def read_mesh(folder: Path, number: int) -> list[np.ndarray]:
@@ -56,9 +73,15 @@ def read_mesh(folder: Path, number: int) -> list[np.ndarray]:
     return [part.reshape(-1, 3) for part in _read(folder / f"mesh_{int(number)}.npz", "vertices", "triangles")]
 
 
-def _read(path: Path, *names: str) -> list[np.ndarray]:
+def read_born(folder: Path, number: int) -> np.ndarray | None:
+    """Which vertices are new, if the mesh is the first of its topology."""
+    found = _read(folder / f"mesh_{int(number)}.npz", "born", optional=True)
+    return found[0].astype(bool).ravel() if found else None
+
+
+def _read(path: Path, *names: str, optional: bool = False) -> list[np.ndarray]:
     try:
         with np.load(path, allow_pickle=False) as arrays:
-            return [arrays[name] for name in names]
+            return [arrays[name] for name in names if name in arrays or not optional]
     except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error

@@ -7,14 +7,17 @@ import numpy as np
 from ..errors import InputError
 from . import recording
 from .keys import Keyed
-from .limits import check_triangles
+from .limits import MAX_TURNS, check_triangles, too_fast
 from .motion import MovingMesh, affine, blend_matrices, euler_matrix, locate
 from .settings import SceneObject
 from .shapes import Mesh, box_mesh, read_mesh_file, sphere_mesh
 
 _DEGREES_PER_SAMPLE = 20
-_MOST_SAMPLES = 256
 _MESHES_KEPT = 4
+
+
+def _same_topology(one: Mesh, other: Mesh) -> bool:
+    return len(one[0]) == len(other[0]) and (one[1] is other[1] or np.array_equal(one[1], other[1]))
 
 
 class Track(Keyed):
@@ -26,6 +29,7 @@ class Track(Keyed):
         self._triangles = np.empty((0, 3), int)
         self._source = self._open_shape(folder)
         self._recent: dict[int, Mesh] = {}
+        self._check_spin()
 
     @property
     def still(self) -> bool:
@@ -37,23 +41,57 @@ class Track(Keyed):
 
     def mesh(self, frame: int) -> MovingMesh:
         """The object from this frame to the next."""
+        first = max(int(np.searchsorted(self._frames, frame, side="right")) - 1, 0)
+        last = min(int(np.searchsorted(self._frames, frame + 1)), len(self._frames) - 1)
+        frames = self._frames[first : max(first, last) + 1]
         turned = np.abs(self.value("rotation", frame + 1) - self.value("rotation", frame)).sum()
-        steps = np.linspace(frame, frame + 1, min(2 + int(turned / _DEGREES_PER_SAMPLE), _MOST_SAMPLES))
-        times = np.union1d(steps, self._frames[(self._frames > frame) & (self._frames < frame + 1)])
-        held, triangles = self._mesh(self._numbers[locate(self._frames, frame)[0]])
+        steps = np.linspace(frame, frame + 1, 2 + int(turned / _DEGREES_PER_SAMPLE))
+        times = np.union1d(steps, frames[(frames > frame) & (frames < frame + 1)])
+        held, triangles = opening = self._mesh(self._numbers[first])
         matrices, vertices = [], []
         for time in times:
-            before, after, share = locate(self._frames, time)
+            before, after, share = locate(frames, time)
+            before, after = first + before, first + after
             matrices.append(
                 self._placement(time) @ blend_matrices(self._matrices[before], self._matrices[after], share)
             )
-            (start, start_triangles), (end, end_triangles) = (self._mesh(self._numbers[n]) for n in (before, after))
-            # Vertices cannot be followed through a change of topology: the last shape holds to the frame's end.
-            if start_triangles is triangles and start.shape == held.shape:
-                moves = end is not start and end_triangles is triangles and end.shape == start.shape
-                held = start + share * (end - start) if moves else start
+            start, end = (self._mesh(self._numbers[n]) for n in (before, after))
+            # Where a recording gives no way through a change of topology, the last shape holds to the frame's end.
+            if _same_topology(start, opening):
+                moves = end[0] is not start[0] and _same_topology(end, opening)
+                held = start[0] + share * (end[0] - start[0]) if moves else start[0]
             vertices.append(held)
-        return MovingMesh(triangles, times - frame, tuple(matrices), tuple(vertices))
+        born = self._born(first) if self._frames[first] == frame else None
+        if born is not None and len(born) != len(held):
+            raise InputError(f"{self.name} has a recording whose new vertices do not fit its mesh")
+        landing, successor = self._seam(frame + 1, opening)
+        return MovingMesh(
+            triangles, times - frame, tuple(matrices), tuple(vertices), born=born, landing=landing, successor=successor
+        )
+
+    def _seam(self, frame: int, arriving: Mesh) -> tuple[MovingMesh | None, MovingMesh | None]:
+        """Where a mesh that arrives at a frame lands, if it jumps, and the mesh that replaces it, if one does."""
+        landing = successor = None
+        for order, sample in enumerate(np.flatnonzero(self._frames == frame).tolist()):
+            mesh = self._mesh(self._numbers[sample])
+            rest = MovingMesh.at_rest(*mesh, self._placement(frame) @ self._matrices[sample])
+            if not _same_topology(mesh, arriving) or (order and self._born(sample) is not None):
+                successor = rest
+            elif order:
+                landing = rest
+        return landing, successor
+
+    def _born(self, sample: int) -> np.ndarray | None:
+        if sample and self._numbers[sample] != self._numbers[sample - 1] and isinstance(self._source, Path):
+            return recording.read_born(self._source, self._numbers[sample])
+        return None
+
+    def _check_spin(self) -> None:
+        if self.is_keyed("rotation"):
+            frames, degrees = self._curves["rotation"]
+            spans = np.diff(frames)
+            if (fast := (spans > 0) & (np.abs(np.diff(degrees, axis=0)).max(axis=1) > 360 * MAX_TURNS * spans)).any():
+                raise too_fast(self.name, frames[fast.argmax()])
 
     def _placement(self, frame: float) -> np.ndarray:
         linear = euler_matrix(self.value("rotation", frame)) * self.settings.scale
