@@ -96,13 +96,14 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         "gas": PointerProperty(type=_GROUPS[settings.Gas]),
         "output": PointerProperty(type=_GROUPS[settings.Output]),
         "live": PointerProperty(type=SpindriftLive),
-        "use_scene_frames": BoolProperty(
-            name="Scene Frames", description="Bake the scene's frame range", default=True, options=set()
-        ),
         "frame_start": _frame_property("frame_start", "Frame Start", "The first frame, which shows time zero"),
         "frame_end": _frame_property("frame_end", "End", "The last frame to bake"),
         "own_frame_start": IntProperty(default=1, options={"HIDDEN"}),
         "own_frame_end": IntProperty(default=250, options={"HIDDEN"}),
+        # After the frames, since an override restores values in this order, and setting a frame unticks this.
+        "use_scene_frames": BoolProperty(
+            name="Scene Frames", description="Bake the scene's frame range", default=True, options=set()
+        ),
         "use_scene_gravity": BoolProperty(
             name="Scene Gravity",
             description="Use the scene's gravity, read as m/s² whatever the unit scale",
@@ -201,4 +202,11 @@ class SpindriftObject(bpy.types.PropertyGroup):
     }
 
 
-CLASSES = (*_GROUPS.values(), SpindriftLive, SpindriftDomain, SpindriftObject)
+def _overridable(group: Any) -> type:
+    """A library override lets the artist change, and keeps in the file, only the properties that say so."""
+    for name, made in group.__annotations__.items():
+        group.__annotations__[name] = made.function(**made.keywords, override={"LIBRARY_OVERRIDABLE"})
+    return group
+
+
+CLASSES = tuple(map(_overridable, (*_GROUPS.values(), SpindriftLive, SpindriftDomain, SpindriftObject)))
