@@ -1,12 +1,13 @@
 """Triangles for the shapes of a scene file."""
 
-import io
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from .limits import MAX_TRIANGLES
+from .mesh_files import READERS
+from .polygons import triangulate
 
 Mesh = tuple[np.ndarray, np.ndarray]
 """Vertices (n×3) and triangles (m×3)."""
@@ -41,24 +42,26 @@ def _cube_sides(sides: list[tuple[int, int]], segments: int) -> Mesh:
 
 
 def read_mesh_file(path: Path) -> Mesh:
-    """Read an OBJ, PLY or STL file as it is: its units are metres and its Z is up."""
-    import trimesh
-
-    kind = path.suffix.lower().lstrip(".")
-    if kind not in ("obj", "ply", "stl"):
+    """Read a file as it is: its units are metres and its Z is up. Points and lines are left out."""
+    kind = path.suffix.upper().lstrip(".")
+    if kind not in READERS:
         raise InputError(f"{path} is not an OBJ, PLY or STL file")
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {_MAX_FILE_BYTES / 1e9:g} GB for a mesh file")
-        # Only names and comments in an OBJ can be other than ASCII, and neither is used.
-        content = path.read_text("utf-8-sig", "replace").encode() if kind == "obj" else path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from error
     try:
-        mesh = trimesh.load_mesh(io.BytesIO(content), kind, process=False, skip_materials=True)
-        vertices, triangles = np.asarray(mesh.vertices), np.asarray(mesh.faces)
-    except Exception as error:  # trimesh raises whatever a damaged file leads it to
-        raise InputError(f"{path} is not a valid {kind.upper()} file") from error
-    if not len(triangles) or vertices.shape[1:] != (3,):
+        vertices, corners, counts = READERS[kind](content)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"Cannot read {path} as {kind}: {error}") from error
+    if corners.size and not 0 <= corners.min() <= corners.max() < len(vertices):
+        raise InputError(f"{path} has faces that name vertices which do not exist")
+    if not np.isfinite(vertices[corners]).all():
+        raise InputError(f"{path} has vertices whose position is not a number")
+    triangles = triangulate(vertices.astype(float), corners, counts)
+    if not len(triangles):
         raise InputError(f"{path} holds no faces")
-    return vertices, triangles
+    is_used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
+    return vertices[is_used].astype(float), (np.cumsum(is_used) - 1)[triangles]
