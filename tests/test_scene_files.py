@@ -1,4 +1,4 @@
-"""Scene files and mesh files as people write them."""
+"""Scene files as people write them."""
 
 import copy
 import json
@@ -8,13 +8,9 @@ import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pytest
-import trimesh
-from meshes import cuboid
 from spindrift.errors import InputError
 from spindrift.scene.load import parse_scene, read_scene
-from spindrift.scene.shapes import read_mesh_file
 
 EXAMPLES = sorted((Path(__file__).parent.parent / "examples").glob("*.toml"))
 CLEAN = """\
@@ -45,6 +41,10 @@ def read(folder, content):
         CLEAN.replace(".0", ""),
         CLEAN.replace("32", "32.0"),
         CLEAN.replace("[[emitter]]", "[emitter]"),
+        CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace(" = ", "\u202f=\u200b ").replace("[domain]", "\u3000[domain] # it's “here”"),
+        CLEAN.replace('"flip"', "“flip”").replace('"inflow"', "\u2018inflow \u2019"),
+        CLEAN.replace("24.0", "240e−1").replace("0.5", "5e\u20131"),
     ],
 )
 def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
@@ -67,11 +67,18 @@ def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
         ("fps = 24.0", "frames = [9, 3]", "the last frame is before the first"),
         ("fps = 24.0", "fps = 24\nFPS = 30", "fps is given twice"),
         ("0.5", "0,5", "line 9"),
+        ("= 32", "= 32²", "(at line 6, column 16): 'resolution = 32²'"),
     ],
 )
 def test_a_fault_is_named(tmp_path, old, new, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(tmp_path, CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_a_string_keeps_its_spaces_dashes_and_quotes(tmp_path, quote):
+    name = "Tap\u00a0#1 \u2013 “big”"
+    assert read(tmp_path, f"{CLEAN}name\u00a0= {quote}{name}{quote}\u00a0").emitter[0].name == name
 
 
 def test_text_that_is_not_utf8_is_named(tmp_path):
@@ -107,25 +114,3 @@ def test_any_value_in_any_place_gives_a_scene_or_a_one_line_message(seed):
             assert "\n" not in str(error)
             refused += 1
     assert refused > 70
-
-
-@pytest.mark.parametrize(
-    ("name", "options"), [("a.obj", {}), ("a.STL", {}), ("a.ply", {}), ("b.ply", {"encoding": "ascii"})]
-)
-def test_mesh_files_are_read(tmp_path, name, options):
-    trimesh.Trimesh(*cuboid([0, 0, 0], [1, 2, 3])).export(tmp_path / name, **options)
-    assert trimesh.Trimesh(*read_mesh_file(tmp_path / name)).volume == pytest.approx(6)
-
-
-def test_an_obj_with_quads_materials_a_byte_order_mark_and_latin_1_is_read(tmp_path):
-    text = "v 0 0 0\r\nv 1 0 0\r\nv 1 1 0\r\nv 0 1 0\r\n"
-    text += "mtllib gone.mtl\r\no W\xfcrfel\r\nvt 0 0\r\nusemtl a\r\nf 1/1 2/1 3/1 4/1\r\n"
-    (tmp_path / "a.obj").write_bytes(b"\xef\xbb\xbf" + text.encode("latin-1"))
-    assert trimesh.Trimesh(*read_mesh_file(tmp_path / "a.obj")).area == pytest.approx(1)
-
-
-@pytest.mark.parametrize("name", ["a.obj", "a.ply", "a.stl", "a.fbx"])
-def test_a_mesh_file_of_noise_is_named(tmp_path, name):
-    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(500))
-    with pytest.raises(InputError, match=name):
-        read_mesh_file(tmp_path / name)

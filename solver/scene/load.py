@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -18,6 +19,14 @@ from .walls import resolve_walls
 SHAPES = ("box", "sphere", "mesh", "recording")
 Place = tuple[str | int, ...]
 
+_TOKEN = re.compile(
+    r"""(?P<literal> "{3}(?:\\.|.)*?"{3,5} | '{3}.*?'{3,5} | "(?:\\.|[^"\n])*" | '[^'\n]*' | \#[^\n]* )
+    | [\u201c\u201d\u201e] (?P<double> [^\n]*? ) [\u201c\u201d"]
+    | [\u2018\u2019\u201a] (?P<single> [^\n]*? ) [\u2018\u2019']
+    | [^\0-\x7f]""",
+    re.VERBOSE | re.DOTALL,
+)
+
 
 def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
     """Read a scene file. `overrides` replaces values, by keys such as "domain.resolution"."""
@@ -26,15 +35,37 @@ def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a scene file. An exported job's is job/scene.json")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = _as_typed(path.read_text(encoding="utf-8-sig"))
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
         return parse_scene(content, overrides)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path}: {_located(error, text)}") from error
     except (ValueError, RecursionError, InputError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _as_typed(text: str) -> str:
+    """Undo what web pages, chats and word processors do to spaces, dashes and quotes. Strings stay as they are."""
+    return text if text.isascii() else _TOKEN.sub(_plain_token, text)
+
+
+def _plain_token(token: re.Match[str]) -> str:
+    if token.lastgroup:
+        quote = {"literal": "", "double": '"', "single": "'"}[token.lastgroup]
+        return quote + token[token.lastgroup] + quote
+    kind = "Pd" if token[0] == "−" else unicodedata.category(token[0])
+    return {"Zs": " ", "Zl": "\n", "Zp": "\n", "Cf": "", "Pd": "-"}.get(kind, token[0])
+
+
+def _located(error: Exception, text: str) -> str:
+    """A parser's message, with the line that it is about."""
+    place = re.search(r"line (\d+),? column \d+", str(error))
+    line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
+    return f"{error}: {line[:80]!r}" if line else str(error)
 
 
 def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
@@ -62,7 +93,7 @@ def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
 def parse_value(text: str) -> Any:
     """A value as it is typed on a command line: as in TOML, but a word needs no quotes."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {_as_typed(text)}")["value"]
     except (ValueError, RecursionError):
         return text
 
@@ -131,7 +162,7 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
         elif isinstance(value, bool) and bool not in (kind, *get_args(kind)):
             raise InputError(f"{_spell((*place, key))} = {value!r}: this is not a switch")
         elif about(known[key]).choices and isinstance(value, str):
-            value = value.lower()
+            value = value.strip().lower()
         result[key] = value
     return result
 
