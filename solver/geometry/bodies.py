@@ -6,6 +6,7 @@ import numpy as np
 
 from ..scene.motion import MovingMesh
 from . import columns
+from .mending import mended
 from .topology import Shells, area_vectors, cluster, distinct, find_shells, proper, weld
 
 # In cells. Finer detail is lost on the grid anyway, and every triangle slows the particles beside it.
@@ -45,10 +46,11 @@ class Body:
         return other is not None and self.shells is other.shells and other.mesh.still and self.mesh.rests_as(other.mesh)
 
 
-def prepare(mesh: MovingMesh, previous: Body | None, *, is_collider: bool) -> Body:
+def prepare(mesh: MovingMesh, previous: Body | None, *, is_collider: bool, solid: bool = False) -> Body:
     """Clean a mesh, unless what was found for the frame before still holds.
 
-    A collider is simplified to what the grid can tell, and its holes stay open. Those of other objects are capped.
+    A collider is simplified to what the grid can tell, and its holes stay open unless it is meant to be `solid`.
+    Those of other objects are capped.
     """
     if previous is not None and _still_fits(previous, mesh):
         return replace(previous, mesh=mesh)
@@ -56,6 +58,8 @@ def prepare(mesh: MovingMesh, previous: Body | None, *, is_collider: bool) -> Bo
     merged = weld(poses, mesh.triangles)
     vertices = max(poses, key=lambda pose: float(np.ptp(pose, axis=0).max()) if len(pose) else 0.0)
     shells = find_shells(vertices, distinct(merged[mesh.triangles]), cap_holes=not is_collider)
+    if solid:
+        shells = mended(vertices, shells, up=mesh.matrices[0][:3, 2])
     slack = 0.01
     if is_collider and len(mesh.triangles) > _FEW_TRIANGLES:
         coarse = cluster(vertices, merged[mesh.triangles], _DETAIL)

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..scene.frames import FrameInputs, ObjectInput
+from ..scene.frames import ColliderInput, FrameInputs, ObjectInput
 from ..scene.settings import Scene, SceneObject
 from ..timing import timed
 from .bodies import Body, Samples, prepare, sample
@@ -59,7 +59,7 @@ class Objects:
         """For each emitter, a count of what it has made."""
         self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
-        self._bodies: dict[tuple[type, int], Body] = {}
+        self._bodies: dict[tuple[type, int, bool], Body] = {}
 
     @timed("geometry")
     def begin_frame(self, inputs: FrameInputs) -> None:
@@ -73,7 +73,7 @@ class Objects:
 
         self.obstacles = []
         for number, (interior, collider) in enumerate(zip(self._interiors, inputs.colliders, strict=True)):
-            body = self._follow(number, collider, is_collider=True)
+            body = self._follow(number, collider)
             signs = interior.signs(body, collider.interior, emitters)
             if collider.enabled and len(body.kept):
                 self.obstacles.append(
@@ -103,9 +103,11 @@ class Objects:
             self.sources[number].progress, self.emitted[number] = state.get(f"emitter_{key}", np.zeros(2)).tolist()
         self._interiors = [Interior(state.get(f"shells_{key}")) for key in self._collider_keys]
 
-    def _follow(self, number: int, item: ObjectInput, *, is_collider: bool = False) -> Body:
-        key = type(item), number
+    def _follow(self, number: int, item: ObjectInput) -> Body:
+        is_collider = isinstance(item, ColliderInput)
+        solid = isinstance(item, ColliderInput) and item.interior == "solid"
+        key = type(item), number, solid
         self._bodies[key] = prepare(
-            item.mesh.transformed(self.space.to_grid), self._bodies.get(key), is_collider=is_collider
+            item.mesh.transformed(self.space.to_grid), self._bodies.get(key), is_collider=is_collider, solid=solid
         )
         return self._bodies[key]
