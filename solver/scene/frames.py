@@ -33,6 +33,8 @@ class EmitterInput(ObjectInput):
     """At the start and the end of the frame, 2×3."""
     pours: bool
     """An inflow that is never given a velocity finds its own."""
+    fastest: float
+    """The highest speed that it is ever given, in m/s."""
     inherit_velocity: float
     gas: GasInput
 

@@ -73,6 +73,7 @@ class Job:
                 settings.mode,
                 np.array([track.value("velocity", start), track.value("velocity", frame)]),
                 pours=not track.ever_nonzero("velocity"),
+                fastest=track.largest("velocity"),
                 inherit_velocity=settings.inherit_velocity,
                 gas=_gas_input(track, settings, start, self.time(start)),
             )

@@ -32,7 +32,12 @@ class Keyed:
         return values[before] + share * (values[after] - values[before])
 
     def ever_nonzero(self, name: str) -> bool:
-        return bool(np.any(self._curves[name][1] if name in self._curves else getattr(self.settings, name)))
+        return self.largest(name) > 0
+
+    def largest(self, name: str) -> float:
+        """The greatest magnitude that a number or a vector ever has."""
+        values = self._curves[name][1] if name in self._curves else np.array([getattr(self.settings, name)], float)
+        return float(np.linalg.norm(values.reshape(len(values), -1), axis=1).max())
 
     def enabled(self, frame: int) -> bool:
         """Before its first key an object is as its own `enabled` says."""
