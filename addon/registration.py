@@ -56,7 +56,9 @@ _HANDLERS: list[tuple[str, Any]] = [
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Object.spindrift = bpy.props.PointerProperty(type=properties.SpindriftObject)
+    bpy.types.Object.spindrift = bpy.props.PointerProperty(
+        type=properties.SpindriftObject, override={"LIBRARY_OVERRIDABLE"}
+    )
     bpy.types.VIEW3D_MT_object_quick_effects.append(quick_effects.draw_menu)
     bpy.types.VIEW3D_MT_object_quick_effects.append(scene_presets.draw_menu)
     for event, handler in _HANDLERS:

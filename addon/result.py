@@ -267,7 +267,8 @@ def _shows_only_others(material: bpy.types.Material | None, tree: bpy.types.Node
 
 
 def _home(domain: bpy.types.Object) -> bpy.types.Collection:
-    """The domain's collection, unless that would hide the result."""
+    """The domain's collection, unless that would hide the result or belongs to a library."""
     scene = domain.users_scene[0]
-    shown = (item for item in scene.collection.children_recursive if not (item.hide_render or item.hide_viewport))
+    local = (item for item in scene.collection.children_recursive if not (item.library or item.override_library))
+    shown = (item for item in local if not (item.hide_render or item.hide_viewport))
     return next((item for item in shown if item in domain.users_collection and domain.visible_get()), scene.collection)
