@@ -1,12 +1,44 @@
 """Evaluated objects as triangles, with everything that they instance."""
 
-from dataclasses import dataclass, field, replace
+import zlib
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+
+from .surfaces import is_recut
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """One mesh as Blender holds it, which may be instanced many times."""
+
+    vertices: np.ndarray
+    triangles: np.ndarray
+    corners: np.ndarray
+    """The vertex at each face corner. Unlike the triangles, these stay the same while a mesh bends."""
+    ids: np.ndarray | None
+    velocity: np.ndarray | None
+    """Its attributes of these names."""
+
+    @cached_property
+    def layout(self) -> tuple[int, ...]:
+        """Equal for meshes that have the same vertices in the same faces, wherever these are."""
+        ids = 0 if self.ids is None else zlib.crc32(self.ids.data)
+        return len(self.vertices), len(self.triangles), zlib.crc32(self.corners.data), ids
+
+
+class Part(NamedTuple):
+    """A mesh, and where it is among a shape's vertices and triangles."""
+
+    mesh: Mesh
+    vertices: slice
+    triangles: slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,30 +46,43 @@ class Shape:
     vertices: np.ndarray
     """n×3, in the object's space."""
     triangles: np.ndarray
-    corners: np.ndarray
-    """The vertex at each face corner. Unlike the triangles, these stay the same while a mesh bends."""
-    sources: frozenset[int] = field(default_factory=frozenset)
+    parts: dict[Hashable, Part]
+    """The object's own mesh and its instances, under keys that last for as long as they live."""
+    velocities: dict[Hashable, np.ndarray]
+    """Of the parts that have that attribute, in the object's space."""
+    sources: frozenset[int]
     """The session_uid of each other object that is instanced in the shape."""
 
     @cached_property
     def bounds(self) -> np.ndarray:
-        """The eight corners of the bounding box, or none for an empty shape."""
-        if not len(self.vertices):
-            return self.vertices
-        return np.array(list(product(*zip(self.vertices.min(axis=0), self.vertices.max(axis=0), strict=True))))
+        return box_corners(self.vertices)
 
     def has_faces_of(self, other: "Shape") -> bool:
-        same_counts = (len(self.vertices), len(self.triangles)) == (len(other.vertices), len(other.triangles))
-        return same_counts and np.array_equal(self.corners, other.corners)
+        return self.parts is other.parts or (
+            list(self.parts) == list(other.parts)
+            and all(part.mesh.layout == other.parts[key].mesh.layout for key, part in self.parts.items())
+        )
 
     def following(self, earlier: "Shape") -> "Shape":
         """This shape as an earlier one's next state: cut into the same triangles, or that very one if nothing moved."""
-        if not self.has_faces_of(earlier):
+        if not (self.has_faces_of(earlier) or self._is_recut(earlier)):
             return self
         noise = 1e-6 * np.abs(earlier.bounds).max(initial=0.0)
         if np.abs(self.vertices - earlier.vertices).max(initial=0.0) <= noise:
             return earlier
-        return replace(self, triangles=earlier.triangles, corners=earlier.corners)
+        return replace(self, triangles=earlier.triangles, parts=earlier.parts)
+
+    def _is_recut(self, earlier: "Shape") -> bool:
+        """Whether only the order of the faces or their diagonals differ, as a Triangulate modifier has it."""
+        sizes = [[(key, part.vertices, part.triangles) for key, part in one.parts.items()] for one in (self, earlier)]
+        return sizes[0] == sizes[1] and is_recut(earlier.vertices, earlier.triangles, self.vertices, self.triangles)
+
+
+def box_corners(points: np.ndarray) -> np.ndarray:
+    """The eight corners of the bounding box, or none if there are no points."""
+    if not len(points):
+        return points
+    return np.array(list(product(*zip(points.min(axis=0), points.max(axis=0), strict=True))))
 
 
 def transformed(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -55,30 +100,43 @@ def may_instance(obj: bpy.types.Object) -> bool:
     return bool(obj.type != "MESH" or obj.is_instancer or has_nodes or obj.particle_systems)
 
 
+def _shows_own_mesh(obj: bpy.types.Object) -> bool:
+    """An object that places instances or particles can be left out of the render itself."""
+    places = obj.instance_type in ("VERTS", "FACES") or any(
+        system.settings.render_type in ("OBJECT", "COLLECTION") for system in obj.particle_systems
+    )
+    return obj.type == "MESH" and (obj.show_instancer_for_render or not places)
+
+
 def read_shape(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Shape:
     evaluated = obj.evaluated_get(depsgraph)
-    only_places = obj.instance_type in ("VERTS", "FACES") and not obj.show_instancer_for_render
-    parts = [_read_mesh(evaluated)] if obj.type == "MESH" and not only_places else []
+    placed: dict[Hashable, tuple[Mesh, np.ndarray | None]] = {}
+    if _shows_own_mesh(obj):
+        placed["own"] = _read_mesh(evaluated), None
     sources = set()
     if may_instance(obj):
         to_local = np.linalg.pinv(np.array(evaluated.matrix_world))
-        meshes: dict[int, Shape] = {}
+        meshes: dict[int, Mesh] = {}
+        seen: Counter[Hashable] = Counter()
         for instance in depsgraph.object_instances:
             if not instance.is_instance or instance.parent.original != obj:
                 continue
-            sources.add(instance.instance_object.original.session_uid)
+            sources.add(source := instance.instance_object.original.session_uid)
             if instance.object.type == "MESH":
-                key = instance.object.data.as_pointer()
-                if key not in meshes:
-                    meshes[key] = _read_mesh(instance.object)
-                parts.append(_placed(meshes[key], to_local @ np.array(instance.matrix_world)))
-    return _joined(parts, frozenset(sources - {obj.session_uid}))
+                data = instance.object.data.as_pointer()
+                if data not in meshes:
+                    meshes[data] = _read_mesh(instance.object)
+                system = instance.particle_system
+                key = source, system and system.name, instance.persistent_id[:]
+                seen[key] += 1
+                placed[key, seen[key]] = meshes[data], to_local @ np.array(instance.matrix_world)
+    return _joined(placed, frozenset(sources - {obj.session_uid}))
 
 
 def rough_bounds(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> np.ndarray:
     """Points in the world, in metres, whose hull holds the object. No mesh is read, so that a panel can afford it."""
     evaluated = obj.evaluated_get(depsgraph)
-    boxes = [(np.array(evaluated.bound_box), np.array(evaluated.matrix_world))] if obj.type == "MESH" else []
+    boxes = [(np.array(evaluated.bound_box), np.array(evaluated.matrix_world))] if _shows_own_mesh(obj) else []
     if may_instance(obj):
         boxes += [
             (np.array(instance.object.bound_box), np.array(instance.matrix_world))
@@ -95,30 +153,36 @@ def _array(items: Any, name: str, dtype: type, width: int) -> np.ndarray:
     return values.reshape(-1, width)
 
 
-def _read_mesh(evaluated: bpy.types.Object) -> Shape:
+def _attribute(mesh: bpy.types.Mesh, name: str, kind: str) -> Any:
+    found = mesh.attributes.get(name)
+    return found.data if found and (found.domain, found.data_type) == ("POINT", kind) else None
+
+
+def _read_mesh(evaluated: bpy.types.Object) -> Mesh:
     mesh = evaluated.to_mesh()
     try:
-        return Shape(
+        ids, velocity = _attribute(mesh, "id", "INT"), _attribute(mesh, "velocity", "FLOAT_VECTOR")
+        return Mesh(
             _array(mesh.vertices, "co", np.float32, 3),
             _array(mesh.loop_triangles, "vertices", np.int32, 3),
             _array(mesh.loops, "vertex_index", np.int32, 1).ravel(),
+            _array(ids, "value", np.int32, 1).ravel() if ids else None,
+            _array(velocity, "vector", np.float32, 3) if velocity else None,
         )
     finally:
         evaluated.to_mesh_clear()
 
 
-def _placed(shape: Shape, matrix: np.ndarray) -> Shape:
-    mirrored = np.linalg.det(matrix) < 0
-    vertices = transformed(shape.vertices, matrix).astype(np.float32)
-    return Shape(vertices, shape.triangles[:, ::-1] if mirrored else shape.triangles, shape.corners)
-
-
-def _joined(parts: list[Shape], sources: frozenset[int]) -> Shape:
-    parts = [Shape(np.empty((0, 3), np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32)), *parts]
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])]).tolist()
-    return Shape(
-        np.concatenate([part.vertices for part in parts]),
-        np.concatenate([part.triangles + start for part, start in zip(parts, starts, strict=True)]),
-        np.concatenate([part.corners for part in parts]),
-        sources,
-    )
+def _joined(placed: dict[Hashable, tuple[Mesh, np.ndarray | None]], sources: frozenset[int]) -> Shape:
+    vertices, triangles = [np.empty((0, 3), np.float32)], [np.empty((0, 3), np.int32)]
+    parts, velocities, points, faces = {}, {}, slice(0, 0), slice(0, 0)
+    for key, (mesh, matrix) in placed.items():
+        points = slice(points.stop, points.stop + len(mesh.vertices))
+        faces = slice(faces.stop, faces.stop + len(mesh.triangles))
+        parts[key] = Part(mesh, points, faces)
+        mirrored = matrix is not None and np.linalg.det(matrix) < 0
+        vertices.append(mesh.vertices if matrix is None else transformed(mesh.vertices, matrix).astype(np.float32))
+        triangles.append((mesh.triangles[:, ::-1] if mirrored else mesh.triangles) + points.start)
+        if mesh.velocity is not None:
+            velocities[key] = mesh.velocity if matrix is None else mesh.velocity @ matrix[:3, :3].T
+    return Shape(np.concatenate(vertices), np.concatenate(triangles), parts, velocities, sources)

@@ -1,7 +1,6 @@
 """Recording an object over time, with no more samples than its motion needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,13 @@ from ..solver.errors import InputError
 from ..solver.scene.limits import check_triangles
 from ..solver.scene.recording import RecordingWriter
 from .box import Box
-from .members import TABLES, label, metres_per_unit, role_settings
-from .shapes import Shape, may_instance, read_shape, transformed, world_matrix
+from .courses import Course
+from .members import TABLES, frame_rate, label, metres_per_unit, role_settings
+from .passages import Passage, Pose, Sample, explore
+from .shapes import box_corners, may_instance, read_shape, transformed, world_matrix
+from .steps import Steps
 from .tables import exposed, is_keyable, keys_of, read_table
 from .timeline import Timeline
-
-_MOST_HALVINGS = 3
-_TOLERANCE_IN_CELLS = 0.2
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    frame: float
-    matrix: np.ndarray
-    shape: Shape
-
-    def is_same_as(self, other: "Sample") -> bool:
-        return self.shape is other.shape and np.array_equal(self.matrix, other.matrix)
 
 
 class Track:
@@ -41,8 +30,12 @@ class Track:
         self._writer = RecordingWriter(folder)
         self._tables: dict[int, dict[str, Any]] = {}
         self._seen: Sample | None = None
-        self._written: Sample | None = None
-        self._held: Sample | None = None
+        self._latest: Sample | None = None
+        self._passages: list[Passage] = []
+        """Those that are not written yet."""
+        self._steps_before: dict[str, Steps] = {}
+        self._written: Pose | None = None
+        self._bounds = self._last_box = np.empty((0, 3))
 
     def depends_on_time(self) -> bool:
         """Valid once the object has been sampled and the timeline has moved on."""
@@ -58,7 +51,7 @@ class Track:
         else:
             shape = read_shape(self.obj, timeline.depsgraph)
             check_triangles(label(self.obj), len(shape.triangles))
-            shape = shape.following(seen.shape) if seen else shape
+            shape = shape.following(self._latest.shape) if self._latest else shape
         if not (np.isfinite(matrix).all() and np.isfinite(shape.bounds).all()):
             raise InputError(f"{label(self.obj)} has coordinates that are not numbers at frame {frame:g}")
         self._seen = Sample(frame, matrix, shape)
@@ -72,18 +65,48 @@ class Track:
             or (np.linalg.det(seen.matrix) == 0 and may_instance(self.obj))
         )
 
+    def begin_passage(self, start: Sample, end: Sample) -> Passage:
+        """The way to the sample that is added next."""
+        before = self._passages[-1].course if self._passages else None
+        course = Course(start.shape, end.shape, 1 / frame_rate(self._timeline.scene), before)
+        smooth = self.obj.spindrift.role == "EMITTER"
+        self._passages.append(Passage(label(self.obj), start, end, course, self._cell_size, smooth=smooth))
+        return self._passages[-1]
+
     def add(self, sample: Sample) -> None:
-        """Record a sample. Of a time in which nothing changes only the two ends are written."""
-        if self._written and sample.is_same_as(self._written):
-            self._held = sample
+        """Record a whole frame. It is written a frame later, when what follows shows whether a step was a cut."""
+        if not self._latest:
+            self._write(Pose.of(sample), sample.shape.triangles)
+        elif len(self._passages) > 1:
+            self._write_passage()
+        self._latest = sample
+
+    def _write_passage(self) -> None:
+        """Of a time in which nothing changes only the two ends are written."""
+        passage, *later = self._passages
+        way, landing = passage.resolved([self._steps_before, *(one.steps for one in later)])
+        self._passages, self._steps_before = later, passage.steps
+        start, end = passage.start, passage.end
+        if end.is_same_as(start) and len(way) == 2 and not landing:
             return
-        for kept in filter(None, (self._held, sample)):
-            is_new = not self._written or kept.shape is not self._written.shape
-            self._writer.add(kept.frame, kept.matrix, (kept.shape.vertices, kept.shape.triangles) if is_new else None)
-        swept = [transformed(end.shape.bounds, end.matrix) for end in filter(None, (self._written, sample))]
-        self.reaches_domain |= self._box.touches(np.concatenate(swept), margin=self._cell_size)
-        self.has_faces |= bool(len(sample.shape.triangles))
-        self._written, self._held = sample, None
+        for pose in way[1:] if self._written and self._written.frame == start.frame else way:
+            self._write(pose, start.shape.triangles)
+        if landing:
+            self._write(landing, start.shape.triangles)
+        if passage.course.born is not None:
+            self._write(Pose.of(end), end.shape.triangles, passage.course.born)
+
+    def _write(self, pose: Pose, triangles: np.ndarray, born: np.ndarray | None = None) -> None:
+        last = self._written
+        is_new = not last or pose.vertices is not last.vertices or born is not None
+        self._writer.add(pose.frame, pose.matrix, (pose.vertices, triangles) if is_new else None, born)
+        if is_new:
+            self._bounds = box_corners(pose.vertices)
+        box = transformed(self._bounds, pose.matrix)
+        swept = np.concatenate([box, self._last_box]) if last and last.frame < pose.frame else box
+        self.reaches_domain |= self._box.touches(swept, margin=self._cell_size)
+        self.has_faces |= bool(len(triangles))
+        self._written, self._last_box = pose, box
 
     def add_settings(self, frame: int) -> None:
         evaluated = self.obj.evaluated_get(self._timeline.depsgraph)
@@ -91,6 +114,8 @@ class Track:
 
     def close(self, fluid: str) -> dict[str, Any]:
         """Finish the recording, and return the object's table for the scene file."""
+        while self._passages:
+            self._write_passage()
         self._writer.close()
         used, start = exposed(TABLES[self.obj.spindrift.role], fluid), self._tables[min(self._tables)]
         first = {setting.name: start[setting.name] for setting in used}
@@ -98,34 +123,15 @@ class Track:
         keys = keys_of({frame: {name: table[name] for name in keyable} for frame, table in self._tables.items()})
         return {"name": self.obj.name, "recording": self.folder.name, **first, "keys": keys}
 
-    def strays(self, start: Sample, middle: Sample, end: Sample, whole_frame: bool) -> bool:
-        """Whether the object is off the straight line between two samples, halfway."""
-        if whole_frame and (middle.is_same_as(start) or middle.is_same_as(end)):
-            # Stepped animation. Narrowing down the jump would only make it faster.
-            return False
-        samples = (start, middle, end)
-        if start.shape is middle.shape is end.shape:
-            before, between, after = (transformed(sample.shape.bounds, sample.matrix) for sample in samples)
-        elif middle.shape.has_faces_of(start.shape) and middle.shape.has_faces_of(end.shape):
-            before, between, after = (transformed(sample.shape.vertices, sample.matrix) for sample in samples)
-        else:
-            return False
-        return bool(np.abs(between - (before + after) / 2).max(initial=0.0) > _TOLERANCE_IN_CELLS * self._cell_size)
 
+def add_subframes(timeline: Timeline, spans: dict[Track, tuple[Sample, Sample]]) -> Iterator[None]:
+    """Look at what each track does between two whole frames. Yields after each evaluation."""
+    passages = {track: track.begin_passage(start, end) for track, (start, end) in spans.items()}
 
-def add_subframes(timeline: Timeline, spans: dict[Track, tuple[Sample, Sample]], halvings: int = 0) -> Iterator[None]:
-    """Record what lies between two samples of each track, halving the time wherever the motion is not straight.
+    def look(frame: float, wanted: list[Passage]) -> None:
+        timeline.go_to(frame)
+        for track, passage in passages.items():
+            if passage in wanted:
+                passage.see(track.sample(frame))
 
-    Even ends that are alike get a look in between, since a wheel may have turned once. Yields after each evaluation.
-    """
-    if not spans or halvings == _MOST_HALVINGS:
-        return
-    frame = sum(sample.frame for sample in next(iter(spans.values()))) / 2
-    timeline.go_to(frame)
-    middles = {track: track.sample(frame) for track in spans}
-    curved = [track for track, (start, end) in spans.items() if track.strays(start, middles[track], end, not halvings)]
-    yield
-    yield from add_subframes(timeline, {track: (spans[track][0], middles[track]) for track in curved}, halvings + 1)
-    for track in curved:
-        track.add(middles[track])
-    yield from add_subframes(timeline, {track: (middles[track], spans[track][1]) for track in curved}, halvings + 1)
+    yield from explore(list(passages.values()), look)

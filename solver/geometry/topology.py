@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..scene.pieces import components
+from ..scene.pieces import area_vectors, components
 
 _WELD_STEPS = 2**20
 # Volume over area^1.5 is 0.09 for a sphere and 0.02 for a tube 80 radii long.
@@ -70,11 +70,6 @@ def distinct(triangles: np.ndarray) -> np.ndarray:
     repeated = np.zeros(len(triangles), bool)
     repeated[order[1:]] = (corners[order[1:]] == corners[order[:-1]]).all(axis=1)
     return triangles[~repeated]
-
-
-def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    a, b, c = vertices[triangles].transpose(1, 0, 2)
-    return np.cross(b - a, c - a) / 2
 
 
 def find_shells(vertices: np.ndarray, triangles: np.ndarray, *, cap_holes: bool) -> Shells:

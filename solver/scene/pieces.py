@@ -1,4 +1,4 @@
-"""The connected pieces of a mesh."""
+"""The connected pieces of a mesh, and their measures."""
 
 import numpy as np
 
@@ -19,3 +19,15 @@ def pieces_of(count: int, triangles: np.ndarray) -> np.ndarray:
     """For each of a mesh's vertices, its piece. Pieces are numbered from 0 without gaps."""
     root = components(count, triangles[:, :2].ravel(), triangles[:, 1:].ravel())
     return (np.cumsum(root == np.arange(count)) - 1)[root]
+
+
+def boxes_of(points: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest corner of each piece."""
+    order = np.argsort(piece, kind="stable")
+    starts = np.flatnonzero(np.diff(piece[order], prepend=-1))
+    return np.minimum.reduceat(points[order], starts), np.maximum.reduceat(points[order], starts)
+
+
+def area_vectors(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    a, b, c = vertices[triangles].transpose(1, 0, 2)
+    return np.cross(b - a, c - a) / 2
