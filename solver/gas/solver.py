@@ -10,6 +10,7 @@ from .. import kernels
 from ..forces import strokes
 from ..forces.fields import ForceFields
 from ..geometry.objects import Objects
+from ..geometry.paths import Path
 from ..geometry.solids import Solids
 from ..grid.convergence import Convergence, check_stable, frame_stats
 from ..grid.layout import grid_of
@@ -147,7 +148,8 @@ class GasSolver:
             )
         react(voxels, gas, burning, dt)
         for number, body in self.objects.outflows.items():
-            emit.erase(voxels, self._outflows[number].stamp(body, start, end, inputs.mesh_duration))
+            path = Path(body, self.space.extent)
+            emit.erase(voxels, self._outflows[number].stamp(path, start, end, inputs.mesh_duration))
 
         self.history.substeps += 1
         self.history.time += dt
@@ -217,30 +219,32 @@ class GasSolver:
 
     def _expected_speed(self, inputs: FrameInputs) -> float:
         asked = [
-            np.abs(source.velocities).max()
+            max(np.abs(source.velocities).max(), source.own_speed)
             for source in self.objects.sources
-            if source.emitter.enabled and not source.progress
+            if source.flows or source.fill_is_due
         ]
         return float(
             max(self.history.top_speed, self._wall_speed, strokes.top_speed(inputs.strokes, self.space), *asked)
         )
 
     def _emit(self, inputs: FrameInputs, start: float, end: float) -> None:
+        travel = self._expected_speed(inputs) * (end - start) * inputs.duration + 1.5
         stamps: dict[int, Stamp] = {}
         for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
-            if source.fill_is_due or (source.emitter.enabled and source.emitter.mode == "inflow"):
-                with timed("emit"):
-                    stamps[number] = stamper.stamp(source.body, start, end, inputs.mesh_duration)
-                source.progress = float(source.emitter.mode == "fill")
+            with timed("emit"):
+                if source.fill_is_due:
+                    stamps[number] = stamper.stamp(source.take_fill(), start, start, inputs.mesh_duration)
+                elif source.flows:
+                    stamps[number] = stamper.stamp(source.path, start, end, inputs.mesh_duration)
+                    source.progress = 0.0
         dabs = [strokes.Dab.of(stroke, self.space, start, end) for stroke in inputs.strokes]
         painted = [stamp_of_dab(dab, self.voxels.counts, self._per_cell) for dab in dabs]
-        travel = self._expected_speed(inputs) * (end - start) * inputs.duration + 1.5
         boxes = [stamp.boxes for stamp in (*stamps.values(), *painted) if len(stamp.boxes)]
         self.voxels.make_room(boxes, math.ceil(travel * self.voxels.tiles.detail))
         self.region.update(self.fields, self.voxels, self.solids, self.pressure, self.history.top_speed)
         for number, stamp in stamps.items():
             source = self.objects.sources[number]
-            velocity = source.velocity(start, end)
+            velocity = source.velocity((start + end) / 2)
             self.objects.emitted[number] += self._give(
                 source.emitter.gas, stamp, velocity, source.emitter.inherit_velocity
             )

@@ -1,16 +1,18 @@
 """The voxels that an emitter, an outflow or a stroke covers."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..forces.strokes import Dab
-from ..geometry import lattice
-from ..geometry.bodies import Body, own_velocity
+from ..geometry import columns, lattice
+from ..geometry.bodies import Body
+from ..geometry.paths import Path
 from ..geometry.space import Space
 
-_MOST_POSES = 12
+# In samples: the width of a small piece, and a place for its middle that is on no line of symmetry.
+_SMALL = 12
+_PLACE = np.array([0.13, 0.29, 0.37])
 _SHEET_LAYERS = 3
 # The most voxels along a box, which one thread walks.
 _BOX = 16
@@ -44,33 +46,56 @@ class Stamper:
     """Follows one object. The stamp of one that stands still is made once."""
 
     def __init__(self, space: Space, per_cell: np.ndarray, *, surface: bool = False) -> None:
-        self._space, self._per_cell, self._surface = space, per_cell, surface
+        self._per_cell, self._surface = per_cell, surface
+        self._shape = np.array(space.cells) * per_cell
         self._latest: tuple[Body, Stamp] | None = None
 
-    def stamp(self, body: Body, start: float, end: float, mesh_duration: float) -> Stamp:
-        """All that the body sweeps between two phases, so that a fast one leaves no gaps."""
+    def stamp(self, path: Path, start: float, end: float, mesh_duration: float) -> Stamp:
+        """All that a body sweeps between two phases, so that a fast one leaves no gaps."""
+        body, shape = path.body, self._shape
         if self._latest and body.unchanged_from(self._latest[0]):
             return self._latest[1]
-        sides = np.sort(np.ptp(body.at(end), axis=0)) if len(body.kept) else np.zeros(3)
-        travel = np.abs(body.at(end) - body.at(start)).max(initial=0.0)
-        poses = min(1 + math.floor(travel / max(sides[0] / 4, 1 / self._per_cell[0])), _MOST_POSES)
-        shape = np.array(self._space.cells) * self._per_cell
         # Eight samples a voxel soften the edges.
-        found = [
-            lattice.covered(body, phase, self._space.extent, _SHEET_LAYERS, 2 * self._per_cell, surface=self._surface)
-            for phase in np.linspace(end, start, poses, endpoint=False)
-        ]
-        samples = np.vstack(found)
-        if poses > 1:
-            samples = np.column_stack(
-                np.unravel_index(np.unique(np.ravel_multi_index(tuple(samples.T), 2 * shape)), 2 * shape)
-            )
-        keys, counts = np.unique(np.ravel_multi_index(tuple(samples.T // 2), shape), return_counts=True)
-        voxels = np.column_stack(np.unravel_index(keys, shape))
-        velocity = own_velocity(body, (start + end) / 2, (voxels + 0.5) / self._per_cell) / mesh_duration
-        blocks = 4 * np.column_stack(
-            np.unravel_index(np.unique(np.ravel_multi_index(tuple(voxels.T // 4), shape)), shape)
+        samples, paces = lattice.merged([self._swept(path, *span) for span in path.spans(start, end)[::-1]])
+        keys, voxel, counts = np.unique(
+            lattice.keys_of(lattice.points_of(samples, 2 * shape) // 2, shape), return_inverse=True, return_counts=True
         )
+        voxels = lattice.points_of(keys, shape)
+        velocity = np.zeros(voxels.shape)
+        for axis, pace in enumerate(paces.T):
+            velocity[:, axis] = np.bincount(voxel, pace) / counts / mesh_duration
+        blocks = 4 * lattice.points_of(np.unique(lattice.keys_of(voxels // 4, shape)), shape)
         rows = np.column_stack([voxels, counts / 8, velocity]).astype(np.float32)
-        self._latest = body, Stamp(rows, np.hstack([blocks, blocks + 3]), max(float(sides[1]), 1.0))
+        width = float(np.sort(np.ptp(body.at(end), axis=0))[1]) if len(body.kept) else 0.0
+        self._latest = body, Stamp(rows, np.hstack([blocks, blocks + 3]), max(width, 1.0))
         return self._latest[1]
+
+    def _swept(self, path: Path, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of the samples that a body covers within a leg and, if it moves, its velocities in cells a frame.
+
+        It is laid out where it ends, and the samples on its trailing side are then drawn back along their way.
+        """
+        shells, leg, per_cell = path.body.shells, path.leg((start + end) / 2), 2 * self._per_cell
+        vertices, paces, shape = per_cell * leg.at(end) - 0.5, leg.pace((start + end) / 2), 2 * self._shape
+        if path.still:
+            return lattice.cover(shells, vertices, paces[:, :0], shape, _SHEET_LAYERS, surface=self._surface)
+        # A small piece always gets the same place among the samples, or their number would flicker.
+        low, high = shells.boxes(vertices)
+        small = np.sort(high - low, axis=1)[:, 1:2] < _SMALL
+        vertices -= (small * (((low + high) / 2 - _PLACE + 0.5) % 1 - 0.5))[shells.piece]
+        # What has just left the domain has a trail in it too.
+        margin = np.ceil(path.top_pace * (end - start) * per_cell).astype(int) + 1
+        wider = shape + 2 * margin
+        keys, paces = lattice.cover(shells, vertices + margin, paces, wider, _SHEET_LAYERS, surface=self._surface)
+        points, back = lattice.points_of(keys, wider) - margin, (start - end) * per_cell * paces
+        steps = np.rint(np.abs(back).max(axis=1, initial=0)).astype(int)
+        moving = np.flatnonzero(steps)
+        behind, own, hidden = np.sign(back[moving]).astype(int), keys[moving], np.ones(len(moving), bool)
+        for corner in np.indices((2, 2, 2)).reshape(3, -1).T[1:]:
+            neighbour = own + lattice.keys_of(behind * corner, wider)
+            hidden &= keys.take(np.searchsorted(keys, neighbour), mode="clip") == neighbour
+        steps[moving[hidden]] = 0
+        sample, step = columns.runs(steps + 1)
+        points = points[sample] + np.rint(back[sample] * (step / np.maximum(steps[sample], 1))[:, None])
+        inside = lattice.within(points, shape)
+        return lattice.keys_of(points[inside], shape), paces[sample[inside]]

@@ -94,16 +94,6 @@ def volume(body: Body) -> float:
     return float(np.vdot(area_vectors(vertices, triangles), vertices[triangles[:, 0]]) / 3)
 
 
-def own_velocity(body: Body, phase: float, points: np.ndarray) -> np.ndarray:
-    """How far points in a body would go in a frame, by the affine motion that fits its vertices best."""
-    if body.mesh.still or not len(body.kept):
-        return np.zeros(points.shape)
-    before = body.at(phase)
-    centre, moves = before.mean(axis=0), (body.at(phase + 0.01) - before) / 0.01
-    gradient = np.linalg.lstsq(before - centre, moves - moves.mean(axis=0), rcond=1e-6)[0]
-    return moves.mean(axis=0) + (points - centre) @ gradient
-
-
 @dataclass(frozen=True)
 class Samples:
     """The points of a small lattice that lie in a body."""

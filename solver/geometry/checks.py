@@ -96,8 +96,15 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
     gas = job.scene.domain.solver == "gas"
     if gas and not any(map(track.ever_nonzero, ("density", "temperature", "fuel", "velocity"))):
         return "has no density, temperature, fuel or velocity"
-    if not (track.still or source.fill_is_due):
-        return "" if _ever_near(track, range(first, last + 1), objects.space) else "never comes into the domain"
+    frames = range(first, last + 1)
+    fault = _fault_at_start(job, objects, track, source) if track.still or source.fill_is_due else None
+    if fault is None or (fault and not track.still and any(np.any(track.mesh(frame).born) for frame in frames)):
+        return "" if _ever_near(track, frames, objects.space) else "never comes into the domain"
+    return fault
+
+
+def _fault_at_start(job: Job, objects: Objects, track: Track, source: Source) -> str:
+    gas = job.scene.domain.solver == "gas"
     if not len(source.body.kept):
         return "has no faces"
     samples = sample(source.body, objects.space.extent)
@@ -110,7 +117,7 @@ def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
             if len(shell) and enclosed_shares(obstacle.body, samples)[one] @ obstacle.signs[one] > 0.999:
                 return f"is inside {obstacle.name}, which is solid: set its interior to Container"
     steady = source.emitter.mode == "inflow" and source.emitter.enabled and not track.settings.keys
-    if steady and not gas and not source.rate:
+    if steady and not gas and not (source.rate or source.stillness):
         return "is flat and its velocity runs along it, so nothing flows through it"
     return ""
 

@@ -1,6 +1,7 @@
 """Where parallel lines pierce a mesh, and from that, which points of a lattice are inside it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,12 +21,19 @@ class Piercings:
     weights: np.ndarray
     """Of the triangle's three vertices."""
 
+    def blend(self, values: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+        """The vertices' values at each piercing."""
+        return np.einsum("nk,nkx->nx", self.weights, values[triangles[self.triangle]])
+
 
 def pierce(vertices: np.ndarray, triangles: np.ndarray, columns: np.ndarray) -> Piercings:
-    """Cross triangles with the lines along z through the whole x and y from 0 up to `columns`."""
-    corners = (vertices + _NUDGE)[triangles]
-    low = np.clip(np.ceil(corners[:, :, :2].min(axis=1)), 0, columns[:2]).astype(int)
-    spans = np.clip(np.floor(corners[:, :, :2].max(axis=1)) + 1, 0, columns[:2]).astype(int) - low
+    """Cross triangles with the lines along z through the whole x and y from 0 up to `columns`.
+
+    Each triangle may have `columns` of its own. Lines are then numbered by the most that any has.
+    """
+    corners, stride = (vertices + _NUDGE)[triangles], columns[..., 1].max(initial=1)
+    low = np.clip(np.ceil(corners[:, :, :2].min(axis=1)), 0, columns[..., :2]).astype(int)
+    spans = np.clip(np.floor(corners[:, :, :2].max(axis=1)) + 1, 0, columns[..., :2]).astype(int) - low
     counts = spans[:, 0] * spans[:, 1]
     ends = np.cumsum(counts)
     total = int(counts.sum())
@@ -41,8 +49,18 @@ def pierce(vertices: np.ndarray, triangles: np.ndarray, columns: np.ndarray) -> 
         entering = np.where(weights[:, 0] < 0, 1, -1)
         weights /= weights.sum(axis=1, keepdims=True)
         height = (weights * corners[triangle, :, 2]).sum(axis=1)
-        parts.append((line[:, 0] * columns[1] + line[:, 1], height, entering, triangle, weights))
+        parts.append((line[:, 0] * stride + line[:, 1], height, entering, triangle, weights))
     return Piercings(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+
+
+def stretches(piercings: Piercings, line: np.ndarray) -> np.ndarray:
+    """Pairs (n×2) of successive piercings of a line between which it is in a closed shell, by line and height."""
+    order = np.lexsort((piercings.height, line))
+    line, entering = line[order], piercings.entering[order]
+    depth = np.cumsum(entering)
+    depth -= (depth - entering)[np.searchsorted(line, line)]
+    within = np.flatnonzero((depth[:-1] > 0) & (line[:-1] == line[1:]))
+    return np.column_stack([order[within], order[within + 1]])
 
 
 def first_above(piercings: Piercings, layers: int) -> np.ndarray:
@@ -58,17 +76,35 @@ def inside(vertices: np.ndarray, triangles: np.ndarray, shape: np.ndarray) -> np
     return (np.cumsum(winding, axis=1, out=winding)[:, :-1] > 0).reshape(shape)
 
 
-def near_surface(vertices: np.ndarray, triangles: np.ndarray, shape: np.ndarray, layers: int) -> np.ndarray:
-    """The `layers` whole points nearest to the triangles on each line along the axis that they face most."""
-    marked = np.zeros(shape, bool)
+def beside(
+    vertices: np.ndarray, triangles: np.ndarray, shape: np.ndarray, layers: int
+) -> Iterator[tuple[np.ndarray, Piercings]]:
+    """The `layers` whole points nearest to the triangles on each line along the axis that they face most.
+
+    They come in batches, each with the piercings that they are beside.
+    """
     a, b, c = vertices[triangles].transpose(1, 0, 2)
     facing = np.abs(np.cross(b - a, c - a)).argmax(axis=1)
-    for axis in range(3):
-        order = [(axis + 1) % 3, (axis + 2) % 3, axis]
-        piercings = pierce(vertices[:, order], triangles[facing == axis], shape[order])
-        x, y = np.divmod(piercings.column, shape[order[1]])
+    for axis in np.unique(facing):
+        order, chosen = [(axis + 1) % 3, (axis + 2) % 3, axis], np.flatnonzero(facing == axis)
+        found = pierce(vertices[:, order], triangles[chosen], shape[order])
+        found = replace(found, triangle=chosen[found.triangle])
         for layer in range(layers):
-            z = np.ceil(piercings.height - layers / 2).astype(int) + layer
+            z = np.ceil(found.height - layers / 2).astype(int) + layer
             within = (z >= 0) & (z < shape[axis])
-            marked.transpose(order)[x[within], y[within], z[within]] = True
+            points = np.column_stack([*np.divmod(found.column, shape[order[1]]), z])[:, np.argsort(order)]
+            yield points[within], Piercings(*(part[within] for part in vars(found).values()))
+
+
+def near_surface(vertices: np.ndarray, triangles: np.ndarray, shape: np.ndarray, layers: int) -> np.ndarray:
+    """Which whole points below `shape` are `beside` the triangles."""
+    marked = np.zeros(shape, bool)
+    for points, _ in beside(vertices, triangles, shape, layers):
+        marked[tuple(points.T)] = True
     return marked
+
+
+def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each item of runs that are so long, its run and its place in that."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, np.arange(len(run)) - (np.cumsum(counts) - counts)[run]

@@ -1,6 +1,7 @@
 """Where and when emitters give birth to particles. All in grid space."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,15 +9,16 @@ from ..scene.frames import EmitterInput
 from ..scene.limits import PARTICLES_PER_CELL
 from ..scene.settings import STANDARD_GRAVITY
 from . import columns, lattice
-from .bodies import Body, own_velocity
+from .bodies import Body
+from .nozzles import Nozzles, find_nozzles
+from .paths import TURN, Leg, Path
 from .space import Space
-from .topology import area_vectors
+from .topology import Shells, area_vectors
 
-_SPACING = 0.5
-_LINES_FOR_AREA = 160
-_FEWEST_NOZZLES = 12
-# Steps of the plastic number's sequence, which spreads births in time evenly over any patch of nozzles.
-_STAGGER = np.array([0.7548776662, 0.5698402910])
+_MOST_OUTLINES = 32
+# An inflow begins to leave a trail when it pours at less than this share of the speeds in `Source._stillness`.
+_SLOW = 0.2
+_TRAIL_STEP = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,165 +32,208 @@ class Births:
 
 
 @dataclass(frozen=True)
-class Nozzles:
-    """Lines through an inflow along its velocity, each given by the two points where it enters and leaves."""
+class Sites:
+    """Points of liquid's lattice, by their keys, and the velocities of what is put there."""
 
-    vertices: np.ndarray
-    weights: np.ndarray
-    """n×2×3 each: the triangles' vertices, and their weights."""
-    area: float
+    keys: np.ndarray
+    velocity: np.ndarray
 
 
 class Source:
     """One emitter. A liquid fill is laid on the lattice. An inflow is a bundle of nozzles halfway through its shape,
-    which give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way."""
+    which give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way. One that
+    nothing drives lays liquid on the lattice wherever it goes."""
 
     def __init__(self, space: Space, *, liquid: bool) -> None:
         self.progress = 0.0
-        """The particles that an inflow has been due so far; for a fill, 1 once it is done."""
-        self._space, self._liquid = space, liquid
+        """The particles that an inflow has been due so far; for a fill, 1 once it has begun."""
+        self.stillness = 0.0
+        """From 0 for an inflow that only pours, to 1 for one that leaves liquid at rest where it passes."""
+        self._space, self._liquid, self._shape = space, liquid, lattice.shape_of(space.extent)
         self._body: Body | None = None
-        self._nozzles: Nozzles | None = None
-        self._direction = np.zeros(3)
+        self._outlines: list[Nozzles | None] = []
+        """The nozzles of equal parts of the frame."""
+        self._resting: tuple[np.ndarray, bool, Nozzles] | None = None
+        self._laid = np.empty(0, np.int64)
 
     def begin_frame(self, emitter: EmitterInput, body: Body, gravity: np.ndarray, mesh_duration: float) -> None:
-        self.emitter, self._mesh_duration = emitter, mesh_duration
+        self.emitter, self._mesh_duration, self._gravity = emitter, mesh_duration, gravity
         self.velocities = self._space.vectors_to_grid(emitter.velocities)
         if not body.unchanged_from(self._body):
-            self._nozzles = None
+            self._resting = None
         self._body = self.body = body
-        if not (self._liquid and emitter.mode == "inflow" and emitter.enabled and len(body.kept)):
-            self._nozzles = None
-            return
-        if emitter.pours:
-            self.velocities = np.tile(self._pouring_velocity(gravity), (2, 1))
-        direction = self.velocities[np.linalg.norm(self.velocities, axis=1).argmax()]
-        if not direction.any():
-            self._nozzles = None
-        elif self._nozzles is None or not np.allclose(direction / np.linalg.norm(direction), self._direction):
-            self._direction = direction / np.linalg.norm(direction)
-            self._nozzles = find_nozzles(body, self._direction, self._space.extent)
+        self.path, self._filled = Path(body, self._space.extent), False
+        self._outlines, self.stillness = [], 0.0
+        if self._liquid and self.flows:
+            first, last = self.velocities
+            swing = math.atan2(np.linalg.norm(np.cross(first, last)), first @ last + 0.0)
+            count = min(max(math.ceil((self.path.turn + swing) / TURN), 1), _MOST_OUTLINES)
+            self._outlines = [self._find_nozzles((part + 0.5) / count, 1 / count) for part in range(count)]
+            self.stillness = self._stillness()
+        if not self.stillness:
+            self._laid = self._laid[:0]
+
+    @property
+    def flows(self) -> bool:
+        return self.emitter.mode == "inflow" and self.emitter.enabled and len(self.body.kept) > 0
 
     @property
     def fill_is_due(self) -> bool:
-        return self.emitter.mode == "fill" and self.emitter.enabled and not self.progress and len(self.body.kept) > 0
+        waits = self.emitter.mode == "fill" and self.emitter.enabled and not self._filled
+        return waits and bool(self.body.born.any() if self.progress else len(self.body.kept))
 
     @property
     def rate(self) -> float:
-        """An inflow's volume a second at the start of the frame."""
-        return self._nozzles.area * float(np.linalg.norm(self.velocities[0])) if self._nozzles else 0.0
+        """An inflow's volume a second, at most, in this frame."""
+        flows = (found.area @ self._speeds(found, end) for found in self._outlines if found for end in (0.0, 1.0))
+        return float(max(flows, default=0.0))
+
+    @property
+    def own_speed(self) -> float:
+        """Of the emitter's fastest point in the domain."""
+        return self.path.top_pace / self._mesh_duration
 
     def top_speed(self) -> float:
         """Of the liquid that an inflow makes in this frame."""
-        if not self._nozzles:
-            return 0.0
-        own = np.abs(self.body.at(1.0) - self.body.at(0.0)).max() / self._mesh_duration
-        return float(np.linalg.norm(self.velocities, axis=1).max() + own)
+        speeds = [self._speeds(found, end).max() for found in self._outlines if found for end in (0.0, 1.0)]
+        return float(max(speeds, default=0.0) + self.own_speed) if speeds or self.stillness else 0.0
 
-    def fill(self) -> tuple[np.ndarray, np.ndarray]:
-        """The lattice points of a fill at the start of the frame, and their velocities."""
-        self.progress = 1.0
-        points = lattice.covered(self.body, 0.0, self._space.extent, sheet_layers=1)
-        velocity = np.broadcast_to(self.velocities[0].astype(np.float32), points.shape)
-        if not self.body.mesh.still:
-            own = own_velocity(self.body, 0.0, (points + 0.5) / 2) / self._mesh_duration
-            velocity = velocity + self.emitter.inherit_velocity * own
-        return points, velocity
+    def velocity(self, phase: np.ndarray | float) -> np.ndarray:
+        """The emitter's own setting."""
+        return self.velocities[0] + phase * (self.velocities[1] - self.velocities[0])
+
+    def take_fill(self) -> Path:
+        """The pieces that a fill is due to fill: at first all, and then those that have just been born."""
+        path = Path(_newborn(self.body), self._space.extent) if self.progress else self.path
+        self.progress, self._filled = 1.0, True
+        return path
+
+    def fill(self) -> Sites:
+        """What a fill makes at the start of the frame."""
+        return self._sites(self.take_fill(), 0.0, self.emitter.inherit_velocity)
+
+    def trail(self, start: float, end: float) -> Sites | None:
+        """The sites that a still inflow comes to between two phases. A less still one leaves a thinner trail."""
+        if not self.stillness:
+            return None
+        parts = []
+        for phase in self.path.moments(start, end, _TRAIL_STEP):
+            sites = self._sites(self.path, phase, self._inherited, math.sqrt(self.stillness))
+            new, self._laid = ~np.isin(sites.keys, self._laid, assume_unique=True), sites.keys
+            parts.append((sites.keys[new], sites.velocity[new]))
+        return Sites(*lattice.merged(parts))
 
     def pour(self, start: float, end: float, gravity: np.ndarray) -> Births | None:
         """What an inflow makes between two phases of the frame. Each particle has fallen since it was born."""
-        if not self._nozzles or not self._nozzles.area:
-            return None
-        seconds, velocity = (end - start) * self._mesh_duration, self.velocity(start, end)
-        due = PARTICLES_PER_CELL * self._nozzles.area * float(np.linalg.norm(velocity)) * seconds
-        numbers = np.arange(np.ceil(self.progress), np.ceil(self.progress + due))
-        share = ((numbers - self.progress) / max(due, 1e-30))[:, None]
-        self.progress += due
-        nozzle = (numbers % len(self._nozzles.weights)).astype(int)
-        before, after = (self._ends(phase)[nozzle] for phase in (start, end))
-        travel, age = (after - before).mean(axis=1), (1 - share) * seconds
-        velocity = velocity + self.emitter.inherit_velocity * travel / seconds
-        return Births(
-            position=before.mean(axis=1) + share * travel,
+        parts, seconds = [], (end - start) * self._mesh_duration
+        for first, last in self.path.spans(start, end, *np.linspace(0, 1, len(self._outlines) + 1)):
+            if not (nozzles := self._nozzles_at(middle := (first + last) / 2)):
+                continue
+            flows = nozzles.area * self._speeds(nozzles, middle)
+            due = PARTICLES_PER_CELL * float(flows.sum()) * (last - first) * self._mesh_duration
+            if not due:
+                continue
+            # A nozzle gives a particle whenever its share of the progress passes a whole number.
+            before, after = (
+                made * (flows / flows.sum()) - nozzles.turn for made in (self.progress, self.progress + due)
+            )
+            self.progress += due
+            nozzle, count = columns.runs((np.ceil(after) - np.ceil(before)).astype(int))
+            share = (np.ceil(before) - before)[nozzle] + count
+            phase = first + (last - first) * (share / (after - before)[nozzle])[:, None]
+            ends, own, inherited = self._mouths(nozzles, nozzle, self.path.leg(middle), phase)
+            velocity, age = own + inherited, (end - phase) * self._mesh_duration
             # Velocities belong to the middle of a substep.
-            velocity=velocity + (age - seconds / 2) * gravity,
-            leeway=(before[:, 1] - before[:, 0]) / 2,
-            way=age * (velocity + age / 2 * gravity),
-        )
+            kicked, way = velocity + (age - seconds / 2) * gravity, age * (velocity + age / 2 * gravity)
+            parts.append((ends.mean(axis=1), kicked, (ends[:, 1] - ends[:, 0]) / 2, way))
+        return Births(*map(np.vstack, zip(*parts, strict=True))) if parts else None
 
     def spout(self, start: float, end: float) -> np.ndarray | None:
         """Points and velocities, side by side, of the liquid that an inflow has just made: a cell's worth at least."""
-        velocity, seconds = self.velocity(start, end), (end - start) * self._mesh_duration
-        if not self._nozzles or not self._nozzles.area or not velocity.any():
+        nozzles, seconds = self._nozzles_at(middle := (start + end) / 2), (end - start) * self._mesh_duration
+        if not nozzles or not (speeds := self._speeds(nozzles, middle)[:, None]).all():
             return None
-        before, after = (self._ends(phase).mean(axis=1) for phase in (start, end))
-        length = max(float(np.linalg.norm(velocity)) * seconds, 1.0)
-        steps = np.linspace(0, length, 2 + int(length))[:, None, None] * velocity / np.linalg.norm(velocity)
-        velocities = velocity + self.emitter.inherit_velocity * (after - before) / seconds
-        return np.concatenate(np.broadcast_arrays(before + steps, velocities), axis=2, dtype=np.float32).reshape(-1, 6)
+        every = np.arange(len(speeds))
+        ends, own, inherited = self._mouths(nozzles, every, self.path.leg(middle), np.full(speeds.shape, middle))
+        lengths, points = np.maximum(speeds * seconds, 1.0), ends.mean(axis=1) - inherited * seconds / 2
+        steps = np.linspace(0, lengths, 2 + int(lengths.max())) * own / speeds
+        rows = np.broadcast_arrays(points + steps, own + inherited)
+        return np.concatenate(rows, axis=2, dtype=np.float32).reshape(-1, 6)
 
-    def velocity(self, start: float, end: float) -> np.ndarray:
-        """The emitter's own setting, between two phases."""
-        return self.velocities[0] + (start + end) / 2 * (self.velocities[1] - self.velocities[0])
+    @property
+    def _inherited(self) -> float:
+        """Liquid that went along with a still inflow would never leave it."""
+        return self.emitter.inherit_velocity * (1 - self.stillness)
 
-    def _ends(self, phase: float) -> np.ndarray:
-        assert self._nozzles
-        return np.einsum("nek,nekx->nex", self._nozzles.weights, self.body.at(phase)[self._nozzles.vertices])
+    def _stillness(self) -> float:
+        """Weight is slight beside the Earth's. A velocity is slight beside the speed at which the inflow would pour
+        there, and beside its own: as fast as it moves, and its width a second."""
+        standard = STANDARD_GRAVITY / self._space.cell_size
+        drive = math.sqrt(np.linalg.norm(self._gravity) / standard)
+        if drive < _SLOW and self.emitter.fastest:
+            area = np.linalg.norm(area_vectors(self.body.at(0.0), self.body.surface), axis=1).sum()
+            width = math.sqrt(area / 6 / (self.body.shells.piece.max() + 1))
+            usual = max(min(math.sqrt(standard * width), self.own_speed + width), 1e-30)
+            drive = math.hypot(drive, self.emitter.fastest / self._space.cell_size / usual)
+        drive = min(drive / _SLOW, 1.0)
+        return 1 - drive**2 * (3 - 2 * drive)
 
-    def _pouring_velocity(self, gravity: np.ndarray) -> np.ndarray:
-        """As fast as liquid that has fallen half the emitter's size; downwards, or along a sheet's normal."""
-        if not gravity.any():
-            gravity = self._space.vectors_to_grid(np.array([0.0, 0.0, -STANDARD_GRAVITY]))
-        vertices, shells = self.body.at(0.0), self.body.shells
-        normal = area_vectors(vertices, shells.sheets).sum(axis=0)
-        # Mirroring turns the order of a face's vertices round, but not the normal that the artist sees.
-        normal *= np.sign(np.linalg.det(self.body.mesh.matrices[0])) or 1.0
-        area = np.linalg.norm(area_vectors(vertices, self.body.surface), axis=1).sum()
-        flat = not len(shells.triangles) and np.linalg.norm(normal) > 0.01 * area
-        direction, size = (normal, np.sqrt(area)) if flat else (gravity, np.sqrt(area / 6))
-        return direction / np.linalg.norm(direction) * np.sqrt(np.linalg.norm(gravity) * size)
+    def _sites(self, path: Path, phase: float, inherited: float, scale: float = 1.0) -> Sites:
+        """What a body covers at a phase, with each piece scaled about its middle."""
+        shells, leg = path.body.shells, path.leg(phase)
+        vertices, moves = leg.at(phase), bool(inherited) and not path.still
+        if scale != 1:
+            vertices += (1 - scale) * (np.mean(shells.boxes(vertices), axis=0)[shells.piece] - vertices)
+        keys, pace = lattice.cover(shells, 2 * vertices - 0.5, leg.pace(phase)[:, : 3 * moves], self._shape, 1)
+        velocity = self.velocity(phase) + (inherited / self._mesh_duration * pace if moves else 0.0)
+        return Sites(keys, np.broadcast_to(velocity.astype(np.float32), (len(keys), 3)))
+
+    def _nozzles_at(self, phase: float) -> Nozzles | None:
+        count = len(self._outlines)
+        return self._outlines[min(int(phase * count), count - 1)] if count else None
+
+    def _find_nozzles(self, phase: float, share: float) -> Nozzles | None:
+        pours = self.emitter.pours
+        direction = self._gravity if pours else self.velocity(phase)
+        if not direction.any():
+            return None
+        direction = direction / np.linalg.norm(direction)
+        if self._resting and self._resting[1] == pours and np.allclose(self._resting[0], direction):
+            nozzles = self._resting[2]
+        else:
+            # Only lines that can come through the domain in this time are of use.
+            window = np.array([np.zeros(3), self._space.extent]) + np.array([[-1], [1]]) * self.path.top_pace * share
+            nozzles = find_nozzles(self.body, phase, direction, window, along_normals=pours, share=share)
+            self._resting = (direction, pours, nozzles) if self.path.still else None
+        return nozzles if len(nozzles.area) else None
+
+    def _speeds(self, nozzles: Nozzles, phase: float) -> np.ndarray:
+        """With no velocity, as fast as liquid that has fallen half the size of its part of the inflow."""
+        if self.emitter.pours:
+            return np.sqrt(np.linalg.norm(self._gravity) * nozzles.size)
+        return np.full(len(nozzles.area), np.linalg.norm(self.velocity(phase)))
+
+    def _mouths(
+        self, nozzles: Nozzles, chosen: np.ndarray, leg: Leg, phase: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of some nozzles, each at its own phase (n×1): both ends, the velocity given, and that inherited."""
+        leg, weights, when = leg.of(nozzles.vertices[chosen]), nozzles.weights[chosen], phase[:, :, None, None]
+        corners = leg.at(when)
+        pace = np.einsum("nek,nekx->nx", weights, leg.pace(when)) / 2
+        own = self.velocity(phase)
+        if self.emitter.pours:
+            a, b, c = corners[:, 0].transpose(1, 0, 2)
+            front = nozzles.front[chosen, None]
+            own = np.where(front, front * np.cross(b - a, c - a), self._gravity)
+            own *= (self._speeds(nozzles, 0.0)[chosen] / np.maximum(np.linalg.norm(own, axis=1), 1e-30))[:, None]
+        return np.einsum("nek,nekx->nex", weights, corners), own, self._inherited / self._mesh_duration * pace
 
 
-def find_nozzles(body: Body, direction: np.ndarray, extent: np.ndarray) -> Nozzles:
-    across = np.cross(direction, np.eye(3)[np.abs(direction).argmin()])
-    across /= np.linalg.norm(across)
-    frame = np.array([across, np.cross(direction, across), direction])
-    vertices = body.at(0.0) @ frame.T
-    # Only lines that can come through the domain in this frame are of use.
-    box = (np.indices((2, 2, 2)).reshape(3, -1).T * extent) @ frame.T
-    travel = np.abs(body.at(1.0) - body.at(0.0)).max() * np.sqrt(3)
-    low = np.maximum(vertices.min(axis=0), box.min(axis=0) - travel)[:2]
-    size = np.minimum(vertices.max(axis=0), box.max(axis=0) + travel)[:2] - low
-    if size.min() < 1e-6:
-        return Nozzles(np.empty((0, 2, 3), int), np.empty((0, 2, 3)), 0.0)
-
-    def bundle(lines: np.ndarray) -> Nozzles:
-        local = np.column_stack([(vertices[:, :2] - low) / size * lines - 0.5, vertices[:, 2]])
-        corners, weights, column = _chords(local, body, lines)
-        order = np.argsort(np.stack(np.divmod(column, lines[1]), axis=1) @ _STAGGER % 1)
-        return Nozzles(corners[order], weights[order], len(column) * float(np.prod(size / lines)))
-
-    fine = bundle(np.full(2, _LINES_FOR_AREA))
-    spacing = min(_SPACING, np.sqrt(fine.area / _FEWEST_NOZZLES)) or _SPACING
-    nozzles = bundle(np.clip(np.rint(size / spacing), 1, 8192).astype(int))
-    return Nozzles(nozzles.vertices, nozzles.weights, fine.area) if len(nozzles.weights) else fine
-
-
-def _chords(vertices: np.ndarray, body: Body, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The vertices and weights of both ends of each stretch of a line that is inside the body, and its line."""
-    solid, sheet = (columns.pierce(vertices, part, lines) for part in (body.shells.triangles, body.shells.sheets))
-    order = np.lexsort((solid.height, solid.column))
-    depth = np.cumsum(solid.entering[order])
-    crossing = (depth > 0) != (depth - solid.entering[order] > 0)
-    ends = order[crossing][: crossing.sum() // 2 * 2].reshape(-1, 2)
-    # A sheet in front of or behind a solid part, such as an eye in a head, adds nothing to the cross-section.
-    # Nor does one that lies on another, as the faces of a cube scaled flat do.
-    order = np.lexsort((sheet.height, sheet.column))
-    apart = (np.diff(sheet.column[order], prepend=-1) != 0) | (np.diff(sheet.height[order], prepend=0) > 0.1)
-    alone = order[apart & ~np.isin(sheet.column[order], solid.column)]
-    twice = np.column_stack([alone, alone])
-    return (
-        np.vstack([body.shells.triangles[solid.triangle[ends]], body.shells.sheets[sheet.triangle[twice]]]),
-        np.vstack([solid.weights[ends], sheet.weights[twice]]),
-        np.concatenate([solid.column[ends[:, 0]], sheet.column[alone]]),
-    )
+def _newborn(body: Body) -> Body:
+    """The pieces of a body that were not there in the frame before."""
+    shells = body.shells
+    born = np.isin(shells.piece, shells.piece[body.born])
+    numbers, closed, sheets = np.cumsum(born) - 1, born[shells.triangles[:, 0]], born[shells.sheets[:, 0]]
+    real = int(closed[: shells.real].sum())
+    chosen = Shells(numbers[shells.triangles[closed]], shells.shell[closed], real, numbers[shells.sheets[sheets]])
+    return replace(body, shells=chosen, kept=body.kept[born])

@@ -1,38 +1,95 @@
-"""Lattices of points within the cells, on which emitters and outflows are laid out. Liquid's has two to a cell."""
+"""Lattices of points within the cells, on which emitters and outflows are laid out. Liquid's has two to a cell.
+
+A point's key is its number in the order of the grid's cells, x fastest. The work follows the pieces of a mesh, not the
+space between them.
+"""
 
 import numpy as np
 
 from . import columns
 from .bodies import Body
+from .topology import Shells
 
 
-def covered(
-    body: Body,
-    phase: float,
-    extent: np.ndarray,
+def shape_of(extent: np.ndarray, per_cell: np.ndarray | int = 2) -> np.ndarray:
+    return np.ceil(per_cell * extent - 0.5).astype(np.int64)
+
+
+def keys_of(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return points.astype(np.int64) @ np.array([1, shape[0], shape[0] * shape[1]])
+
+
+def points_of(keys: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return np.column_stack(np.unravel_index(keys, shape[::-1])[::-1]).astype(np.int32)
+
+
+def within(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return np.all((points >= 0) & (points < shape), axis=1)
+
+
+def merged(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of several lists of keys and values, each with the first value that it has."""
+    keys, first = np.unique(np.concatenate([keys for keys, _ in parts]), return_index=True)
+    return keys, np.vstack([values for _, values in parts])[first]
+
+
+def covered(body: Body, phase: float, extent: np.ndarray, sheet_layers: int) -> np.ndarray:
+    """The points (n×3) of liquid's lattice in the domain that a body covers."""
+    vertices, shape = 2 * body.at(phase) - 0.5, shape_of(extent)
+    return points_of(cover(body.shells, vertices, vertices[:, :0], shape, sheet_layers)[0], shape)
+
+
+def cover(
+    shells: Shells,
+    vertices: np.ndarray,
+    values: np.ndarray,
+    shape: np.ndarray,
     sheet_layers: int,
-    per_cell: np.ndarray | int = 2,
     *,
     surface: bool = False,
-) -> np.ndarray:
-    """The lattice points (n×3) in the domain that a body, or its surface, covers. A sheet is `sheet_layers` thick.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of the whole points below `shape` that a mesh, or its surface, covers; and there the values
+    that its vertices have. A sheet is `sheet_layers` thick.
 
-    A body that slips between the points is taken as a sheet, and one that is still too small gets the nearest.
+    A piece that slips between the points is taken as a sheet, and one that is still too small gets the nearest.
     """
-    vertices = per_cell * body.at(phase) - 0.5
-    limit = np.ceil(per_cell * extent - 0.5)
     if not len(vertices):
-        return np.empty((0, 3), np.int32)
-    low = np.clip(np.floor(vertices.min(axis=0)) - sheet_layers, 0, limit).astype(np.int32)
-    shape = np.clip(np.ceil(vertices.max(axis=0)) + sheet_layers + 1, 0, limit).astype(np.int32) - low
-    if shape.min() <= 0:
-        return np.empty((0, 3), np.int32)
-    marked = columns.inside(vertices - low, body.shells.triangles[: 0 if surface else None], shape)
-    marked |= columns.near_surface(
-        vertices - low, body.shells.sheets if marked.any() else body.surface, shape, sheet_layers
-    )
-    if not marked.any():
-        nearest = np.unique(np.rint(vertices), axis=0)
-        return nearest[np.all((nearest >= 0) & (nearest < limit), axis=1)].astype(np.int32)
-    # In the order of the grid's cells, x fastest.
-    return np.argwhere(marked.T)[:, ::-1].astype(np.int32) + low
+        return np.empty(0, np.int64), values
+    piece, (low, high) = shells.piece, shells.boxes(vertices)
+    tiny = (high - low).max(axis=1) < 1
+    closed = shells.triangles[: 0 if surface else None]
+    keys, inner, counts = _inside(vertices, closed, values, shape)
+    found = np.bincount(piece[closed[:, 0]], counts, len(tiny)) > 0
+    parts, real = [(keys, inner)], shells.triangles[: shells.real]
+    thin = np.vstack([real[~found[piece[real[:, 0]]]], shells.sheets])
+    thin = thin[~tiny[piece[thin[:, 0]]]]
+    for points, piercings in columns.beside(vertices, thin, shape, sheet_layers):
+        parts.append((keys_of(points, shape), piercings.blend(values, thin)))
+        found[piece[thin[piercings.triangle, 0]]] = True
+    if not found.all():
+        lost = np.flatnonzero(~found[piece])
+        points = np.rint(np.where(tiny[piece[lost], None], (low + high)[piece[lost]] / 2, vertices[lost]))
+        parts.append((keys_of(points[within(points, shape)], shape), values[lost[within(points, shape)]]))
+    return merged(parts) if len(parts) > 1 else parts[0]
+
+
+def _inside(
+    vertices: np.ndarray, triangles: np.ndarray, values: np.ndarray, shape: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The keys and values of the points in closed shells, and for each triangle its share in its shell's count of them.
+
+    Values change linearly along x from wall to wall, which is exact for the velocity of a rigid or stretching piece.
+    """
+    # Swapping x and z mirrors the mesh, so its triangles are turned too.
+    triangles = triangles[:, ::-1]
+    piercings = columns.pierce(vertices[:, ::-1], triangles, shape[::-1])
+    above = columns.first_above(piercings, shape[0])
+    enter, leave = columns.stretches(piercings, piercings.column).T
+    run, step = columns.runs(above[leave] - above[enter])
+    keys = (piercings.column * shape[0] + above)[enter][run] + step
+    inner = np.empty((len(keys), 0))
+    if values.shape[1]:
+        at_wall, height = piercings.blend(values, triangles), piercings.height
+        slope = (at_wall[leave] - at_wall[enter]) / np.maximum(height[leave] - height[enter], 1e-9)[:, None]
+        inner = at_wall[enter][run] + ((above - height)[enter][run] + step)[:, None] * slope[run]
+    return keys, inner, np.bincount(piercings.triangle, -piercings.entering * above, len(triangles))

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from .columns import runs
 from .topology import FLATNESS, Shells, area_vectors, edge_numbers, edges, find_patches, proper
 
 # The widest crack between patches: in cells, or as a share of the largest patch's size if that is more.
@@ -98,8 +99,8 @@ def _bridges(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 def _facing_edges(ends: np.ndarray, owner: np.ndarray, reach: float) -> np.ndarray:
     """Pairs (2×n) of edges of different patches that pass through one voxel, in any of three staggered grids."""
     counts = np.ceil(2 * np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / reach).astype(int).clip(1, 256)
-    edge = np.repeat(np.arange(len(ends)), counts)
-    share = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge] + 0.5) / counts[edge]
+    edge, step = runs(counts)
+    share = (step + 0.5) / counts[edge]
     points = (ends[edge, 0] + share[:, None] * (ends[edge, 1] - ends[edge, 0])) / reach
     pairs = []
     for shift in np.arange(3) / 3:

@@ -5,10 +5,11 @@ a patch with holes can be capped; and a closed patch faces outwards when its vol
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..scene.pieces import area_vectors, components
+from ..scene.pieces import area_vectors, components, pieces_of
 
 _WELD_STEPS = 2**20
 # Volume over area^1.5 is 0.09 for a sphere and 0.02 for a tube 80 radii long.
@@ -25,6 +26,18 @@ class Shells:
     real: int
     sheets: np.ndarray
     """The triangles that enclose nothing."""
+
+    @cached_property
+    def piece(self) -> np.ndarray:
+        """For each vertex, the connected piece that it belongs to."""
+        triangles = np.vstack([self.triangles, self.sheets])
+        return pieces_of(triangles.max(initial=-1) + 1, triangles)
+
+    def boxes(self, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and the highest corner of each piece."""
+        order = np.argsort(self.piece, kind="stable")
+        firsts = np.flatnonzero(np.diff(self.piece[order], prepend=-1))
+        return np.minimum.reduceat(vertices[order], firsts), np.maximum.reduceat(vertices[order], firsts)
 
 
 def weld(poses: list[np.ndarray], triangles: np.ndarray) -> np.ndarray:

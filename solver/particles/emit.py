@@ -1,44 +1,34 @@
 """Adding the emitters' particles, except where there is no room for them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import quadrants as qd
 
+from ..geometry import lattice
 from ..geometry.collision import SKIN, confine
-from ..geometry.emission import Births, Source
+from ..geometry.emission import Births, Sites, Source
 from ..geometry.sides import BURIED, Sides, side_of
 from ..geometry.solids import Solids
 from ..geometry.triangles import Triangles
 from ..grid.layout import Grid, cell_at, extents, index_of
-from ..kernels import Array, Ints, Static, Vec3, kernel
+from ..kernels import Array, Int3, Ints, Static, Vec3, Vec3s, func, kernel
 from ..scene.limits import PARTICLES_PER_CELL
 from ..timing import timed
 from .storage import ParticleArrays, Particles
 
 _AT_ONCE = 500_000
+# In cells. Liquid is laid on no site that has a particle this near: less than the lattice's spacing of a half, and
+# about as far as any point in liquid is from a particle.
+_CLEARANCE = 0.4
 
 
 @timed("emit")
 def fill(particles: Particles, sources: list[Source], solids: Solids, full: Array) -> tuple[list[int], float]:
     """Add the fills that are due, except where liquid is already. Returns each source's count, and the top speed."""
-    taken = np.empty(0, np.int64)
-    made, top_speed = [], 0.0
-    for source in sources:
-        before = particles.count
-        if source.fill_is_due:
-            points, velocity = source.fill()
-            top_speed = max(top_speed, float(np.abs(velocity).max(initial=0.0)))
-            if sum(other.emitter.mode == "fill" for other in sources) > 1:
-                keys = points @ np.array([1, 1 << 16, 1 << 32])
-                new = ~np.isin(keys, taken)
-                points, velocity, taken = points[new], velocity[new], np.concatenate([taken, keys[new]])
-            particles.reserve(particles.count + len(points))
-            for start in range(0, len(points), _AT_ONCE):
-                part = slice(start, start + _AT_ONCE)
-                nothing = np.zeros(points[part].shape, np.float32)
-                births = Births((points[part] + 0.5) / 2, velocity[part], nothing, nothing)
-                _add(particles, births, solids, full, PARTICLES_PER_CELL // 2)
-        made.append(particles.count - before)
-    return made, top_speed
+    due = [source.fill() if source.fill_is_due else None for source in sources]
+    made = [_lay(particles, sites, solids, full, PARTICLES_PER_CELL // 2, held=True) for sites in _apart(due)]
+    return made, max((float(np.abs(sites.velocity).max(initial=0.0)) for sites in due if sites), default=0.0)
 
 
 @timed("emit")
@@ -56,15 +46,42 @@ def pour(
     An inflow under water adds to the liquid that is there, which then makes way. `full` marks cells that cannot.
     """
     made = []
-    for source in sources:
-        before = particles.count
+    for source, sites in zip(sources, _apart([source.trail(start, end) for source in sources]), strict=True):
+        made.append(_lay(particles, sites, solids, full, PARTICLES_PER_CELL, held=False))
         if births := source.pour(start, end, gravity):
-            _add(particles, births, solids, full, 5 * PARTICLES_PER_CELL)
-        made.append(particles.count - before)
+            made[-1] += _add(particles, births, solids, full, 5 * PARTICLES_PER_CELL)
     return made
 
 
-def _add(particles: Particles, births: Births, solids: Solids, full: Array, crowd: int) -> None:
+def _apart(offers: list[Sites | None]) -> Iterator[Sites | None]:
+    """Each source's sites, without those of the sources before it."""
+    taken: list[np.ndarray] = []
+    for sites in offers:
+        new = ~np.isin(sites.keys, np.concatenate(taken)) if sites and taken else slice(None)
+        yield sites and Sites(sites.keys[new], sites.velocity[new])
+        taken += [sites.keys] if sites else []
+
+
+def _lay(particles: Particles, sites: Sites | None, solids: Solids, full: Array, crowd: int, *, held: bool) -> int:
+    """Put particles on the sites that are vacant. Those that are there already are in `next` if they are `held`."""
+    if not sites:
+        return 0
+    particles.reserve(particles.count + len(sites.keys))
+    made, present = 0, (particles.next if held else particles.now).position
+    for start in range(0, len(sites.keys), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        points = lattice.points_of(sites.keys[part], lattice.shape_of(solids.grid.extent))
+        nothing = np.zeros(points.shape, np.float32)
+        births = Births((points + 0.5) / 2, sites.velocity[part], nothing, nothing)
+        made += _add(particles, births, solids, full, crowd, present)
+    return made
+
+
+def _add(
+    particles: Particles, births: Births, solids: Solids, full: Array, crowd: int, avoided: Array | None = None
+) -> int:
+    """Admit births to cells with fewer than `crowd` particles, and clear of the sorted positions `avoided`."""
+    before = particles.count
     if len(births.way):
         rows = np.hstack([births.position, births.velocity, births.leeway, births.way], dtype=np.float32)
         particles.reserve(particles.count + len(rows))
@@ -76,11 +93,26 @@ def _add(particles: Particles, births: Births, solids: Solids, full: Array, crow
             particles.start,
             full,
             crowd,
+            particles.now.position if avoided is None else avoided,
+            0.0 if avoided is None else _CLEARANCE,
             particles.now,
             particles.next,
             particles.count,
             particles.extras,
         )
+    return particles.count - before
+
+
+@func
+def _is_clear(grid: Grid, start: Ints, present: Vec3s, point: Vec3, clearance: float) -> bool:
+    clear = True
+    if clearance > 0.0:
+        low, high = cell_at(grid, point - clearance), cell_at(grid, point + clearance)
+        for z, y in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1)):
+            for other in range(start[index_of(grid, Int3(low.x, y, z))], start[index_of(grid, Int3(high.x, y, z)) + 1]):
+                if (present[other] - point).norm_sqr() < clearance * clearance:
+                    clear = False
+    return clear
 
 
 @kernel
@@ -92,6 +124,8 @@ def _admit(
     start: Ints,
     full: Ints,
     crowd: int,
+    present: Vec3s,
+    clearance: float,
     born: ParticleArrays,
     moved: ParticleArrays,
     count: int,
@@ -108,7 +142,8 @@ def _admit(
                 cell = cell_at(grid, point)
                 if side_of(grid, triangles, sides, cell, point) & ~BURIED:
                     index = index_of(grid, cell)
-                    if full[index] == 0 and start[index + 1] - start[index] < crowd:
+                    has_room = full[index] == 0 and start[index + 1] - start[index] < crowd
+                    if has_room and _is_clear(grid, start, present, point, clearance):
                         particle = qd.atomic_add(total, 1)
                         born.position[particle] = point
                         moved.position[particle] = point + Vec3(rows[i, 9], rows[i, 10], rows[i, 11])

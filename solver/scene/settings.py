@@ -432,7 +432,7 @@ class Emitter(SceneObject):
     velocity: Vector = _velocity(
         ZERO,
         "The new fluid's velocity, in world space. A liquid inflow that never has one pours under its own weight, "
-        "or along its normal if it is flat",
+        "or along its normals if it is flat. With no gravity either, it leaves a still trail",
     )
     inherit_velocity: float = setting(
         1.0, "Inherit Velocity", "How much of the object's own motion new fluid takes along", minimum=0.0, maximum=1.0
