@@ -15,7 +15,7 @@ from mathutils import Matrix, Quaternion
 from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError
 from ..solver.scene.recording import read_mesh, read_motion
-from . import animation, sequences
+from . import animation, playback, sequences
 
 _BAKE = "spindrift_bake"
 _COLLIDER = "spindrift_collider"
@@ -110,12 +110,14 @@ def update(tree: bpy.types.NodeTree, bake: Path) -> None:
             for carrier in carriers:
                 number = str(carrier[_COLLIDER])
                 moves = {
-                    line["frame"]: line["floating"][number] for line in stats if number in line.get("floating", ())
+                    line["frame"] * playback.frame_length(tree): line["floating"][number]
+                    for line in stats
+                    if number in line.get("floating", ())
                 }
                 _key(carrier, moves)
 
 
-def _key(carrier: bpy.types.Object, moves: dict[int, Any]) -> None:
+def _key(carrier: bpy.types.Object, moves: dict[float, Any]) -> None:
     if not moves:
         return
     poses, turn = [], Quaternion()

@@ -180,13 +180,23 @@ def lead_all() -> None:
 
 def _lead(tree: bpy.types.NodeTree, folder: str) -> None:
     first, last = (tree.nodes[_NODE].inputs[name].default_value for name in ("First Frame", "Last Frame"))
-    sequences.follow(tree, kind_of(tree), folder, folder_of(tree), range(first, last + 1))
+    sequences.follow(tree, kind_of(tree), folder, folder_of(tree), range(first, last + 1), frame_length(tree))
     if anchors.exist(tree) and not tree.library:
         anchors.point_images(tree, folder)
 
 
 def set_unit_scale(tree: bpy.types.NodeTree, metres_per_unit: float) -> None:
     _set(tree, "Scale", 1 / metres_per_unit)
+
+
+def set_frame_length(tree: bpy.types.NodeTree, length: float) -> None:
+    """Say how many frames of animation each of the bake's frames lasts, under Time Remapping."""
+    _set(tree, "Frame Length", length)
+
+
+def frame_length(tree: bpy.types.NodeTree) -> float:
+    socket = tree.nodes[_NODE].inputs.get("Frame Length")
+    return socket.default_value if socket else 1.0
 
 
 def _set(tree: bpy.types.NodeTree, name: str, value: Any) -> None:

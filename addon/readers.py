@@ -13,7 +13,7 @@ PARTS = ("surface", *CLOUDS)
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
 _FOLDER = "spindrift_folder"
-_VERSION = 2
+_VERSION = 3
 # Materials take a colour of exactly zero for a missing one.
 _DARKEST = 1e-5
 
@@ -37,8 +37,11 @@ def _new_reader(name: str, mark: str) -> tuple[Builder, Any, Any, Any]:
     interface.new_socket("First Frame", socket_type="NodeSocketInt").default_value = 1
     interface.new_socket("Last Frame", socket_type="NodeSocketInt")
     interface.new_socket("Scale", socket_type="NodeSocketFloat").default_value = 1.0
+    interface.new_socket("Frame Length", socket_type="NodeSocketFloat").default_value = 1.0
     inputs = nodes.add("NodeGroupInput").outputs
-    frame = nodes.math("ROUND", nodes.add("GeometryNodeInputSceneTime").outputs["Frame"])
+    # Scene Time counts in remapped time, and a bake in the scene's frames.
+    time = nodes.add("GeometryNodeInputSceneTime").outputs["Frame"]
+    frame = nodes.math("ROUND", nodes.math("DIVIDE", time, inputs["Frame Length"]))
     is_early = nodes.math("LESS_THAN", frame, inputs["First Frame"])
     is_late = nodes.math("GREATER_THAN", frame, inputs["Last Frame"])
     return nodes, inputs, frame, nodes.math("MAXIMUM", is_early, is_late)

@@ -3,6 +3,7 @@
 Each names the playback tree that it follows, and so does a copy of it.
 """
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ..solver.cache.folder import BakeFolder
 from . import ascii_paths, compat
 
 _TREE = "spindrift_playback"
+_REMAPPED = "spindrift_remapped"
 _VOLUME_CODE = int.from_bytes(b"VO", "little")
 
 is_saving = False
@@ -75,7 +77,9 @@ def _readable(folder: str, bake: Path | None) -> str:
     return str((bake.is_dir() and ascii_paths.to(bake)) or folder)
 
 
-def follow(tree: bpy.types.NodeTree, kind: str, folder: str, bake: Path | None, frames: range) -> None:
+def follow(
+    tree: bpy.types.NodeTree, kind: str, folder: str, bake: Path | None, frames: range, frame_length: float
+) -> None:
     """Make a tree's sequences play these frames of a folder, if they are of the bake's kind, or else nothing.
 
     `folder` is how the file spells the path of `bake`.
@@ -89,10 +93,27 @@ def follow(tree: bpy.types.NodeTree, kind: str, folder: str, bake: Path | None, 
 
     timing = {"frame_start": frames.start, "frame_offset": frames.start - 1, "frame_duration": len(frames)}
     for volume in volumes(tree):
-        update(volume, filepath=path("volume"), **timing)
+        if frame_length == 1 and volume.pop(_REMAPPED, False):
+            volume.driver_remove("frame_offset")
+        update(
+            volume,
+            filepath=path("volume"),
+            **(timing if frame_length == 1 else _remapped(volume, frames, frame_length)),
+        )
     for node in _textures_of(tree):
         update(node.image, filepath=path("image"))
         update(node.image_user, use_auto_refresh=True, **timing)
+
+
+def _remapped(volume: bpy.types.Volume, frames: range, frame_length: float) -> dict[str, int]:
+    """A volume counts whole frames of remapped time. A driver, which needs no Python, shifts it onto the scene's."""
+    start, end = (
+        math.floor(frame * frame_length + nudge) for frame, nudge in ((frames.start, -1e-3), (frames.stop - 1, 1e-3))
+    )
+    file = f"clamp(round(frame / {frame_length!r}), {frames.start}, {frames.stop - 1})"
+    update(volume.driver_add("frame_offset").driver, expression=f"{file} - int(frame) + {start - 1}")
+    volume[_REMAPPED] = True
+    return {"frame_start": start, "frame_duration": end - start + 1}
 
 
 def update(owner: Any, **values: Any) -> None:
