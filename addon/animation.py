@@ -21,8 +21,14 @@ def curves(owner: Any) -> list[bpy.types.FCurve]:
     return [*data.drivers, *(curve for user in users for curve in compat.action_curves(user.action, user))]
 
 
+def curves_of(struct: Any, name: str) -> list[bpy.types.FCurve]:
+    """Those of one property."""
+    found = [curve for curve in curves(struct.id_data) if curve.data_path.endswith(name)]
+    return [curve for curve in found if curve.data_path == struct.path_from_id(name)]
+
+
 def is_animated(struct: Any, name: str) -> bool:
-    return any(curve.data_path == struct.path_from_id(name) for curve in curves(struct.id_data))
+    return bool(curves_of(struct, name))
 
 
 def may_move(obj: bpy.types.Object) -> bool:

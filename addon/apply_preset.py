@@ -7,7 +7,7 @@ import numpy as np
 
 from ..solver.errors import InputError
 from ..solver.scene import settings
-from . import animation, checks, gas_materials, members, result
+from . import animation, checks, gas_materials, left_out, members, result
 from .operators import DomainOperator, target
 from .presets import PRESETS, scaled
 from .shapes import rough_bounds
@@ -62,7 +62,7 @@ class SPINDRIFT_OT_preset(DomainOperator):
         try:
             checks.require_emitter(domain, emitters)
             if not (width := emitter_width(emitters, view_layer.depsgraph, scale)):
-                raise InputError(checks.faceless(emitters[0]))
+                raise InputError(left_out.faceless(emitters[0]))
         except InputError as error:
             self.report({"ERROR"}, f"A preset takes its size from the emitters. {error}")
             return {"CANCELLED"}

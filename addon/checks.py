@@ -12,7 +12,7 @@ from mathutils.bvhtree import BVHTree
 from ..solver.errors import InputError
 from ..solver.scene import limits, settings
 from ..solver.scene.channels import channels
-from . import animation, forces, members
+from . import animation, forces, left_out, members
 from .box import Box, domain_box
 from .live import recording
 from .members import label
@@ -68,12 +68,27 @@ def require_image_frames(domain: bpy.types.Object, box: Box) -> None:
         raise InputError(f"{label(domain)} is flat, and Blender plays no images before frame 0. Start it at 0 or later")
 
 
-def require_emitter(domain: bpy.types.Object, objects: list[bpy.types.Object], *, can_be_painted: bool = False) -> None:
+def remapped_images(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> list[str]:
+    """Cycles numbers an image sequence by the scene's frames, and the rest of Blender by remapped time."""
+    if flat_axis(domain, box) is None or members.frame_length(scene) == 1:
+        return []
+    return [f"{label(domain)} is flat, and under Time Remapping only Cycles shows its images on the right frames"]
+
+
+def require_emitter(
+    domain: bpy.types.Object,
+    objects: list[bpy.types.Object],
+    causes: Sequence[str] = (),
+    *,
+    can_be_painted: bool = False,
+) -> None:
+    """`causes` say why other objects are not among these."""
     if not any(obj.spindrift.role == "EMITTER" for obj in objects):
         limit = domain.spindrift.domain.collection
         where = f"in collection '{limit.name}'" if limit else "inside it"
         other_way = ", or press Record in live mode and paint" * can_be_painted
-        raise InputError(f"{label(domain)} has no emitter. Give an object {where} the role Emitter{other_way}")
+        problem = f"{label(domain)} has no emitter. Give an object {where} the role Emitter{other_way}"
+        raise InputError(". ".join([problem, *causes]))
 
 
 def require_size(domain: bpy.types.Object, box: Box) -> None:
@@ -85,10 +100,6 @@ def require_size(domain: bpy.types.Object, box: Box) -> None:
 
 def outside(obj: bpy.types.Object, domain: bpy.types.Object) -> str:
     return f"{label(obj)} is outside domain '{domain.name}'"
-
-
-def faceless(obj: bpy.types.Object) -> str:
-    return f"{label(obj)} has no faces"
 
 
 def in_other_domains(
@@ -124,7 +135,9 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     objects = members.members(view_layer, domain)
     bounds = {obj: rough_bounds(obj, depsgraph, scale) for obj in objects}
     emitters = [obj for obj in objects if obj.spindrift.role == "EMITTER"]
-    sources = [obj.spindrift.emitter for obj in emitters]
+    paths = members.paths(view_layer, domain)
+    unused = left_out.in_scene(view_layer, domain, paths)
+    sources = [path[-1].spindrift.emitter for path in paths if path[-1].spindrift.role == "EMITTER"]
     found.has_colours = any(min(source.color) < 1 or animation.is_animated(source, "color") for source in sources)
     floating = [obj for obj in objects if members.is_floating(obj) and members.fluid(domain) == "liquid"]
     found.has_floating = bool(floating)
@@ -140,7 +153,7 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
         require_size(domain, box)
         limits.check_limits(found.estimate, _frame_count(domain))
         if found.flat_axis is None and not recording.paints(domain):
-            require_emitter(domain, objects)
+            require_emitter(domain, [path[-1] for path in paths], unused)
     except InputError as error:
         found.errors.append(str(error))
         return found
@@ -151,7 +164,7 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     solids = [obj for obj in still if obj.spindrift.role == "COLLIDER" and obj.spindrift.collider.interior == "SOLID"]
     for obj in still:
         if not len(bounds[obj]):
-            found.warnings.append(faceless(obj))
+            found.warnings.append(left_out.faceless(obj))
         elif obj in inside:
             found.warnings += [
                 f"{label(obj)} is inside collider '{solid.name}', whose Interior is Solid"
@@ -170,12 +183,18 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
             found.warnings.append(f"{label(obj)} is linked, so it cannot follow its floating. Make it local")
         elif obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
             found.warnings.append(f"{label(obj)} is an active rigid body, which overrides its floating")
-    found.warnings += forces.warnings(view_layer, domain)
+    found.warnings += [
+        f"Collider '{members.name_of(path)}' is in a collection instance, so it cannot follow its floating"
+        for path in paths
+        if len(path) > 1 and members.is_floating(path[-1]) and members.fluid(domain) == "liquid"
+    ]
+    found.warnings += [*forces.warnings(view_layer, domain), *unused]
+    found.warnings += remapped_images(scene, domain, box)
     return found
 
 
 def _frame_count(domain: bpy.types.Object) -> int:
-    return domain.spindrift.domain.frame_end - domain.spindrift.domain.frame_start + 1
+    return len(members.frames(domain))
 
 
 def _lies_level(
@@ -223,7 +242,7 @@ def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types
     _, width, length = np.sort(np.maximum(sides, 0.0))
     volume = float(np.prod(np.maximum(sides, 0.0)))
     if emitter.spindrift.emitter.mode == "INFLOW":
-        seconds = _frame_count(domain) / members.frame_rate(scene) * domain.spindrift.domain.time_scale
+        seconds = _frame_count(domain) / members.frame_rate(scene) * members.time_scale(scene, domain)
         falling = np.sqrt(np.linalg.norm(members.gravity(scene, domain)) * width)
         volume += float(width * length * (emitter.spindrift.emitter.velocity.length or falling) * seconds)
     return volume

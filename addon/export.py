@@ -10,10 +10,11 @@ import bpy
 from ..solver.cache.files import replacing
 from ..solver.cache.folder import BakeFolder
 from ..solver.errors import InputError
-from . import checks, forces, members
+from . import checks, forces, left_out, members, stand_ins
 from .box import Box, domain_box
+from .changes import Changes
 from .live import recording
-from .timeline import Timeline, borrowed
+from .timeline import Timeline
 from .tracks import Track, add_subframes
 
 
@@ -26,31 +27,61 @@ def export_job(
 ) -> Generator[float, None, None]:
     """Yield the share that is done after each piece of work, and add to `warnings`. Closing it restores the scene."""
     view_layer.update()
-    options, objects = domain.spindrift.domain, members.members(view_layer, domain)
-    frames = range(options.frame_start, options.frame_end + 1)
+    paths = members.paths(view_layer, domain)
+    unused = left_out.in_scene(view_layer, domain, paths)
     checks.require_frames(domain)
     checks.require_walls(domain)
     checks.require_output(domain)
     if not recording.paints(domain):
-        checks.require_emitter(domain, objects, can_be_painted=members.fluid(domain) == "gas")
-    force_fields = forces.acting(view_layer, domain)
-    warnings += forces.warnings(view_layer, domain)
-    needed = list(dict.fromkeys([*members.with_role(view_layer, "DOMAIN"), *objects, *force_fields]))
-    with borrowed(scene, view_layer, needed) as timeline:
-        for frame in _run_up(timeline, frames.start):
-            timeline.go_to(frame)
-            yield 0.0
-        timeline.go_to(frames.start)
-        box = domain_box(domain, timeline.depsgraph, members.metres_per_unit(scene))
-        checks.require_size(domain, box)
-        checks.require_image_frames(domain, box)
-        job = _settings(scene, domain, box)
-        elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
-        cell_size = box.size.max() / options.resolution
-        tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]
-        surroundings = forces.Surroundings(timeline, domain, force_fields)
-        for frame in _record(timeline, tracks, surroundings, frames, domain, box):
-            yield (frame - frames.start) / len(frames)
+        checks.require_emitter(
+            domain, [path[-1] for path in paths], unused, can_be_painted=members.fluid(domain) == "gas"
+        )
+    warnings += [*forces.warnings(view_layer, domain), *unused]
+    timeline, now = Timeline(scene, view_layer), (scene.frame_current, scene.frame_subframe)
+    try:
+        with Changes() as changes:
+            objects = stand_ins.cast(changes, paths)
+            needed = [*members.with_role(view_layer, "DOMAIN"), *objects, *forces.acting(view_layer, domain)]
+            for _ in timeline.borrow(changes, needed, members.frames(domain)):
+                yield 0.0
+            job = yield from _read_job(timeline, view_layer, domain, objects, folder, warnings)
+        for _ in timeline.refill():
+            yield 1.0
+    finally:
+        scene.frame_set(now[0], subframe=now[1])
+    folder.job.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(folder.job) as file:
+        file.write(json.dumps(job, indent=1).encode())
+
+
+def _read_job(
+    timeline: Timeline,
+    view_layer: bpy.types.ViewLayer,
+    domain: bpy.types.Object,
+    objects: list[bpy.types.Object],
+    folder: BakeFolder,
+    warnings: list[str],
+) -> Generator[float, None, dict[str, Any]]:
+    """Write the objects' recordings, and return the scene file's content."""
+    scene, options = timeline.scene, domain.spindrift.domain
+    frames = members.frames(domain)
+    timeline.go_to(frames.start)
+    box = domain_box(domain, timeline.depsgraph, members.metres_per_unit(scene))
+    checks.require_size(domain, box)
+    checks.require_image_frames(domain, box)
+    warnings += checks.remapped_images(scene, domain, box)
+    job, contents = _settings(scene, domain, box), left_out.Contents(objects)
+    elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
+    cell_size = box.size.max() / options.resolution
+    tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]
+    surroundings = forces.Surroundings(timeline, domain, forces.acting(view_layer, domain))
+    # Going through all the scene's instances is slow, so a few frames stand for the rest.
+    looks = {frames[len(frames) * part // 4] for part in range(4)} | {frames[-1]}
+    for frame in _record(timeline, tracks, surroundings, frames, domain, box):
+        if frame in looks:
+            looks.remove(frame)
+            contents.look(timeline.depsgraph)
+        yield (frame - frames.start) / len(frames)
 
     job |= surroundings.close(warnings)
     unused_emitters = []
@@ -58,19 +89,19 @@ def export_job(
         table, role = track.close(members.fluid(domain)), track.obj.spindrift.role
         if track.has_faces and track.reaches_domain:
             job[role.lower()].append(table)
+            warnings += contents.partly_faceless(track.obj)
             continue
         shutil.rmtree(track.folder)
-        problem = checks.outside(track.obj, domain) if track.has_faces else checks.faceless(track.obj)
+        problem = checks.outside(track.obj, domain) if track.has_faces else contents.faceless(track.obj)
         if role == "EMITTER":
             unused_emitters.append(problem)
         if not track.has_faces or (role == "EMITTER" and track.obj not in elsewhere):
             warnings.append(problem)
+    warnings += contents.scattered()
     job["stroke"] = recording.tables(domain, job)
     if not (job["emitter"] or recording.paints(domain)):
         raise InputError(". ".join([problem for problem in unused_emitters if problem in warnings] or unused_emitters))
-    folder.job.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(folder.job) as file:
-        file.write(json.dumps(job, indent=1).encode())
+    return job
 
 
 def _settings(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> dict[str, Any]:
@@ -80,15 +111,9 @@ def _settings(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> dic
         "frames": [options.frame_start, options.frame_end],
         "gravity": members.gravity(scene, domain),
         **tables,
-        "domain": tables["domain"] | box.as_table(),
+        "domain": tables["domain"] | box.as_table() | {"time_scale": members.time_scale(scene, domain)},
         **{role.lower(): [] for role in members.TABLES},
     }
-
-
-def _run_up(timeline: Timeline, first: int) -> range:
-    """The frames that Blender's own simulations must play before the bake's first."""
-    start = timeline.simulation_start()
-    return range(first if start is None else start, first)
 
 
 def _record(
@@ -107,7 +132,7 @@ def _record(
         track.add(latest[track])
         track.add_settings(frames.start)
         yield frames.start
-    is_scripted, is_simulated = timeline.is_scripted(), timeline.simulation_start() is not None
+    is_scripted = timeline.is_scripted()
     for frame in frames[1:]:
         timeline.go_to(frame)
         domain_may_move = is_scripted or domain.session_uid in timeline.updated
@@ -131,6 +156,3 @@ def _record(
         for track, (_, end) in spans.items():
             track.add(end)
             latest[track] = end
-        if is_simulated:
-            # Blender's simulations step on only from the whole frame before.
-            timeline.go_to(frame)

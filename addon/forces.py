@@ -126,8 +126,11 @@ class Surroundings:
     def add(self, frame: int) -> None:
         depsgraph, scale = self._timeline.depsgraph, members.metres_per_unit(self._timeline.scene)
         domain = self._domain.evaluated_get(depsgraph)
-        gravity, time_scale = members.gravity(depsgraph.scene_eval, domain), domain.spindrift.domain.time_scale
-        self._world[frame] = {"gravity": gravity, "time_scale": rounded(max(time_scale, 0.001))}
+        scene = depsgraph.scene_eval
+        self._world[frame] = {
+            "gravity": members.gravity(scene, domain),
+            "time_scale": members.time_scale(scene, domain),
+        }
         for obj, tables in self._forces.items():
             tables[frame] = read_force(obj.evaluated_get(depsgraph), scale)
 

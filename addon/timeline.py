@@ -1,13 +1,14 @@
-"""Stepping through the artist's scene, and leaving it as it was."""
+"""Stepping through the artist's scene as a render shows it, and leaving it as it was."""
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
 
-from . import animation, floating, result
+from . import floating, members, render_settings, result, simulations
+from .changes import Change, Changes
+from .shapes import may_instance
 
 
 class Timeline:
@@ -17,15 +18,17 @@ class Timeline:
     one step leaves alone is static, however it is rigged.
     """
 
-    def __init__(self, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-        self.scene, self.depsgraph = scene, depsgraph
+    def __init__(self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> None:
+        self.scene, self.depsgraph = scene, view_layer.depsgraph
         self.updated: set[int] = set()
         self.reshaped: set[int] = set()
+        self._view_layer = view_layer
+        self._restless: set[int] = set()
+        self._refill: Iterator[None] = iter(())
 
     def go_to(self, frame: float) -> None:
-        # Playback counts in remapped time, as animation does.
-        frame *= self.scene.render.frame_map_new / self.scene.render.frame_map_old
-        self.updated, self.reshaped = set(), set()
+        """Any moment of the frames that were borrowed, in any order."""
+        self.updated, self.reshaped = set(self._restless), set(self._restless)
         bpy.app.handlers.frame_change_post.append(self._note_updates)
         try:
             self.scene.frame_set(math.floor(frame), subframe=frame % 1)
@@ -42,60 +45,82 @@ class Timeline:
         """Whether Python runs on each frame, and so could move anything at any time."""
         return bool(bpy.app.handlers.frame_change_pre or bpy.app.handlers.frame_change_post)
 
-    def simulation_start(self) -> int | None:
-        """The first frame of Blender's own simulations, which must be played in order, if the scene has any."""
-        world = self.scene.rigidbody_world
-        starts = [world.point_cache.frame_start] if world and world.enabled else []
-        for modifier in (modifier for obj in self.scene.objects for modifier in obj.modifiers):
-            if modifier.type in ("CLOTH", "SOFT_BODY"):
-                starts.append(modifier.point_cache.frame_start)
-            elif modifier.type == "PARTICLE_SYSTEM" or (modifier.type == "NODES" and modifier.bakes):
-                starts.append(self.scene.frame_start)
-        return min(starts, default=None)
+    def borrow(self, changes: Changes, objects: list[bpy.types.Object], frames: range) -> Iterator[None]:
+        """Have these objects evaluated as in a render, hidden or not, on these frames. No old bake plays.
 
+        A render shows the simulations that the viewport has cached. So they are played before anything else changes.
+        """
+        scene, shown = self.scene, {*objects, *map(members.source_of, objects)}
+        blocks = render_settings.dependencies(obj for obj in objects if obj.spindrift.role != "DOMAIN")
+        involved = {block for block in blocks if isinstance(block, bpy.types.Object)}
+        present = render_settings.dependencies(members.everything(self._view_layer))
+        found = simulations.Simulations(self._view_layer, {obj for obj in present if isinstance(obj, bpy.types.Object)})
+        planned = render_settings.as_rendered(scene, blocks, shown)
+        asleep = {obj for obj in involved if self._simulates_only_in_renders(obj, obj in shown)}
+        if any(change.value == "hide_viewport" for change in planned):
+            # Blender reports no update of an instancer when one of its objects is keyed to appear.
+            self._restless = {obj.session_uid for obj in objects if may_instance(obj)}
 
-@contextmanager
-def borrowed(
-    scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, objects: list[bpy.types.Object]
-) -> Iterator[Timeline]:
-    """A timeline on which these objects are evaluated, hidden or not, and on which no old bake plays."""
-    with ExitStack() as restore:
-        restore.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
-        for obj in scene.objects:
-            if obj not in objects and (modifier := result.playback_modifier(obj)):
-                _change(restore, modifier, "show_viewport", False)
-            elif obj not in objects and result.tree_of(obj):
-                _change(restore, obj, "hide_viewport", True)
+        self._stop_playback(changes, shown)
+        changes.apply([change for change in planned if _starts_simulating(change, asleep)])
+        self._reveal(changes, asleep & shown)
+        for zone in found.zones:
+            changes.set(zone.id_data, "use_simulation_cache", True)
+        if found.zones or self.is_scripted() or any(obj.rigid_body or simulations.simulating(obj) for obj in involved):
+            yield from self._play(found.frames_to(frames[-1]))
+
+        is_locked = found.lock_caches(changes)
+        if planned and found.zones:
+            # A change makes a zone simulate its latest frame anew, if the scene is there.
+            self.go_to(frames.start)
+            is_locked &= found.hold_zones(changes, frames.start)
+        changes.apply([change for change in planned if not _starts_simulating(change, asleep)])
+        self._reveal(changes, shown - asleep)
+        if not is_locked:
+            yield from self._play(found.frames_to(frames[-1]))
+        self._refill = found.refill(frames[-1], bool(planned))
+
+    def refill(self) -> Iterator[None]:
+        """Once the changes are undone, give the artist's caches back what those have cost them."""
+        return self._refill
+
+    def _play(self, frames: range) -> Iterator[None]:
+        for frame in frames:
+            self.go_to(frame)
+            yield
+
+    def _simulates_only_in_renders(self, obj: bpy.types.Object, is_shown: bool) -> bool:
+        modifiers = [modifier for modifier in simulations.simulating(obj) if modifier.show_render]
+        is_hidden = not obj.visible_get(view_layer=self._view_layer) if is_shown else obj.hide_viewport
+        return any(is_hidden or not modifier.show_viewport for modifier in modifiers)
+
+    def _stop_playback(self, changes: Changes, shown: set[bpy.types.Object]) -> None:
+        for obj in self.scene.objects:
+            if obj not in shown and (modifier := result.playback_modifier(obj)):
+                changes.set(modifier, "show_viewport", False)
+            elif obj not in shown and result.tree_of(obj):
+                changes.set(obj, "hide_viewport", True)
             for constraint in filter(floating.is_ours, obj.constraints):
-                _change(restore, constraint, "enabled", False)
-        _reveal(restore, scene, view_layer, objects)
+                changes.set(constraint, "enabled", False)
+
+    def _reveal(self, changes: Changes, objects: set[bpy.types.Object]) -> None:
+        view_layer = self._view_layer
+        changes.apply([change for obj in objects for change in render_settings.fixed(obj, "hide_viewport", False)])
         view_layer.update()
-        yield Timeline(scene, view_layer.depsgraph)
+        if hidden := [obj for obj in objects if not obj.visible_get(view_layer=view_layer)]:
+            # An object is evaluated if any of its collections is visible, so the artist's can stay hidden.
+            stage = changes.new_collection()
+            self.scene.collection.children.link(stage)
+            for obj in hidden:
+                stage.objects.link(obj)
+            view_layer.update()
+            for obj in hidden:
+                if obj.hide_get(view_layer=view_layer):
+                    changes.callback(obj.hide_set, True, view_layer=view_layer)
+                    obj.hide_set(False, view_layer=view_layer)
+            view_layer.update()
 
 
-def _change(restore: ExitStack, owner: Any, name: str, value: Any) -> None:
-    if getattr(owner, name) != value:
-        restore.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
-
-
-def _reveal(
-    restore: ExitStack, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, objects: list[bpy.types.Object]
-) -> None:
-    for obj in objects:
-        for curve in animation.curves(obj):
-            if curve.data_path == "hide_viewport":
-                _change(restore, curve, "mute", True)
-    if hidden := [obj for obj in objects if not obj.visible_get(view_layer=view_layer)]:
-        # An object is evaluated if any of its collections is visible, so the artist's can stay hidden.
-        stage = bpy.data.collections.new("Spindrift Export")
-        restore.callback(bpy.data.collections.remove, stage)
-        scene.collection.children.link(stage)
-        for obj in hidden:
-            stage.objects.link(obj)
-            _change(restore, obj, "hide_viewport", False)
-        view_layer.update()
-        for obj in hidden:
-            if obj.hide_get(view_layer=view_layer):
-                restore.callback(obj.hide_set, True, view_layer=view_layer)
-                obj.hide_set(False, view_layer=view_layer)
+def _starts_simulating(change: Change, asleep: set[Any]) -> bool:
+    """Whether a change lets something be simulated that the viewport leaves out."""
+    return change.name == "display_percentage" or change.owner.id_data in asleep

@@ -44,7 +44,7 @@ def start(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.t
         raise InputError(f"{members.label(domain)} is linked. Make it local to run it live")
     view_layer.update()
     if members.fluid(domain) != "gas":
-        checks.require_emitter(domain, members.members(view_layer, domain))
+        checks.require_emitter(domain, [path[-1] for path in members.paths(view_layer, domain)])
     baking.errors.pop(domain.session_uid, None)
     current = Session(scene, view_layer, domain)
     options = domain.spindrift.domain

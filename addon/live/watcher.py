@@ -11,7 +11,7 @@ from ...solver.live.wire import Message
 from ...solver.scene.limits import check_triangles
 from .. import checks, forces, members
 from ..box import Box, domain_box
-from ..shapes import Shape, may_instance, read_shape, rough_bounds, world_matrix
+from ..shapes import Shape, may_instance, read_shape, rough_bounds, transformed, world_matrix
 from ..tables import read_table
 
 # An object joins once it has come this near, as a share of the domain's longest side.
@@ -44,7 +44,7 @@ class Watcher:
     @property
     def floating(self) -> set[int]:
         """The session_uid of each object that the solver moves."""
-        tables = {int(key.partition(":")[2]): table for key, (_, table) in (self._objects or {}).items()}
+        tables = {int(key.rpartition(":")[2]): table for key, (_, table) in (self._objects or {}).items()}
         return {uid for uid, table in tables.items() if table.get("floating") and table["enabled"]}
 
     def note(self, depsgraph: bpy.types.Depsgraph) -> None:
@@ -59,12 +59,15 @@ class Watcher:
         depsgraph, scale = view_layer.depsgraph, members.metres_per_unit(scene)
         box = self._domain_box(domain, depsgraph, scale)
         table, objects, poses = _scene_table(scene, view_layer, domain, box), {}, {}
-        for obj in members.members(view_layer, domain):
-            role, key = obj.spindrift.role, f"{obj.spindrift.role}:{obj.session_uid}"
-            if key in self._poses or box.touches(rough_bounds(obj, depsgraph, scale), _NEAR * box.size.max()):
-                poses[key] = self._pose(obj, self._poses.get(key), depsgraph, scale, is_other_frame)
+        for path in members.paths(view_layer, domain):
+            obj, placement = path[-1], _placement(path, depsgraph, scale)
+            role, key = obj.spindrift.role, ":".join([obj.spindrift.role, *(str(item.session_uid) for item in path)])
+            bounds = None if key in self._poses else transformed(rough_bounds(obj, depsgraph, scale), placement)
+            if bounds is None or box.touches(bounds, _NEAR * box.size.max()):
+                pose = self._pose(obj, self._poses.get(key), depsgraph, scale, is_other_frame)
+                poses[key] = _Pose(placement @ pose.matrix, pose.shape)
                 own = read_table(members.role_settings(obj), members.TABLES[role], *members.kinds(domain))
-                objects[key] = role.lower(), {"name": obj.name, **own}
+                objects[key] = role.lower(), {"name": members.name_of(path), **own}
         pairs = {"scene": (table, self.scene), "objects": (objects, self._objects)}
         message = Message({name: now for name, (now, sent) in pairs.items() if now != sent})
         for key, pose in poses.items():
@@ -96,6 +99,16 @@ class Watcher:
         if not (np.isfinite(matrix).all() and np.isfinite(shape.bounds).all()):
             raise InputError(f"{members.label(obj)} has coordinates that are not numbers")
         return _Pose(matrix, shape)
+
+
+def _placement(path: members.Path, depsgraph: bpy.types.Depsgraph, scale: float) -> np.ndarray:
+    """From where an object is to where its collection instances show it, in metres."""
+    matrix = np.eye(4)
+    for instancer in path[:-1]:
+        step = np.array(instancer.evaluated_get(depsgraph).matrix_world)
+        step[:3, 3] = scale * transformed(-np.array(instancer.instance_collection.instance_offset), step)
+        matrix = matrix @ step
+    return matrix
 
 
 def _news(pose: _Pose, sent: _Pose | None) -> dict[str, np.ndarray]:

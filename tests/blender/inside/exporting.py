@@ -175,6 +175,7 @@ def test_text_curves_metaballs_and_node_instances_yield_their_triangles_once(fol
     line.points[1].co = (0.3, 0, 0, 1)
     blob = link("Blob", bpy.data.metaballs.new("Blob"), "COLLIDER", (0, 0, 0.2))
     blob.data.elements.new()
+    blob.data.resolution = blob.data.render_resolution
 
     tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):

@@ -1,0 +1,20 @@
+"""That the fluid meets what a render shows, and that an export harms nothing. The claims themselves are in `inside`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+from blender.remote import Blender, claims_in
+
+pytestmark = [pytest.mark.blender, pytest.mark.slow]
+
+
+@pytest.fixture(scope="module")
+def blender(desktop: Callable[..., Blender]) -> Iterator[Blender]:
+    with desktop("blender", "--background") as started:
+        yield started
+
+
+@pytest.mark.parametrize("claim", [*claims_in("as_rendered"), *claims_in("unharmed")])
+def test_in_desktop(blender: Blender, claim: str, tmp_path: Path) -> None:
+    blender.call(claim, tmp_path)
