@@ -23,7 +23,9 @@ class OpenFile:
     shown: dict[int, Path | None] = field(default_factory=dict)
     """Each domain's bake, by session_uid."""
     retired: set[Path] = field(default_factory=set)
-    """Bakes that were replaced or freed, and which a saved file still shows."""
+    """Bakes that were replaced or freed, and are still on disk."""
+    saved: set[Path] = field(default_factory=set)
+    """Bakes that the file was opened or saved with."""
     recoverable: dict[int, Path] = field(default_factory=dict)
     """For each domain, a bake that was made after the file was last saved."""
 
@@ -33,6 +35,12 @@ open_file = OpenFile()
 
 def current(domain: bpy.types.Object) -> Path | None:
     return playback.folder_of(result.own_tree(domain))
+
+
+def all_shown() -> set[Path]:
+    """By this file and by what it links."""
+    trees = filter(playback.is_playback, bpy.data.node_groups)
+    return {bake for tree in trees if (bake := playback.folder_of(tree))}
 
 
 def out_of_sight(domain: bpy.types.Object) -> Path | None:
@@ -164,13 +172,16 @@ def discard(bake: Path) -> None:
     ascii_paths.remove_dead_links()
 
 
+def is_disposable(bake: Path) -> bool:
+    """Whether this file made a bake, and no saved file has ever shown it."""
+    claim = claims.read(bake)
+    return bool(claim and claim.made_by == this_file(bake) and not claim.was_saved and bake not in open_file.saved)
+
+
 def delete_retired() -> None:
-    """Delete the retired bakes that this file made and that nothing shows any more."""
-    for bake in open_file.retired - {playback.folder_of(tree) for tree in playback.all_trees()}:
-        claim = claims.read(bake)
-        if claim and claim.made_by == this_file(bake) and not claim.saved_in:
-            discard(bake)
-            open_file.retired.remove(bake)
+    for bake in filter(is_disposable, open_file.retired - all_shown()):
+        discard(bake)
+        open_file.retired.remove(bake)
 
 
 def local_domains() -> list[bpy.types.Object]:
@@ -218,6 +229,7 @@ def after_load() -> None:
         if (bake := locate(tree)) and (frames := finished_frames(bake)):
             catch_up(tree, bake, frames)
     playback.follow_linked()
+    open_file.saved = all_shown()
     for domain in local_domains():
         open_file.shown[domain.session_uid] = current(domain)
         if bake := _unsaved_bake(domain):
@@ -229,6 +241,6 @@ def _unsaved_bake(domain: bpy.types.Object) -> Path | None:
     found = claims.all_in(cache_folder(domain, bpy.data.filepath))
     ours = [bake for bake, claim in found.items() if (claim.made_by, claim.domain) == (this_file(bake), domain.name)]
     latest = max(ours, key=lambda bake: found[bake].created, default=None)
-    if not latest or latest == current(domain) or found[latest].saved_in or not (record := read_record(latest)):
+    if not latest or latest == current(domain) or found[latest].was_saved or not (record := read_record(latest)):
         return None
     return latest if len(record.frames) >= found[latest].least_frames else None

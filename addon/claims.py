@@ -23,8 +23,16 @@ class Claim:
     """Fingerprints compare only within one version of Blender."""
     warnings: list[str] = field(default_factory=list)
     saved_in: list[str] = field(default_factory=list)
+    """The files that showed the bake when they were last saved."""
     least_frames: int = 1
     """How many frames the bake needs to be worth more than the one that it was made from."""
+    replaced_in: list[str] = field(default_factory=list)
+    """The files that were saved with the bake, and later without."""
+
+    @property
+    def was_saved(self) -> bool:
+        """If so, a copy, a backup or a farm job that nobody has told us of may show the bake."""
+        return bool(self.saved_in or self.replaced_in)
 
 
 def name_for(blend: str, bake: Path) -> str:

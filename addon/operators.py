@@ -9,7 +9,7 @@ import bpy
 
 from ..solver.cache.files import is_litter
 from ..solver.errors import InputError, SpindriftError
-from . import bakes, baking, compat, members, revisions, status
+from . import bakes, baking, compat, members, old_bakes, revisions, status
 from .farm import packing
 from .live import running
 
@@ -363,7 +363,7 @@ class SPINDRIFT_OT_recover(DomainOperator):
 
 
 class SPINDRIFT_OT_free(DomainOperator):
-    """Remove the bake. Its files are deleted once no saved file shows it. This cannot be undone"""
+    """Remove the bake. If a saved file has shown it, it stays under Old Bakes. Otherwise its files are deleted"""
 
     bl_idname = "spindrift.free"
     bl_label = "Free Bake"
@@ -373,14 +373,42 @@ class SPINDRIFT_OT_free(DomainOperator):
         return super().obstacle(domain) or ("" if bakes.current(domain) else f"{members.label(domain)} has no bake")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        return context.window_manager.invoke_confirm(
-            self, event, message="This cannot be undone.", confirm_text="Free Bake"
-        )
+        bake = bakes.current(target(context))
+        is_lost = bake and bakes.is_disposable(bake)
+        outcome = "Its files are deleted. This cannot be undone." if is_lost else "Its files stay on disk."
+        return context.window_manager.invoke_confirm(self, event, message=outcome, confirm_text="Free Bake")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         domain = target(context)
         baking.errors.pop(domain.session_uid, None)
         bakes.show(domain, None)
+        return {"FINISHED"}
+
+
+class SPINDRIFT_OT_delete_bake(bpy.types.Operator):
+    """Delete this old bake from the disk. Any copy, backup or farm job that shows it loses it"""
+
+    bl_idname = "spindrift.delete_bake"
+    bl_label = "Delete Old Bake"
+    __annotations__ = {
+        "name": bpy.props.StringProperty(name="Name", description="Of the bake's folder", options={"SKIP_SAVE"})
+    }
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        name = self.properties.name
+        shown_by = [file for bake in old_bakes.find() if bake.name == name for file in bake.shown_by]
+        loser = f"It is shown by {', '.join(shown_by)}" if shown_by else "A copy or a backup may still show it"
+        return context.window_manager.invoke_confirm(
+            self, event, title=f"Delete {name}?", message=f"{loser}. This cannot be undone.", confirm_text="Delete"
+        )
+
+    def execute(self, _context: bpy.types.Context) -> set[Any]:
+        try:
+            old_bakes.delete(self.properties.name)
+        except SpindriftError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        baking.redraw()
         return {"FINISHED"}
 
 
@@ -396,4 +424,5 @@ CLASSES = (
     SPINDRIFT_OT_resume,
     SPINDRIFT_OT_recover,
     SPINDRIFT_OT_free,
+    SPINDRIFT_OT_delete_bake,
 )

@@ -1,5 +1,6 @@
 """The panels in the Physics tab."""
 
+import time
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ import bpy
 from ..solver.cache.folder import DeviceSpan
 from ..solver.errors import InputError
 from ..solver.scene import limits, settings
-from . import bakes, baking, idle, members, result, revisions, status
+from . import bakes, baking, idle, members, old_bakes, result, revisions, status
 from .tables import choices, exposed
 from .wording import message
 
@@ -369,6 +370,31 @@ class SPINDRIFT_PT_advanced(_DomainPanel):
             layout.prop(options, "gravity")
 
 
+class SPINDRIFT_PT_old_bakes(_DomainPanel):
+    bl_label = "Old Bakes"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and bool(old_bakes.lately())
+
+    def draw_header_preset(self, _context: bpy.types.Context) -> None:
+        self.layout.label(text=limits.format_bytes(sum(bake.size for bake in old_bakes.lately())), translate=False)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for bake in old_bakes.lately():
+            column = self.layout.box().column(align=True)
+            row = column.row()
+            row.label(text=bake.name, translate=False)
+            row.operator("spindrift.delete_bake", text="", icon="TRASH", emboss=False).name = bake.name
+            made = time.strftime("%d %b %Y, %H:%M", time.localtime(bake.created))
+            column.label(text=f"{limits.format_bytes(bake.size)}, {made}", icon="DISK_DRIVE", translate=False)
+            if bake.shown_by:
+                message(context, column, f"Shown by {', '.join(bake.shown_by)}", "ERROR")
+            else:
+                past = f"Replaced in {', '.join(bake.replaced_in)}" if bake.replaced_in else "Never saved in a file"
+                message(context, column, past, "FILE_BLEND")
+
+
 CLASSES = (
     SPINDRIFT_MT_checkpoints,
     SPINDRIFT_PT_object,
@@ -378,4 +404,5 @@ CLASSES = (
     SPINDRIFT_PT_walls,
     SPINDRIFT_PT_output,
     SPINDRIFT_PT_advanced,
+    SPINDRIFT_PT_old_bakes,
 )

@@ -17,6 +17,8 @@ from bpy.props import (
 from ..solver.scene import settings
 from . import bakes, compat, playback, result
 from .live.properties import SpindriftLive
+from .old_bakes import OldBake
+from .old_bakes import find as find_old_bakes
 from .tables import make_properties, make_property, tag_owner
 
 ROLES = (
@@ -161,6 +163,11 @@ class SpindriftDomain(bpy.types.PropertyGroup):
     def whitewater(self) -> bpy.types.Object | None:
         """The object that shows the bake's whitewater."""
         return result.own_cloud(self.id_data, "whitewater")
+
+    @property
+    def old_bakes(self) -> list[OldBake]:
+        """The bakes on disk that no domain of this file shows, the newest first."""
+        return find_old_bakes()
 
 
 def _role_changed(spindrift: Any, context: bpy.types.Context) -> None:

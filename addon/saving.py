@@ -66,12 +66,14 @@ def after_save(target: str) -> None:
         return
     restore_paths()
     shown = {bake for tree in playback.all_trees() if (bake := playback.folder_of(tree))}
-    for bake in shown | bakes.open_file.retired | baking.folders_in_use():
+    bakes.open_file.saved |= shown
+    for bake in bakes.open_file.saved | bakes.open_file.retired | baking.folders_in_use():
         if claim := claims.read(bake):
-            name = claims.name_for(target, bake)
-            saved_in = {*claim.saved_in, name} if bake in shown else set(claim.saved_in) - {name}
+            name, before = claims.name_for(target, bake), set(claim.saved_in)
+            saved_in = before | {name} if bake in shown else before - {name}
+            replaced_in = sorted(before.union(claim.replaced_in) - saved_in)
             made_by = bakes.this_file(bake) if claim.made_by == bakes.open_file.token else claim.made_by
-            _update(bake, claim, replace(claim, made_by=made_by, saved_in=sorted(saved_in)))
+            _update(bake, claim, replace(claim, made_by=made_by, saved_in=sorted(saved_in), replaced_in=replaced_in))
     bakes.delete_retired()
 
 
@@ -86,7 +88,10 @@ def _update(bake: Path, old: claims.Claim, new: claims.Claim) -> None:
 
 
 def _move_in(bake: Path, domain: bpy.types.Object | None, target: str) -> Path | None:
-    """Move a bake that was made before the first save into the cache folder, and return its new place."""
+    """Move a bake that was made before the first save into the cache folder, and return its new place.
+
+    One that a saved file has shown there is copied.
+    """
     claim = claims.read(bake)
     if not (domain and claim and target and bake.parent == bakes.waiting_room()):
         return None
@@ -97,13 +102,15 @@ def _move_in(bake: Path, domain: bpy.types.Object | None, target: str) -> Path |
         return None
     try:
         moved.parent.mkdir(parents=True, exist_ok=True)
-        claims.write(moved, replace(claim, made_by=claims.name_for(target, moved), saved_in=[]))
-        _rename_or_copy(bake, moved)
+        claims.write(moved, replace(claim, made_by=claims.name_for(target, moved), saved_in=[], replaced_in=[]))
+        is_needed = claim.was_saved or bake in bakes.open_file.saved
+        (shutil.copytree if is_needed else _rename_or_copy)(bake, moved)
     except OSError as error:
         print(f"Spindrift could not move {bake} to {moved}, and plays it from where it is: {error}")
         bakes.discard(moved)
         return None
-    bakes.discard(bake)
+    if not is_needed:
+        bakes.discard(bake)
     bakes.open_file.shown[domain.session_uid] = moved
     return moved
 

@@ -65,8 +65,7 @@ def _shown_bakes() -> list[Path]:
 
 
 def _fill(packed: Path, shown: list[Path], scratch: Path) -> list[str]:
-    trees = filter(playback.is_playback, bpy.data.node_groups)
-    places = {str(bake): "" for tree in trees if (bake := playback.folder_of(tree))}
+    places = dict.fromkeys(map(str, bakes.all_shown()), "")
     for number, bake in enumerate(shown, 1):
         name = bakes.in_ascii(bake.name)
         target = packed.parent / "bakes" / name
@@ -97,7 +96,7 @@ def _copy_playback_files(bake: Path, target: Path) -> None:
         if (bake / name).exists():
             shutil.copyfile(bake / name, target / name)
     if claim := claims.read(bake):
-        claims.write(target, replace(claim, made_by="", saved_in=[]))
+        claims.write(target, replace(claim, made_by="", saved_in=[], replaced_in=[]))
 
 
 def _relink(plan: dict[str, object], scratch: Path) -> list[str]:

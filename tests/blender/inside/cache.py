@@ -54,28 +54,6 @@ def test_a_bake_follows_its_file_through_every_kind_of_save(folder: Path) -> Non
         shows_liquid_at(reopen(path))
 
 
-def test_a_bake_is_deleted_only_when_no_saved_file_shows_it(folder: Path) -> None:
-    domain, first = falling_block(), save(folder / "first.blend")
-    original = bake(domain)
-    save(first)
-    (original / "notes.txt").write_text("mine")
-    replacement = bake_at(domain, 0.1)
-    assert record(original)["frames"], "the saved file still shows it"
-    save(first)
-    assert [path.name for path in original.iterdir()] == ["notes.txt"]
-
-    second = save(folder / "second.blend")
-    domain = reopen(first)
-    bpy.ops.spindrift.free()
-    assert domain.spindrift.domain.bake_directory == "" and not len(Surface(domain, 1).points)
-    save(first)
-    domain = reopen(second)
-    shows_liquid_at(domain, 0.1)
-    bake_at(domain, 0.2)
-    save(second)
-    assert record(replacement)["frames"], "another file made it"
-
-
 def test_a_duplicated_domain_gets_a_bake_of_its_own(folder: Path) -> None:
     domain = falling_block()
     baked, duplicate = bake(domain), domain.copy()

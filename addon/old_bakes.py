@@ -1,0 +1,86 @@
+"""The bakes on disk that the open file does not show. Others may, so each is deleted only when it is named."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+import bpy
+
+from ..solver.cache.folder import BakeFolder
+from ..solver.cache.lock import locked
+from ..solver.errors import InputError, SpindriftError
+from . import bakes, baking, claims
+
+_SECONDS_BETWEEN_LOOKS = 3
+
+
+@dataclass(frozen=True)
+class OldBake:
+    name: str
+    directory: str
+    size: int
+    """In bytes, with the frames that it shares with a bake that was extended from it."""
+    created: float
+    shown_by: list[str]
+    """The names of the files that showed it when they were last saved."""
+    replaced_in: list[str]
+
+
+def find() -> list[OldBake]:
+    """The newest first. An attached or packed bake has no maker, and is not ours to offer."""
+    open_file, caches = bakes.open_file, {bakes.waiting_room()}
+    caches |= {bakes.cache_folder(domain, bpy.data.filepath) for domain in bakes.local_domains()}
+    found = {bake: claims.read(bake) for bake in open_file.retired | open_file.saved}
+    for cache in caches:
+        found |= claims.all_in(cache)
+    needed = bakes.all_shown() | baking.folders_in_use()
+    old = (
+        OldBake(bake.name, str(bake), size, claim.created, _names(claim.saved_in), _names(claim.replaced_in))
+        for bake, claim in found.items()
+        if claim and claim.made_by and bake not in needed and (size := _size(bake)) is not None
+    )
+    return sorted(old, key=lambda bake: -bake.created)
+
+
+def lately() -> list[OldBake]:
+    """For the panel, which asks several times at every redraw."""
+    return _found(time.monotonic() // _SECONDS_BETWEEN_LOOKS, bpy.data.filepath, *bakes.open_file.shown.values())
+
+
+@lru_cache(maxsize=1)
+def _found(*_state: object) -> list[OldBake]:
+    return find()
+
+
+def delete(name: str) -> None:
+    if not (named := [Path(bake.directory) for bake in find() if bake.name == name]):
+        is_shown = any(bake.name == name for bake in bakes.all_shown())
+        raise InputError(f"This file shows {name}. Free it first" if is_shown else f"There is no old bake '{name}'")
+    _found.cache_clear()
+    for bake in named:
+        # Another Blender may be baking into it.
+        with suppress(OSError), locked(BakeFolder(bake)):
+            pass
+        bakes.discard(bake)
+        if claims.read(bake):
+            raise SpindriftError(f"Cannot delete all of {bake}: it is read-only, or another program has it open")
+    bakes.open_file.recoverable = {uid: bake for uid, bake in bakes.open_file.recoverable.items() if bake not in named}
+
+
+def _names(files: list[str]) -> list[str]:
+    return [PurePosixPath(file).name for file in files]
+
+
+def _size(bake: Path) -> int | None:
+    """None for one that is gone."""
+    try:
+        return _measure(bake, bake.stat().st_mtime_ns)
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=1024)
+def _measure(bake: Path, _changed: int) -> int:
+    return sum(path.stat().st_size for path in bake.rglob("*") if path.is_file())
