@@ -88,7 +88,7 @@ class Course:
         else:
             partners = surface.partners(later)
             moved = surface.carried_to(later, partners)
-            self._paired[key] = surface, np.where(partners[:, None] >= 0, later.centres[partners], surface.centres)
+            self._paired[key] = surface, Surface(moved, surface.triangles).centres
         self.arrival[part.vertices], reached = surface.laid_on(later, moved)
         reached[partners[partners >= 0]] = True
         return ~reached[later.piece]

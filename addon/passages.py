@@ -14,12 +14,14 @@ from ..solver.scene.motion import blend_matrices, turn_between
 from ..solver.scene.pieces import pieces_of
 from .courses import Course
 from .shapes import Shape, transformed
-from .steps import BRIEF, SUDDEN, Steps, sudden_spans
+from .steps import SUDDEN, Steps, sudden_spans
 
 _TOLERANCE_IN_CELLS = 0.2
 _WIDEST_TURN, _TURN_TOLERANCE = np.radians([45.0, 3.0])
 # A span is looked into at its golden section. At any simple fraction, a wheel could have made whole turns.
 _SECTION = (3 - 5**0.5) / 2
+# In frames. What takes longer than the first is a move, and nothing shorter than the second is looked into.
+_BRIEF = 1 / 8
 _INSTANT = 2.0**-10
 # An arc is off its chord by these shares of the chord's length when it spans 30 and 5 degrees.
 _ROUGH_ARC, _SMOOTH_ARC = 0.06, 0.01
@@ -69,6 +71,8 @@ class Passage:
         self._linear = max((start.matrix[:3, :3], end.matrix[:3, :3]), key=lambda linear: np.abs(linear).sum())
         self._seen = {start.frame: Pose.of(start), end.frame: Pose(end.frame, end.matrix, course.arrival)}
         self._kept = {start.frame, end.frame}
+        self.broken: set[float] = set()
+        """The starts of the spans that have a step in them, or may have."""
         self.steps: dict[str, Steps] = {}
         """Of the matrix and of the vertices, if they have any."""
 
@@ -99,7 +103,7 @@ class Passage:
         for name, (before, between, after) in self._points([early, middle, late]).items():
             expected = transformed(self._bounds, blend) if name == "matrix" else before + share * (after - before)
             chords = _distances(before, after)
-            allowed = self._tolerance + (span <= BRIEF) * _ROUGH_ARC * chords
+            allowed = self._tolerance + (span <= _BRIEF) * _ROUGH_ARC * chords
             if self._smooth and span > _FINEST_SMOOTH_SPAN:
                 allowed = np.minimum(allowed, 0.1 * self._tolerance + _SMOOTH_ARC * chords)
             off[name] = _distances(between, expected) * strictness > allowed
@@ -136,7 +140,7 @@ class Passage:
         poses, found = self._poses, self.steps
         frames, count = np.array([pose.frame for pose in poses]), len(poses) - 1
         for name, points in self._points(poses).items() if count > 1 else ():
-            spans = sudden_spans(frames, points, 2 * self._tolerance)
+            spans = sudden_spans(frames, np.isin(frames[:-1], list(self.broken)), points, 2 * self._tolerance)
             if not (spans < count).any():
                 continue
             if name == "matrix":
@@ -218,13 +222,15 @@ def explore(passages: list[Passage], look: Callable[[float, list[Passage]], None
             passage.keep(middle)
         for passage in wanted:
             passage.forget(middle)
-        if late - early <= BRIEF:
+        if late - early <= _BRIEF:
             doubtful = [passage for passage in curved if not passage.moves_on(early, middle, late)]
             curved = [passage for passage in curved if passage not in doubtful]
             if doubtful and (just_after := middle + instant) < late:
                 look(just_after, doubtful)
                 curved += [passage for passage in doubtful if passage.moves_on(early, middle, late, just_after)]
                 yield
+            for passage in doubtful:
+                passage.broken |= set() if passage in curved else {early, middle}
         if curved and late - early < 2 * instant:
             raise too_fast(curved[0].name, start)
         for span in ((early, middle), (middle, late)) if curved else ():
@@ -242,6 +248,7 @@ def explore(passages: list[Passage], look: Callable[[float, list[Passage]], None
         yield
         for passage in curved:
             passage.keep(end - instant)
+            passage.broken.add(end - instant)
         yield from refine(curved, start, middle, end - instant)
     for passage in curved:
         passage.find_steps()

@@ -8,18 +8,19 @@ import numpy as np
 from ..solver.scene.pieces import boxes_of
 from .surfaces import point_tree
 
-BRIEF = 1 / 8
-"""In frames. What takes longer than this is a move."""
 SUDDEN = 4
 """How many times faster than just before and after it a step is, at the least."""
 
 
-def sudden_spans(frames: np.ndarray, points: list[np.ndarray], least: float) -> np.ndarray:
-    """For each point, the first span between samples in which it steps by more than `least`, or the number of spans."""
+def sudden_spans(frames: np.ndarray, broken: np.ndarray, points: list[np.ndarray], least: float) -> np.ndarray:
+    """For each point, the first span between samples in which it steps by more than `least`, or the number of spans.
+
+    Only those spans count in which the motion was found to be `broken`.
+    """
     times = np.diff(frames)[:, None]
     lengths = np.array([np.linalg.norm(later - one, axis=1) for one, later in pairwise(points)])
     speeds = np.pad(lengths / times, ((1, 1), (0, 0)))
-    sudden = (times <= BRIEF) & (lengths > least) & (speeds[1:-1] > (SUDDEN - 1) * np.maximum(speeds[:-2], speeds[2:]))
+    sudden = broken[:, None] & (lengths > least) & (speeds[1:-1] > (SUDDEN - 1) * np.maximum(speeds[:-2], speeds[2:]))
     return np.where(sudden.any(axis=0), sudden.argmax(axis=0), len(times))
 
 
