@@ -1,0 +1,20 @@
+"""Motion between frames, as Debian's Blender exports it."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+from blender.remote import Blender, claims_in
+
+pytestmark = [pytest.mark.blender, pytest.mark.slow]
+
+
+@pytest.fixture(scope="module")
+def blender(desktop: Callable[..., Blender]) -> Iterator[Blender]:
+    with desktop("blender", "--background") as started:
+        yield started
+
+
+@pytest.mark.parametrize("claim", claims_in("motion"))
+def test_exported_motion(blender: Blender, claim: str, tmp_path: Path) -> None:
+    blender.call(claim, tmp_path)
