@@ -1,7 +1,7 @@
 """The objects of a scene in grid space, followed from frame to frame. No kernels."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from .bodies import Body, Samples, prepare, sample
 from .emission import Source
 from .interiors import Interior
 from .space import Space
+from .vessels import gliding
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Obstacle:
         return np.vstack([rows, np.column_stack([shells.sheets, np.tile([1, 0], (len(shells.sheets), 1))])])
 
 
+@dataclass(frozen=True)
+class Seam:
+    """A collider that jumps at the end of a frame, or gets another mesh."""
+
+    before: Obstacle
+    after: Obstacle
+
+
 def _keys(items: tuple[SceneObject, ...]) -> list[str]:
     """Names for checkpoints, by which an object is found again after others have been added or removed."""
     names = [item.name for item in items]
@@ -50,7 +59,8 @@ def _keys(items: tuple[SceneObject, ...]) -> list[str]:
 class Objects:
     def __init__(self, scene: Scene) -> None:
         self.space = Space.of(scene.domain)
-        self.sources = [Source(self.space, liquid=scene.domain.solver != "gas") for _ in scene.emitter]
+        self._liquid = scene.domain.solver != "gas"
+        self.sources = [Source(self.space, liquid=self._liquid) for _ in scene.emitter]
         self.obstacles: list[Obstacle] = []
         """The colliders that act in this frame."""
         self.outflows: dict[int, Body] = {}
@@ -60,6 +70,8 @@ class Objects:
         self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
         self._bodies: dict[tuple[type, int, bool], Body] = {}
+        self._colliders: tuple[ColliderInput, ...] = ()
+        self._seams: list[Seam] | None = []
 
     @timed("geometry")
     def begin_frame(self, inputs: FrameInputs) -> None:
@@ -67,29 +79,37 @@ class Objects:
         for number, (source, emitter) in enumerate(zip(self.sources, inputs.emitters, strict=True)):
             source.begin_frame(emitter, self._follow(number, emitter), gravity, inputs.mesh_duration)
 
-        @cache
-        def emitters() -> list[Samples]:
-            return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
-
-        self.obstacles = []
-        for number, (interior, collider) in enumerate(zip(self._interiors, inputs.colliders, strict=True)):
-            body = self._follow(number, collider)
-            signs = interior.signs(body, collider.interior, emitters)
-            if collider.enabled and len(body.kept):
-                self.obstacles.append(
-                    Obstacle(
-                        collider.name,
-                        number,
-                        self._collider_keys[number],
-                        collider.friction,
-                        collider.density,
-                        body,
-                        signs,
-                    )
-                )
+        self._colliders, self._seams = inputs.colliders, None if inputs.duration else []
+        self._emitter_samples = cache(self._sample_emitters)
+        obstacles = [self._obstacle(number, collider) for number, collider in enumerate(inputs.colliders)]
+        self.obstacles = [one for one in obstacles if inputs.colliders[one.number].enabled and len(one.body.kept)]
         self.outflows = {
             number: self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled
         }
+
+    @timed("geometry")
+    def seams(self) -> list[Seam]:
+        """Those at the end of this frame. The meshes that are made ready here serve the next frame too."""
+        if self._seams is None:
+            self._seams = []
+            for obstacle in self.obstacles:
+                collider = self._colliders[obstacle.number]
+                if (mesh := collider.mesh.successor or collider.mesh.landing) and not collider.density:
+                    after = self._obstacle(obstacle.number, replace(collider, mesh=mesh))
+                    self._seams.append(Seam(obstacle, after))
+        return self._seams
+
+    def _sample_emitters(self) -> list[Samples]:
+        return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
+
+    def _obstacle(self, number: int, collider: ColliderInput) -> Obstacle:
+        body, key = self._follow(number, collider), self._collider_keys[number]
+        signs = self._interiors[number].signs(body, collider.interior, self._emitter_samples)
+        obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs)
+        if self._liquid or not (body.mesh.landing and len(body.kept)):
+            return obstacle
+        rows = obstacle.rows
+        return replace(obstacle, body=gliding(body, rows[rows[:, 4] == 1, :3]))
 
     def save(self) -> dict[str, np.ndarray]:
         emitters = zip(self._emitter_keys, self.sources, self.emitted, strict=True)

@@ -94,7 +94,7 @@ class MovingMesh:
     def rests_as(self, other: "MovingMesh") -> bool:
         """Whether this mesh stays throughout as `other` starts."""
         return (
-            not self.free
+            not (self.free or self.landing or self.successor)
             and self.triangles is other.triangles
             and all(vertices is other.vertices[0] for vertices in self.vertices)
             and all(np.array_equal(matrix, other.matrices[0]) for matrix in self.matrices)
