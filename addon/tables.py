@@ -7,6 +7,7 @@ import bpy
 
 from ..solver.scene import settings
 from ..solver.scene.settings import KEYED, Choice, about
+from . import overrides
 
 # The exporter takes these from the object itself.
 _FROM_OBJECT = {"name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"}
@@ -60,6 +61,7 @@ def choices(setting: Field[Any]) -> list[Choice]:
 
 def tag_owner(group: Any, _context: bpy.types.Context) -> None:
     """Blender does not count a script's change to an add-on's property as a change to the scene."""
+    overrides.prepare(group.id_data)
     group.id_data.update_tag(refresh={"OBJECT"})
 
 
