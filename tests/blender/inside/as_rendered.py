@@ -100,7 +100,9 @@ def with_nodes(obj: Any) -> tuple[Any, Any]:
 
 def finer_in_renders(nodes: Any, mesh: Any) -> Any:
     finer = nodes.output("GeometryNodeSubdivideMesh", mesh)
-    return nodes.output("GeometryNodeSwitch", nodes.output("GeometryNodeIsViewport"), finer, mesh)
+    return nodes.output(
+        "GeometryNodeSwitch", nodes.output("GeometryNodeIsViewport"), finer, mesh, input_type="GEOMETRY"
+    )
 
 
 def gathered(name: str, *objects: Any) -> Any:
@@ -226,7 +228,8 @@ def test_an_override_keeps_its_role_and_settings(folder: Path) -> None:
     asset.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
     tap = scene.objects["Tap"].spindrift
     tap.role, tap.emitter.velocity, scene.objects["Tank"].spindrift.domain.use_scene_frames = "EMITTER", (1, 2, 3), True
-    reopen(save(folder / "shot.blend"))
+    for _ in range(2):
+        reopen(save(folder / "shot.blend"))
     domain = bpy.context.scene.objects["Tank"]
     exported = Exported(domain, folder)
     assert exported.tables["Tap"]["velocity"] == [1, 2, 3] and len(exported.samples("Tap")[1]) == 3 * 192
