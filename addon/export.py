@@ -37,18 +37,18 @@ def export_job(
             domain, [path[-1] for path in paths], unused, can_be_painted=members.fluid(domain) == "gas"
         )
     warnings += [*forces.warnings(view_layer, domain), *unused]
-    timeline, now = Timeline(scene, view_layer), (scene.frame_current, scene.frame_subframe)
+    timeline, frames = Timeline(scene, view_layer), members.frames(domain)
     try:
         with Changes() as changes:
             objects = stand_ins.cast(changes, paths)
             needed = [*members.with_role(view_layer, "DOMAIN"), *objects, *forces.acting(view_layer, domain)]
-            for _ in timeline.borrow(changes, needed, members.frames(domain)):
+            for _ in timeline.borrow(changes, needed, frames):
                 yield 0.0
             job = yield from _read_job(timeline, view_layer, domain, objects, folder, warnings)
-        for _ in timeline.refill():
+        for _ in timeline.refill(frames):
             yield 1.0
     finally:
-        scene.frame_set(now[0], subframe=now[1])
+        timeline.go_back()
     folder.job.parent.mkdir(parents=True, exist_ok=True)
     with replacing(folder.job) as file:
         file.write(json.dumps(job, indent=1).encode())
@@ -70,7 +70,7 @@ def _read_job(
     checks.require_size(domain, box)
     checks.require_image_frames(domain, box)
     warnings += checks.remapped_images(scene, domain, box)
-    job, contents = _settings(scene, domain, box), left_out.Contents(objects)
+    job, contents = _settings(scene, domain, box), left_out.Contents(view_layer, objects)
     elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
     cell_size = box.size.max() / options.resolution
     tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]

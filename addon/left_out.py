@@ -7,6 +7,8 @@ import bpy
 
 from . import members
 from .members import label
+from .render_settings import dependencies
+from .shapes import may_instance
 
 _NO_SURFACE = {
     "POINTCLOUD": "points",
@@ -56,15 +58,16 @@ def faceless(obj: bpy.types.Object, kinds: Collection[str] = ()) -> str:
 class Contents:
     """What the objects of a bake consist of besides faces, and which roleless objects scatter them."""
 
-    def __init__(self, objects: list[bpy.types.Object]) -> None:
-        self._objects = set(objects)
+    def __init__(self, view_layer: bpy.types.ViewLayer, objects: list[bpy.types.Object]) -> None:
+        self._objects, self._sources = set(objects), set(map(members.source_of, objects))
+        others = (obj for obj in members.everything(view_layer) if obj.spindrift.role == "NONE" and may_instance(obj))
+        self._has_instances = any(map(may_instance, objects)) or not self._sources.isdisjoint(dependencies(others))
         self._kinds: dict[bpy.types.Object, set[str]] = defaultdict(set)
         self._scattered: set[tuple[str, str]] = set()
 
     def look(self, depsgraph: bpy.types.Depsgraph) -> None:
         """Take note of the present frame."""
-        sources = {members.source_of(obj) for obj in self._objects}
-        for instance in depsgraph.object_instances:
+        for instance in depsgraph.object_instances if self._has_instances else ():
             if not instance.is_instance:
                 continue
             parent, shown = instance.parent.original, instance.object
@@ -73,7 +76,7 @@ class Contents:
                     self._kinds[parent].add(shown.type)
             elif parent.spindrift.role == "NONE" and parent.instance_type != "COLLECTION":
                 source = instance.instance_object.original
-                if source in sources and source != parent:
+                if source in self._sources and source != parent:
                     self._scattered.add((label(source), parent.name))
 
     def faceless(self, obj: bpy.types.Object) -> str:

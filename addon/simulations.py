@@ -104,6 +104,12 @@ class Simulations:
         starts = [*(start for start, _ in self.zones.values()), *(self._starts[cache] for cache in self._filled)]
         return range(math.floor(min(starts) / self._frame_length + 1e-6), last + 1) if starts else range(0)
 
+    def drop_inexact(self) -> None:
+        """A jump ahead is simulated as one step, and playback would blend towards it. Have such caches start anew."""
+        for cache in self._filled:
+            if cache.is_frame_skip:
+                cache.frame_step = cache.frame_step
+
     def lock_caches(self, changes: Changes) -> bool:
         """Returns whether all are locked."""
         is_locked = True

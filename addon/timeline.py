@@ -24,7 +24,12 @@ class Timeline:
         self.reshaped: set[int] = set()
         self._view_layer = view_layer
         self._restless: set[int] = set()
-        self._refill: Iterator[None] = iter(())
+        self._now = scene.frame_current, scene.frame_subframe
+        present = render_settings.dependencies(members.everything(view_layer))
+        self._simulations = simulations.Simulations(
+            view_layer, {obj for obj in present if isinstance(obj, bpy.types.Object)}
+        )
+        self._has_changed = False
 
     def go_to(self, frame: float) -> None:
         """Any moment of the frames that were borrowed, in any order."""
@@ -53,9 +58,8 @@ class Timeline:
         scene, shown = self.scene, {*objects, *map(members.source_of, objects)}
         blocks = render_settings.dependencies(obj for obj in objects if obj.spindrift.role != "DOMAIN")
         involved = {block for block in blocks if isinstance(block, bpy.types.Object)}
-        present = render_settings.dependencies(members.everything(self._view_layer))
-        found = simulations.Simulations(self._view_layer, {obj for obj in present if isinstance(obj, bpy.types.Object)})
-        planned = render_settings.as_rendered(scene, blocks, shown)
+        found, planned = self._simulations, render_settings.as_rendered(scene, blocks, shown)
+        self._has_changed = bool(planned)
         asleep = {obj for obj in involved if self._simulates_only_in_renders(obj, obj in shown)}
         if any(change.value == "hide_viewport" for change in planned):
             # Blender reports no update of an instancer when one of its objects is keyed to appear.
@@ -67,6 +71,7 @@ class Timeline:
         for zone in found.zones:
             changes.set(zone.id_data, "use_simulation_cache", True)
         if found.zones or self.is_scripted() or any(obj.rigid_body or simulations.simulating(obj) for obj in involved):
+            found.drop_inexact()
             yield from self._play(found.frames_to(frames[-1]))
 
         is_locked = found.lock_caches(changes)
@@ -78,11 +83,15 @@ class Timeline:
         self._reveal(changes, shown - asleep)
         if not is_locked:
             yield from self._play(found.frames_to(frames[-1]))
-        self._refill = found.refill(frames[-1], bool(planned))
 
-    def refill(self) -> Iterator[None]:
+    def refill(self, frames: range) -> Iterator[None]:
         """Once the changes are undone, give the artist's caches back what those have cost them."""
-        return self._refill
+        return self._simulations.refill(frames[-1], self._has_changed)
+
+    def go_back(self) -> None:
+        """To the artist's frame."""
+        self.scene.frame_set(self._now[0], subframe=self._now[1])
+        self._simulations.drop_inexact()
 
     def _play(self, frames: range) -> Iterator[None]:
         for frame in frames:

@@ -410,7 +410,7 @@ def test_the_fingerprint_follows_edits_and_nothing_else(folder: Path) -> None:
         lambda: setattr(domain.spindrift.domain, "resolution", 20),
         lambda: setattr(domain.spindrift.domain.walls, "x_max", "OPEN"),
         lambda: setattr(emitter, "velocity", (1, 0, 0)),
-        lambda: setattr(smooth, "levels", 2),
+        lambda: setattr(smooth, "render_levels", 3),
         lambda: setattr(rock.data.vertices[0], "co", (0, 0, 0)),
         lambda: key(rock.parent, "location", {3: (0.3, 0, 0)}),
         lambda: setattr(bpy.context.scene.render, "fps", 30),

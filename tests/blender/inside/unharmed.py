@@ -117,16 +117,19 @@ def assert_unharmed(build: Callable[[str], None], folder: Path) -> None:
         assert np.abs(plain[-1] - plain[0]).max() > 0.01, "it is simulated"
         in_render = rendered(["Simulated", "Ball"], LAST)
 
-        exported = Exported(reopen(path), folder)
-        for name in in_render.keys() & exported.tables.keys():
-            assert_same(recorded(exported, name, LAST), in_render[name], name)
-        assert np.array_equal(play(), plain), (role, "after an export")
-
         domain = reopen(path)
         play()
         bpy.context.scene.frame_set(3)
         Exported(domain, folder)
         assert np.array_equal(shown(LAST), plain[LAST - 2]), (role, "a played cache is kept")
+
+        for frame in (40, 1):
+            domain = reopen(path)
+            bpy.context.scene.frame_set(frame)
+            exported = Exported(domain, folder)
+            assert np.array_equal(play(), plain), (role, "after an export at frame", frame)
+            for name in in_render.keys() & exported.tables.keys():
+                assert_same(recorded(exported, name, LAST), in_render[name], name, frame)
 
         for steps in (3, exported.steps - 3):
             domain, job = reopen(path), module("solver.cache.folder").BakeFolder(folder / f"{role} {steps}")
