@@ -55,19 +55,15 @@ def paths(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[Pat
 
 
 def roles_in(instancer: bpy.types.Object, known: dict[bpy.types.Collection, list[Path]] | None = None) -> list[Path]:
-    """The paths from an instancer's collection.
-
-    A floating instance is one body, and has none. Nor has a collection that holds a domain, and so a fluid of its own.
-    """
+    """The paths from an instancer's collection. A floating instance is one body, and has none."""
     collection = instancer.instance_collection if instancer.instance_type == "COLLECTION" else None
     if collection is None or is_floating(instancer):
         return []
     known = {} if known is None else known
     if collection not in known:
         known[collection], objects = [], list(collection.all_objects)
-        if not any(obj.spindrift.role == "DOMAIN" for obj in objects):
-            own = [(obj,) for obj in objects if obj.spindrift.role in TABLES]
-            known[collection] = [*own, *((obj, *path) for obj in objects for path in roles_in(obj, known))]
+        own = [(obj,) for obj in objects if obj.spindrift.role in TABLES]
+        known[collection] = [*own, *((obj, *path) for obj in objects for path in roles_in(obj, known))]
     return known[collection]
 
 
