@@ -13,6 +13,7 @@ import bpy
 from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError, SpindriftError
 from . import ascii_paths, claims, floating, members, playback, result
+from .fingerprint import VERSION
 
 
 @dataclass
@@ -28,6 +29,8 @@ class OpenFile:
     """Bakes that the file was opened or saved with."""
     recoverable: dict[int, Path] = field(default_factory=dict)
     """For each domain, a bake that was made after the file was last saved."""
+    adopted: dict[Path, str] = field(default_factory=dict)
+    """For bakes whose own fingerprint is of another version: that of the scene as it was opened."""
 
 
 open_file = OpenFile()
@@ -59,6 +62,11 @@ def read_record(bake: Path) -> BakeRecord | None:
 def finished_frames(bake: Path) -> list[int]:
     record = read_record(bake)
     return record.frames if record else []
+
+
+def fingerprint_of(bake: Path, claim: claims.Claim | None) -> str:
+    """The one to compare the scene's with, if there is one."""
+    return claim.fingerprint if claim and claim.blender == VERSION else open_file.adopted.get(bake, "")
 
 
 def this_file(bake: Path) -> str:

@@ -14,7 +14,7 @@ from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError, SpindriftError
 from . import bakes, claims, members, result, revisions
 from .export import export_job
-from .fingerprint import Parts, fingerprint
+from .fingerprint import VERSION, Parts, fingerprint
 from .process import SolverProcess
 
 _POLL_SECONDS = 0.25
@@ -91,8 +91,8 @@ def rebuild(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy
     with _new_run(domain, (record.frames[0], record.frames[-1]), source) as run:
         run.least_frames = run.frame_count
         revisions.write_rebuilding_job(domain, source, run.folder)
-        if before and before.blender == bpy.app.version_string and before.fingerprint:
-            digest = Parts.of(before.fingerprint)._replace(finish=finish)
+        if before and (baked_with := bakes.fingerprint_of(source, before)):
+            digest = Parts.of(baked_with)._replace(finish=finish)
             _claim(run, domain, before.metres_per_unit, str(digest), before.warnings)
         else:
             _claim(run, domain, before.metres_per_unit if before else members.metres_per_unit(scene), "", [])
@@ -142,8 +142,8 @@ def _new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | N
 
 
 def _claim(run: Run, domain: bpy.types.Object, metres_per_unit: float, digest: str, warnings: list[str]) -> None:
-    maker, version = bakes.this_file(run.folder.path), bpy.app.version_string
-    claim = claims.Claim(maker, domain.name, time.time(), metres_per_unit, digest, version, warnings)
+    maker = bakes.this_file(run.folder.path)
+    claim = claims.Claim(maker, domain.name, time.time(), metres_per_unit, digest, VERSION, warnings)
     claims.write(run.folder.path, replace(claim, least_frames=run.least_frames))
 
 
@@ -201,10 +201,14 @@ def stop_all() -> None:
         bpy.app.timers.unregister(poll)
 
 
+def is_scene_busy() -> bool:
+    """A render reads the scene from another thread, and an export has borrowed it."""
+    return bpy.app.is_job_running("RENDER") or not all(run.process for run in runs.values())
+
+
 def poll() -> float | None:
     """A timer, and not a modal operator, because Blender does not autosave while one of those runs."""
-    # A render reads the scene from another thread, and an export has borrowed it.
-    if not bpy.app.is_job_running("RENDER") and all(run.process for run in runs.values()):
+    if not is_scene_busy():
         for uid, run in list(runs.items()):
             _follow(uid, run)
         redraw()

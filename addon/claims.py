@@ -20,7 +20,7 @@ class Claim:
     metres_per_unit: float
     fingerprint: str
     blender: str
-    """Fingerprints compare only within one version of Blender."""
+    """The version of the fingerprint, which starts with that of Blender."""
     warnings: list[str] = field(default_factory=list)
     saved_in: list[str] = field(default_factory=list)
     """The files that showed the bake when they were last saved."""

@@ -53,7 +53,7 @@ class DomainOperator(bpy.types.Operator):
         baking.wait(domain.session_uid)
         if error := baking.errors.get(domain.session_uid):
             return self.fail(domain, error)
-        bake = status.of_bake(context, domain)
+        bake = status.of_bake(context, domain, wait=False)
         changes = [
             f"{span.reason}. {span.device} took over at frame {span.first}" for span in bake.spans if span.reason
         ]

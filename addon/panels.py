@@ -217,7 +217,7 @@ def _what_changed(domain: bpy.types.Object, bake: status.BakeStatus) -> str:
 
 
 def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object) -> None:
-    survey, bake = status.survey(context, domain), status.of_bake(context, domain)
+    survey, bake = status.survey(context, domain), status.of_bake(context, domain, wait=False)
     row = layout.row(align=True)
     row.scale_y = 1.4
     row.operator("spindrift.bake", icon="PHYSICS")

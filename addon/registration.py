@@ -18,6 +18,7 @@ from . import (
     quick_effects,
     saving,
     scene_presets,
+    staleness,
     status,
 )
 from .live import registration as live
@@ -45,10 +46,10 @@ _HANDLERS: list[tuple[str, Any]] = [
         ("save_post_fail", lambda *_: saving.restore_paths()),
         ("depsgraph_update_post", lambda _scene, depsgraph: bakes.after_update(depsgraph)),
         *((event, lambda *_: bakes.after_undo()) for event in ("undo_post", "redo_post")),
-        *(
-            (event, lambda *_: status.forget())
-            for event in ("load_post", "undo_post", "redo_post", "depsgraph_update_post")
-        ),
+        *((event, lambda *_: status.forget()) for event in ("load_pre", "load_post", "undo_post", "redo_post")),
+        ("depsgraph_update_post", lambda _scene, depsgraph: status.forget(depsgraph)),
+        ("load_post", lambda *_: staleness.after_load()),
+        ("save_post", lambda *_: staleness.after_save()),
     )
 ]
 
@@ -69,6 +70,7 @@ def register() -> None:
 def unregister() -> None:
     live.unregister()
     baking.stop_all()
+    staleness.stop()
     doctor.stop()
     for event, handler in _HANDLERS:
         getattr(bpy.app.handlers, event).remove(handler)

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ..solver.cache.folder import BakeFolder, BakeRecord, DeviceSpan
-from . import bakes, baking, checks, claims, compat, floating, members, result
-from .fingerprint import Parts, fingerprint
+from . import bakes, baking, checks, claims, compat, floating, members, result, staleness
+from .fingerprint.outside import forget_images
 
 _known: dict[tuple[Any, ...], Any] = {}
 
@@ -27,8 +27,12 @@ class BakeStatus:
         return bool(self.changes)
 
 
-def forget() -> None:
+def forget(depsgraph: bpy.types.Depsgraph | None = None) -> None:
+    """After an update, or with none after anything at all."""
     _known.clear()
+    staleness.forget()
+    if depsgraph is None or depsgraph.id_type_updated("IMAGE"):
+        forget_images()
 
 
 def _remembered(look: Any, context: bpy.types.Context, domain: bpy.types.Object) -> Any:
@@ -52,7 +56,8 @@ def _fluids(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, obj: bpy.ty
     return {members.fluid(domain) for domain in checks.domains_of(scene, view_layer, obj)} or {"liquid"}
 
 
-def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
+def of_bake(context: bpy.types.Context, domain: bpy.types.Object, wait: bool = True) -> BakeStatus:
+    """Without `wait` it returns at once, with the changes that are known so far."""
     bake = bakes.current(domain)
     if bake is None:
         return BakeStatus()
@@ -64,9 +69,8 @@ def of_bake(context: bpy.types.Context, domain: bpy.types.Object) -> BakeStatus:
     )
     status.warnings += floating.warnings(result.own_tree(domain), record)
     status.warnings += _volume_errors(context, result.own_object(domain), bake)
-    if claim and claim.fingerprint and claim.blender == bpy.app.version_string:
-        before, now = Parts.of(claim.fingerprint), Parts.of(_remembered(fingerprint, context, domain))
-        status.changes = {name for name in Parts._fields if getattr(before, name) != getattr(now, name)}
+    if before := bakes.fingerprint_of(bake, claim):
+        status.changes = staleness.since(context, domain, bake, before, wait)
     return status
 
 

@@ -15,6 +15,6 @@ def blender(desktop: Callable[..., Blender]) -> Iterator[Blender]:
         yield started
 
 
-@pytest.mark.parametrize("claim", claims_in("keeping"))
+@pytest.mark.parametrize("claim", [*claims_in("keeping"), *claims_in("noticing")])
 def test_in_the_desktop_blender(blender: Blender, claim: str, tmp_path: Path) -> None:
     blender.call(claim, tmp_path)
