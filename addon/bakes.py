@@ -64,6 +64,12 @@ def finished_frames(bake: Path) -> list[int]:
     return record.frames if record else []
 
 
+def new_claim(scene: bpy.types.Scene) -> claims.Claim:
+    """With no maker yet, for a bake in the scene's units of length and time."""
+    scale, frame_length = members.metres_per_unit(scene), members.frame_length(scene)
+    return claims.Claim("", "", time.time(), scale, "", VERSION, frame_length=frame_length)
+
+
 def fingerprint_of(bake: Path, claim: claims.Claim | None) -> str:
     """The one to compare the scene's with, if there is one."""
     return claim.fingerprint if claim and claim.blender == VERSION else open_file.adopted.get(bake, "")
@@ -134,6 +140,7 @@ def _point(domain: bpy.types.Object, bake: Path | None) -> None:
     if tree := result.ensure(domain, baked, scale) if bake else result.own_tree(domain):
         travels = bake and is_relative(domain) and bake.parent != waiting_room()
         playback.set_folder(tree, bake, bpy.data.filepath if travels else "")
+        playback.set_frame_length(tree, claim.frame_length if claim else members.frame_length(domain.users_scene[0]))
         playback.set_frames(tree, record.frames if record else [])
         playback.set_unit_scale(tree, scale)
         result.show_parts(domain, bake, record)
@@ -165,7 +172,7 @@ def attach(domain: bpy.types.Object, bake: Path) -> None:
     claim = claims.read(bake)
     if not (claim and claim.domain):
         # Find Missing Files knows a bake by its claim's name.
-        claim = claims.Claim("", "", time.time(), members.metres_per_unit(domain.users_scene[0]), "", "")
+        claim = new_claim(domain.users_scene[0])
     # What cannot be written to cannot be deleted either.
     with suppress(OSError):
         claims.write(bake, replace(claim, made_by=""))

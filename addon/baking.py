@@ -78,7 +78,7 @@ def bake(
                 yield
         if checkpoint is not None:
             run.least_frames = checkpoint - options.frame_start + 2
-        _claim(run, domain, members.metres_per_unit(scene), digest, warnings)
+        _claim(run, domain, bakes.new_claim(scene), digest, warnings)
         _start(run, options=["--continue-from", str(source), "--at", str(checkpoint)] if source else [])
 
 
@@ -86,16 +86,14 @@ def rebuild(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy
     """Start making the surface and the whitewater anew, from the particles and the geometry of the domain's bake."""
     source, record = revisions.to_rebuild(domain)
     view_layer.update()
-    before = claims.read(source)
+    before = claims.read(source) or bakes.new_claim(scene)
     finish = Parts.of(fingerprint(scene, view_layer, domain)).finish
     with _new_run(domain, (record.frames[0], record.frames[-1]), source) as run:
         run.least_frames = run.frame_count
         revisions.write_rebuilding_job(domain, source, run.folder)
-        if before and (baked_with := bakes.fingerprint_of(source, before)):
-            digest = Parts.of(baked_with)._replace(finish=finish)
-            _claim(run, domain, before.metres_per_unit, str(digest), before.warnings)
-        else:
-            _claim(run, domain, before.metres_per_unit if before else members.metres_per_unit(scene), "", [])
+        baked_with = bakes.fingerprint_of(source, before)
+        digest = baked_with and str(Parts.of(baked_with)._replace(finish=finish))
+        _claim(run, domain, before, digest, before.warnings)
         _start(run, options=["--rebuild-from", str(source)])
 
 
@@ -141,10 +139,11 @@ def _new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | N
             bakes.discard(folder.path)
 
 
-def _claim(run: Run, domain: bpy.types.Object, metres_per_unit: float, digest: str, warnings: list[str]) -> None:
+def _claim(run: Run, domain: bpy.types.Object, like: claims.Claim, digest: str, warnings: list[str]) -> None:
+    """The bake has the units of length and time that `like` has."""
     maker = bakes.this_file(run.folder.path)
-    claim = claims.Claim(maker, domain.name, time.time(), metres_per_unit, digest, VERSION, warnings)
-    claims.write(run.folder.path, replace(claim, least_frames=run.least_frames))
+    claim = claims.Claim(maker, domain.name, time.time(), like.metres_per_unit, digest, VERSION, warnings)
+    claims.write(run.folder.path, replace(claim, least_frames=run.least_frames, frame_length=like.frame_length))
 
 
 def resumable(domain: bpy.types.Object) -> Path | None:

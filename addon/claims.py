@@ -28,6 +28,8 @@ class Claim:
     """How many frames the bake needs to be worth more than the one that it was made from."""
     replaced_in: list[str] = field(default_factory=list)
     """The files that were saved with the bake, and later without."""
+    frame_length: float = 1.0
+    """The frames of animation in each of the bake's, by the scene's Time Remapping."""
 
     @property
     def was_saved(self) -> bool:

@@ -10,7 +10,7 @@ import bpy
 from ..solver.cache.folder import BakeFolder, BakeRecord
 from ..solver.errors import InputError
 from ..solver.scene.settings import FINISH
-from . import bakes, checks, members, result
+from . import bakes, checks, claims, members, result
 from .members import label
 
 
@@ -31,6 +31,8 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
         "Resolution": (options.resolution, baked["resolution"]),
         "Frame Start": (options.frame_start, record.frames[0]),
     }
+    if claim := claims.read(bake):
+        fixed["Time Remapping"] = members.frame_length(domain.users_scene[0]), claim.frame_length
     if options.solver == "FLIP":
         fixed["Motion"] = options.liquid.transfer.lower(), record.settings["liquid"]["transfer"]
     elif options.solver == "GAS":
