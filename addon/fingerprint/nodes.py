@@ -33,7 +33,7 @@ def describe(reader: Reader, tree: bpy.types.NodeTree) -> None:
 def _is_end(node: bpy.types.Node) -> bool:
     """A zone's input acts on its output with no link between them."""
     is_output = node.bl_idname == "NodeGroupOutput" and node.is_active_output
-    return bool(is_output or node.bl_idname == "TextureNodeOutput" or getattr(node, "paired_output", None))
+    return bool(is_output or node.bl_idname == "TextureNodeOutput" or "paired_output" in node.bl_rna.properties)
 
 
 def _before_reroutes(socket: Any, sources: dict[Any, list[Any]]) -> list[Any]:
