@@ -12,6 +12,7 @@ from . import (
     doctor,
     liquid_presets,
     operators,
+    overrides,
     panels,
     preferences,
     properties,
@@ -40,6 +41,7 @@ _HANDLERS: list[tuple[str, Any]] = [
     (event, persistent(handler))
     for event, handler in (
         ("load_pre", lambda *_: baking.stop_all()),
+        *((event, lambda *_: overrides.prepare_all()) for event in ("load_post", "save_pre")),
         ("load_post", lambda *_: bakes.after_load()),
         ("save_pre", lambda target, *_: saving.before_save(target)),
         ("save_post", lambda target, *_: saving.after_save(target)),
