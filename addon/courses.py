@@ -57,8 +57,13 @@ class Course:
         self._numbers: np.ndarray | None = None
         self._paired: dict[Hashable, tuple[Surface, np.ndarray]] = {}
         """The parts that were followed by their shape alone, and where the centres of their pieces went."""
+        self._as_foretold = False
+        """Whether the vertices go much as their velocity says, so that a step between the two frames is no cut."""
         self._stepped = np.zeros(len(start.vertices), bool)
         if end.has_faces_of(start):
+            moves, velocities = end.vertices - start.vertices, start.velocities.items()
+            misses = [np.abs(moves[start.parts[key].vertices] - seconds * own).sum() for key, own in velocities]
+            self._as_foretold = len(misses) == len(start.parts) and sum(misses) < np.abs(moves).sum()
             return
         self._numbers, rebuilt = _match(start, end)
         matched = self._numbers >= 0
@@ -115,6 +120,8 @@ class Course:
         """The start's vertices, as a shape shows them at a share of the frame."""
         start = self._start
         if self._numbers is None and shape.has_faces_of(start):
+            if self._as_foretold and (shape is start or np.array_equal(shape.vertices, self.arrival)):
+                return start.vertices + np.float32(share) * (self.arrival - start.vertices)
             return shape.vertices
         self._find_steps(shape, share)
         vertices = start.vertices + np.float32(share) * (self.arrival - start.vertices) * ~self._stepped[:, None]

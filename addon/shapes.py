@@ -27,10 +27,14 @@ class Mesh:
     """Its attributes of these names."""
 
     @cached_property
+    def census(self) -> tuple[int, ...]:
+        """Equal for meshes that have the same vertices, and as many triangles."""
+        return len(self.vertices), len(self.triangles), 0 if self.ids is None else zlib.crc32(self.ids.data)
+
+    @cached_property
     def layout(self) -> tuple[int, ...]:
         """Equal for meshes that have the same vertices in the same faces, wherever these are."""
-        ids = 0 if self.ids is None else zlib.crc32(self.ids.data)
-        return len(self.vertices), len(self.triangles), zlib.crc32(self.corners.data), ids
+        return *self.census, zlib.crc32(self.corners.data)
 
 
 class Part(NamedTuple):
@@ -74,8 +78,8 @@ class Shape:
 
     def _is_recut(self, earlier: "Shape") -> bool:
         """Whether only the order of the faces or their diagonals differ, as a Triangulate modifier has it."""
-        sizes = [[(key, part.vertices, part.triangles) for key, part in one.parts.items()] for one in (self, earlier)]
-        return sizes[0] == sizes[1] and is_recut(earlier.vertices, earlier.triangles, self.vertices, self.triangles)
+        own, other = ([(key, part.mesh.census) for key, part in one.parts.items()] for one in (self, earlier))
+        return own == other and is_recut(earlier.vertices, earlier.triangles, self.vertices, self.triangles)
 
 
 def box_corners(points: np.ndarray) -> np.ndarray:

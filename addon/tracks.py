@@ -12,7 +12,7 @@ from ..solver.scene.limits import check_triangles
 from ..solver.scene.recording import RecordingWriter
 from .box import Box
 from .courses import Course
-from .members import TABLES, frame_rate, label, metres_per_unit, role_settings
+from .members import TABLES, frame_length, frame_rate, label, metres_per_unit, role_settings
 from .passages import Passage, Pose, Sample, explore
 from .shapes import box_corners, may_instance, read_shape, transformed, world_matrix
 from .steps import Steps
@@ -68,7 +68,8 @@ class Track:
     def begin_passage(self, start: Sample, end: Sample) -> Passage:
         """The way to the sample that is added next."""
         before = self._passages[-1].course if self._passages else None
-        course = Course(start.shape, end.shape, 1 / frame_rate(self._timeline.scene), before)
+        scene = self._timeline.scene
+        course = Course(start.shape, end.shape, frame_length(scene) / frame_rate(scene), before)
         smooth = self.obj.spindrift.role == "EMITTER"
         self._passages.append(Passage(label(self.obj), start, end, course, self._cell_size, smooth=smooth))
         return self._passages[-1]
