@@ -25,7 +25,9 @@ _BRIEF = 1 / 8
 _INSTANT = 2.0**-10
 # An arc is off its chord by these shares of the chord's length when it spans 30 and 5 degrees.
 _ROUGH_ARC, _SMOOTH_ARC = 0.06, 0.01
-_FINEST_SMOOTH_SPAN = 1 / 32
+# A sample of the vertices costs a whole mesh, and among many particles some are always bouncing.
+_FINEST_SMOOTH_SPAN = {"matrix": 1 / 32, "vertices": _BRIEF}
+_SLACK_WHEN_BRIEF = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ class Passage:
             found["vertices"] = [pose.vertices @ self._linear.T for pose in poses]
         return found
 
-    def _off_course(self, early: Pose, middle: Pose, late: Pose, strictness: float = 1.0) -> dict[str, np.ndarray]:
+    def _off_course(self, early: Pose, middle: Pose, late: Pose, slack: float = 1.0) -> dict[str, np.ndarray]:
         """Which of the `_points` the solver would misplace if it had only the outer poses."""
         span = late.frame - early.frame
         share = (middle.frame - early.frame) / span
@@ -103,10 +105,10 @@ class Passage:
         for name, (before, between, after) in self._points([early, middle, late]).items():
             expected = transformed(self._bounds, blend) if name == "matrix" else before + share * (after - before)
             chords = _distances(before, after)
-            allowed = self._tolerance + (span <= _BRIEF) * _ROUGH_ARC * chords
-            if self._smooth and span > _FINEST_SMOOTH_SPAN:
+            allowed = slack * self._tolerance + min(slack, 1) * (span <= _BRIEF) * _ROUGH_ARC * chords
+            if self._smooth and span > _FINEST_SMOOTH_SPAN[name]:
                 allowed = np.minimum(allowed, 0.1 * self._tolerance + _SMOOTH_ARC * chords)
-            off[name] = _distances(between, expected) * strictness > allowed
+            off[name] = _distances(between, expected) > allowed
         if _angle(early.matrix, late.matrix) > _WIDEST_TURN or _angle(blend, middle.matrix) > _TURN_TOLERANCE:
             off["matrix"][:] = True
         return off
@@ -124,7 +126,7 @@ class Passage:
         frames = [early, middle, late] if just_after is None else [early, middle, late, just_after]
         poses = [self._seen[frame] for frame in frames]
         points = self._points(poses)
-        for name, off in self._off_course(poses[0], poses[1], poses[2]).items():
+        for name, off in self._off_course(poses[0], poses[1], poses[2], _SLACK_WHEN_BRIEF).items():
             between, others = points[name][1], zip(points[name], frames, strict=True)
             speeds = [_distances(other, between) / abs(frame - middle) for other, frame in others if frame != middle]
             usual = np.max([np.minimum(speeds[0], speeds[1]), *speeds[2:]], axis=0)
@@ -179,7 +181,7 @@ class Passage:
         """Without the poses that served only to find a step."""
         kept = way[:1]
         for pose, later in pairwise(way[1:]):
-            if any(off.any() for off in self._off_course(kept[-1], pose, later, strictness=20).values()):
+            if any(off.any() for off in self._off_course(kept[-1], pose, later, slack=0.05).values()):
                 kept.append(pose)
         return [*kept, way[-1]]
 

@@ -126,13 +126,19 @@ def test_any_spin_keeps_its_direction_and_rate_or_is_refused(folder: Path) -> No
 
 def test_a_surface_that_is_made_anew_moves_with_its_bone(folder: Path) -> None:
     domain = falling_block(frames=4)
-    for kind, settings in (("TRIANGULATE", {}), ("DECIMATE", {"ratio": 0.9}), ("REMESH", {"voxel_size": 0.012})):
+    for kind, settings in (
+        ("TRIANGULATE", {}),
+        ("DECIMATE", {"ratio": 0.9}),
+        ("REMESH", {"mode": "SMOOTH", "octree_depth": 5}),
+    ):
         obj = glass(kind, (0, 0, 0), wall=0.03)
-        key(rig(obj), "location", {1: (0, 0, 0.4), 4: (0.21, 0.06, 0.5)})
+        key(bone := rig(obj), "location", {1: (0, 0, 0.4), 4: (0.21, 0.06, 0.5)})
+        key(bone, "rotation_euler", {1: (0, 0, 0), 4: (0.06, 0, 0)})
         modifier = obj.modifiers.new(kind, kind)
         for name, value in settings.items():
             setattr(modifier, name, value)
     exported = Exported(domain, folder)
+    assert all(mesh.successor for mesh in meshes(exported, "REMESH"))
     for kind in ("TRIANGULATE", "DECIMATE", "REMESH"):
         for mesh in meshes(exported, kind):
             assert not mesh.landing and not np.any(mesh.born), kind
