@@ -9,6 +9,7 @@ import numpy as np
 from .. import kernels
 from ..forces import strokes
 from ..forces.fields import ForceFields
+from ..geometry.emission import Source
 from ..geometry.objects import Objects
 from ..geometry.paths import Path
 from ..geometry.solids import Solids
@@ -108,11 +109,14 @@ class GasSolver:
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
         lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
         lift += self.forces.strongest
+        # An emitter that takes its gas along pushes the air ahead of it as a wall does.
+        carriers = [source.emitter.inherit_velocity * source.own_speed for source in self._giving()]
+        wall_speed = max([self._collider_speed, *carriers])
 
         def per_second() -> float:
             return max(
                 self._expected_speed(inputs) / _GAS_CFL,
-                self._collider_speed / _WALL_CFL,
+                wall_speed / _WALL_CFL,
                 math.sqrt(lift / (2 * _GAS_CFL)),
             )
 
@@ -217,12 +221,11 @@ class GasSolver:
         drive(self.grid, self.fields, self.solids.passages.aperture, *self.grid.form)
         self.project(math.inf)
 
+    def _giving(self) -> list[Source]:
+        return [source for source in self.objects.sources if source.flows or source.fill_is_due]
+
     def _expected_speed(self, inputs: FrameInputs) -> float:
-        asked = [
-            max(np.abs(source.velocities).max(), source.own_speed)
-            for source in self.objects.sources
-            if source.flows or source.fill_is_due
-        ]
+        asked = [max(np.abs(source.velocities).max(), source.own_speed) for source in self._giving()]
         return float(
             max(self.history.top_speed, self._wall_speed, strokes.top_speed(inputs.strokes, self.space), *asked)
         )
