@@ -14,6 +14,8 @@ from ..geometry.space import Space
 _SMALL = 12
 _PLACE = np.array([0.13, 0.29, 0.37])
 _SHEET_LAYERS = 3
+# The depth of the samples that draw a trail. With only one, a slanted trail would have gaps.
+_SKIN = 2
 # The most voxels along a box, which one thread walks.
 _BOX = 16
 
@@ -57,13 +59,11 @@ class Stamper:
             return self._latest[1]
         # Eight samples a voxel soften the edges.
         samples, paces = lattice.merged([self._swept(path, *span) for span in path.spans(start, end)[::-1]])
-        keys, voxel, counts = np.unique(
-            lattice.keys_of(lattice.points_of(samples, 2 * shape) // 2, shape), return_inverse=True, return_counts=True
+        keys, first, counts = np.unique(
+            lattice.keys_of(lattice.points_of(samples, 2 * shape) >> 1, shape), return_index=True, return_counts=True
         )
         voxels = lattice.points_of(keys, shape)
-        velocity = np.zeros(voxels.shape)
-        for axis, pace in enumerate(paces.T):
-            velocity[:, axis] = np.bincount(voxel, pace) / counts / mesh_duration
+        velocity = np.zeros(voxels.shape) if path.still else paces[first] / mesh_duration
         blocks = 4 * lattice.points_of(np.unique(lattice.keys_of(voxels // 4, shape)), shape)
         rows = np.column_stack([voxels, counts / 8, velocity]).astype(np.float32)
         width = float(np.sort(np.ptp(body.at(end), axis=0))[1]) if len(body.kept) else 0.0
@@ -87,15 +87,14 @@ class Stamper:
         margin = np.ceil(path.top_pace * (end - start) * per_cell).astype(int) + 1
         wider = shape + 2 * margin
         keys, paces = lattice.cover(shells, vertices + margin, paces, wider, _SHEET_LAYERS, surface=self._surface)
-        points, back = lattice.points_of(keys, wider) - margin, (start - end) * per_cell * paces
-        steps = np.rint(np.abs(back).max(axis=1, initial=0)).astype(int)
-        moving = np.flatnonzero(steps)
-        behind, own, hidden = np.sign(back[moving]).astype(int), keys[moving], np.ones(len(moving), bool)
-        for corner in np.indices((2, 2, 2)).reshape(3, -1).T[1:]:
-            neighbour = own + lattice.keys_of(behind * corner, wider)
-            hidden &= keys.take(np.searchsorted(keys, neighbour), mode="clip") == neighbour
-        steps[moving[hidden]] = 0
-        sample, step = columns.runs(steps + 1)
-        points = points[sample] + np.rint(back[sample] * (step / np.maximum(steps[sample], 1))[:, None])
+        back = paces.T * ((start - end) * per_cell).astype(np.float32)[:, None]
+        steps = np.maximum.reduce(np.abs(back, order="C"))
+        behind = keys + lattice.keys_of(np.rint(back * (_SKIN / np.maximum(steps, 1e-6))).T, wider)
+        trailing = np.flatnonzero((steps > 0.5) & (keys.take(np.searchsorted(keys, behind), mode="clip") != behind))
+        counts = np.rint(steps[trailing]).astype(int)
+        run, step = columns.runs(counts)
+        drawn = trailing[run]
+        points = lattice.points_of(np.concatenate([keys, keys[drawn]]), wider) - margin
+        points[len(keys) :] += np.rint(back[:, drawn] * ((step + 1) / counts[run])).T.astype(int)
         inside = lattice.within(points, shape)
-        return lattice.keys_of(points[inside], shape), paces[sample[inside]]
+        return lattice.keys_of(points, shape)[inside], np.vstack([paces, paces[drawn]]).compress(inside, axis=0)

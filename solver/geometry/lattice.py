@@ -16,11 +16,14 @@ def shape_of(extent: np.ndarray, per_cell: np.ndarray | int = 2) -> np.ndarray:
 
 
 def keys_of(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    return points.astype(np.int64) @ np.array([1, shape[0], shape[0] * shape[1]])
+    x, y, z = points.T.astype(np.int64)
+    return x + shape[0] * (y + shape[1] * z)
 
 
 def points_of(keys: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    return np.column_stack(np.unravel_index(keys, shape[::-1])[::-1]).astype(np.int32)
+    row = keys // shape[0]
+    z = row // shape[1]
+    return np.array([keys - row * shape[0], row - z * shape[1], z], np.int32).T
 
 
 def within(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -30,7 +33,7 @@ def within(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
 def merged(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     """The sorted keys of several lists of keys and values, each with the first value that it has."""
     keys, first = np.unique(np.concatenate([keys for keys, _ in parts]), return_index=True)
-    return keys, np.vstack([values for _, values in parts])[first]
+    return keys, np.vstack([values for _, values in parts]).take(first, axis=0)
 
 
 def covered(body: Body, phase: float, extent: np.ndarray, sheet_layers: int) -> np.ndarray:
@@ -91,5 +94,7 @@ def _inside(
     if values.shape[1]:
         at_wall, height = piercings.blend(values, triangles), piercings.height
         slope = (at_wall[leave] - at_wall[enter]) / np.maximum(height[leave] - height[enter], 1e-9)[:, None]
-        inner = at_wall[enter][run] + ((above - height)[enter][run] + step)[:, None] * slope[run]
+        first = at_wall[enter] + (above - height)[enter, None] * slope
+        first, slope = (part.astype(np.float32).take(run, axis=0) for part in (first, slope))
+        inner = first + step.astype(np.float32)[:, None] * slope
     return keys, inner, np.bincount(piercings.triangle, -piercings.entering * above, len(triangles))
