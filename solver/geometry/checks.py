@@ -117,7 +117,7 @@ def _fault_at_start(job: Job, objects: Objects, track: Track, source: Source) ->
             if len(shell) and enclosed_shares(obstacle.body, samples)[one] @ obstacle.signs[one] > 0.999:
                 return f"is inside {obstacle.name}, which is solid: set its interior to Container"
     steady = source.emitter.mode == "inflow" and source.emitter.enabled and not track.settings.keys
-    if steady and not gas and not (source.rate or source.stillness):
+    if steady and not gas and not (source.rate or any(source.stillness)):
         return "is flat and its velocity runs along it, so nothing flows through it"
     return ""
 

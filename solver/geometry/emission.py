@@ -47,8 +47,8 @@ class Source:
     def __init__(self, space: Space, *, liquid: bool) -> None:
         self.progress = 0.0
         """The particles that an inflow has been due so far; for a fill, 1 once it has begun."""
-        self.stillness = 0.0
-        """From 0 for an inflow that only pours, to 1 for one that leaves liquid at rest where it passes."""
+        self.stillness: list[float] = []
+        """At the frame's ends: from 0 for an inflow that only pours, to 1 for one that leaves liquid at rest."""
         self._space, self._liquid, self._shape = space, liquid, lattice.shape_of(space.extent)
         self._body: Body | None = None
         self._outlines: list[Nozzles | None] = []
@@ -63,14 +63,16 @@ class Source:
             self._resting = None
         self._body = self.body = body
         self.path, self._filled = Path(body, self._space.extent), False
-        self._outlines, self.stillness = [], 0.0
+        self._outlines, self.stillness, reached = [], [], self.stillness[1:]
         if self._liquid and self.flows:
             first, last = self.velocities
             swing = math.atan2(np.linalg.norm(np.cross(first, last)), first @ last + 0.0)
             count = min(max(math.ceil((self.path.turn + swing) / TURN), 1), _MOST_OUTLINES)
             self._outlines = [self._find_nozzles((part + 0.5) / count, 1 / count) for part in range(count)]
-            self.stillness = self._stillness()
-        if not self.stillness:
+            # A step from frame to frame would break the trail into beads.
+            stillness = self._stillness()
+            self.stillness = [*(reached or [stillness]), stillness]
+        if not any(self.stillness):
             self._laid = self._laid[:0]
 
     @property
@@ -96,7 +98,7 @@ class Source:
     def top_speed(self) -> float:
         """Of the liquid that an inflow makes in this frame."""
         speeds = [self._speeds(found, end).max() for found in self._outlines if found for end in (0.0, 1.0)]
-        return float(max(speeds, default=0.0) + self.own_speed) if speeds or self.stillness else 0.0
+        return float(max(speeds, default=0.0) + self.own_speed) if speeds or any(self.stillness) else 0.0
 
     def velocity(self, phase: np.ndarray | float) -> np.ndarray:
         """The emitter's own setting."""
@@ -114,11 +116,12 @@ class Source:
 
     def trail(self, start: float, end: float) -> Sites | None:
         """The sites that a still inflow comes to between two phases. A less still one leaves a thinner trail."""
-        if not self.stillness:
+        if not any(self.stillness):
             return None
         parts = []
         for phase in self.path.moments(start, end, _TRAIL_STEP):
-            sites = self._sites(self.path, phase, self._inherited, math.sqrt(self.stillness))
+            scale = math.sqrt(np.interp(phase, (0, 1), self.stillness))
+            sites = self._sites(self.path, phase, float(self._inherited(phase)), scale)
             new, self._laid = ~np.isin(sites.keys, self._laid, assume_unique=True), sites.keys
             parts.append((sites.keys[new], sites.velocity[new]))
         return Sites(*lattice.merged(parts))
@@ -160,10 +163,9 @@ class Source:
         rows = np.broadcast_arrays(points + steps, own + inherited)
         return np.concatenate(rows, axis=2, dtype=np.float32).reshape(-1, 6)
 
-    @property
-    def _inherited(self) -> float:
+    def _inherited(self, phase: np.ndarray | float) -> np.ndarray | float:
         """Liquid that went along with a still inflow would never leave it."""
-        return self.emitter.inherit_velocity * (1 - self.stillness)
+        return self.emitter.inherit_velocity * (1 - np.interp(phase, (0, 1), self.stillness))
 
     def _stillness(self) -> float:
         """Weight is slight beside the Earth's. A velocity is slight beside the speed at which the inflow would pour
@@ -226,7 +228,7 @@ class Source:
             front = nozzles.front[chosen, None]
             own = np.where(front, front * np.cross(b - a, c - a), self._gravity)
             own *= (self._speeds(nozzles, 0.0)[chosen] / np.maximum(np.linalg.norm(own, axis=1), 1e-30))[:, None]
-        return np.einsum("nek,nekx->nex", weights, corners), own, self._inherited / self._mesh_duration * pace
+        return np.einsum("nek,nekx->nex", weights, corners), own, self._inherited(phase) / self._mesh_duration * pace
 
 
 def _newborn(body: Body) -> Body:

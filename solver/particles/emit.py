@@ -44,12 +44,14 @@ def pour(
     """Add what the inflows make between two phases: in `now` where it is born, and in `next` where it has got to.
 
     An inflow under water adds to the liquid that is there, which then makes way. `full` marks cells that cannot.
+    One that leaves a trail adds nothing where liquid is.
     """
     made = []
     for source, sites in zip(sources, _apart([source.trail(start, end) for source in sources]), strict=True):
         made.append(_lay(particles, sites, solids, full, PARTICLES_PER_CELL, held=False))
         if births := source.pour(start, end, gravity):
-            made[-1] += _add(particles, births, solids, full, 5 * PARTICLES_PER_CELL)
+            avoided = particles.now.position if sites else None
+            made[-1] += _add(particles, births, solids, full, 5 * PARTICLES_PER_CELL, avoided)
     return made
 
 
