@@ -34,6 +34,10 @@ class Leg:
         return Leg(self.middle, self.terms[:, chosen])
 
 
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("nx,nx->n", first, second)[:, None]
+
+
 class Path:
     def __init__(self, body: Body, extent: np.ndarray) -> None:
         self.body, self._extent = body, extent
@@ -85,8 +89,22 @@ class Path:
             start, end = self.knots[number : number + 2].tolist()
             middle, half = (start + end) / 2, (end - start) / 2
             a, b, c = [self.body.at(0.0)] * 3 if self.still else map(self.body.at, (start, middle, end))
-            self._latest = number, Leg(middle, np.array([b, (c - a) / (2 * half), (a - 2 * b + c) / (2 * half**2)]))
+            bend = (a - 2 * b + c) / (2 * half**2)
+            if len(self.knots) >= 4:
+                shared = self._bend_from(min(max(number - 1, 0), len(self.knots) - 4))
+                bend = np.where(_dot(shared, shared) > _dot(bend, bend), shared, bend)
+            self._latest = number, Leg(middle, np.array([(a + c) / 2 - bend * half**2, (c - a) / (2 * half), bend]))
         return self._latest[1]
+
+    def _bend_from(self, first: int) -> np.ndarray:
+        """Half the acceleration that the middle two of four knots agree on (minmod), so that a jolt stays sharp.
+
+        A rigged mesh is sampled as straight lines, whose steps in velocity would bunch its liquid into beads.
+        """
+        phases = self.knots[first : first + 4, None, None]
+        paces = np.diff([self.body.at(phase) for phase in phases.ravel().tolist()], axis=0) / np.diff(phases, axis=0)
+        one, other = np.diff(paces, axis=0) / (phases[2:] - phases[:2])
+        return np.where(_dot(one, one) < _dot(other, other), one, other) * (_dot(one, other) > 0)
 
     def moments(self, start: float, end: float, step: float) -> list[float]:
         """Phases up to `end`, between which nothing in the domain goes further than `step`."""
