@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from meshes import ball, bowl, cuboid, cup, joined, lathe, littered, sieve, sphere
+from meshes import ball, bowl, cuboid, cup, joined, lathe, littered, recorded, sieve, sphere
 from spindrift.geometry.mending import mended
 from spindrift.geometry.topology import area_vectors, distinct, edges, find_shells, weld
+from validation.running import Run, box, last_of
 
 
 def solid(mesh):
@@ -64,3 +65,13 @@ def landscape():
 @pytest.mark.parametrize("mesh", [cup(5, 10), cup(3, 24), bowl(8), lathe([(2, 0), (2, 30)]), sieve(9, 2), landscape()])
 def test_what_has_a_mouth_stays_open(mesh):
     assert solid(mesh) == (0, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_a_holed_solid_keeps_liquid_out_and_one_on_auto_does_not(tank, tmp_path):
+    scan = without(sphere([0.5, 0.5, 0.4], 0.3), lambda x, y, z: x > 0.78)
+    for interior, displaced in (("solid", 4 / 3 * np.pi * 0.3**3), ("auto", 0)):
+        collider = recorded(tmp_path, scan, interior=interior)
+        run = Run(tank([1, 1, 1], 16, 2, exact=True, emitter=[box([0, 0, 0], [1, 1, 0.75])], collider=[collider]))
+        assert run.volume(last_of(run.particles())) == pytest.approx(0.75 - displaced, abs=0.005)

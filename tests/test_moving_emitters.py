@@ -11,6 +11,7 @@ from spindrift.geometry import checks, lattice
 from spindrift.geometry.objects import Objects
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
+from spindrift.scene.motion import euler_matrix, transform
 from spindrift.scene.recording import RecordingWriter
 from validation import running
 from validation.running import Run, box, last_of
@@ -64,6 +65,16 @@ def test_a_spinning_sprinkler_throws_no_spokes(tmp_path, degrees):
         places, velocities = poured({**nozzle, "inherit_velocity": inherited}, 1 + 1080 // degrees)
         assert evenness(np.arctan2(velocities[:, 1], velocities[:, 0]), 24, (-np.pi, np.pi)) > 0.7
         assert np.linalg.norm(places[:, :2] - 0.5, axis=1) == pytest.approx(0.106, abs=0.007)
+
+
+def test_a_rigged_sprinkler_throws_no_beads(tmp_path):
+    writer, (vertices, triangles) = RecordingWriter(tmp_path / "rig"), cuboid([0.3, -0.002, -0.4], [0.3, 0.002, 0.4])
+    for step in range(10):
+        writer.add(1 + step / 9, np.eye(4), (vertices @ euler_matrix([0, 0, 10 * step]).T + 0.5, triangles))
+    writer.close()
+    _, velocities = poured({"recording": str(tmp_path / "rig"), "mode": "inflow"}, 2, fps=2, gravity=[0, 0, -1])
+    angles = np.sort(np.degrees(np.arctan2(velocities[:, 0], -velocities[:, 1])) % 360)
+    assert np.diff(angles).max() < 2
 
 
 def test_a_flat_inflow_that_turns_gives_its_cross_section_of_each_moment():
@@ -216,3 +227,17 @@ def test_a_moving_tap_that_is_shut_leaves_no_trail_even_without_gravity():
     tap = brush([0, 0, 0], [0.6, 0, 0])
     tap["keys"] += [{"frame": 2, "velocity": [0, 0, -1]}, {"frame": 3, "velocity": [0, 0, 0]}]
     assert not any(source.trail(0.0, 1.0) for source in frames_of(tap, 6, gravity=[0, 0, 0]))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_pieces_that_part_each_carry_their_smoke_along(tmp_path):
+    lows = [[np.array([x, 0.375, 0.375 + way * step / 8]) for x, way in ((0.125, 1), (0.625, -1))] for step in range(3)]
+    pieces = recorded(tmp_path, *(joined(*(cuboid(low, low + 0.25) for low in pose)) for pose in lows))
+    emitter = {**pieces, "mode": "inflow", "temperature": 0, "noise": 0}
+    scene = running.tank([1, 1, 1], 16, 3, emitter=[emitter], domain={"solver": "gas"}, gravity=[0, 0, 0])
+    (velocity,) = (volume for volume in last_of(Run(scene).outputs()).volumes if volume.name == "velocity")
+    places = transform(velocity.to_world, velocity.indices())
+    for low, speed in zip(lows[-1], (3, -3), strict=True):
+        within = (np.abs(places - low - 0.125) < 0.1).all(axis=2)
+        assert velocity.values[within][:, 2].mean() == pytest.approx(speed, rel=0.1)
