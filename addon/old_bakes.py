@@ -54,19 +54,27 @@ def _found(*_state: object) -> list[OldBake]:
     return find()
 
 
-def delete(name: str) -> None:
-    if not (named := [Path(bake.directory) for bake in find() if bake.name == name]):
-        is_shown = any(bake.name == name for bake in bakes.all_shown())
+def named(name: str) -> OldBake:
+    """By its name or its directory."""
+    found = [bake for bake in find() if name in (bake.name, bake.directory)]
+    if len(found) > 1:
+        raise InputError(f"Several old bakes are called '{name}'. Give the directory of one")
+    if not found:
+        is_shown = any(name in (bake.name, str(bake)) for bake in bakes.all_shown())
         raise InputError(f"This file shows {name}. Free it first" if is_shown else f"There is no old bake '{name}'")
+    return found[0]
+
+
+def delete(old: OldBake) -> None:
+    bake, open_file = Path(old.directory), bakes.open_file
+    # Another Blender may be baking into it.
+    with suppress(OSError), locked(BakeFolder(bake)):
+        pass
+    bakes.discard(bake)
     _found.cache_clear()
-    for bake in named:
-        # Another Blender may be baking into it.
-        with suppress(OSError), locked(BakeFolder(bake)):
-            pass
-        bakes.discard(bake)
-        if claims.read(bake):
-            raise SpindriftError(f"Cannot delete all of {bake}: it is read-only, or another program has it open")
-    bakes.open_file.recoverable = {uid: bake for uid, bake in bakes.open_file.recoverable.items() if bake not in named}
+    if claims.read(bake):
+        raise SpindriftError(f"Cannot delete all of {bake}: it is read-only, or another program has it open")
+    open_file.recoverable = {uid: other for uid, other in open_file.recoverable.items() if other != bake}
 
 
 def _names(files: list[str]) -> list[str]:

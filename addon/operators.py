@@ -391,12 +391,14 @@ class SPINDRIFT_OT_delete_bake(bpy.types.Operator):
     bl_idname = "spindrift.delete_bake"
     bl_label = "Delete Old Bake"
     __annotations__ = {
-        "name": bpy.props.StringProperty(name="Name", description="Of the bake's folder", options={"SKIP_SAVE"})
+        "name": bpy.props.StringProperty(name="Name", description="The bake's name or directory", options={"SKIP_SAVE"})
     }
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        name = self.properties.name
-        shown_by = [file for bake in old_bakes.find() if bake.name == name for file in bake.shown_by]
+        if _problem(old_bakes.named, self.properties.name):
+            return self.execute(context)
+        bake = old_bakes.named(self.properties.name)
+        name, shown_by = bake.name, bake.shown_by
         loser = f"It is shown by {', '.join(shown_by)}" if shown_by else "A copy or a backup may still show it"
         return context.window_manager.invoke_confirm(
             self, event, title=f"Delete {name}?", message=f"{loser}. This cannot be undone.", confirm_text="Delete"
@@ -404,7 +406,7 @@ class SPINDRIFT_OT_delete_bake(bpy.types.Operator):
 
     def execute(self, _context: bpy.types.Context) -> set[Any]:
         try:
-            old_bakes.delete(self.properties.name)
+            old_bakes.delete(old_bakes.named(self.properties.name))
         except SpindriftError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

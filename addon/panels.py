@@ -385,7 +385,7 @@ class SPINDRIFT_PT_old_bakes(_DomainPanel):
             column = self.layout.box().column(align=True)
             row = column.row()
             row.label(text=bake.name, translate=False)
-            row.operator("spindrift.delete_bake", text="", icon="TRASH", emboss=False).name = bake.name
+            row.operator("spindrift.delete_bake", text="", icon="TRASH", emboss=False).name = bake.directory
             made = time.strftime("%d %b %Y, %H:%M", time.localtime(bake.created))
             column.label(text=f"{limits.format_bytes(bake.size)}, {made}", icon="DISK_DRIVE", translate=False)
             if bake.shown_by:

@@ -107,13 +107,12 @@ def bake_again_and_change_the_scene() -> Iterator[float]:
     bpy.context.scene.frame_set(18)
     assert not module("addon.status").of_bake(bpy.context, _domain()).is_outdated
     cube("Stray", "EMITTER", (0, 30, 0))
-    yield 1.0
-    assert module("addon.status").of_bake(bpy.context, _domain()).is_outdated
+    yield from _until(lambda: module("addon.status").of_bake(bpy.context, _domain(), wait=False).is_outdated, 20)
 
 
-def open_every_panel() -> Iterator[float]:
+def open_panels(*names: str) -> Iterator[float]:
     panels = module("addon.panels")
-    for closed in (getattr(panels, f"SPINDRIFT_PT_{name}") for name in ("walls", "output", "advanced", "emitter")):
+    for closed in (getattr(panels, f"SPINDRIFT_PT_{name}") for name in names):
         bpy.utils.unregister_class(closed)
         bpy.utils.register_class(
             type(f"{closed.__name__}_open", (closed,), {"bl_idname": f"{closed.__name__}_open", "bl_options": set()})
@@ -122,6 +121,17 @@ def open_every_panel() -> Iterator[float]:
     # The result has no role of its own, and shows its domain's panels.
     bpy.context.view_layer.objects.active = _domain().spindrift.domain.result
     yield 1.0
+
+
+def keep_an_old_bake(folder: str) -> Iterator[float]:
+    """Extending a bake that a saved file shows."""
+    options = _domain().spindrift.domain
+    bpy.ops.wm.save_as_mainfile(filepath=str(Path(folder) / "backup.blend"), copy=True)
+    kept, options.frame_end = options.bake_directory, options.frame_end + 1
+    _invoke(bpy.ops.spindrift.extend)
+    yield from _until(lambda: options.bake_directory != kept and not _run())
+    assert kept in (old.directory for old in options.old_bakes)
+    yield from open_panels("old_bakes")
 
 
 def pack_for_farm(folder: str) -> Iterator[float]:
