@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import animation, compat, floating, playback, simulations
 from . import nodes
-from .reader import Reader, last_step
+from .reader import Reader, checksum, last_step
 
 _PLACE = (
     *("location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"),
@@ -76,6 +76,8 @@ def _object(reader: Reader, obj: bpy.types.Object) -> None:
         _modifier(reader, modifier, uses_viewport=is_simulated or "COLLISION" in kinds or bool(obj.rigid_body))
     if is_simulated:
         reader.add([reader.struct(system) for system in obj.particle_systems], reader.refer(scene, "physics"))
+    for combed in (system for system in obj.particle_systems if system.is_edited):
+        reader.add([checksum(hair.hair_keys, "co_local", 3) for hair in combed.particles])
     if "NODES" in kinds and simulations.simulating(obj):
         # A zone that ends with the scene is extended along with the bake.
         zones = simulations.Simulations(scene.view_layers[0], {obj}).zones.values()

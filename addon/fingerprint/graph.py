@@ -30,7 +30,7 @@ class Graph:
         waiting = [aspect for root in self._roots for aspect in root.references]
         while waiting:
             if (aspect := waiting.pop()) not in self._readers:
-                reader = self._readers[aspect] = Reader(self._context)
+                reader = self._readers[aspect] = Reader(self._context, aspect[0].library)
                 blocks.describe(reader, *aspect)
                 waiting += reader.references
                 yield

@@ -32,12 +32,12 @@ class Files:
     def have_changed(self) -> bool:
         return any(_stamps(*source) != stamps for source, stamps in self._seen.items())
 
-    def named_by(self, text: str) -> Any:
+    def named_by(self, text: str, library: Any) -> Any:
         """The content of the file whose path a string is. Any other string is itself."""
         if not (text.startswith(("/", "\\\\")) or text[1:3] in (":\\", ":/")):
             return text
         # Saving respells a relative path, even an empty one. Others may name a part of an Alembic file.
-        return self._content(text) or ("" if text.startswith("//") else text)
+        return self._content(text, library) or ("" if text.startswith("//") else text)
 
     def of_block(self, block: Any) -> Any:
         """A font, a volume, a sound or a cache file."""

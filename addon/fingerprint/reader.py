@@ -65,8 +65,9 @@ def checksum(items: Any, name: str, width: int = 1, dtype: Any = np.float32, lea
 class Reader:
     """Gathers the description of one aspect, and the other aspects that this refers to."""
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, context: Context, library: Any = None) -> None:
+        """Relative paths start from `library`, if the data-block is linked."""
+        self.context, self._library = context, library
         self.content: list[Any] = []
         self.references: list[Aspect] = []
         self.is_ordered = True
@@ -112,7 +113,7 @@ class Reader:
             return int(value)
         if isinstance(value, str):
             self.context.words.add(value)
-            return self.context.files.named_by(value)
+            return self.context.files.named_by(value, self._library)
         if isinstance(value, bpy.types.ID):
             return self.refer(value)
         if isinstance(value, bpy.types.bpy_struct):

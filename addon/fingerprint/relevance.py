@@ -9,7 +9,7 @@ NAMED = (bpy.types.Bone, bpy.types.PoseBone, bpy.types.Node, bpy.types.ShapeKey,
 
 _COSMETIC = ("show_", "select", "active", "display", "is_override", "open_", "texspace_", "custom_shape", "use_preview")
 _ACTING = {
-    *("type", "bl_idname", "is_bound", "is_bind", "show_render", "show_viewport"),
+    *("type", "bl_idname", "is_bound", "is_bind", "vertex_indices", "show_render", "show_viewport"),
     *("show_alive", "show_dead", "show_unborn"),
 }
 _IDLE = {

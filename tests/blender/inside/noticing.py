@@ -20,7 +20,7 @@ def sets(owner: Any, name: str, value: Any) -> tuple[str, Callable[[], Any]]:
 
 
 def judge(folder: Path, matter: list[Any], do_not: list[Any]) -> None:
-    """Each edit is a name and a function. Scrubbing, selecting, renaming, reopening and moving never matter."""
+    """Each edit is a name and a function. Exporting, scrubbing, selecting, renaming and moving never matter."""
 
     def scrub() -> None:
         for frame in (1, 2, 3, 7):
@@ -37,7 +37,17 @@ def judge(folder: Path, matter: list[Any], do_not: list[Any]) -> None:
         save(folder / "shot" / "scene.blend")
         reopen(shutil.copytree(folder / "shot", folder / "copy", copy_function=shutil.copy) / "scene.blend")
 
-    do_not = [*do_not, ("scrub", scrub), ("select and rename", select_and_rename), ("move", move), ("scrub", scrub)]
+    def export() -> None:
+        bpy.ops.spindrift.export_job(directory=str(folder / "job"))
+
+    do_not = [
+        *do_not,
+        ("export", export),
+        ("scrub", scrub),
+        ("select and rename", select_and_rename),
+        ("move", move),
+        ("scrub", scrub),
+    ]
     before, wrong = fingerprint(), []
     for should_change, edits in ((True, matter), (False, do_not)):
         for name, edit in edits:
@@ -185,7 +195,6 @@ def test_blenders_own_simulations(folder: Path) -> None:
     do_not = [
         sets(rain.settings, "display_size", 0.5),
         ("scenery", lambda: cube("Scenery")),
-        ("an export", lambda: bpy.ops.spindrift.export_job(directory=str(folder / "job"))),
     ]
     judge(folder, matter, do_not)
 
