@@ -16,7 +16,7 @@ def _common_vertices(mesh: Mesh, later: Mesh) -> np.ndarray | None:
         _, own, other = np.intersect1d(mesh.ids, later.ids, return_indices=True)
         numbers = np.full(len(mesh.vertices), -1)
         numbers[own] = other
-        unique = all(len(np.unique(ids)) == len(ids) for ids in (mesh.ids, later.ids))
+        unique = all(np.diff(np.sort(ids)).all() for ids in (mesh.ids, later.ids))
         kept = numbers[mesh.triangles] >= 0
         if unique and len(own) and (kept == kept[:, :1]).all():
             return numbers

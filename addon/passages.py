@@ -141,8 +141,9 @@ class Passage:
     def find_steps(self) -> None:
         poses, found = self._poses, self.steps
         frames, count = np.array([pose.frame for pose in poses]), len(poses) - 1
+        broken = np.array([pose.frame in self.broken for pose in poses[:-1]])
         for name, points in self._points(poses).items() if count > 1 else ():
-            spans = sudden_spans(frames, np.isin(frames[:-1], list(self.broken)), points, 2 * self._tolerance)
+            spans = sudden_spans(frames, broken, points, 2 * self._tolerance)
             if not (spans < count).any():
                 continue
             if name == "matrix":

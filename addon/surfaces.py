@@ -27,12 +27,16 @@ def is_recut(before: np.ndarray, old: np.ndarray, after: np.ndarray, new: np.nda
     if not len(old) or (np.abs(now - was) > 0.5 * was + 0.1 * np.median(was)).any():
         return False
     edges = _edge_keys(old), _edge_keys(new)
-    rims = [keys[counts % 2 == 1] for keys, counts in (np.unique(own, return_counts=True) for own in edges)]
+    # With `return_index` the sort is a stable one. NumPy's vectorised argsort crashes in an emulated Blender.
+    keys, _, numbers = np.unique(np.concatenate(edges).ravel(), return_index=True, return_inverse=True)
+    sides = np.split(numbers.reshape(-1, 3), [len(old)])
+    uses = [np.bincount(own.ravel(), minlength=len(keys)) for own in sides]
     lost, gained = (
-        np.linalg.norm(area_vectors(after, triangles[~np.isin(own, other).all(axis=1)]), axis=1).sum()
-        for triangles, own, other in ((old, *edges), (new, *edges[::-1]))
+        np.linalg.norm(area_vectors(after, triangles[(other[own] == 0).any(axis=1)]), axis=1).sum()
+        for triangles, own, other in zip((old, new), sides, uses[::-1], strict=True)
     )
-    return np.array_equal(*rims) and abs(lost - gained) <= 0.1 * gained
+    same_rim = np.array_equal(uses[0] % 2, uses[1] % 2)
+    return same_rim and abs(lost - gained) <= 0.1 * gained
 
 
 def point_tree(points: np.ndarray) -> Any:
@@ -105,7 +109,7 @@ class Surface:
         """The vertices, with each piece moved rigidly onto its partner."""
         shifts = np.where(partners[:, None] >= 0, later.centres[partners] - self.centres, 0.0)
         moved = self.vertices + shifts[self.piece]
-        for piece in np.argsort(-self.areas)[:_REGISTERED]:
+        for piece in np.argsort(-self.areas, kind="stable")[:_REGISTERED]:
             if partners[piece] >= 0:
                 turn, shift = self._register(piece, later, shifts[piece])
                 own = self.piece == piece

@@ -156,6 +156,25 @@ def test_a_mesh_sequence_moves_by_its_velocity_attribute(folder: Path) -> None:
         near(np.median(mesh.at(1) - mesh.at(0), axis=0), (0, 0.05, 0), 1e-5)
 
 
+def test_realized_instances_of_a_steady_stream_are_followed_by_their_ids(folder: Path) -> None:
+    domain = falling_block(frames=4)
+    nodes = geometry_nodes(plane("Stream", "EMITTER"))
+    frame = nodes.add("GeometryNodeInputSceneTime").outputs["Frame"]
+    born = nodes.math("ADD", nodes.math("FLOOR", frame), nodes.output("GeometryNodeInputIndex"))
+    height = nodes.math("MULTIPLY_ADD", nodes.math("SUBTRACT", frame, born), 0.2, 0.8)
+    points = nodes.output("GeometryNodePoints", 4, nodes.output("ShaderNodeCombineXYZ", 0, 0, height))
+    drops = (
+        nodes.output("GeometryNodeSetID", points, {"ID": born}),
+        None,
+        nodes.output("GeometryNodeMeshCube", [0.1] * 3),
+    )
+    placed = nodes.output("GeometryNodeInstanceOnPoints", *drops)
+    nodes.add("NodeGroupOutput", nodes.output("GeometryNodeRealizeInstances", placed))
+    for mesh in meshes(Exported(domain, folder), "Stream")[1:]:
+        near(mesh.at(1) - mesh.at(0) - (0, 0, 0.2), 0, 1e-5)
+        assert mesh.born.tolist() == [False] * 24 + [True] * 8
+
+
 def test_particles_are_followed_from_birth_to_death_without_their_hidden_emitter(folder: Path) -> None:
     domain, gun = falling_block(frames=9), plane("Gun", "EMITTER", (0, 0, 0.1), 0.5)
     gun.modifiers.new("Particles", "PARTICLE_SYSTEM")
