@@ -38,6 +38,12 @@ class Obstacle:
         rows = np.column_stack([closed, np.arange(len(closed)) < shells.real, self.signs != 0])
         return np.vstack([rows, np.column_stack([shells.sheets, np.tile([1, 0], (len(shells.sheets), 1))])])
 
+    @property
+    def solid(self) -> np.ndarray:
+        """The triangles that bound solids, facing outwards."""
+        rows = self.rows
+        return rows[rows[:, 4] == 1, :3]
+
 
 @dataclass(frozen=True)
 class Seam:
@@ -103,13 +109,15 @@ class Objects:
         return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
 
     def _obstacle(self, number: int, collider: ColliderInput) -> Obstacle:
+        if self._liquid and (collider.mesh.landing or collider.mesh.successor) and not collider.density:
+            # Only a moving wall can be replaced without processing all the still ones again.
+            collider = replace(collider, mesh=replace(collider.mesh, free=True))
         body, key = self._follow(number, collider), self._collider_keys[number]
         signs = self._interiors[number].signs(body, collider.interior, self._emitter_samples)
         obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs)
         if self._liquid or not (body.mesh.landing and len(body.kept)):
             return obstacle
-        rows = obstacle.rows
-        return replace(obstacle, body=gliding(body, rows[rows[:, 4] == 1, :3]))
+        return replace(obstacle, body=gliding(body, obstacle.solid))
 
     def save(self) -> dict[str, np.ndarray]:
         emitters = zip(self._emitter_keys, self.sources, self.emitted, strict=True)

@@ -76,8 +76,11 @@ class Jump:
         return look_up(dilated(self.held), (transform(np.linalg.inv(self.move), points) - self.origin) / self.spacing)
 
 
-def jumps(body: Body) -> Iterator[Jump]:
-    """The rigid moves of the cut at the end of a body's frame, those of the largest pieces first."""
+def jumps(body: Body, solid: np.ndarray) -> Iterator[Jump]:
+    """The rigid moves that vessels make in the cut at the end of a body's frame, those of the largest first.
+
+    `solid` are the body's triangles that bound solids, facing outwards. A piece that is solid throughout is no vessel.
+    """
     if not body.mesh.landing:
         return
     before, after, triangles = body.at(1.0), body.mesh.landing.at(0.0, body.kept), body.surface
@@ -99,19 +102,17 @@ def jumps(body: Body) -> Iterator[Jump]:
         waiting &= ~together
         # What turns into something else, or shrinks to nothing, takes nothing along.
         if missed[largest] < 0.1 * sizes[largest]:
-            yield _jump(move, before, triangles[together[piece[triangles[:, 0]]]])
+            jump = _jump(move, before, triangles[together[piece[triangles[:, 0]]]])
+            filled = columns.inside((before - jump.origin) / jump.spacing, solid, np.array(jump.held.shape))
+            if (jump.held & ~dilated(filled)).any():
+                yield jump
 
 
 def gliding(body: Body, solid: np.ndarray) -> Body:
-    """A body whose vessels make their short jumps as moves, for gas, which nothing else could take along.
-
-    `solid` are its triangles that bound solids, facing outwards.
-    """
+    """A body whose vessels make their short jumps as moves, for gas, which nothing else could take along."""
     mesh, glides = body.mesh, np.zeros(len(body.merged), bool)
-    for jump in (jump for jump in jumps(body) if jump.is_short):
-        filled = columns.inside((body.at(1.0) - jump.origin) / jump.spacing, solid, np.array(jump.held.shape))
-        if (jump.held & ~dilated(filled)).any():
-            glides[body.kept[jump.vertices]] = True
+    for jump in jumps(body, solid):
+        glides[body.kept[jump.vertices]] = jump.is_short
     if not (mesh.landing and glides.any()):
         return body
     step = (mesh.landing.at(0.0) - mesh.at(1.0)) * glides[:, None]

@@ -75,7 +75,7 @@ class MovingMesh:
     vertices: tuple[np.ndarray, ...]
     """In local space."""
     free: bool = False
-    """Whether it floats, and so may move at any time."""
+    """Whether it may be put elsewhere at any time, as one that floats is."""
     born: np.ndarray | None = None
     """For each vertex, whether its piece was not there in the frame before."""
     landing: "MovingMesh | None" = None
@@ -94,7 +94,7 @@ class MovingMesh:
     def rests_as(self, other: "MovingMesh") -> bool:
         """Whether this mesh stays throughout as `other` starts."""
         return (
-            not (self.free or self.landing or self.successor)
+            not self.free
             and self.triangles is other.triangles
             and all(vertices is other.vertices[0] for vertices in self.vertices)
             and all(np.array_equal(matrix, other.matrices[0]) for matrix in self.matrices)
