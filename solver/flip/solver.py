@@ -75,6 +75,7 @@ class FlipSolver:
         for start, end in substeps(inputs.duration, per_second):
             between_substeps()
             solves.append(self.step(start, end, (end - start) * inputs.duration))
+        liquid.end_frame()
         return solves
 
     def step(self, start: float, end: float, dt: float) -> Convergence:

@@ -1,5 +1,7 @@
 """The colliders of a domain, on the device. Those that stand still are processed once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate
 
@@ -104,7 +106,7 @@ class Solids:
             self._upload_vertices(still, 0, 0.0, 0.0)
             self._still_entries = self._enter(0, self._still_triangles, 0, _STILL_BIT)
             self._stale = True
-        self._all_triangles = self._upload_triangles(self._moving, self._still_vertices, self._still_triangles)[1]
+        self._set_moving(self._moving)
 
     @timed("geometry")
     def top_speed(self, start: float, end: float) -> float:
@@ -134,6 +136,23 @@ class Solids:
     def steer(self, obstacle: Obstacle) -> None:
         """Replace a moving obstacle by itself on another way."""
         self._moving = [obstacle if own.number == obstacle.number else own for own in self._moving]
+
+    @contextmanager
+    def replaced(self, obstacles: list[Obstacle]) -> Iterator[None]:
+        """For a moment, other meshes stand for some of the moving obstacles. `move` or `sweep` puts them in place."""
+        own, others = self._moving, {obstacle.number: obstacle for obstacle in obstacles}
+        if not others:
+            yield
+            return
+        self._set_moving([others.get(obstacle.number, obstacle) for obstacle in own])
+        try:
+            yield
+        finally:
+            self._set_moving(own)
+
+    def _set_moving(self, obstacles: list[Obstacle]) -> None:
+        self._moving = obstacles
+        self._all_triangles = self._upload_triangles(obstacles, self._still_vertices, self._still_triangles)[1]
 
     @timed("geometry")
     def sweep(self, start: float, end: float) -> None:

@@ -25,6 +25,7 @@ from ..surface.coarse import coarsened
 from ..surface.mesher import Mesher
 from ..whitewater.system import Whitewater
 from . import looks
+from .seams import Seams
 from .spouts import Spouts
 
 
@@ -42,6 +43,7 @@ class Liquid:
         self.looks = looks.Looks(self.particles, places)
         self.solids = Solids(grid)
         self.floaters = Floaters(self.solids, self.particles, len(scene.collider), scene.liquid.density, self.viscosity)
+        self._seams = Seams(self.particles, self.solids)
         self.forces = ForceFields(self.space)
         self.spouts = Spouts(grid) if self.viscosity else None
         self.whitewater = Whitewater(grid, scene.liquid.whitewater) if scene.liquid.whitewater else None
@@ -107,6 +109,10 @@ class Liquid:
         self.drained += drained
         self.escaped += particles.sort() - drained
 
+    def end_frame(self) -> None:
+        """Keep the particles on their side of the colliders that now jump, or get another mesh."""
+        self._seams.cross(self.objects.seams())
+
     def _count_births(self, made: list[int]) -> None:
         self.objects.emitted += np.array(made, np.int64)
         self.looks.paint(made, [source.emitter.gas.color for source in self.objects.sources])
@@ -144,9 +150,11 @@ class Liquid:
     def surface(self, phase: float) -> Points:
         """The liquid's surface in world space, against the colliders as they are at a phase of the frame."""
         assert self.mesher
-        self.solids.move(phase, phase)
         settings = self.scene.liquid
-        surface = self.to_world(self.mesher.build(self.particles, self.solids, settings.smoothing, settings.anisotropy))
+        with self.solids.replaced([seam.after for seam in self.objects.seams()]):
+            self.solids.move(phase, phase)
+            built = self.mesher.build(self.particles, self.solids, settings.smoothing, settings.anisotropy)
+        surface = self.to_world(built)
         return replace(surface, attributes=self._attributes.of(surface, self.mesher, self.particles))
 
     def points(self) -> Points:

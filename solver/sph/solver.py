@@ -106,6 +106,7 @@ class SphSolver:
         for start, end in substeps(inputs.duration, per_second):
             between_substeps()
             solves.append(self.step(start, end, (end - start) * inputs.duration, scales))
+        liquid.end_frame()
         return solves
 
     def step(self, start: float, end: float, dt: float, scales: Scales) -> Convergence:
