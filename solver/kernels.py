@@ -1,7 +1,7 @@
 """What all kernels share: their types, and moving arrays to and from the device.
 
 Arrays are flat, in f32 and i32. Constants that kernels read are compiled in, which is safe because the kernel cache's
-folder is named by a digest of the source (device.py).
+folder is named by a digest of the source (runtime/startup.py).
 """
 
 import math
@@ -69,9 +69,9 @@ def on_cpu() -> bool:
     return qd.cfg.arch == qd.cpu
 
 
-def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__) -> None:
+def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__, quietly: Any = suppress) -> None:
     """On Vulkan and Metal, Quadrants never frees an array that is dropped while a launch may still use it."""
-    with suppress(Exception):  # the device is lost, or Python is ending
+    with quietly(Exception):  # the device is lost, or Python is ending
         if array.arr is not None and qd.cfg.arch in (qd.vulkan, qd.metal):
             qd.sync()
     free(array)
