@@ -3,10 +3,11 @@
 import quadrants as qd
 
 from ..grid.layout import Grid, cell_at, corner_offset, counts, extents, in_grid, index_of, is_open, strides
-from ..kernels import Int3, Vec2, Vec3, Vec4, both, func
+from ..kernels import Int3, Vec2, Vec3, Vec4, both, either, func
 from .sides import OPEN, Sides
 from .triangles import (
     BLOCK_SHIFT,
+    ENCLOSES,
     NO_HIT,
     NONE,
     Triangles,
@@ -14,13 +15,17 @@ from .triangles import (
     at_start,
     barycentric,
     block_index,
+    crossing,
     over_triangle,
+    owner_of,
     unit_normal,
 )
 
 SKIN = 0.02
 """How far from a wall a point is put, in cells."""
 DEFLECTIONS = 4
+ESCAPES = 56
+GOLDEN_ANGLE = 2.39996
 
 
 @func
@@ -123,13 +128,26 @@ def first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3, clea
 
 
 @func
+def _sideways(normal: Vec3, number: int) -> Vec3:
+    """A spiral of ways along a wall, whose length doubles every eight. Every other one rises, as a bowl does."""
+    tangent = normal.cross(qd.select(qd.abs(normal.x) < 0.7, Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0))).normalized(1e-9)
+    angle, length = GOLDEN_ANGLE * number, 0.1 * qd.exp(number * qd.log(2.0) / 8.0)
+    return length * (qd.cos(angle) * tangent + qd.sin(angle) * normal.cross(tangent) + 0.2 * (number & 1) * normal)
+
+
+@func
 def deflect(
     grid: Grid, triangles: Triangles, source: Vec3, target: Vec3, velocity: Vec3, per_second: float
 ) -> tuple[Vec3, Vec3]:
-    """Where a point ends up that slides along the walls it meets, and its velocity there."""
+    """Where a point ends up that slides along the walls it meets, and its velocity there.
+
+    One that is wedged tries to keep its place on the fastest and on the slowest of those walls, and then ever longer
+    ways out sideways. With no way out it stays with the slowest, so that only what closes in can overtake it.
+    """
     point, moving = target, velocity
-    for attempt in range(DEFLECTIONS + 1):
-        triangle, facing = first_met(grid, triangles, source, point, 0.5 * SKIN)
+    with_slowest, with_fastest, slowest, fastest, across = source, source, 1e30, -1.0, Vec3(0.0, 0.0, 1.0)
+    for attempt in range(DEFLECTIONS + 3 + ESCAPES):
+        triangle, facing = first_met(grid, triangles, source, point, qd.select(attempt > DEFLECTIONS, 0.05, 0.5) * SKIN)
         if triangle == NONE:
             break
         a, b, c = at_start(triangles, triangle)
@@ -137,26 +155,56 @@ def deflect(
         height, weights = unit_normal(a, b, c).dot(source - a), barycentric(source, a, b, c)
         normal = unit_normal(d, e, f) * facing
         travel = (d - a) + weights[1] * ((e - b) - (d - a)) + weights[2] * ((f - c) - (d - a))
-        moving -= normal * qd.min(normal.dot(moving - travel * per_second), 0.0)
-        point += normal * qd.max(SKIN - normal.dot(point - d), 0.5 * SKIN)
-        if attempt == DEFLECTIONS:
-            # Wedged. It keeps its place relative to the wall, which is known to be safe.
-            point = source + travel + height * (facing * normal - unit_normal(a, b, c))
+        carried = source + travel + height * (facing * normal - unit_normal(a, b, c))
+        if travel.norm_sqr() < slowest:
+            with_slowest, slowest, across = carried, travel.norm_sqr(), normal
+        if travel.norm_sqr() > fastest:
+            with_fastest, fastest = carried, travel.norm_sqr()
+        if attempt <= DEFLECTIONS:
+            moving -= normal * qd.min(normal.dot(moving - travel * per_second), 0.0)
+        escape = attempt - DEFLECTIONS - 2
+        if attempt < DEFLECTIONS:
+            point += normal * qd.max(SKIN - normal.dot(point - d), 0.5 * SKIN)
+        elif escape == -1:
+            point = with_fastest
+        elif escape == -2 or escape == ESCAPES:
+            point = with_slowest
+        else:
+            point = with_slowest + _sideways(across, escape)
         point, moving = confine(grid, point, moving)
     return point, moving
 
 
 @func
-def way_out(grid: Grid, sides: Sides, point: Vec3) -> Vec3:
-    """The same place in the nearest open cell, for a point that a solid has closed over; else the point itself."""
+def _only_leaves(grid: Grid, triangles: Triangles, source: Vec3, step: Int3, steps: int) -> bool:
+    """Whether a way out of solids passes through no other collider."""
+    target, left, entered, pierced = source + steps * step, 0, 0, False
+    for visit in range(8 * steps):
+        cell = cell_at(grid, source) + step * (corner_offset(visit) + (visit >> 3))
+        entry = triangles.head[index_of(grid, cell)]
+        while entry != NONE:
+            triangle = triangles.entries[entry][0]
+            entry = triangles.entries[entry][1]
+            share, from_front = crossing(triangles, triangle, source, target)
+            if share != NO_HIT:
+                owner = 1 << (owner_of(triangles, triangle) % 31)
+                left, entered = left | owner, entered | qd.select(from_front, owner, 0)
+                pierced = either(pierced, triangles.corners[triangle][3] & ENCLOSES == 0)
+    return not pierced and (entered == 0 or left & (left - 1) == 0)
+
+
+@func
+def way_out(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> Vec3:
+    """For a point that a solid has closed over: the same place in the nearest open cell that it can reach, if any."""
     cell, found, least = cell_at(grid, point), point, 1e30
     for distance in range(1, counts(grid).max()):
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = distance * Int3(x, y, z)
             if in_grid(grid, cell + offset) and sides.kind[index_of(grid, cell) + offset.dot(strides(grid))] == OPEN:
                 remoteness = (offset + 0.5 + cell - point).norm()
-                if remoteness < least:
-                    found, least = point + offset, remoteness
+                if remoteness < least:  # noqa: SIM102  (`and` has no short cut)
+                    if _only_leaves(grid, triangles, point, Int3(x, y, z), distance):
+                        found, least = point + offset, remoteness
         if least < distance + 1:
             break
     return found

@@ -89,6 +89,19 @@ def barycentric(point: Vec3, a: Vec3, b: Vec3, c: Vec3) -> Vec3:
 
 
 @func
+def crossing(triangles: Triangles, triangle: int, source: Vec3, target: Vec3) -> tuple[float, bool]:
+    """Where a segment crosses a triangle, from 0 to 1 or NO_HIT, and whether it comes from the front."""
+    a, b, c = at_start(triangles, triangle)
+    normal, found = (b - a).cross(c - a), NO_HIT
+    before, after = normal.dot(source - a), normal.dot(target - a)
+    if (before > 0.0) != (after > 0.0):
+        share = before / (before - after)
+        if over_triangle(source + share * (target - source), a, b, c, 2e-4):
+            found = share
+    return found, before > 0.0
+
+
+@func
 def cast(triangles: Triangles, cell: int, source: Vec3, target: Vec3) -> tuple[float, float, int]:
     """Where a segment first and last crosses a cell's triangles, from 0 to 1 or NO_HIT, and the first triangle."""
     first, last, found = NO_HIT, 0.0, NONE
@@ -96,15 +109,11 @@ def cast(triangles: Triangles, cell: int, source: Vec3, target: Vec3) -> tuple[f
     while entry != NONE:
         triangle = triangles.entries[entry][0]
         entry = triangles.entries[entry][1]
-        a, b, c = at_start(triangles, triangle)
-        normal = (b - a).cross(c - a)
-        before, after = normal.dot(source - a), normal.dot(target - a)
-        if (before > 0.0) != (after > 0.0):
-            share = before / (before - after)
-            if over_triangle(source + share * (target - source), a, b, c, 2e-4):
-                last = qd.max(last, share)
-                if share < first:
-                    first, found = share, triangle
+        share, _from_front = crossing(triangles, triangle, source, target)
+        if share != NO_HIT:
+            last = qd.max(last, share)
+            if share < first:
+                first, found = share, triangle
     return first, last, found
 
 

@@ -54,7 +54,7 @@ def _collide(
         if moved.position[i].x == GONE:
             point = Vec3(GONE)
         elif i < placed and sides.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
-            point, velocity = confine(grid, way_out(grid, sides, start), velocity)
+            point, velocity = confine(grid, way_out(grid, triangles, sides, start), velocity)
         elif may_hit(grid, triangles, start, point):
             point, velocity = deflect(grid, triangles, start, point, velocity, per_second)
         moved.position[i], moved.velocity[i] = point, velocity
