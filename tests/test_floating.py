@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from meshes import cup, recorded
 from spindrift.errors import InputError
-from validation import thick
+from validation import running, thick
 from validation.running import Run, box, last_of
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
@@ -88,3 +88,10 @@ def test_a_flat_sheet_cannot_float(tank):
     raft = box([0.2, 0.2, 0.5], [0.8, 0.8, 0.5], floating=True, name="Raft")
     with pytest.raises(InputError, match="'Raft' is flat"):
         next(Run(tank([1, 1, 1], 16, 2, emitter=[DRIP], collider=[raft])).steps())
+
+
+@pytest.mark.parametrize("drop", [0.15, -0.12])
+def test_a_plank_thinner_than_a_cell_comes_up_to_float(drop):
+    plank = box([0.3, 0.4, 0.285 + drop], [0.7, 0.6, 0.315 + drop], floating=True)
+    moves = poses(Run(running.tank([1, 1, 0.6], 20, 72, emitter=[box([0, 0, 0], [1, 1, 0.3])], collider=[plank])))
+    assert (moves[-12:, 0] @ [0.5, 0.5, 0.3 + drop, 1])[:, 2].mean() == pytest.approx(0.3, abs=0.008)

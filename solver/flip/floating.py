@@ -2,13 +2,14 @@
 
 import quadrants as qd
 
-from ..geometry.passages import Passages
-from ..geometry.sides import CUT, WHOLE, Sides
+from ..geometry.passages import Passages, wall_at_face
+from ..geometry.sides import Sides
 from ..geometry.solids import Solids
-from ..grid.layout import Grid, cell_of, corner_offset, in_grid, strides
+from ..geometry.triangles import Triangles, at_start, nearest, unit_normal
+from ..grid.layout import Grid, cell_of, corner_offset, in_grid
 from ..grid.multigrid import Level
 from ..grid.runs import Runs, count, span
-from ..kernels import Floats, Vec3, kernel
+from ..kernels import Floats, Int3, Vec3, Vec4, func, kernel
 from ..rigid.coupling import Coupling, Entries, add_wrench, join
 
 
@@ -16,7 +17,7 @@ def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3) -> 
     """This also gives the bodies what gravity's `kick` adds to the pressure between a cell's centre and them."""
     grid, fluid = solids.grid, level.unknowns
     entries = coupling.make_room(_count_near(fluid, solids.sides))
-    _join(grid, fluid, level.inverse, solids.sides, solids.passages, entries, kick)
+    _join(grid, fluid, level.inverse, solids.triangles, solids.sides, solids.passages, entries, kick)
 
 
 @kernel
@@ -29,9 +30,28 @@ def _count_near(fluid: Runs, sides: Sides) -> int:
     return near
 
 
+@func
+def _foot(triangles: Triangles, wall: int, cell: Int3, side: int) -> Vec3:
+    """The point under a cell's centre on the wall that its side faces. A thin plank's two faces can share a cell."""
+    corners = Vec4(0.0)
+    for corner in range(8):
+        corners += ((side >> corner) & 1) * Vec4(corner_offset(corner), 1.0)
+    triangle, _weights = nearest(triangles, wall, cell + corners.xyz / corners.w)
+    a, b, c = at_start(triangles, triangle)
+    normal = unit_normal(a, b, c)
+    return cell + 0.5 - normal * normal.dot(cell + 0.5 - a)
+
+
 @kernel
 def _join(
-    grid: Grid, fluid: Runs, inverse: Floats, sides: Sides, passages: Passages, entries: Entries, kick: Vec3
+    grid: Grid,
+    fluid: Runs,
+    inverse: Floats,
+    triangles: Triangles,
+    sides: Sides,
+    passages: Passages,
+    entries: Entries,
+    kick: Vec3,
 ) -> None:
     """A row is what `passages.displaced` makes of a wall's velocity."""
     for run in range(count(fluid)):
@@ -40,15 +60,15 @@ def _join(
             row, body, foot, area = Vec3(0.0), -1, Vec3(0.0), 0.0
             for face in range(6 * sides.near[cell]):
                 step, high = corner_offset(1 << (face >> 1)), face & 1
-                beyond = cell + (2 * high - 1) * step.dot(strides(grid))
-                wall = qd.select(sides.kind[cell] == CUT, cell, beyond)
-                blocks = sides.kind[wall] == CUT and passages.side[cell] & passages.side[beyond] != WHOLE
-                if blocks and in_grid(grid, cell_of(grid, beyond)) and entries.body_of[sides.owner[wall]] >= 0:
-                    closed = 1.0 - passages.aperture[(face >> 1) * grid.size + qd.select(high, beyond, cell)]
+                opening, wall = wall_at_face(grid, sides, passages, cell, face, True)
+                inner = in_grid(grid, cell_of(grid, cell) + (2 * high - 1) * step)
+                if wall >= 0 and inner and entries.body_of[sides.owner[qd.max(wall, 0)]] >= 0:
+                    closed = 1.0 - opening
                     row += (1 - 2 * high) * closed * step
+                    closed = qd.max(closed, 1e-6)
                     body, foot, area = (
                         entries.body_of[sides.owner[wall]],
-                        foot + closed * sides.foot[wall],
+                        foot + closed * _foot(triangles, wall, cell_of(grid, cell), passages.side[cell]),
                         area + closed,
                     )
             # A sliver that is joined to no other cell has no pressure.

@@ -12,6 +12,7 @@ import quadrants as qd
 from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
 from ..grid.scan import share, shares
 from ..kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
+from .holes import open_share
 from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
 SLIVER = 0.02
@@ -24,6 +25,9 @@ class Passages:
     """The side that each cell stands for."""
     occupied: Ints
     """In CUT cells: the corners of the sides that hold fluid."""
+    former: Ints
+    """In CUT cells: the side of the latest substep, negative if it was air. One that was liquid keeps its claim though
+    its particles leave."""
     wet: Ints
     """Over corners: the latest substep in which fluid was on the corner's side, in a cell beside it."""
     aperture: Floats
@@ -52,7 +56,8 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
                         marked = passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep
                         wet = either(wet, both(member == 1, marked))
                     dry = qd.select(side == passages.side[cell], 1, 0)
-                    score = size + 100 * qd.select(side & passages.occupied[cell], 3, qd.select(wet, 2, dry))
+                    holds_fluid = either(side & passages.occupied[cell] != 0, side == passages.former[cell])
+                    score = size + 100 * qd.select(holds_fluid, 3, qd.select(wet, 2, dry))
                     if score > best_score:
                         best, best_score = side, score
         if passages.side[cell] != best:
@@ -62,10 +67,8 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
 
 
 @func
-def _open_area(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int) -> float:
-    """The part of a cell's low face that lies on the side which it shares with the cell below."""
-    step = corner_offset(1 << axis)
-    shared = passages.side[cell] & carried(passages.side[cell - step.dot(strides(grid))], step)
+def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> float:
+    """The part of a cell's low face that lies on the side of the `shared` corners."""
     u, v = (axis + 1) % 3, (axis + 2) % 3
     # The outline is walked counter-clockwise. Corner (0, 0) is the origin, so closing it adds no area if it is in.
     area, started = 0.0, False
@@ -92,6 +95,80 @@ def _open_area(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: in
 
 
 @func
+def _shared(grid: Grid, passages: Passages, cell: int, step: Int3) -> int:
+    """The corners of a cell's low face on the side that both it and the cell below stand for."""
+    return passages.side[cell] & carried(passages.side[cell - step.dot(strides(grid))], step)
+
+
+@func
+def _slivers_beside(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int) -> tuple[float, int]:
+    """The area that a cell's low face takes over from the four beside it, and a cell that holds their wall, or -1.
+
+    With liquid on both sides of a thin wall, cut cells drop their smaller side. A pipe under water would be narrower to
+    the pressure than it is to the particles.
+    """
+    step, area, wall = corner_offset(1 << axis), 0.0, -1
+    own = _shared(grid, passages, cell, step)
+    for direction in range(4):
+        offset = (2 * (direction & 1) - 1) * corner_offset(1 << ((axis + 1 + (direction >> 1)) % 3))
+        other, touching = cell + offset.dot(strides(grid)), carried(own, offset)
+        if sides.kind[other] == CUT and touching != 0 and touching & passages.side[other] == 0:
+            sliver = byte_of(sides.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
+            sliver &= carried(WHOLE, step)
+            # One with a single corner is shared by two faces.
+            share = qd.min(qd.math.popcnt(touching) / 2, 1.0) * qd.select(sliver == touching, 1.0, 0.0)
+            area, wall = area + share * _open_area(grid, sides, other, axis, sliver), other
+    return area, wall
+
+
+@func
+def _share_of_face(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int, high: int) -> float:
+    """What a hole or a rim in a cell leaves open of one face, or -1 if that is not the face that it opens through.
+
+    That is the face away from the cell's side. A cell at a rim goes with the cut cells round it.
+    """
+    share, step = open_share(sides.hole[cell], axis), corner_offset(1 << axis)
+    if share >= 0.0:
+        leaning = 0
+        for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+            offset = Int3(x, y, z)
+            other = cell + offset.dot(strides(grid))
+            if offset.dot(step) == 0 and sides.kind[other] == CUT and (sides.kind[cell] == OPEN or other == cell):
+                side = passages.side[other]
+                leaning += qd.math.popcnt(carried(side, step)) - qd.math.popcnt(carried(side, -step))
+        share = qd.select(leaning * (2 * high - 1) < 0, share, -1.0)
+    return share
+
+
+@func
+def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: int, fine: int) -> tuple[float, int]:
+    """The open part of one of a cell's six faces, and the cell that holds the wall on the rest, or -1.
+
+    Only if `fine` do holes, rims and slivers count. Slivers can make the open part more than 1.
+    """
+    axis, high = face >> 1, face & 1
+    step = corner_offset(1 << axis)
+    stride = step.dot(strides(grid))
+    beyond, upper, area, wall = cell + (2 * high - 1) * stride, cell + high * stride, 1.0, -1
+    if passages.side[cell] & passages.side[beyond] != WHOLE:
+        area = _open_area(grid, sides, upper, axis, _shared(grid, passages, upper, step))
+        wall = qd.select(sides.kind[cell] == CUT, cell, qd.select(sides.kind[beyond] == CUT, beyond, -1))
+    if fine and area > 0.0:
+        slivers, beside = _slivers_beside(grid, sides, passages, upper, axis)
+        area, wall = area + slivers, qd.select(wall < 0, beside, wall)
+    if fine and sides.hole[cell] | sides.hole[beyond]:
+        for end in range(2):
+            own, other, way = qd.select(end, beyond, cell), qd.select(end, cell, beyond), high ^ end
+            share = _share_of_face(grid, sides, passages, own, axis, way)
+            if sides.kind[own] == OPEN:
+                if 0.0 <= share < area:
+                    area, wall = share, own
+            elif share > area and carried(passages.side[other], (1 - 2 * way) * step):
+                area = share
+    return area, wall
+
+
+@func
 def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3) -> Vec4:
     """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
     index = index_of(grid, cell)
@@ -113,7 +190,9 @@ def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3
 def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int, up: Int3) -> None:
     """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
 
-    `changed` remembers which cells were near a wall, so that the rest need no visit. Capacities need an `up`.
+    `changed` remembers which cells were near a wall, so that the rest need no visit. Liquid gives an `up`, and
+    gets capacities, holes, rims and slivers.
+
     """
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -128,12 +207,10 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
                         axis, high = face >> 1, face & 1
                         step = corner_offset(1 << axis)
                         stride = step.dot(strides(grid))
-                        beyond = index + (2 * high - 1) * stride
-                        area = qd.select(passages.side[index] == 0, 0.0, 1.0)
-                        if area > 0.0 and passages.side[index] & passages.side[beyond] != WHOLE:
-                            area = _open_area(grid, sides, passages, index + high * stride, axis)
-                            wall = qd.select(sides.kind[index] == CUT, index, beyond)
-                            if sides.kind[wall] == CUT:
+                        area = 0.0
+                        if passages.side[index] != 0:
+                            area, wall = wall_at_face(grid, sides, passages, index, face, up.any())
+                            if wall >= 0:
                                 displaced += (
                                     (1 - 2 * high)
                                     * (1.0 - area)

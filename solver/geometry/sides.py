@@ -12,6 +12,7 @@ import quadrants as qd
 from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strides
 from ..grid.scan import share, shares
 from ..kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
+from .holes import NO_HOLE, find_hole
 from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, cast, nearest, owner_of, unit_normal
 
 WHOLE = 255
@@ -39,12 +40,15 @@ class Sides:
     of_corners: Int2s
     of_lattice: Int2s
     """In CUT cells, a byte each: the sides of the eight corners, and of the centres of the eight half-size cells."""
+    hole: Ints
+    """In cells with triangles: how much passes a hole or a rim (geometry/holes.py)."""
     normal: Vec3s
     velocity: Vec3s
     foot: Vec3s
     owner: Ints
     friction: Floats
-    """In CUT cells, those of the nearest wall. Its foot is its nearest point, and its owner a collider's number."""
+    """In CUT cells and at rims, those of the nearest wall. Its foot is its nearest point, and its owner a
+    collider's number."""
 
 
 @func
@@ -124,6 +128,13 @@ def _group_corners(grid: Grid, sides: Sides, cell: int) -> Int2:
     return packed
 
 
+@func
+def _axes_across(groups: Int2) -> int:
+    """A bit for the axis, if any, along which a thin wall parts a cell's two faces."""
+    low, high = byte_of(groups, 0), byte_of(groups, 7)
+    return qd.select(low + high == WHOLE, qd.cast(low == Int3(0x55, 0x33, 0x0F), qd.i32).dot(Int3(1, 2, 4)), 0)
+
+
 @kernel
 def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, per_second: float) -> None:
     """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
@@ -143,6 +154,7 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
         for index in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
             if triangles.head[index] == NONE:
                 update(sides.kind, index, qd.select(sides.inside[index] == 0, OPEN, SOLID))
+                update(sides.hole, index, NO_HOLE)
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
@@ -157,6 +169,10 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
                         side = side_of(grid, triangles, sides, cell, cell + 0.25 + 0.5 * corner_offset(corner))
                         lattice |= _as_byte(side & WHOLE, corner)
                     sides.of_lattice[index] = lattice
+                is_cut = sides.kind[index] == CUT
+                axes = qd.select(is_cut, _axes_across(groups), qd.select(sides.kind[index] == OPEN, 7, 0))
+                sides.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
+                if is_cut or sides.hole[index] != NO_HOLE:
                     triangle, weights = nearest(triangles, index, cell + 0.5)
                     a, b, c = at_start(triangles, triangle)
                     d, e, f = at_end(triangles, triangle)

@@ -50,6 +50,7 @@ class Solids:
             near=zeros(qd.i32, size),
             of_corners=zeros(Int2, size),
             of_lattice=zeros(Int2, size),
+            hole=zeros(qd.i32, size),
             normal=zeros(Vec3, size),
             velocity=zeros(Vec3, size),
             foot=zeros(Vec3, size),
@@ -59,6 +60,7 @@ class Solids:
         self.passages = Passages(
             side=zeros(qd.i32, size),
             occupied=zeros(qd.i32, size),
+            former=zeros(qd.i32, size),
             wet=zeros(qd.i32, size),
             aperture=zeros(qd.f32, 3 * size),
             capacity=zeros(Vec4, size),
