@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift import device
-from validation import devices, drops, gas, liquid, sph, thick
+from validation import devices, drops, enclosed, gas, liquid, sph, thick
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,8 @@ CASES = {
         )
         for solver, cells in (("flip", 40), ("sph", 32))
     },
+    **{f"siphon_{solver}": Case(partial(enclosed.siphon, 32, solver), {"error": 0.2}) for solver in ("flip", "sph")},
+    **{f"hole_{cells}": Case(partial(enclosed.hole, 20, "flip", cells), {"error": 0.3}) for cells in (1, 2)},
     "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
     "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),
     "cavity_1000": Case(partial(gas.cavity, 128, 1000), {"velocity": 0.05}, needs_reference=True),

@@ -20,7 +20,7 @@ from . import tour
 GPU_LAB = blenders.CHECKOUT.parent / "shared" / "gpu-lab" / "gpu-lab"
 _SCRIPTS = blenders.CHECKOUT / "scripts"
 # A union-find without locks: a thread may read any of the links that a cell has had, and all lead to its root.
-_RACE_BY_DESIGN = "read race in find_sealed"
+_RACE_BY_DESIGN = tuple(f"read race in find_{what}" for what in ("sealed", "air", "vessels"))
 
 
 def on_stand_in(capability: int, gigabytes: float = 24) -> list[str]:

@@ -24,6 +24,15 @@ _RAFT = box([0.3, 0.6, 0.2], [0.6, 0.9, 0.4], floating=True)
 _DRAIN = box([0.8, 0.8, 0], [1, 1, 0.15])
 _JET = box([0.1, 0.65, 0.3], [0.25, 0.9, 0.55], velocity=[0, 0, -4])
 _SPRAY = box([0.8, 0.8, 0.8], [0.82, 0.82, 0.82])
+# Five sheets, which dip into a pool and trap the air between them.
+_HOOD = [
+    box(low, high, keys=[{"frame": n, "position": [0, 0, -0.01 * n]} for n in (1, 9)])
+    for low, high in (
+        ([0.23, 0.23, 0.83], [0.77, 0.77, 0.83]),
+        *(([at, 0.23, 0.24], [at, 0.77, 0.83]) for at in (0.23, 0.77)),
+        *(([0.23, at, 0.24], [0.77, at, 0.83]) for at in (0.23, 0.77)),
+    )
+]
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
 _STIRRED: Table = {
     "outflow": [_DRAIN],
@@ -71,6 +80,7 @@ SCENES = {
         liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
     ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
+    "enclosed sph": _scene("sph", 10, emitter=[box([0, 0, 0], [1, 1, 0.5])], collider=_HOOD),
     "thick sph": _scene(
         "sph",
         10,

@@ -1,4 +1,4 @@
-"""The liquid's scratch on the grid. Nothing here outlives a substep, except the pressure as a first guess."""
+"""The liquid's scratch on the grid. Nothing here outlives a substep, except the pressure and where the air was."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import quadrants as qd
 
 from ..grid.layout import Grid
 from ..grid.scan import CellList, make_list
-from ..kernels import Floats, Vec2, Vec2s, Vec4, Vec4s, zeros
+from ..kernels import Floats, Ints, Vec2, Vec2s, Vec4, Vec4s, zeros
 
 VELOCITY, CHANGE, SHIFT, KNOWN = range(4)
 
@@ -21,6 +21,8 @@ class Fields:
     """That volume over the cell's capacity."""
     bearing: Floats
     """The fill, less the cells that are coming away from a wall and so bear no pressure."""
+    air: Ints
+    """NO_AIR, or in cells that bear no pressure AIR, VACUUM or the number of a pocket."""
     pressure: Floats
     correction: Floats
     """The potential whose gradient moves particles back to an even density."""
@@ -34,6 +36,6 @@ class Fields:
 
 
 def make_fields(grid: Grid) -> Fields:
-    cells = [zeros(qd.f32, grid.size) for _ in range(5)]
+    cells = [zeros(element, grid.size) for element in (qd.f32, qd.f32, qd.f32, qd.i32, qd.f32, qd.f32)]
     faces = [zeros(element, 3 * grid.size) for element in (Vec2, qd.f32, Vec4)]
     return Fields(make_list(grid.size), *cells, *faces)

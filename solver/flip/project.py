@@ -5,31 +5,59 @@ The second is implicit density projection (Kugelstadt et al. 2019), which keeps 
 
 from dataclasses import dataclass
 
+import numpy as np
 import quadrants as qd
 
 from ..geometry.passages import Passages
-from ..geometry.solids import Solids
 from ..grid.convergence import Convergence
 from ..grid.layout import Grid, cell_of, counts, strides
 from ..grid.pressure import FULL, PressureSolver, measure_inflow, pressure_drop
 from ..grid.runs import Runs, count, span
-from ..grid.sealed import AIR
+from ..grid.union_find import AIR
 from ..kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
+from ..liquid.body import Liquid
 from ..rigid.coupling import Coupling
 from ..timing import timed
+from .air import VACUUM, Air
 from .fields import Fields
 from .floating import join_cells
-from .to_grid import TRACE
+from .inflow import add_births
+from .pockets import Pockets
+from .separation import let_go
+from .to_grid import TRACE, extend_velocity
+from .vessels import Vessels
 from .viscosity import Viscosity
 
 TOLERANCE = 1e-3
 _ROUGH_TOLERANCE = 2e-2
 _DENSITY_ITERATIONS = 3
+_UNLIMITED = 1e30
 # Low density is no error at the surface: beside air, or beside a cell that touches air and is emptier than this.
 SUBMERGED = 0.9
 RELAXATION = 0.7
-# A cell that is fuller than this is not coming away from anything.
-CROWDED = 1.15
+
+
+@dataclass(frozen=True)
+class Step:
+    """In cells and seconds. Pressures are impulses, whose difference across a face is the change in velocity."""
+
+    number: int
+    dt: float
+    kick: np.ndarray
+    """What gravity adds to the velocity."""
+    suction: float
+    """The pull at which air gets between the liquid and a wall."""
+    vacuum: float
+    """The lowest pressure that there is, which is negative."""
+    spread: float
+    """The viscosity's, in square cells."""
+
+    @classmethod
+    def of(cls, liquid: Liquid, number: int, dt: float, kick_time: float, top_speed: float) -> "Step":
+        """`kick_time` is the time in which forces act."""
+        suction = (0.05 * liquid.acceleration + 2 * liquid.tension) * kick_time + 1e-3 * top_speed
+        kick, vacuum = liquid.gravity * kick_time, -liquid.atmosphere * kick_time
+        return cls(number, dt, kick, suction, vacuum, liquid.viscosity * kick_time)
 
 
 @dataclass(frozen=True)
@@ -40,69 +68,89 @@ class Projection:
 
 
 class Projector:
-    def __init__(self, grid: Grid, fields: Fields, solids: Solids, viscosity: Viscosity | None) -> None:
-        self._grid, self._fields, self._solids = grid, fields, solids
-        self.solver = PressureSolver(grid)
+    def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None) -> None:
+        self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
+        self.solver = PressureSolver(liquid.grid)
+        self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
+        self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
         self._viscosity = viscosity
 
-    def project(self, kick: Vec3, suction: float, spread: float, coupling: Coupling | None) -> Projection:
-        """Set the fields' `faces`. Liquid comes away from a wall where holding it takes more than `suction`.
+    @timed("pressure")
+    def prepare(self, step: Step, coupling: Coupling | None) -> None:
+        """Tell liquid from air, and set up the equation."""
+        self.air.label(coupling.entries.body_of if coupling else None, self._liquid.outflows.mask, step.number)
+        extend_velocity(self._solids, self._fields, step.kick)
+        self.solver.assemble(self._solids.passages.aperture, self._fields.fill)
 
-        Viscosity, whose `spread` is in square cells, acts between a rough solve and the final one. It thus sees the
-        velocity that pressure will leave, and honey at rest stays so.
+    def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
+        """Set the fields' `faces`. Outside sealed regions only the pressure up to `most` acts; if that is None, up
+        to the highest of any air.
+
+        Walls let go, and viscosity acts, between a rough solve and the final one. Viscosity thus sees the velocity that
+        pressure will leave, and honey at rest stays so.
         """
         grid, fields, passages, solver = self._grid, self._fields, self._solids.passages, self.solver
         with timed("pressure"):
-            solver.assemble(passages.aperture, fields.fill)
             if coupling:
-                join_cells(coupling, self._solids, solver.levels[0], kick)
+                join_cells(coupling, self._solids, solver.levels[0], step.kick)
                 coupling.take_settled()
                 coupling.compress(passages.displaced)
-            rough = self._solve(_ROUGH_TOLERANCE, coupling)
+            rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
         if self._viscosity:
             with timed("viscosity"):
-                _update_faces(grid, fields, passages.aperture, kick)
-                self._viscosity.solve(fields, self._solids, spread)
+                self._update_faces(step, _UNLIMITED)
+                self._viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
-            released = _let_go(grid, solver.fluid, fields, passages.aperture, solver.regions.root, suction)
+            released = self._let_go(step)
             _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, solver.source)
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
             if released:
                 solver.assemble(passages.aperture, fields.bearing)
                 if coupling:
-                    join_cells(coupling, self._solids, solver.levels[0], 0 * kick)
-            final = self._solve(TOLERANCE, coupling)
+                    join_cells(coupling, self._solids, solver.levels[0], 0 * step.kick)
+            final = self._solve(TOLERANCE, step, coupling)
             if coupling:
                 coupling.respond(fields.pressure)
                 coupling.settle()
-            top_speed = _update_faces(grid, fields, passages.aperture, kick)
+            if most is None:
+                most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
+            top_speed = self._update_faces(step, most)
             if self._viscosity:
                 self._viscosity.finish(fields)
         return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
 
-    def _solve(self, tolerance: float, coupling: Coupling | None) -> Convergence:
-        solver, fields, passages = self.solver, self._fields, self._solids.passages
-        measure_inflow(
-            self._grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source, 3
+    def _update_faces(self, step: Step, most: float) -> float:
+        aperture, root, air = self._solids.passages.aperture, self.solver.regions.root, self.pockets.surfaces.pressure
+        return _update_faces(self._grid, self._fields, aperture, root, air, step.kick, most)
+
+    def _let_go(self, step: Step) -> int:
+        """Returns how many cells now count as air."""
+        solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
+        if air.trapped and (stretched := self.pockets.pressures() < step.vacuum).any():
+            air.rename(np.where(stretched, VACUUM, np.arange(air.numbers)))
+        root, passages = solver.regions.root, self._solids.passages
+        released, torn = let_go(
+            self._grid, solver.fluid, self._fields, passages, root, pressures, step.kick, step.suction, step.vacuum
         )
-        return solver.solve(fields.pressure, tolerance, bodies=coupling)
+        air.trapped |= bool(torn)
+        if solver.sealed:
+            released += self.vessels.follow_walls(solver.fluid, root, step.dt)
+        return int(released)
 
-
-@kernel
-def _let_go(grid: Grid, fluid: Runs, fields: Fields, aperture: Floats, root: Ints, suction: float) -> int:
-    """Count as air the cells that a wall is pulling on. Returns how many."""
-    released = 0
-    for run in range(count(fluid)):
-        first, last = span(fluid, run)
-        for cell in range(first, last):
-            if fields.pressure[cell] < -suction and root[cell] == AIR and fields.fill[cell] < CROWDED:
-                narrowest = 1.0
-                for axis, high in qd.static(qd.ndrange(3, 2)):
-                    narrowest = qd.min(narrowest, aperture[axis * grid.size + cell + high * strides(grid)[axis]])
-                if narrowest < 0.5:
-                    fields.bearing[cell], fields.pressure[cell] = 0.99 * FULL, 0.0
-                    released += 1
-    return released
+    def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:
+        grid, solver, fields, passages = self._grid, self.solver, self._fields, self._solids.passages
+        pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
+        measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source, 3)
+        if pockets:
+            pockets.join(solver.fluid, passages, self.air.numbers, step.vacuum)
+        if born.count:
+            add_births(
+                grid, born.cells, born.count, born.rate, passages.aperture, fields, solver.source, self.pockets.surfaces
+            )
+        convergence = solver.solve(fields.pressure, tolerance, bodies=coupling, air=pockets)
+        if pockets:
+            pockets.settle(fields.pressure)
+        return convergence
 
 
 @kernel
@@ -122,7 +170,7 @@ def _measure_crowding(
                     if fields.bearing[other] < FULL or ground[other] > 0.0:
                         emptiest = qd.min(emptiest, fields.bearing[other])
             capacity = passages.capacity[cell].sum()
-            least = qd.select(emptiest < SUBMERGED, 0.0, -0.5 * capacity)
+            least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
             excess = qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
             # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
             source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
@@ -130,27 +178,35 @@ def _measure_crowding(
 
 
 @func
-def _pushes(grid: Grid, fields: Fields, aperture: Static, cell: int, axis: int, stride: int) -> Vec3:
+def _pushes(
+    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, cell: int, axis: int, stride: int
+) -> Vec3:
     """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
     pushes = Vec3(0.0)
     if qd.max(fields.fill[cell], fields.fill[cell - stride]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
         push = 0.0
         if qd.max(fields.bearing[cell], fields.bearing[cell - stride]) >= FULL:
-            push = pressure_drop(fields.pressure, fields.bearing, cell - stride, cell)
-        pushes = Vec3(push, pressure_drop(fields.correction, fields.fill, cell - stride, cell), 1.0)
+            air = air_pressure[qd.max(fields.air[cell], fields.air[cell - stride], AIR)]
+            pressures = qd.min(Vec3(fields.pressure[cell - stride], fields.pressure[cell], air), most)
+            push = pressure_drop(pressures, fields.bearing[cell - stride], fields.bearing[cell])
+        corrections = Vec3(fields.correction[cell - stride], fields.correction[cell], 0.0)
+        pushes = Vec3(push, pressure_drop(corrections, fields.fill[cell - stride], fields.fill[cell]), 1.0)
     return pushes
 
 
 @kernel
-def _update_faces(grid: Grid, fields: Fields, aperture: Floats, kick: Vec3) -> float:
+def _update_faces(
+    grid: Grid, fields: Fields, aperture: Floats, root: Ints, air_pressure: Floats, kick: Vec3, highest: float
+) -> float:
     top_speed = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
+        most = qd.select(root[cell] == AIR, highest, _UNLIMITED)
         for axis in range(3):
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             stride, face = step.dot(strides(grid)), axis * grid.size + cell
             velocity, forced = fields.velocity[face], kick.dot(step)
-            pushes = _pushes(grid, fields, aperture, cell, axis, stride)
+            pushes = _pushes(grid, fields, aperture, air_pressure, most, cell, axis, stride)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
@@ -163,7 +219,9 @@ def _update_faces(grid: Grid, fields: Fields, aperture: Floats, kick: Vec3) -> f
                         across = qd.cast(qd.Vector([0, 1, 2]) == other, qd.i32).dot(strides(grid))
                         between = other * grid.size + cell + high * across
                         if other == axis or qd.max(aperture[between], aperture[between - stride]) > 0.0:
-                            pushes += _pushes(grid, fields, aperture, cell + (2 * high - 1) * across, axis, stride)
+                            pushes += _pushes(
+                                grid, fields, aperture, air_pressure, most, cell + (2 * high - 1) * across, axis, stride
+                            )
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
                     qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))

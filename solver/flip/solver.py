@@ -18,7 +18,7 @@ from ..scene.frames import FrameInputs, FrameOutputs
 from ..scene.settings import Scene
 from .fields import make_fields
 from .friction import rub
-from .project import Projector
+from .project import Projector, Step
 from .substeps import substep_rate
 from .to_grid import particles_to_grid
 from .to_particles import grid_to_particles
@@ -50,13 +50,14 @@ class FlipSolver:
         self.history = History()
         self.fields = make_fields(self.grid)
         viscosity = Viscosity(self.grid, liquid.spouts.drag) if liquid.spouts else None
-        self.projector = Projector(self.grid, self.fields, liquid.solids, viscosity)
+        self.projector = Projector(liquid, self.fields, viscosity)
         self.capillarity = Capillarity(self.grid) if liquid.tension else None
         self.room = Room(self.grid)
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
-        return self.liquid.outputs(frame_stats(self.simulate(inputs, between_substeps)))
+        stats = frame_stats(self.simulate(inputs, between_substeps))
+        return self.liquid.outputs(stats, self.projector.vessels.squeezing())
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
@@ -84,9 +85,10 @@ class FlipSolver:
         particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
         # Velocities belong to the middle of a substep, so forces act from one middle to the next.
         kick_time = (history.dt + dt) / 2
-        kick, strength = liquid.gravity * kick_time, liquid.acceleration
-        suction = (0.05 * strength + 2 * liquid.tension) * kick_time + 1e-3 * history.top_speed
-        damping = _DAMPING * math.sqrt(strength + liquid.tension) + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
+        step = Step.of(liquid, history.substeps + 1, dt, kick_time, history.top_speed)
+        damping = _DAMPING * math.sqrt(liquid.acceleration + liquid.tension) + min(
+            _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
+        )
 
         liquid.begin_substep(start, end, kick_time)
         look_around(particles, solids, history.substeps + 1, liquid.gravity)
@@ -94,10 +96,11 @@ class FlipSolver:
         if self.capillarity:
             impulse = liquid.tension * kick_time
             self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
-        particles_to_grid(particles, fields, solids, kick, kick_time / (history.kick_time or math.inf), self._affine)
-        projection = self.projector.project(kick, suction, liquid.viscosity * kick_time, liquid.floaters.coupling)
+        particles_to_grid(particles, fields, solids, kick_time / (history.kick_time or math.inf), self._affine)
+        self.projector.prepare(step, liquid.floaters.coupling)
+        projection = self.projector.project(step, liquid.floaters.coupling)
         self.room.update(pressure.regions.root if pressure.sealed else None)
-        grid_to_particles(particles, fields, solids, kick, damping, dt, self._affine)
+        grid_to_particles(particles, fields, solids, step.kick, damping, dt, self._affine)
         liquid.end_substep(start, end, dt, self.room.full)
 
         check_stable(projection.top_speed, projection.pressure.residual)

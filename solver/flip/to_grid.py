@@ -2,7 +2,9 @@
 
 import quadrants as qd
 
+from ..geometry.holes import NO_HOLE, open_share
 from ..geometry.passages import OPEN_LAYERS, Passages
+from ..geometry.sides import OPEN, WHOLE, Sides
 from ..geometry.solids import Solids
 from ..grid.layout import (
     Grid,
@@ -32,15 +34,21 @@ ENCLOSED = 0.75
 
 @timed("to_grid")
 def particles_to_grid(
-    particles: Particles, fields: Fields, solids: Solids, kick: Vec3, pressure_scale: float, affine: bool
+    particles: Particles, fields: Fields, solids: Solids, pressure_scale: float, affine: bool
 ) -> None:
-    """Set the fields' volume, fill and velocity. `kick` is the change of velocity that forces make in this substep."""
+    """Set the fields' volume, fill and momentum."""
     grid = particles.grid
     _clear(grid, fields)
     for items, phase, exclusive in batches.passes(particles):
         near, extras = solids.sides.near, particles.extras * affine
         _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, phase, exclusive, extras)
-    _measure_fill(grid, solids.passages, solids.sides.near, fields, pressure_scale)
+    _measure_fill(grid, solids.passages, solids.sides, fields, pressure_scale)
+
+
+def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
+    """With the final fill, set `active`, `bearing` and `velocity`. `kick` is what gravity adds in this substep."""
+    grid = solids.grid
+    _mark_active(grid, solids.passages, fields)
     # The correction is not needed until later, and meanwhile holds what the list is made from.
     list_cells(fields.correction, TRACE, grid.size, fields.active)
     _average(grid, fields, kick)
@@ -126,11 +134,23 @@ def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int)
     return share + qd.max(level - share, 0.0) * ramp(share, 0.0, THINNEST)
 
 
+@func
+def _fill_at_rim(grid: Grid, passages: Passages, sides: Sides, fields: Fields, cell: int) -> float:
+    """A cell round a small hole may lie mostly behind the wall. As air it would drain through all of its faces."""
+    fill = 0.0
+    for axis in range(3):
+        share, stride = open_share(sides.hole[cell], axis), corner_offset(1 << axis).dot(strides(grid))
+        low, high = passages.aperture[axis * grid.size + cell], passages.aperture[axis * grid.size + cell + stride]
+        if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
+            fill = (1.0 - share) * qd.min(fields.bearing[cell + qd.select(low < high, stride, -stride)], 1.0)
+    return fill
+
+
 @kernel
-def _measure_fill(grid: Grid, passages: Passages, near: Ints, fields: Fields, pressure_scale: float) -> None:
+def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, pressure_scale: float) -> None:
     for cell in range(grid.size):
         fill = 0.0
-        if near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+        if sides.near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
             fill = _fill_beside_wall(grid, passages, fields, cell)
         elif fields.volume[cell] > 0.0:
             fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
@@ -150,10 +170,18 @@ def _measure_fill(grid: Grid, passages: Passages, near: Ints, fields: Fields, pr
             layers = passages.capacity[cell]
             if layers[3] < 0.25 * layers[0] and fields.pressure[cell] > 0.0:
                 fill = qd.max(fill, FULL)
+            if sides.hole[cell] != NO_HOLE and sides.kind[cell] == OPEN:
+                fill = qd.max(fill, _fill_at_rim(grid, passages, sides, fields, cell))
         update(fields.fill, cell, fill)
         update(fields.pressure, cell, qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0))
+
+
+@kernel
+def _mark_active(grid: Grid, passages: Passages, fields: Fields) -> None:
     for cell in range(grid.stride_z, grid.size):
         update(fields.bearing, cell, fields.fill[cell])
+        side = qd.select(passages.side[cell] == WHOLE, 0, passages.side[cell])
+        update(passages.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
         below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])
         holds_any = qd.select(fields.volume[cell] > 0.0, 1.0, 0.0)
         update(fields.correction, cell, qd.max(below, fields.fill[cell], holds_any))

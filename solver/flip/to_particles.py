@@ -51,7 +51,7 @@ def grid_to_particles(
 
 
 @func
-def _interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Static, affine: Static) -> tuple[Vec4, Vec3]:
+def interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Static, affine: Static) -> tuple[Vec4, Vec3]:
     """One axis of `faces` from those in sight, and for APIC the gradient of the velocity."""
     face, place, shift = face_stencil(grid, point, axis)
     total = Vec4(0.0)
@@ -123,7 +123,7 @@ def _advance(
         sight = sight_of(grid, sides.near, slots, i, point)
         velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
-            total, slope = _interpolate(grid, fields.faces, point, sight, axis, affine)
+            total, slope = interpolate(grid, fields.faces, point, sight, axis, affine)
             known[axis] = total[KNOWN]
             # A particle that sees no face flies freely.
             mean = qd.select(
@@ -151,7 +151,7 @@ def _advance(
             ahead = index_of(grid, cell_at(grid, middle))
             if qd.min(fields.fill[cell], fields.fill[ahead]) >= FULL and sides.near[cell] | sides.near[ahead] == 0:
                 for axis in qd.static(range(3)):
-                    total, _slope = _interpolate(grid, fields.faces, middle, WHOLE, axis, False)
+                    total, _slope = interpolate(grid, fields.faces, middle, WHOLE, axis, False)
                     travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
 
         if fields.fill[cell] < FULL and sight == WHOLE:

@@ -9,12 +9,13 @@ from typing import Protocol
 
 import quadrants as qd
 
-from ..kernels import Array, Floats, Ints, Static, func, kernel, zeros
+from ..kernels import Array, Floats, Ints, Static, Vec3, func, kernel, zeros
 from . import multigrid, sealed
 from .convergence import Convergence
 from .layout import Grid, neighbour, strides
 from .multigrid import Level, inverse_of, outflow
 from .runs import Runs, buffer, count, largest, list_runs, span, store
+from .union_find import AIR
 
 FULL = 0.5
 """A cell with at least this fill is fluid."""
@@ -29,6 +30,12 @@ class Bodies(Protocol):
     def respond(self, impulses: Array) -> float: ...
 
     def compress(self, rates: Array, factor: float = 1.0) -> None: ...
+
+
+class TrappedAir(Bodies, Protocol):
+    """It also has a pressure of its own (flip/pockets.py)."""
+
+    def load(self, pressure: Array, rates: Array) -> None: ...
 
 
 class PressureSolver:
@@ -56,13 +63,23 @@ class PressureSolver:
         multigrid.coarsen(self.levels)
 
     def solve(
-        self, pressure: Array, tolerance: float, *, least: int = 1, most: int = 100, bodies: Bodies | None = None
+        self,
+        pressure: Array,
+        tolerance: float,
+        *,
+        least: int = 1,
+        most: int = 100,
+        bodies: Bodies | None = None,
+        air: TrappedAir | None = None,
     ) -> Convergence:
         """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the source."""
         finest, form = self.levels[0], self.levels[0].grid.form
         if self.sealed:
             sealed.balance(finest, self.regions, self.source)
-        residual = _begin(finest, self.source, pressure, self._scalars, *form)
+        residual = _begin(finest, self.source, pressure, self._scalars, air is not None, *form)
+        if air:
+            air.load(pressure, finest.source)
+            residual = 1.0
         if bodies:
             bodies.respond(pressure)
             bodies.compress(finest.source)
@@ -72,9 +89,9 @@ class PressureSolver:
             multigrid.cycle(self.levels)
             _aim(finest, self._direction, self._scalars, iterations > 0, *form)
             yielding = 0.0
-            if bodies:
-                yielding = bodies.respond(self._direction)
-                bodies.compress(finest.scratch, -1.0)
+            for coupled in filter(None, (bodies, air)):
+                yielding += coupled.respond(self._direction)
+                coupled.compress(finest.scratch, -1.0)
             residual = _step(finest, pressure, self._direction, self._scalars, yielding)
             iterations += 1
         return Convergence(iterations, residual)
@@ -97,13 +114,14 @@ def surface_distance(inside: float, outside: float) -> float:
 
 
 @func
-def pressure_drop(pressure: Static, fill: Static, low: int, high: int) -> float:
-    """What the pressure adds to the velocity on the face between two cells, of which at least one is fluid."""
-    drop = pressure[low] - pressure[high]
-    if fill[high] < FULL:
-        drop = pressure[low] / surface_distance(fill[low], fill[high])
-    elif fill[low] < FULL:
-        drop = -pressure[high] / surface_distance(fill[high], fill[low])
+def pressure_drop(pressures: Vec3, low_fill: float, high_fill: float) -> float:
+    """What a face's velocity gains, from the pressures of the cell below, the cell above, and the air in either."""
+    low, high, air = pressures
+    drop = low - high
+    if high_fill < FULL:
+        drop = (low - air) / surface_distance(low_fill, high_fill)
+    elif low_fill < FULL:
+        drop = (air - high) / surface_distance(high_fill, low_fill)
     return drop
 
 
@@ -130,7 +148,7 @@ def _forget(level: Level, root: Ints) -> None:
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            level.inverse[cell], root[cell] = 0.0, sealed.AIR
+            level.inverse[cell], root[cell] = 0.0, AIR
 
 
 @kernel
@@ -152,8 +170,10 @@ def _assemble(level: Level, aperture: Floats, fill: Floats, axes: Static, wrappe
 
 
 @kernel
-def _begin(level: Level, source: Floats, pressure: Floats, scalars: Floats, axes: Static, wrapped: Static) -> float:
-    """Put the first residual in the level's `source`. A guess that is no help is dropped."""
+def _begin(
+    level: Level, source: Floats, pressure: Floats, scalars: Floats, keeps: int, axes: Static, wrapped: Static
+) -> float:
+    """Put the first residual in the level's `source`. A guess that is no help is dropped, unless it `keeps`."""
     largest_source, largest_residual = 0.0, 0.0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
@@ -164,7 +184,7 @@ def _begin(level: Level, source: Floats, pressure: Floats, scalars: Floats, axes
         store(residuals, level.source, first, last)
         qd.atomic_max(largest_source, largest(sources, last - first))
         qd.atomic_max(largest_residual, largest(residuals, last - first))
-    for run in range(qd.select(largest_residual > largest_source, count(level.unknowns), 0)):
+    for run in range(qd.select(largest_residual > largest_source and not keeps, count(level.unknowns), 0)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             pressure[cell], level.source[cell] = 0.0, source[cell]
@@ -205,7 +225,9 @@ def _aim(level: Level, direction: Floats, scalars: Floats, continues: int, axes:
 @kernel
 def _step(level: Level, pressure: Floats, direction: Floats, scalars: Floats, yielding: float) -> float:
     """Go along the direction, and return the residual. `yielding` is what bodies add to the curvature."""
-    step, worst = scalars[ALIGNMENT] / qd.max(scalars[CURVATURE] + yielding, 1e-36), 0.0
+    curvature, worst = scalars[CURVATURE] + yielding, 0.0
+    # In a sealed region the direction can be an even pressure, which changes nothing however far it goes.
+    step = qd.select(curvature > 1e-6 * qd.abs(scalars[ALIGNMENT]), scalars[ALIGNMENT] / qd.max(curvature, 1e-36), 0.0)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         pressures, residuals = buffer(), buffer()

@@ -1,21 +1,18 @@
 """Regions of fluid that touch no air, such as a full tank.
 
 Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's sources
-add up to zero, so their mean is taken away. Regions are found by a union-find that needs only an atomic minimum
-(Komura 2015).
+add up to zero, so their mean is taken away.
 """
 
 from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Floats, Ints, Static, Vec2, Vec2s, func, kernel, zeros
+from ..kernels import Floats, Ints, Static, Vec2, Vec2s, kernel, zeros
 from .layout import Grid, neighbour
 from .multigrid import Level
 from .runs import count, span
-
-# A cell of the border, and the lowest index: it stands for the air.
-AIR = 0
+from .union_find import AIR, find, unite
 
 
 @dataclass(frozen=True)
@@ -27,14 +24,6 @@ class Regions:
 
 def make_regions(grid: Grid) -> Regions:
     return Regions(zeros(qd.i32, grid.size), zeros(Vec2, grid.size))
-
-
-@func
-def _find(root: Static, cell: int) -> int:
-    found = cell
-    while root[found] != found:
-        found = root[found]
-    return found
 
 
 @kernel
@@ -51,25 +40,18 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            regions.root[cell] = _find(regions.root, cell)
+            regions.root[cell] = find(regions.root, cell)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             for axis in qd.static(range(axes)):
                 if level.links[axis * level.grid.size + cell] > 0.0:
-                    one, other = (
-                        _find(regions.root, cell),
-                        _find(regions.root, neighbour(level.grid, cell, axis, 0, wrapped)),
-                    )
-                    while one != other:
-                        high, low = qd.max(one, other), qd.min(one, other)
-                        previous = qd.atomic_min(regions.root[high], low)
-                        one, other = qd.select(previous == high, low, previous), low
+                    unite(regions.root, cell, neighbour(level.grid, cell, axis, 0, wrapped))
     sealed = 0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            found = _find(regions.root, cell)
+            found = find(regions.root, cell)
             regions.root[cell] = found
             sealed += qd.select(found == cell, 1, 0)
     return sealed

@@ -1,11 +1,13 @@
 """A liquid's particles among the scene's objects: how they come and go, and what is made of them for a frame."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import kernels
+from ..errors import Unstable
 from ..forces import strokes
 from ..forces.fields import ForceFields
 from ..geometry.objects import Objects
@@ -14,6 +16,7 @@ from ..grid.layout import grid_of
 from ..kernels import Array
 from ..particles import emit
 from ..particles.collide import collide
+from ..particles.newborn import Newborn
 from ..particles.outflow import Outflows
 from ..particles.storage import Particles
 from ..rigid.floaters import Floaters
@@ -28,9 +31,12 @@ from . import looks
 from .seams import Seams
 from .spouts import Spouts
 
+_ATMOSPHERE = 101_325.0
+"""In Pa."""
+
 
 class Liquid:
-    """Its numbers are in cells and seconds. Viscosity and tension are over the density."""
+    """Its numbers are in cells and seconds. Viscosity, tension and the atmosphere's pressure are over the density."""
 
     def __init__(self, scene: Scene, objects: Objects, extras: int) -> None:
         """`extras` is the number of vectors that the solver keeps with each particle."""
@@ -38,6 +44,7 @@ class Liquid:
         self.grid = grid = grid_of(scene.domain, self.space)
         self.viscosity = scene.liquid.viscosity / scene.liquid.density / self.space.cell_size**2
         self.tension = scene.liquid.surface_tension / scene.liquid.density / self.space.cell_size**3
+        self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
         places = looks.places(scene, extras)
         self.particles, self._own_extras = Particles(grid, extras + len(places)), extras
         self.looks = looks.Looks(self.particles, places)
@@ -48,10 +55,11 @@ class Liquid:
         self.spouts = Spouts(grid) if self.viscosity else None
         self.whitewater = Whitewater(grid, scene.liquid.whitewater) if scene.liquid.whitewater else None
         self.mesher = Mesher(grid) if scene.output.surface else None
+        self.newborn = Newborn()
         self.drained = self.escaped = 0
         self.just_filled = False
         """Whether a fill began this frame."""
-        self._outflows, self._attributes = Outflows(grid), VertexAttributes(grid, scene.output, places)
+        self.outflows, self._attributes = Outflows(grid), VertexAttributes(grid, scene.output, places)
 
     def begin_frame(self, inputs: FrameInputs) -> None:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
@@ -104,10 +112,14 @@ class Liquid:
         # Thick liquid hangs from its spout.
         falling = self.gravity / (1 + 10 * self.viscosity * dt)
         self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
+        self.newborn.note(particles, placed, dt)
         collide(particles, self.solids, placed, dt)
-        drained = self._outflows.drain(particles, list(self.objects.outflows.values()), end)
+        drained = self.outflows.drain(particles, list(self.objects.outflows.values()), end)
         self.drained += drained
-        self.escaped += particles.sort() - drained
+        escaped = particles.sort() - drained
+        if escaped and not self.grid.open_sides:
+            raise Unstable
+        self.escaped += escaped
 
     def end_frame(self) -> None:
         """Keep the particles on their side of the colliders that now jump, or get another mesh."""
@@ -117,8 +129,8 @@ class Liquid:
         self.objects.emitted += np.array(made, np.int64)
         self.looks.paint(made, [source.emitter.gas.color for source in self.objects.sources])
 
-    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
-        """The frame that has just been simulated, with the solver's own statistics."""
+    def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = ()) -> FrameOutputs:
+        """The frame that has just been simulated, with the solver's statistics, and the colliders that left no room."""
         counts = {
             "volume": self.particles.count,
             "emitted": int(self.objects.emitted.sum()),
@@ -129,6 +141,8 @@ class Liquid:
         stats = {**stats, "particles": self.particles.count, **volumes}
         if poses := self.floaters.poses(self.space):
             stats["floating"] = poses
+        if squeezing:
+            stats["squeezed_by"] = [self.inputs.colliders[number].name for number in squeezing]
         whitewater = self._whitewater()
         if whitewater:
             stats["whitewater"] = len(whitewater.positions)

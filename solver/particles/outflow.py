@@ -18,23 +18,24 @@ class Outflows:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._bodies: list[Body] = []
-        self._mask: Array | None = None
-        """Over cells, a bit for each lattice point."""
+        self.mask: Array | None = None
+        """Over cells, a bit for each lattice point. None while no outflow acts."""
 
     @timed("outflow")
     def drain(self, particles: Particles, bodies: list[Body], phase: float) -> int:
         """Mark the particles whose way from `now` to `next` touches a body, and return how many."""
         if not bodies:
+            self._bodies, self.mask = [], None
             return 0
         if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
             self._bodies = bodies
-            self._mask = self._mask or zeros(qd.i32, self._grid.size)
-            self._mask.fill(0)
+            self.mask = self.mask or zeros(qd.i32, self._grid.size)
+            self.mask.fill(0)
             for body in bodies:
                 # The lattice stops short of a wall that cuts a cell, and the particles do not.
                 if len(points := lattice.covered(body, phase, np.ceil(self._grid.extent), _SHEET_LAYERS)):
-                    _mark(self._grid, np.ascontiguousarray(points), self._mask)
-        return _drain(self._grid, self._mask, particles.now.position, particles.next.position, particles.count)
+                    _mark(self._grid, np.ascontiguousarray(points), self.mask)
+        return _drain(self._grid, self.mask, particles.now.position, particles.next.position, particles.count)
 
 
 @kernel

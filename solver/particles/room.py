@@ -16,14 +16,11 @@ class Room:
         self.full = zeros(qd.i32, grid.size)
         self._remaining = 0
 
-    def update(self, sealed: Array | None = None, *, everywhere: bool = False) -> None:
+    def update(self, sealed: Array | None = None) -> None:
         """`sealed` is not zero in the cells that have no room in this substep."""
         self._remaining -= 1
-        if everywhere:
-            self.full.fill(1)
-        elif sealed is not None:
+        if sealed is not None:
             copy(sealed, self.full, self.full.shape[0])
-        if everywhere or sealed is not None:
             self._remaining = _SEALED_SUBSTEPS
         elif self._remaining == 0:
             self.full.fill(0)

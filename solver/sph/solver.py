@@ -7,6 +7,7 @@ import numpy as np
 import quadrants as qd
 
 from .. import kernels
+from ..flip.project import Step as GridStep
 from ..geometry.objects import Objects
 from ..grid.convergence import Convergence, check_stable, frame_stats
 from ..grid.substeps import substeps
@@ -21,6 +22,7 @@ from ..particles.storage import ParticleArrays
 from ..scene.frames import FrameInputs, FrameOutputs, Points
 from ..scene.settings import Scene
 from . import detection, viscosity
+from .atmosphere import Atmosphere
 from .boundary import Boundary
 from .cohesion import cohere
 from .measure import measure_liquid
@@ -38,7 +40,7 @@ _EDDY_DAMPING = 0.4
 _WELL = 1.5
 _SETTLING_ROUNDS = 12
 _SETTLED = 1.004
-# Substeps for which the pressure must be too high before inflows stop.
+# Substeps for which the pressure must be too high before the domain is searched for liquid that has no room.
 _PATIENCE = 5
 PACKED = 1.25
 
@@ -69,10 +71,13 @@ class SphSolver:
         self.capillarity = Capillarity(liquid.grid, _WELL) if liquid.tension else None
         self.viscosity = viscosity.Viscosity()
         self.room = Room(liquid.grid)
+        self.atmosphere: Atmosphere | None = None
+        """Made when there is first a collider, or a domain that seems full."""
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
-        outputs = self.liquid.outputs(frame_stats(self.simulate(inputs, between_substeps)))
+        stats = frame_stats(self.simulate(inputs, between_substeps))
+        outputs = self.liquid.outputs(stats, self.atmosphere.projector.vessels.squeezing() if self.atmosphere else ())
         if outputs.particles or self.scene.output.boundary:
             # The walls' velocity comes from a short way into the frame, which from its end is backwards.
             phase, way = (1.0, -0.01) if inputs.duration else (0.0, 0.01)
@@ -127,16 +132,30 @@ class SphSolver:
         )
         liquid.begin_substep(start, end, kick_time)
         self.boundary.follow(dt)
+        atmosphere = self._press(start, dt, kick_time)
         solved = self._accelerate(step, scales) if liquid.particles.count else Solved(Convergence(0, 0.0))
         top_speed = self._move(dt, keeps_velocity=False)
+        if atmosphere:
+            atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
         history.overloaded = history.overloaded + 1 if solved.mean_pressure > scales.full_pressure else 0
-        self.room.update(everywhere=history.overloaded >= _PATIENCE)
+        self.room.update(atmosphere.sealed if atmosphere else None)
         liquid.end_substep(start, end, dt, self.room.full)
 
         check_stable(top_speed, solved.convergence.residual)
         history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, top_speed
         history.pressure += 0.2 * (solved.high_pressure - history.pressure)
         return solved.convergence
+
+    def _press(self, start: float, dt: float, kick_time: float) -> Atmosphere | None:
+        """Let the air act, if anything can enclose the liquid."""
+        liquid, history = self.liquid, self.history
+        looks = (start == 0 and liquid.solids.present) or history.overloaded >= _PATIENCE
+        if looks and not self.atmosphere:
+            self.atmosphere = Atmosphere(liquid)
+        if self.atmosphere:
+            step = GridStep.of(liquid, history.substeps + 1, dt, kick_time, history.top_speed)
+            self.atmosphere.press(step, kick_time, looks=looks or (start == 0 and self.atmosphere.acts))
+        return self.atmosphere
 
     def _accelerate(self, step: Step, scales: Scales) -> Solved:
         """Leaves the new velocity in the state's `trial`."""
@@ -145,6 +164,8 @@ class SphSolver:
         _, agitation = self._measure(step.kick_time, blend, step.kick)
         step = replace(step, agitation=float(agitation) / particles.count * step.dt)
         lists, state = self.neighbours.lists, self.state
+        if self.atmosphere:
+            self.atmosphere.relieve(state)
         self.pressure.couple(self.liquid.floaters.coupling, state)
         extra = self.pressure.remove_divergence(lists, state, step) if settings.pressure == "dfsph" else 0
         if self.capillarity:

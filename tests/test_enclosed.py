@@ -1,0 +1,145 @@
+"""Liquid in pipes and vessels, and the air that it traps."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from meshes import lathe, recorded
+from validation import enclosed, running
+from validation.running import Run, box, last_of
+
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
+
+
+def keyed(*heights, scale=1.0):
+    """Keys for the middle of a unit tank, a second apart."""
+    return [{"frame": 1 + 24 * n, "position": [scale / 2, scale / 2, scale * z]} for n, z in enumerate(heights)]
+
+
+def share_of_cylinder(run, points, radius, low, high):
+    x, y, z = (points.positions - [0.5, 0.5, 0]).T
+    inside = (np.hypot(x, y) < radius) & (z > low) & (z < high)
+    return inside.sum() * run.cell_size**3 / 8 / (np.pi * radius**2 * (high - low))
+
+
+def test_a_siphon_keeps_running(solver):
+    measured = enclosed.siphon(24, solver, 1.2)
+    assert measured["arch"] > 0.9
+    assert -0.4 < measured["error"] < 0
+
+
+def test_a_glass_that_is_lifted_upside_down_stays_full(tank, tmp_path):
+    glass = recorded(tmp_path, lathe([(0.25, 0), (0.25, 0.45), (0, 0.45)]), keys=keyed(0.12, 0.42))
+    run = Run(tank([1, 1, 1], 16, 36, emitter=[box([0, 0, 0], [1, 1, 0.65])], collider=[glass]))
+    assert share_of_cylinder(run, last_of(run.particles()), 0.25, 0.62, 0.87) > 0.85
+
+
+def test_the_atmosphere_holds_up_ten_metres_of_water_and_no_more(tmp_path):
+    pipe = recorded(tmp_path, lathe([(6, 4), (6, 38), (0, 38)]), position=[15, 15, 0])
+    water = recorded(tmp_path, lathe([(0, 4), (6, 4), (6, 38), (0, 38)]), position=[15, 15, 0])
+    emitters = [water, box([0, 0, 0], [30, 30, 12])]
+    run = Run(running.tank([30, 30, 40], 20, 150, fps=4, emitter=emitters, collider=[pipe]))
+    rises = []
+    for points in run.particles():
+        distance, z = np.hypot(*(points.positions[:, :2] - 15).T), points.positions[:, 2]
+        rises.append(np.quantile(z[distance < 5], 0.95) / 0.95 - 2 * z[distance > 8].mean())
+    assert np.mean(rises[-80:]) == pytest.approx(10.3, abs=1.5)
+
+
+def test_a_diving_bell_keeps_its_air(tank, tmp_path):
+    bell = recorded(tmp_path, lathe([(0.3, 0), (0.3, 0.4), (0, 0.4)]), keys=keyed(0.62, 0.15))
+    run = Run(tank([1, 1, 1.1], 18, 40, emitter=[box([0, 0, 0], [1, 1, 0.6])], collider=[bell]))
+    assert share_of_cylinder(run, last_of(run.particles()), 0.3, 0.35, 0.55) < 0.1
+
+
+def test_a_bottle_empties_far_slower_than_a_funnel(tmp_path):
+    outline = [(0.1, 0.4), (0.1, 0.55), (0.25, 0.75), (0.25, 1.25)]
+    water = recorded(tmp_path, lathe([(0, 0.4), *outline[:3], (0.25, 1.1), (0, 1.1)]), position=[0.3, 0.3, 0])
+    lost = []
+    for lid in ([], [(0, 1.25)]):
+        vessel = recorded(tmp_path, lathe(outline + lid), position=[0.3, 0.3, 0])
+        run = Run(running.tank([0.6, 0.6, 1.35], 32, 30, emitter=[water], collider=[vessel]))
+        lost.append(np.mean(last_of(run.particles()).positions[:, 2] < 0.4))
+    assert 0.03 < lost[1] < 0.4 * lost[0]
+
+
+def test_an_inflow_drives_liquid_up_a_plugged_pipe(tank, tmp_path):
+    pipe = recorded(tmp_path, lathe([(0, 0.1), (0.2, 0.1), (0.2, 1)]), position=[0.5, 0.5, 0])
+    tap = box([0.4, 0.4, 0.2], [0.6, 0.6, 0.2], mode="inflow", velocity=[0, 0, 1.5])
+    run = Run(tank([1, 1, 1], 20, 37, emitter=[tap], collider=[pipe]))
+    points, speed = last_of(run.particles()), 0.04 * 1.5 / (np.pi * 0.2**2)
+    assert 2 * (points.positions[:, 2].mean() - 0.1) == pytest.approx(1.5 * speed, rel=0.15)
+    assert points.velocities[points.positions[:, 2] > 0.4, 2].mean() == pytest.approx(speed, rel=0.35)
+
+
+def test_an_outflow_under_water_drains_it(tank):
+    pool, drain = box([0, 0, 0], [1, 1, 0.6]), box([0.35, 0.35, 0.1], [0.65, 0.65, 0.25])
+    run = Run(tank([1, 1, 1], 16, 18, emitter=[pool], outflow=[drain], collider=[box([0, 0, 0], [0.1, 0.1, 1])]))
+    assert run.volume(last_of(run.particles())) < 0.4
+
+
+def test_a_full_tank_stops_its_own_tap_and_no_other(tank):
+    taps = [box([x, 0.4, 0.6], [x + 0.2, 0.6, 0.6], mode="inflow", velocity=[0, 0, -2]) for x in (0.2, 1.4)]
+    emitters = [box([0, 0, 0], [0.6, 1, 0.94]), *taps]
+    run = Run(tank([2, 1, 1], 20, 25, exact=True, emitter=emitters, collider=[box([0.6, -1, -1], [0.6, 2, 2])]))
+    left = last_of(run.particles()).positions[:, 0] < 0.6
+    assert np.array([left.sum(), (~left).sum()]) * run.cell_size**3 / 8 == pytest.approx([0.6, 0.08], rel=0.06)
+
+
+def test_a_piston_that_leaves_no_room_is_named_and_deletes_nothing(tank, tmp_path):
+    keys = [{"frame": frame, "position": [0, 0, z]} for frame, z in ((1, 0), (12, -0.55), (24, 0.3))]
+    piston = box([-0.1, -0.1, 0.5], [1.1, 1.1, 1.7], name="Piston", keys=keys)
+    scene, stats = tank([1, 1, 1], 16, 30, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[piston]), []
+    run = Run(scene)
+    for outputs in run.outputs():
+        stats.append(outputs.stats)
+    assert len({entry["particles"] for entry in stats}) == 1
+    assert 2 * run.solver.liquid.points().positions[:, 2].mean() == pytest.approx(0.4, abs=0.06)
+    squeezed = [entry["frame"] for entry in stats if entry.get("squeezed_by") == ["Collider 'Piston'"]]
+    assert 4 <= squeezed[0] <= 5
+
+
+def test_a_bake_warns_once_of_squeezed_liquid_and_remembers_it(tmp_path):
+    piston = box(
+        [-0.1, -0.1, 0.5],
+        [1.1, 1.1, 1],
+        name="Lid",
+        keys=[{"frame": n, "position": [0, 0, (1 - n) / 20]} for n in (1, 7)],
+    )
+    for frames in (6, 9):
+        scene = running.tank(
+            [1, 1, 1], 12, frames, emitter=[box([0, 0, 0], [1, 1, 0.5])], collider=[piston], domain={"device": "cpu"}
+        )
+        (tmp_path / "scene.json").write_text(json.dumps(scene))
+        command = [
+            sys.executable,
+            "-m",
+            "spindrift",
+            "bake",
+            tmp_path / "scene.json",
+            "-o",
+            tmp_path / "out",
+            "--resume",
+        ]
+        told = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        assert re.findall(r"warning: (.*) leaves the liquid no room at frame (\d)", told) == [("Collider 'Lid'", "2")]
+
+
+def test_a_hole_of_one_cell_passes_what_torricelli_says():
+    assert abs(enclosed.hole(20, "flip", 1)["error"]) < 0.25
+
+
+def test_a_hole_between_the_cells_edges_is_not_shut():
+    assert enclosed.hole(20, "flip", 0.5, place=0.525)["error"] > -0.6
+
+
+@pytest.mark.parametrize("wall", [0.0, 0.01])
+def test_liquid_that_is_pinched_against_a_thin_wall_goes_sideways(tank, wall):
+    shelf = box([-1, -1, 0.41 - wall], [2, 2, 0.41])
+    keys = [{"frame": 1, "position": [0, 0, 0]}, {"frame": 8, "position": [0, 0, -0.25]}]
+    stamp = box([0.3, 0.3, 0.62], [0.7, 0.7, 0.9], keys=keys, rotation=[4, 7, 20])
+    run = Run(tank([1, 1, 1], 16, 10, emitter=[box([0, 0, 0.41], [1, 1, 0.55])], collider=[shelf, stamp]))
+    assert last_of(run.particles()).positions[:, 2].min() > 0.41
