@@ -25,6 +25,9 @@ from .scene.limits import Estimate, format_bytes
 from .scene.load import parse_scene
 from .simulate import Stretch
 
+# Ends the digest of a scene with mesh files, whose triangles release 0.1.0 took in another order.
+_HAS_FILES = "+files"
+
 
 @dataclass(frozen=True)
 class Controls:
@@ -47,7 +50,7 @@ def bake(
     controls: Controls | None = None,
 ) -> BakeRecord:
     """Bake a job into a folder. Nothing is written until the job, the folder and the device have been checked."""
-    controls, folder, scene, digest = controls or Controls(), BakeFolder(path), job.scene, job.digest()
+    controls, folder, scene, digest = controls or Controls(), BakeFolder(path), job.scene, _digest(job)
     (first, last), earlier = scene.frames, _check_folder(folder, job, digest, resume)
     taken = check_origin(origin, scene) if origin else None
     state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
@@ -55,7 +58,7 @@ def bake(
     with _explained(folder):
         domain = scene.domain
         devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
-        record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=warnings)
+        record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=list(warnings))
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             if origin and taken is not None:
@@ -77,6 +80,11 @@ def bake(
                 if not rebuild:
                     record.warnings += checks.check_emitted(job, emitted, warnings)
     return record
+
+
+def _digest(job: Job) -> str:
+    scene = job.scene
+    return job.digest() + _HAS_FILES * any(item.mesh for item in (*scene.emitter, *scene.collider, *scene.outflow))
 
 
 def check_job(job: Job) -> tuple[Objects, Estimate, list[str]]:
@@ -114,6 +122,8 @@ def _make_frames(
         elif tried:
             record.frames = _finished_frames(folder, first)
         tried.add(devices.device)
+        for stats in folder.read_stats():
+            _warn_of_squeezing(record, stats)
         record.device, change = devices.device.label, ". ".join(devices.reasons)
         folder.write_record(record)
         controls.started(record, devices.reasons)
@@ -122,10 +132,20 @@ def _make_frames(
 
     def finished(stats: dict[str, Any]) -> None:
         record.frames.append(stats["frame"])
+        _warn_of_squeezing(record, stats)
         folder.write_record(record)
         controls.finished_frame(stats)
 
     return devices.run(prepare, finished)
+
+
+def _warn_of_squeezing(record: BakeRecord, stats: dict[str, Any]) -> None:
+    """Once for each collider."""
+    for name in stats.get("squeezed_by", ()):
+        cause = f"{name} leaves the liquid no room"
+        if not any(warning.startswith(cause) for warning in record.warnings):
+            cure = "Give the liquid a way out, or move the collider less"
+            record.warnings.append(f"{cause} at frame {stats['frame']}, and squeezes it. {cure}")
 
 
 def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> BakeRecord | None:
@@ -141,7 +161,8 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
         return None
     if not resume:
         raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
-    if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * (record.inputs != digest):
+    remeshed = record.inputs != digest and record.inputs.endswith(_HAS_FILES) == digest.endswith(_HAS_FILES)
+    if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * remeshed:
         raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")
     if record.frames and record.frames[-1] > job.scene.frames[1]:
         raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")
