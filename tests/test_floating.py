@@ -22,12 +22,12 @@ def test_a_slab_of_half_the_density_floats_half_under(solver):
     assert abs(thick.floating_slab(RESOLUTION[solver], solver, 500, 3)["error"]) < (0.05 if solver == "flip" else 0.1)
 
 
-def test_a_slab_of_a_tenth_of_the_density_stays_stable(solver):
+def test_a_slab_of_a_tenth_of_the_density_comes_to_rest(solver):
     measured = thick.floating_slab(RESOLUTION[solver], solver, 100, 2.5)
     assert measured["under"] == pytest.approx(0.1, abs=0.03)
     assert measured["tilt"] < 2
-    assert measured["growth"] < 1
-    assert measured["speed"] < 0.03
+    assert measured["growth"] < 0.6
+    assert measured["speed"] < 0.02
 
 
 @pytest.mark.parametrize(("solver", "resolution"), [("flip", 20), ("flip", 31), ("sph", 12)])

@@ -10,7 +10,7 @@ from ..geometry.space import Space
 from ..grid.convergence import check_stable
 from ..particles.storage import Particles
 from ..timing import timed
-from . import contacts
+from . import contacts, radiation
 from .body import RigidBody, jacobian
 from .contacts import Contacts
 from .coupling import Coupling
@@ -20,6 +20,11 @@ from .probe import FAR, Findings, probe
 _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 # In cells. No liquid gets into a narrower gap; and a smaller body slips between the pressure's unknowns.
 _NARROWEST, _SMALLEST = 0.6, 12.0
+
+
+def _smallness(body: RigidBody) -> float:
+    """From 0 for a body that the pressure solve sees, to 1 for one that it misses."""
+    return float(np.clip(2 - 2 * body.volume / _SMALLEST, 0, 1))
 
 
 class Floaters:
@@ -78,6 +83,7 @@ class Floaters:
                 self._solids, self._liquid, body.centre + arms, body.normals @ body.turn.T, body.rest.number, reach
             )
             parts.append(self._touches(number, arms, found, gravity, reach))
+            self._radiate(body, found, gravity, kick_time)
             body.twist[:3] += kick_time * gravity
             self._float_up(body, arms, found, parts[-1][1], gravity, kick_time)
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), kick_time)
@@ -145,12 +151,20 @@ class Floaters:
     ) -> None:
         """Make up Archimedes' lift where pressure cannot give it: on a body that lies on the floor, or is tiny."""
         strength, free = float(np.linalg.norm(gravity)), (gaps > _NARROWEST) & (body.areas > 0)
-        share = max(np.clip(2 - 2 * gaps.min() / _NARROWEST, 0, 1), np.clip(2 - 2 * body.volume / _SMALLEST, 0, 1))
+        share = max(np.clip(2 - 2 * gaps.min() / _NARROWEST, 0, 1), _smallness(body))
         if share and strength and free.any() and (wet := found.wetness[free].mean()):
             up = -gravity / strength
             level = np.quantile(arms[free] @ up, wet) if wet < 0.97 else np.inf
             lift = strength * body.volume * np.mean(body.inside @ (body.turn.T @ up) < level)
             body.twist[:3] += up * share * max(lift - body.pushed[:3] @ up, 0) * time / body.mass
+
+    def _radiate(self, body: RigidBody, found: Findings, gravity: np.ndarray, time: float) -> None:
+        if gravity.any():
+            up = -gravity / np.linalg.norm(gravity)
+            if area := radiation.water_line(body, found, up):
+                points = radiation.surroundings(body, area, up)
+                around = probe(self._solids, self._liquid, points, 0 * points, body.rest.number, 0.0)
+                radiation.damp_bob(body, area, around, gravity, time, 1 - _smallness(body))
 
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick."""
