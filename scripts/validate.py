@@ -84,7 +84,7 @@ CASES = {
         )
         for solver, cells in (("flip", 40), ("sph", 32))
     },
-    **{f"siphon_{solver}": Case(partial(enclosed.siphon, 32, solver), {"error": 0.2}) for solver in ("flip", "sph")},
+    **{f"siphon_{solver}": Case(partial(enclosed.siphon, 32, solver), {"error": 0.15}) for solver in ("flip", "sph")},
     **{f"hole_{cells}": Case(partial(enclosed.hole, 20, "flip", cells), {"error": 0.3}) for cells in (1, 2)},
     "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
     "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),

@@ -26,14 +26,14 @@ def share_of_cylinder(run, points, radius, low, high):
 
 
 def test_a_siphon_keeps_running(solver):
-    measured = enclosed.siphon(24, solver, 1.2)
+    measured = enclosed.siphon(32, solver, 0.8)
     assert measured["arch"] > 0.9
-    assert -0.4 < measured["error"] < 0
+    assert -0.3 < measured["error"] < 0
 
 
 def test_a_glass_that_is_lifted_upside_down_stays_full(tank, tmp_path):
     glass = recorded(tmp_path, lathe([(0.25, 0), (0.25, 0.45), (0, 0.45)]), keys=keyed(0.12, 0.42))
-    run = Run(tank([1, 1, 1], 16, 36, emitter=[box([0, 0, 0], [1, 1, 0.65])], collider=[glass]))
+    run = Run(tank([1, 1, 1], 14, 40, exact=True, emitter=[box([0, 0, 0], [1, 1, 0.65])], collider=[glass]))
     assert share_of_cylinder(run, last_of(run.particles()), 0.25, 0.62, 0.87) > 0.85
 
 
@@ -68,10 +68,11 @@ def test_a_bottle_empties_far_slower_than_a_funnel(tmp_path):
 
 def test_an_inflow_drives_liquid_up_a_plugged_pipe(tank, tmp_path):
     pipe = recorded(tmp_path, lathe([(0, 0.1), (0.2, 0.1), (0.2, 1)]), position=[0.5, 0.5, 0])
+    water = recorded(tmp_path, lathe([(0, 0.1), (0.2, 0.1), (0.2, 0.5), (0, 0.5)]), position=[0.5, 0.5, 0])
     tap = box([0.4, 0.4, 0.2], [0.6, 0.6, 0.2], mode="inflow", velocity=[0, 0, 1.5])
-    run = Run(tank([1, 1, 1], 20, 37, emitter=[tap], collider=[pipe]))
+    run = Run(tank([1, 1, 1], 20, 19, emitter=[tap, water], collider=[pipe]))
     points, speed = last_of(run.particles()), 0.04 * 1.5 / (np.pi * 0.2**2)
-    assert 2 * (points.positions[:, 2].mean() - 0.1) == pytest.approx(1.5 * speed, rel=0.15)
+    assert 2 * (points.positions[:, 2].mean() - 0.1) == pytest.approx(0.4 + 0.75 * speed, rel=0.1)
     assert points.velocities[points.positions[:, 2] > 0.4, 2].mean() == pytest.approx(speed, rel=0.35)
 
 
@@ -98,7 +99,7 @@ def test_a_piston_that_leaves_no_room_is_named_and_deletes_nothing(tank, tmp_pat
         stats.append(outputs.stats)
     assert len({entry["particles"] for entry in stats}) == 1
     assert 2 * run.solver.liquid.points().positions[:, 2].mean() == pytest.approx(0.4, abs=0.06)
-    squeezed = [entry["frame"] for entry in stats if entry.get("squeezed_by") == ["Collider 'Piston'"]]
+    squeezed = [frame for frame, entry in enumerate(stats, 1) if entry.get("squeezed_by") == ["Collider 'Piston'"]]
     assert 4 <= squeezed[0] <= 5
 
 

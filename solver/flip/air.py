@@ -90,9 +90,14 @@ class Air:
         survey, unused = self._survey, self._unused
         _measure(grid, sides, fields, root, survey, body_of or unused, drains or unused, sought)
         (cells, former), marks = kernels.read(survey.cells, self.numbers).T, survey.marks.to_numpy()[: self.numbers]
-        is_gap = (cells < _SMALLEST_BUBBLE) | (former < _LEAST_OVERLAP * cells)
-        causes = [marks & DRAINED > 0, marks & TORN > 0, is_gap, marks & FLOATING > 0]
-        fates = np.select(causes, [AIR, VACUUM, NO_AIR, AIR], np.arange(self.numbers))
+        rules = (
+            (marks & DRAINED > 0, AIR),
+            (marks & TORN > 0, VACUUM),
+            (former < _LEAST_OVERLAP * cells, NO_AIR),
+            (marks & FLOATING > 0, AIR),
+            (cells < _SMALLEST_BUBBLE, NO_AIR),
+        )
+        fates = np.select([holds for holds, _ in rules], [fate for _, fate in rules], np.arange(self.numbers))
         fates[:FIRST_POCKET] = AIR
         if (fates >= FIRST_POCKET).any():
             self._decide(fates)

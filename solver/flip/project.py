@@ -68,12 +68,13 @@ class Projection:
 
 
 class Projector:
-    def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None) -> None:
+    def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0) -> None:
+        """The density is evened out only where it is off by more than `slack`."""
         self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
         self.solver = PressureSolver(liquid.grid)
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
         self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
-        self._viscosity = viscosity
+        self._viscosity, self._slack = viscosity, slack
 
     @timed("pressure")
     def prepare(self, step: Step, coupling: Coupling | None) -> None:
@@ -102,7 +103,7 @@ class Projector:
                 self._viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
             released = self._let_go(step)
-            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, solver.source)
+            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, self._slack, solver.source)
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
             if released:
                 solver.assemble(passages.aperture, fields.bearing)
@@ -155,7 +156,7 @@ class Projector:
 
 @kernel
 def _measure_crowding(
-    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, ground: Floats, source: Floats
+    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, ground: Floats, slack: float, source: Floats
 ) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
@@ -171,7 +172,8 @@ def _measure_crowding(
                         emptiest = qd.min(emptiest, fields.bearing[other])
             capacity = passages.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
-            excess = qd.math.clamp(fields.volume[cell] - capacity, least, 2.0 * capacity)
+            excess = fields.volume[cell] - capacity
+            excess = qd.math.clamp(excess - qd.math.clamp(excess, -slack, slack), least, 2.0 * capacity)
             # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
             source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
             fields.correction[cell] = 0.0

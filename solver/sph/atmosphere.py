@@ -31,6 +31,8 @@ from .state import State
 
 # Liquid counts as enclosed if more than this many cells of it hang from a collider.
 _HANGING = 1.5
+# Particles and grid measure density a little differently. Within this they must not work against each other.
+_SLACK = 0.2
 # A density that only a wall with no gap left can cause.
 _CRUSHED = 3.0
 # A particle whose walls seem to leave at this rate has no pressure.
@@ -40,10 +42,10 @@ _RECEDING = 1e9
 class Atmosphere:
     def __init__(self, liquid: Liquid) -> None:
         self._liquid, self._fields = liquid, make_fields(liquid.grid)
-        self.projector = Projector(liquid, self._fields, None)
+        self.projector = Projector(liquid, self._fields, None, _SLACK)
         self.acts = False
         """Whether the liquid was enclosed when it was last looked at."""
-        self._kick_time, self._was_sealed = np.inf, False
+        self._kick_time, self._crushed = np.inf, False
 
     @property
     def sealed(self) -> Array | None:
@@ -61,17 +63,16 @@ class Atmosphere:
         self._kick_time = kick_time
         projector.prepare(step, liquid.floaters.coupling)
         if looks:
-            self.acts = projector.air.enclosed or projector.solver.sealed > 0 or self._hangs()
+            self.acts = self._crushed or projector.air.enclosed or projector.solver.sealed > 0 or self._hangs()
         if self.acts:
             # Floating bodies feel only the particles' pressure, so with them the grid may not take any over.
             projector.project(step, None, most=0.0 if liquid.floaters.bodies else None)
-            self._was_sealed |= projector.solver.sealed > 0
             self._follow(_push, liquid.particles.now.velocity, step.kick)
 
     def relieve(self, state: State) -> None:
         """Take their own pressure from the particles that have no room."""
-        if self.acts or self._was_sealed:
-            self._follow(_relieve, state.approach, state.density)
+        if self.acts:
+            self._crushed = self._follow(_relieve, state.approach, state.density) > 0
 
     def close_gaps(self, share: float) -> None:
         """Move the particles' `next` places by a share of the way that evens out their density."""
@@ -90,11 +91,11 @@ class Atmosphere:
         return _strongest_pull(solver.fluid, liquid.solids.sides.near, pressure) > _HANGING
 
     @timed("pressure")
-    def _follow(self, launch: Callable[..., None], *arguments: Any) -> None:
+    def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
         liquid, projector, particles = self._liquid, self.projector, self._liquid.particles
         vessels = projector.solver.regions.root, projector.vessels.totals
         places = liquid.solids.sides.near, particles.now.position, particles.slots
-        launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
+        return launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
 
 
 @kernel
@@ -169,11 +170,14 @@ def _relieve(
     particles: int,
     approach: Floats,
     density: Floats,
-) -> None:
+) -> int:
+    """Returns how many are crushed."""
+    crushed = 0
     for i in range(particles):
-        cell = index_of(grid, cell_at(grid, position[i]))
-        if _has_no_room(root, totals, cell) or density[i] > _CRUSHED:
+        if _has_no_room(root, totals, index_of(grid, cell_at(grid, position[i]))) or density[i] > _CRUSHED:
             approach[i] = _RECEDING
+            crushed += qd.select(density[i] > _CRUSHED, 1, 0)
+    return crushed
 
 
 @kernel
@@ -193,4 +197,6 @@ def _shift(
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
             shift = _sample(grid, fields, position[i], sight_of(grid, near, slots, i, position[i]), SHIFT, Vec3(0.0))
-            target[i] = target[i] + share * shift * LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT)
+            target[i] = target[i] + qd.select(
+                fields.fill[cell] > _CRUSHED / 2, 1.0, share
+            ) * shift * LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT)
