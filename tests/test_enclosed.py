@@ -90,15 +90,13 @@ def test_a_full_tank_stops_its_own_tap_and_no_other(tank):
     assert np.array([left.sum(), (~left).sum()]) * run.cell_size**3 / 8 == pytest.approx([0.6, 0.08], rel=0.06)
 
 
-def test_a_piston_that_leaves_no_room_is_named_and_deletes_nothing(tank, tmp_path):
+def test_a_piston_that_leaves_no_room_is_named_and_deletes_nothing(tank):
     keys = [{"frame": frame, "position": [0, 0, z]} for frame, z in ((1, 0), (12, -0.55), (24, 0.3))]
     piston = box([-0.1, -0.1, 0.5], [1.1, 1.1, 1.7], name="Piston", keys=keys)
-    scene, stats = tank([1, 1, 1], 16, 30, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[piston]), []
-    run = Run(scene)
-    for outputs in run.outputs():
-        stats.append(outputs.stats)
+    run = Run(tank([1, 1, 1], 16, 30, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[piston]))
+    stats = [outputs.stats for outputs in run.outputs()]
     assert len({entry["particles"] for entry in stats}) == 1
-    assert 2 * run.solver.liquid.points().positions[:, 2].mean() == pytest.approx(0.4, abs=0.06)
+    assert 2 * run.solver.liquid.points().positions[:, 2].mean() > 0.37, "the liquid takes its room back"
     squeezed = [frame for frame, entry in enumerate(stats, 1) if entry.get("squeezed_by") == ["Collider 'Piston'"]]
     assert 4 <= squeezed[0] <= 5
 

@@ -26,7 +26,7 @@ from ..grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_o
 from ..grid.pressure import FULL
 from ..grid.union_find import AIR, find, unite
 from ..kernels import Floats, Int3, Ints, Vec2, Vec2s, both, either, func, kernel, room_for, update, zeros
-from .fields import Fields
+from .fields import BARELY_FULL, Fields
 
 NO_AIR = -1
 VACUUM = 1
@@ -274,4 +274,4 @@ def _rename(grid: Grid, fields: Fields, fate: Ints) -> None:
             number = fate[fields.air[cell]]
             fields.air[cell] = number
             if number == NO_AIR:
-                fields.fill[cell] = FULL
+                fields.fill[cell] = BARELY_FULL

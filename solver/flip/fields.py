@@ -9,6 +9,9 @@ from ..grid.scan import CellList, make_list
 from ..kernels import Floats, Ints, Vec2, Vec2s, Vec4, Vec4s, zeros
 
 VELOCITY, CHANGE, SHIFT, KNOWN = range(4)
+BARELY_FULL = 0.6
+"""The fill of a cell that counts as liquid though it lacks the particles. At exactly a half the surface would pass
+through its centre, and the least pressure would shoot a jet out of it."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from ..particles.sight import sight_of
 from ..particles.storage import ParticleArrays, Particles
 from ..scene.limits import PARTICLES_PER_CELL
 from ..timing import timed
-from .fields import Fields
+from .fields import BARELY_FULL, Fields
 
 TRACE = 1e-9
 THINNEST = 0.05
@@ -169,7 +169,7 @@ def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, 
             # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
             layers = passages.capacity[cell]
             if layers[3] < 0.25 * layers[0] and fields.pressure[cell] > 0.0:
-                fill = qd.max(fill, FULL)
+                fill = qd.max(fill, BARELY_FULL)
             if sides.hole[cell] != NO_HOLE and sides.kind[cell] == OPEN:
                 fill = qd.max(fill, _fill_at_rim(grid, passages, sides, fields, cell))
         update(fields.fill, cell, fill)

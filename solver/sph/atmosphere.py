@@ -31,7 +31,7 @@ from .state import State
 
 # Liquid counts as enclosed if more than this many cells of it hang from a collider.
 _HANGING = 1.5
-# Particles and grid measure density a little differently. Within this they must not work against each other.
+# The particles' own pressure sees to crowding, which the grid measures a little differently.
 _SLACK = 0.2
 # A density that only a wall with no gap left can cause.
 _CRUSHED = 3.0
