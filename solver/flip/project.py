@@ -69,7 +69,7 @@ class Projection:
 
 class Projector:
     def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0) -> None:
-        """Liquid counts as crowded only by what its density has over 1 + `slack`."""
+        """The density may be off by `slack` before it is evened out, except that gaps under suction always close."""
         self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
         self.solver = PressureSolver(liquid.grid)
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
@@ -173,7 +173,8 @@ def _measure_crowding(
             capacity = passages.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
             excess = fields.volume[cell] - capacity
-            excess = qd.math.clamp(excess - qd.math.clamp(excess, 0.0, slack), least, 2.0 * capacity)
+            excess -= qd.math.clamp(excess, qd.select(fields.pressure[cell] < 0.0, 0.0, -slack), slack)
+            excess = qd.math.clamp(excess, least, 2.0 * capacity)
             # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
             source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
             fields.correction[cell] = 0.0

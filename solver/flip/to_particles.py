@@ -71,6 +71,15 @@ def interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Static
 
 
 @func
+def downstream(shift: Vec3, flow: Vec3, pressure: float) -> Vec3:
+    """A shift that does not go against the flow under suction. Gaps in a pipe then fill from its inlet.
+
+    Filled from its outlet too, the pipe would pass less than its velocity says.
+    """
+    return shift - qd.select(pressure < 0.0, qd.min(shift.dot(flow), 0.0), 0.0) * flow / (flow.norm_sqr() + 1e-6)
+
+
+@func
 def _fill_at(grid: Grid, fields: Fields, point: Vec3) -> float:
     base, fraction = centre_stencil(grid, point)
     total = 0.0
@@ -158,6 +167,7 @@ def _advance(
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
             travel -= (change - kick) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
 
+        shift = downstream(shift, dt * travel, fields.pressure[cell])
         if fields.fill[cell] > PACKED:
             # No smooth field can part particles that have been pressed onto one spot, as in a corner.
             shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * scatter(i)

@@ -18,7 +18,7 @@ import quadrants as qd
 from ..flip.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
 from ..flip.project import Projector, Step
 from ..flip.to_grid import particles_to_grid
-from ..flip.to_particles import LONGEST_SHIFT, interpolate
+from ..flip.to_particles import LONGEST_SHIFT, downstream, interpolate
 from ..flip.vessels import SQUEEZED
 from ..grid.layout import Grid, cell_at, index_of, strides
 from ..grid.runs import Runs, count, span
@@ -31,7 +31,7 @@ from .state import State
 
 # Liquid counts as enclosed if more than this many cells of it hang from a collider.
 _HANGING = 1.5
-# The particles' own pressure sees to crowding, which the grid measures a little differently.
+# The particles' own pressure sees to their density, which the grid measures a little differently.
 _SLACK = 0.2
 # A density that only a wall with no gap left can cause.
 _CRUSHED = 3.0
@@ -197,6 +197,7 @@ def _shift(
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
             shift = _sample(grid, fields, position[i], sight_of(grid, near, slots, i, position[i]), SHIFT, Vec3(0.0))
+            shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
             target[i] = target[i] + qd.select(
                 fields.fill[cell] > _CRUSHED / 2, 1.0, share
             ) * shift * LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT)
