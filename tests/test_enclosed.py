@@ -142,3 +142,11 @@ def test_liquid_that_is_pinched_against_a_thin_wall_goes_sideways(tank, wall):
     stamp = box([0.3, 0.3, 0.62], [0.7, 0.7, 0.9], keys=keys, rotation=[4, 7, 20])
     run = Run(tank([1, 1, 1], 16, 10, emitter=[box([0, 0, 0.41], [1, 1, 0.55])], collider=[shelf, stamp]))
     assert last_of(run.particles()).positions[:, 2].min() > 0.41
+
+
+def test_liquid_in_a_crevice_between_two_solids_is_not_taken_for_buried(tank):
+    """The gap holds no corner of any cell, and the nearest open cell is on the far side of the thin solid."""
+    shelf, block = box([-1, -1, 0.49], [2, 2, 0.505]), box([0.2, 0.2, 0.54], [0.8, 0.8, 0.95])
+    water = box([0, 0, 0.5], [0.2, 1, 0.9], velocity=[1, 0, 0])
+    run = Run(tank([1, 1, 1], 16, 12, exact=True, emitter=[water], collider=[shelf, block]))
+    assert last_of(run.particles()).positions[:, 2].min() > 0.505

@@ -177,8 +177,9 @@ def deflect(
 
 @func
 def _only_leaves(grid: Grid, triangles: Triangles, source: Vec3, step: Int3, steps: int) -> bool:
-    """Whether a way out of solids passes through no other collider."""
+    """Whether a way begins by leaving a solid, and then passes through no other collider."""
     target, left, entered, pierced = source + steps * step, 0, 0, False
+    earliest, enters_first = NO_HIT, True
     for visit in range(8 * steps):
         cell = cell_at(grid, source) + step * (corner_offset(visit) + (visit >> 3))
         entry = triangles.head[index_of(grid, cell)]
@@ -189,22 +190,28 @@ def _only_leaves(grid: Grid, triangles: Triangles, source: Vec3, step: Int3, ste
             if share != NO_HIT:
                 owner = 1 << (owner_of(triangles, triangle) % 31)
                 left, entered = left | owner, entered | qd.select(from_front, owner, 0)
+                if share < earliest:
+                    earliest, enters_first = share, from_front
                 pierced = either(pierced, triangles.corners[triangle][3] & ENCLOSES == 0)
-    return not pierced and (entered == 0 or left & (left - 1) == 0)
+    return not (pierced or enters_first) and (entered == 0 or left & (left - 1) == 0)
 
 
 @func
 def way_out(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> Vec3:
-    """For a point that a solid has closed over: the same place in the nearest open cell that it can reach, if any."""
-    cell, found, least = cell_at(grid, point), point, 1e30
+    """For a point that a solid has closed over: the same place in the nearest open cell that it can reach.
+
+    One that only seems buried, in a crevice whose cell has all its corners in solids, finds none and stays.
+    """
+    cell, found, least, nearest = cell_at(grid, point), point, 1e30, 1e30
     for distance in range(1, counts(grid).max()):
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = distance * Int3(x, y, z)
             if in_grid(grid, cell + offset) and sides.kind[index_of(grid, cell) + offset.dot(strides(grid))] == OPEN:
                 remoteness = (offset + 0.5 + cell - point).norm()
+                nearest = qd.min(nearest, remoteness)
                 if remoteness < least:  # noqa: SIM102  (`and` has no short cut)
                     if _only_leaves(grid, triangles, point, Int3(x, y, z), distance):
                         found, least = point + offset, remoteness
-        if least < distance + 1:
+        if qd.min(least, 3.0 * nearest + 2.0) < distance + 1:
             break
     return found

@@ -51,10 +51,13 @@ def _collide(
     for i in range(count):
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
+        freed = start
+        if i < placed and sides.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
+            freed = way_out(grid, triangles, sides, start)
         if moved.position[i].x == GONE:
             point = Vec3(GONE)
-        elif i < placed and sides.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
-            point, velocity = confine(grid, way_out(grid, triangles, sides, start), velocity)
+        elif (freed != start).any():
+            point, velocity = confine(grid, freed, velocity)
         elif may_hit(grid, triangles, start, point):
             point, velocity = deflect(grid, triangles, start, point, velocity, per_second)
         moved.position[i], moved.velocity[i] = point, velocity
