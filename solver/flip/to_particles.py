@@ -20,7 +20,7 @@ from ..grid.layout import (
     strides,
 )
 from ..grid.pressure import FULL
-from ..kernels import Int2s, Static, Vec3, Vec4, func, kernel, ramp, scatter
+from ..kernels import Int2s, Static, Vec3, Vec4, both, func, kernel, ramp, scatter
 from ..particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ..particles.sight import sight_of
 from ..particles.storage import ParticleArrays, Particles
@@ -37,6 +37,8 @@ PACKED = 1.3
 # A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
 FILM = 0.2
 TRICKLE = 0.3
+# In radians a substep.
+GENTLE_TURN = 0.5
 
 
 @timed("to_particles")
@@ -110,6 +112,17 @@ def _floor_under(grid: Grid, sides: Sides, point: Vec3, known: Vec3, down: Vec3)
     return normal, velocity, grip
 
 
+@func
+def _lost_in_turning(velocity: Vec3, change: Vec3, kick: Vec3) -> Vec3:
+    """A wall that turns liquid does no work, but a projection shortens the velocity by the cosine of the angle.
+
+    In a pipe's bend that would act as friction. A sharp turn is an impact, whose loss is real.
+    """
+    squared = velocity.norm_sqr() + 1e-12
+    turn = qd.min(change.cross(velocity).norm_sqr(), (change - kick).cross(velocity).norm_sqr()) / squared / squared
+    return 0.5 * qd.select(turn < GENTLE_TURN**2, turn, 0.0) * velocity
+
+
 @kernel
 def _advance(
     grid: Grid,
@@ -145,9 +158,12 @@ def _advance(
                 after.extra[extras * i + axis] = slope
 
         travel = velocity
-        if fields.bearing[cell] >= FULL and known.min() < 0.999 and sides.near[cell]:
+        normal, wall_velocity, grip = Vec3(0.0), Vec3(0.0), 0.0
+        guided = both(fields.bearing[cell] >= FULL, sides.near[cell] != 0)
+        if guided:
+            normal, wall_velocity, grip = _wall_near(grid, sides, point)
+        if guided and known.min() < 0.999:
             # Faces behind a wall count as liquid that slides along it.
-            normal, wall_velocity, _grip = _wall_near(grid, sides, point)
             blocked = (1.0 - known) * normal
             velocity -= blocked * normal.dot(velocity - wall_velocity)
             change -= blocked * normal.dot(change)
@@ -162,6 +178,10 @@ def _advance(
                 for axis in qd.static(range(3)):
                     total, _slope = interpolate(grid, fields.faces, middle, WHOLE, axis, False)
                     travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
+
+        if normal.any():
+            regained = _lost_in_turning(velocity - wall_velocity, change, kick)
+            velocity, change = velocity + regained, change + regained
 
         if fields.fill[cell] < FULL and sight == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
