@@ -67,6 +67,12 @@ def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
         ("fps = 24.0", "frames = [9, 3]", "the last frame is before the first"),
         ("fps = 24.0", "fps = 24\nFPS = 30", "fps is given twice"),
         ("0.5", "0,5", "line 9"),
+        ("0.5", ".5", "a digit on both sides of its point, so write 0.5"),
+        ("[0.0,", "[-.1,", "so write -0.1"),
+        ("24.0", "24.", "so write 24.0"),
+        ("sphere", r'mesh = "C:\Users\me\cup.stl" #', "write the path with forward slashes"),
+        ("sphere", r'mesh = "D:\models\cup.stl" #', "write the path with forward slashes"),
+        ("sphere", r'mesh = "D:\new\tap.stl" #', "write the path with forward slashes"),
         ("= 32", "= 32²", "(at line 6, column 16): 'resolution = 32²'"),
     ],
 )

@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     | [^\0-\x7f]""",
     re.VERBOSE | re.DOTALL,
 )
+_BACKSLASH = "a backslash in double quotes starts an escape, so write the path with forward slashes"
 
 
 def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
@@ -62,10 +63,18 @@ def _plain_token(token: re.Match[str]) -> str:
 
 
 def _located(error: Exception, text: str) -> str:
-    """A parser's message, with the line that it is about."""
-    place = re.search(r"line (\d+),? column \d+", str(error))
-    line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
-    return f"{error}: {line[:80]!r}" if line else str(error)
+    """A parser's message, with the line that it is about, and the cure for a common slip."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if not (place and line.strip()):
+        return str(error)
+    message, column = f"{error}: {line.strip()[:80]!r}", int(place[2]) - 1
+    if "\\" in line and re.search(r"escape|hex value", str(error), re.IGNORECASE):
+        return f"{message}: {_BACKSLASH}"
+    for number in re.finditer(r"(?<![\w.])[-+]?(\.\d+|\d+\.(?![\w.]))", line):
+        if number.start() <= column < number.end():
+            return f"{message}: a number needs a digit on both sides of its point, so write {float(number[0])}"
+    return message
 
 
 def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
@@ -208,6 +217,8 @@ def _check_relations(scene: Scene) -> None:
             name = label(role, number, item)
             if sum(getattr(item, shape) is not None for shape in SHAPES) != 1:
                 raise InputError(f"{name} needs exactly one of box, sphere and mesh")
+            if item.mesh and re.search(r"[\b\t\n\f\r]", item.mesh):
+                raise InputError(f"{name}: mesh = {item.mesh!r}: {_BACKSLASH}")
             if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
                 raise InputError(f"{name}: box.max is below box.min")
             _check_keys(name, item.keys)
