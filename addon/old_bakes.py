@@ -1,10 +1,11 @@
 """The bakes on disk that the open file does not show. Others may, so each is deleted only when it is named."""
 
+import glob
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import bpy
 
@@ -24,8 +25,7 @@ class OldBake:
     """In bytes, with the frames that it shares with a bake that was extended from it."""
     created: float
     shown_by: list[str]
-    """The names of the files that showed it when they were last saved."""
-    replaced_in: list[str]
+    """The names of the saved files and backups that may show it. Copies of them are not known."""
 
 
 def find() -> list[OldBake]:
@@ -37,7 +37,7 @@ def find() -> list[OldBake]:
         found |= claims.all_in(cache)
     needed = bakes.all_shown() | baking.folders_in_use()
     old = (
-        OldBake(bake.name, str(bake), size, claim.created, _names(claim.saved_in), _names(claim.replaced_in))
+        OldBake(bake.name, str(bake), size, claim.created, _shown_by(bake, claim))
         for bake, claim in found.items()
         if claim and claim.made_by and bake not in needed and (size := _size(bake)) is not None
     )
@@ -77,8 +77,15 @@ def delete(old: OldBake) -> None:
     open_file.recoverable = {uid: other for uid, other in open_file.recoverable.items() if other != bake}
 
 
-def _names(files: list[str]) -> list[str]:
-    return [PurePosixPath(file).name for file in files]
+def _shown_by(bake: Path, claim: claims.Claim) -> list[str]:
+    """A backup counts if its file has ever shown the bake, and it is not older than the bake."""
+    names = [Path(file).name for file in claim.saved_in]
+    for file in (*claim.saved_in, *claim.replaced_in):
+        blend = bake / file
+        with suppress(OSError):
+            backups = sorted(blend.parent.glob(f"{glob.escape(blend.name)}[0-9]*"))
+            names += [backup.name for backup in backups if backup.stat().st_mtime >= claim.created]
+    return names
 
 
 def _size(bake: Path) -> int | None:

@@ -399,7 +399,7 @@ class SPINDRIFT_OT_delete_bake(bpy.types.Operator):
             return self.execute(context)
         bake = old_bakes.named(self.properties.name)
         name, shown_by = bake.name, bake.shown_by
-        loser = f"It is shown by {', '.join(shown_by)}" if shown_by else "A copy or a backup may still show it"
+        loser = f"It may be shown by {', '.join(shown_by)}" if shown_by else "A copy of a file may still show it"
         return context.window_manager.invoke_confirm(
             self, event, title=f"Delete {name}?", message=f"{loser}. This cannot be undone.", confirm_text="Delete"
         )

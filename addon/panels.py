@@ -389,10 +389,9 @@ class SPINDRIFT_PT_old_bakes(_DomainPanel):
             made = time.strftime("%d %b %Y, %H:%M", time.localtime(bake.created))
             column.label(text=f"{limits.format_bytes(bake.size)}, {made}", icon="DISK_DRIVE", translate=False)
             if bake.shown_by:
-                message(context, column, f"Shown by {', '.join(bake.shown_by)}", "ERROR")
+                message(context, column, f"May be shown by {', '.join(bake.shown_by)}", "ERROR")
             else:
-                past = f"Replaced in {', '.join(bake.replaced_in)}" if bake.replaced_in else "Never saved in a file"
-                message(context, column, past, "FILE_BLEND")
+                message(context, column, "A copy of a file may still show it", "FILE_BLEND")
 
 
 CLASSES = (
