@@ -15,7 +15,7 @@ from bpy.props import (
 )
 
 from ..solver.scene import settings
-from . import bakes, compat, playback, result
+from . import bakes, compat, playback, result, status
 from .live.properties import SpindriftLive
 from .old_bakes import OldBake
 from .old_bakes import find as find_old_bakes
@@ -74,6 +74,13 @@ def _frame_property(name: str, label: str, description: str) -> Any:
 
 def _bake_directory(domain: Any) -> str:
     return str(playback.folder_of(result.own_tree(domain.id_data)) or "")
+
+
+def _bake_status(domain: Any) -> status.BakeStatus:
+    """A script may have changed the scene since Blender last reported an update."""
+    bpy.context.view_layer.update()
+    status.forget()
+    return status.of_bake(bpy.context, domain.id_data)
 
 
 def _display_changed(domain: Any, _context: bpy.types.Context) -> None:
@@ -163,6 +170,16 @@ class SpindriftDomain(bpy.types.PropertyGroup):
     def whitewater(self) -> bpy.types.Object | None:
         """The object that shows the bake's whitewater."""
         return result.own_cloud(self.id_data, "whitewater")
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the current bake."""
+        return list(dict.fromkeys(_bake_status(self).warnings))
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the scene has changed since the current bake."""
+        return _bake_status(self).is_outdated
 
     @property
     def old_bakes(self) -> list[OldBake]:
