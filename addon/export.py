@@ -82,6 +82,11 @@ def _read_job(
             looks.remove(frame)
             contents.look(timeline.depsgraph)
         yield (frame - frames.start) / len(frames)
+    # Recording ends early if nothing with a role moves, but copies may still appear.
+    for frame in sorted(looks) if contents.has_instances else ():
+        timeline.go_to(frame)
+        contents.look(timeline.depsgraph)
+        yield (frame - frames.start) / len(frames)
 
     job |= surroundings.close(warnings)
     unused_emitters = []

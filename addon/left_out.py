@@ -25,13 +25,20 @@ def in_scene(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object, paths: l
     excluded = members.allowed(domain, [obj for obj in with_roles if obj.spindrift.role in members.TABLES])
     found = sorted(f"{label(obj)} takes no part: its collection is excluded from the view layer" for obj in excluded)
     for obj in dict.fromkeys(path[-1] for path in paths):
-        systems = (
-            item.particle_system for item in obj.modifiers if item.type == "PARTICLE_SYSTEM" and item.show_render
-        )
-        for system in systems:
+        for system in _particle_systems(obj):
             if cause := _particles_cause(system.settings, obj.spindrift.role):
                 found.append(f"{label(obj)} acts without its particles '{system.name}', which {cause}")
     return found
+
+
+def _particle_systems(obj: bpy.types.Object) -> list[bpy.types.ParticleSystem]:
+    return [item.particle_system for item in obj.modifiers if item.type == "PARTICLE_SYSTEM" and item.show_render]
+
+
+def _copied_by(settings: bpy.types.ParticleSettings) -> list[bpy.types.Object]:
+    if settings.render_type == "COLLECTION" and settings.instance_collection:
+        return list(settings.instance_collection.all_objects)
+    return [settings.instance_object] if settings.render_type == "OBJECT" else []
 
 
 def _particles_cause(settings: bpy.types.ParticleSettings, role: str) -> str:
@@ -60,14 +67,20 @@ class Contents:
 
     def __init__(self, view_layer: bpy.types.ViewLayer, objects: list[bpy.types.Object]) -> None:
         self._objects, self._sources = set(objects), set(map(members.source_of, objects))
-        others = (obj for obj in members.everything(view_layer) if obj.spindrift.role == "NONE" and may_instance(obj))
-        self._has_instances = any(map(may_instance, objects)) or not self._sources.isdisjoint(dependencies(others))
+        others = [obj for obj in members.everything(view_layer) if obj.spindrift.role == "NONE" and may_instance(obj)]
+        self.has_instances = any(map(may_instance, objects)) or not self._sources.isdisjoint(dependencies(others))
         self._kinds: dict[bpy.types.Object, set[str]] = defaultdict(set)
-        self._scattered: set[tuple[str, str]] = set()
+        # Particles may live only between the frames that are looked at.
+        self._scattered = {
+            (label(source), obj.name)
+            for obj in others
+            for system in _particle_systems(obj)
+            for source in self._sources.intersection(_copied_by(system.settings))
+        }
 
     def look(self, depsgraph: bpy.types.Depsgraph) -> None:
         """Take note of the present frame."""
-        for instance in depsgraph.object_instances if self._has_instances else ():
+        for instance in depsgraph.object_instances if self.has_instances else ():
             if not instance.is_instance:
                 continue
             parent, shown = instance.parent.original, instance.object
