@@ -10,6 +10,8 @@ from . import floating, members, render_settings, result, simulations
 from .changes import Change, Changes
 from .shapes import may_instance
 
+_TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+
 
 class Timeline:
     """Goes to frames, and knows which objects Blender evaluated again for the latest one.
@@ -25,6 +27,7 @@ class Timeline:
         self._view_layer = view_layer
         self._restless: set[int] = set()
         self._now = scene.frame_current, scene.frame_subframe
+        self._pose = _pose_of(scene)
         present = render_settings.dependencies(members.everything(view_layer))
         self._simulations = simulations.Simulations(
             view_layer, {obj for obj in present if isinstance(obj, bpy.types.Object)}
@@ -89,8 +92,11 @@ class Timeline:
         return self._simulations.refill(frames[-1], self._has_changed)
 
     def go_back(self) -> None:
-        """To the artist's frame."""
+        """To the artist's frame, and to the pose that was not keyed yet, which a change of frame drops."""
         self.scene.frame_set(self._now[0], subframe=self._now[1])
+        for owner, name, value in self._pose:
+            if getattr(owner, name)[:] != value:
+                setattr(owner, name, value)
         self._simulations.drop_inexact()
 
     def _play(self, frames: range) -> Iterator[None]:
@@ -128,6 +134,13 @@ class Timeline:
                     changes.callback(obj.hide_set, True, view_layer=view_layer)
                     obj.hide_set(False, view_layer=view_layer)
             view_layer.update()
+
+
+def _pose_of(scene: bpy.types.Scene) -> list[Change]:
+    """The transforms of the animated objects and of their bones."""
+    animated = [obj for obj in scene.objects if obj.animation_data]
+    owners = [*animated, *(bone for obj in animated if obj.pose for bone in obj.pose.bones)]
+    return [Change(owner, name, getattr(owner, name)[:]) for owner in owners for name in _TRANSFORM]
 
 
 def _starts_simulating(change: Change, asleep: set[Any]) -> bool:
