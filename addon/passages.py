@@ -13,6 +13,7 @@ from ..solver.scene.limits import MAX_TURNS, too_fast
 from ..solver.scene.motion import blend_matrices, turn_between
 from ..solver.scene.pieces import pieces_of
 from .courses import Course
+from .detours import Travel
 from .shapes import Shape, transformed
 from .steps import SUDDEN, Steps, sudden_spans
 
@@ -28,6 +29,8 @@ _ROUGH_ARC, _SMOOTH_ARC = 0.06, 0.01
 # A sample of the vertices costs a whole mesh, and among many particles some are always bouncing.
 _FINEST_SMOOTH_SPAN = {"matrix": 1 / 32, "vertices": _BRIEF}
 _SLACK_WHEN_BRIEF = 2.5
+# A quaternion that flips its sign whirls within a few instants. What is too fast in more of them is so for real.
+_MOST_BLURS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,7 @@ class Passage:
         """The starts of the spans that have a step in them, or may have."""
         self.steps: dict[str, Steps] = {}
         """Of the matrix and of the vertices, if they have any."""
+        self._blurs = 0
 
     def see(self, sample: Sample) -> None:
         share = (sample.frame - self.start.frame) / (self.end.frame - self.start.frame)
@@ -84,6 +88,12 @@ class Passage:
 
     def keep(self, frame: float) -> None:
         self._kept.add(frame)
+
+    def blur(self) -> None:
+        """Note an instant that is too fast to follow. Only a whirl may have any, which the next frame shows."""
+        self._blurs += 1
+        if self._blurs > _MOST_BLURS:
+            raise too_fast(self.name, self.start.frame)
 
     def forget(self, frame: float) -> None:
         """Free a pose, unless it is kept."""
@@ -153,33 +163,78 @@ class Passage:
                 found[name] = Steps.of(piece, spans, count, poses[0].vertices, poses[-1].vertices)
                 self.course.jumped = found[name].piece >= 0
 
-    def resolved(self, neighbours: list[dict[str, Steps]]) -> tuple[list[Pose], Pose | None]:
+    def _turn(self) -> Travel:
+        matrices = [pose.matrix for pose in self._poses]
+        length = sum(_angle(*pair) for pair in pairwise(matrices))
+        return Travel(turn_between(matrices[0], matrices[-1])[None], np.array([length]))
+
+    def _shift(self) -> Travel:
+        return Travel.through([pose.matrix[None, :3, 3] for pose in self._poses])
+
+    def _deformation(self) -> Travel:
+        return Travel.through([pose.vertices @ self._linear.T for pose in self._poses])
+
+    def _whirls(self, neighbours: list["Passage"]) -> bool:
+        """Whether the matrix turns the long way round, where whole frames show a smooth motion."""
+        return bool(
+            neighbours
+            and len(self._kept) > 2
+            and self._turn().is_detour([other._turn() for other in neighbours], _TURN_TOLERANCE)[0]
+            and self._shift().continues([other._shift() for other in neighbours], self._tolerance)[0]
+        )
+
+    def _whirling_vertices(self, neighbours: list["Passage"]) -> np.ndarray:
+        """Those of the pieces that do the same, as when a bone turns them."""
+        first, *later = (pose.vertices for pose in self._poses)
+        neighbours = [other for other in neighbours if len(other.start.shape.vertices) == len(first)]
+        if neighbours and len(later) > 1 and any(vertices is not first for vertices in later):
+            own = self._deformation()
+            if (roundabout := own.is_roundabout(self._tolerance)).any():
+                detours = own.is_detour([other._deformation() for other in neighbours], self._tolerance)
+                piece = pieces_of(len(first), self.start.shape.triangles)
+                return (2 * np.bincount(piece, detours) > np.bincount(piece, roundabout))[piece]
+        return np.zeros(len(first), bool)
+
+    def resolved(self, before: "Passage | None", after: "Passage | None") -> tuple[list[Pose], Pose | None]:
         """An unbroken way through the frame, and the pose after the cut if there is one. What is cut waits for it.
 
-        `neighbours` are the steps of the frame before and, if there is one, of the frame after.
+        It takes the passages through the frames on either side, where there are any.
         """
         poses = self._poses
         first, last = poses[0], poses[-1]
         shares = [(pose.frame - first.frame) / (last.frame - first.frame) for pose in poses]
         matrices, vertices = [pose.matrix for pose in poses], [pose.vertices for pose in poses]
-        is_cut = False
+        neighbours = [other for other in (before, after) if other]
+        whirls, whirling = self._whirls(neighbours), self._whirling_vertices(neighbours)
+        if self._blurs and not (whirls or whirling.any()):
+            raise too_fast(self.name, first.frame)
+        is_cut, goes_straight = False, whirls
         for name, steps in self.steps.items():
-            cuts = steps.are_cuts(*(one.get(name) for one in [*neighbours, {}][:2]))
-            is_cut |= bool(cuts.any())
+            cuts = steps.are_cuts(*(other.steps.get(name) if other else None for other in (before, after)))
             if name == "vertices":
+                cuts[steps.piece[whirling & (steps.piece >= 0)]] = False
                 vertices = _without_steps(vertices, shares, steps, cuts)
-            elif cuts[0]:
+                is_cut |= bool(cuts.any())
+            elif cuts[0] and not whirls:
                 matrices = [matrices[min(number, steps.span[0])] for number in range(len(poses))]
+                is_cut = True
             else:
-                matrices = [blend_matrices(first.matrix, last.matrix, share) for share in shares]
+                goes_straight = True
+        if goes_straight:
+            matrices = [blend_matrices(first.matrix, last.matrix, share) for share in shares]
+        if whirling.any():
+            vertices[1:-1] = [
+                np.where(whirling[:, None], first.vertices + np.float32(share) * (last.vertices - first.vertices), own)
+                for own, share in zip(vertices[1:-1], shares[1:-1], strict=True)
+            ]
         if sum(_angle(*pair) for pair in pairwise(matrices)) > 2 * np.pi * (MAX_TURNS + 0.01):
             raise too_fast(self.name, first.frame)
         way = [Pose(pose.frame, *rest) for pose, *rest in zip(poses, matrices, vertices, strict=True)]
         way = [pose for pose in way if pose.frame != last.frame - _instant(last.frame)]
-        return self._thinned(way) if self.steps else way, last if is_cut else None
+        return self._thinned(way) if self.steps or whirls or whirling.any() else way, last if is_cut else None
 
     def _thinned(self, way: list[Pose]) -> list[Pose]:
-        """Without the poses that served only to find a step."""
+        """Without the poses that served only to find a step or a whirl."""
         kept = way[:1]
         for pose, later in pairwise(way[1:]):
             if any(off.any() for off in self._off_course(kept[-1], pose, later, slack=0.05).values()):
@@ -234,8 +289,10 @@ def explore(passages: list[Passage], look: Callable[[float, list[Passage]], None
                 yield
             for passage in doubtful:
                 passage.broken |= set() if passage in curved else {early, middle}
-        if curved and late - early < 2 * instant:
-            raise too_fast(curved[0].name, start)
+        if late - early < 2 * instant:
+            for passage in curved:
+                passage.blur()
+            return
         for span in ((early, middle), (middle, late)) if curved else ():
             if span[0] < (between := section(*span)) < span[1]:
                 look(between, curved)

@@ -15,7 +15,6 @@ from .courses import Course
 from .members import TABLES, frame_length, frame_rate, label, metres_per_unit, role_settings
 from .passages import Passage, Pose, Sample, explore
 from .shapes import box_corners, may_instance, read_shape, transformed, world_matrix
-from .steps import Steps
 from .tables import exposed, is_keyable, keys_of, read_table
 from .timeline import Timeline
 
@@ -33,7 +32,7 @@ class Track:
         self._latest: Sample | None = None
         self._passages: list[Passage] = []
         """Those that are not written yet."""
-        self._steps_before: dict[str, Steps] = {}
+        self._before: Passage | None = None
         self._written: Pose | None = None
         self._bounds = self._last_box = np.empty((0, 3))
 
@@ -85,8 +84,8 @@ class Track:
     def _write_passage(self) -> None:
         """Of a time in which nothing changes only the two ends are written."""
         passage, *later = self._passages
-        way, landing = passage.resolved([self._steps_before, *(one.steps for one in later)])
-        self._passages, self._steps_before = later, passage.steps
+        way, landing = passage.resolved(self._before, later[0] if later else None)
+        self._passages, self._before = later, passage
         start, end = passage.start, passage.end
         if end.is_same_as(start) and len(way) == 2 and not landing:
             return

@@ -1,6 +1,7 @@
 """How exported objects move between frames, as the solver reads them. No solver runs here."""
 
 import math
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import bmesh
 import bpy
 import numpy as np
 from exporting import Exported, bend_with_shape_key, paddle
+from mathutils import Matrix
 from studio import cube, drive, falling_block, key, link, module, near, plane
 
 
@@ -122,6 +124,61 @@ def test_any_spin_keeps_its_direction_and_rate_or_is_refused(folder: Path) -> No
         assert "'Drill'" in str(error) and "32 turns a frame" in str(error), error
     else:
         raise AssertionError("the drill was exported")
+
+
+def test_keys_that_wrap_or_flip_their_sign_turn_the_short_way(folder: Path) -> None:
+    domain, rates = falling_block(frames=5), {}
+    for rate, mode, is_rigged, wrap in product((0.5, 2, 10, -35), ("XYZ", "QUATERNION"), (False, True), (1, 3)):
+        blade = cube(f"{rate} {mode} {is_rigged} {wrap}", "COLLIDER", (0, 0, 0), (0.8, 0.05, 0.05))
+        owner, rates[blade.name] = rig(blade) if is_rigged else blade, rate
+        owner.rotation_mode = mode
+        poses = {
+            frame: Matrix.Rotation(math.radians(180 + rate * (frame - wrap - 0.5)), 3, "Z") for frame in range(1, 6)
+        }
+        if mode == "XYZ":
+            key(owner, "rotation_euler", {frame: pose.to_euler() for frame, pose in poses.items()})
+        else:
+            key(owner, "rotation_quaternion", {frame: pose.to_quaternion() for frame, pose in poses.items()})
+    for name, angles in (("Flick", (0, 0, 360, 360, 360)), ("Fan", (0, 370, 740, 1110, 1480))):
+        blade = cube(name, "COLLIDER", (0, 0, 0), (0.8, 0.05, 0.05))
+        key(blade, "rotation_euler", {frame: (0, 0, math.radians(angle)) for frame, angle in enumerate(angles, 1)})
+    exported = Exported(domain, folder)
+    degrees = {name: [math.degrees(travel(mesh).max() / 0.4) for mesh in meshes(exported, name)] for name in rates}
+    wrong = {name: found for name, found in degrees.items() if not np.allclose(found, abs(rates[name]), rtol=0.05)}
+    assert not wrong, wrong
+    near([turns(mesh) for mesh in meshes(exported, "Flick")], [0, 1, 0, 0], 1e-3)
+    near([turns(mesh) for mesh in meshes(exported, "Fan")], 370 / 360, 1e-3)
+
+
+def test_a_pose_that_is_not_keyed_yet_outlasts_an_export(folder: Path) -> None:
+    domain, spoon = falling_block(frames=3), paddle("Spoon")
+    owners = spoon, rig(spoon)
+    for owner in owners:
+        key(owner, "location", {1: (0, 0, 0), 3: (0.2, 0, 0)})
+    bpy.context.scene.frame_set(2)
+    for owner in owners:
+        owner.location.y = 0.25
+    exported = Exported(domain, folder)
+    bpy.context.view_layer.update()
+    near([owner.location for owner in owners], [(0.1, 0.25, 0)] * 2, 1e-6)
+    near(meshes(exported, "Spoon")[1].at(0).mean(axis=0)[1], 0, 1e-5)
+
+
+def test_copies_that_are_born_late_are_named_if_they_take_no_part(folder: Path) -> None:
+    domain, rock, gun = falling_block(frames=20), paddle("Rock"), plane("Gun", "NONE")
+    gun.modifiers.new("Particles", "PARTICLE_SYSTEM")
+    settings = gun.particle_systems[0].settings
+    settings.count, settings.frame_start, settings.frame_end, settings.lifetime = 2, 3, 3, 1
+    settings.render_type, settings.instance_object = "OBJECT", rock
+    nodes = geometry_nodes(plane("Scatter", "NONE"))
+    count = nodes.math("GREATER_THAN", nodes.add("GeometryNodeInputSceneTime").outputs["Frame"], 9)
+    copy = nodes.add("GeometryNodeObjectInfo", rock, True).outputs["Geometry"]
+    points = nodes.output("GeometryNodePoints", count)
+    nodes.add("NodeGroupOutput", nodes.output("GeometryNodeInstanceOnPoints", points, None, copy))
+    assert Exported(domain, folder).warnings == [
+        f"Collider 'Rock' acts without the copies of it that '{name}' makes. Give '{name}' a role"
+        for name in ("Gun", "Scatter")
+    ]
 
 
 def test_a_surface_that_is_made_anew_moves_with_its_bone(folder: Path) -> None:
