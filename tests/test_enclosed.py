@@ -150,3 +150,10 @@ def test_liquid_in_a_crevice_between_two_solids_is_not_taken_for_buried(tank):
     water = box([0, 0, 0.5], [0.2, 1, 0.9], velocity=[1, 0, 0])
     run = Run(tank([1, 1, 1], 16, 12, exact=True, emitter=[water], collider=[shelf, block]))
     assert last_of(run.particles()).positions[:, 2].min() > 0.505
+
+
+def test_a_plunger_draws_liquid_up_through_a_cushion_of_air(tmp_path):
+    barrel = recorded(tmp_path, lathe([(0.2, 0.2), (0.2, 1.3)]), position=[0.5, 0.5, 0])
+    plunger = recorded(tmp_path, lathe([(0, 0), (0.22, 0), (0.22, 0.08), (0, 0.08)]), keys=keyed(0.7, 1.1))
+    run = Run(running.tank([1, 1, 1.3], 24, 30, emitter=[box([0, 0, 0], [1, 1, 0.5])], collider=[barrel, plunger]))
+    assert share_of_cylinder(run, last_of(run.particles()), 0.2, 0.5, 0.9) > 0.8

@@ -155,7 +155,10 @@ def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: 
         wall = qd.select(sides.kind[cell] == CUT, cell, qd.select(sides.kind[beyond] == CUT, beyond, -1))
     if fine and area > 0.0:
         slivers, beside = _slivers_beside(grid, sides, passages, upper, axis)
-        area, wall = area + slivers, qd.select(wall < 0, beside, wall)
+        if beside >= 0 and sides.kind[cell] != CUT and area > 0.999:
+            # Both faces along the axis go by the wall beside this cell, or what slides past would not cancel.
+            wall = qd.select(sides.kind[beside - high * stride] == CUT, beside - high * stride, beside)
+        area += slivers
     if fine and sides.hole[cell] | sides.hole[beyond]:
         for end in range(2):
             own, other, way = qd.select(end, beyond, cell), qd.select(end, cell, beyond), high ^ end
@@ -192,7 +195,6 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
 
     `changed` remembers which cells were near a wall, so that the rest need no visit. Liquid gives an `up`, and
     gets capacities, holes, rims and slivers.
-
     """
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)

@@ -13,7 +13,7 @@ from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strid
 from ..grid.scan import share, shares
 from ..kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
 from .holes import NO_HOLE, find_hole
-from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, cast, nearest, owner_of, unit_normal
+from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, barycentric, cast, nearest, owner_of, unit_normal
 
 WHOLE = 255
 """The side of a cell that no wall divides."""
@@ -25,6 +25,8 @@ OPEN, CUT, SOLID = range(3)
 UNCUT = 0
 REACH_STEPS = 32767
 OVERSHOOT = 2e-4
+# The squared sine of the least angle at which two walls count as meeting, and not as lying on each other.
+STEEP = 0.5
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,32 @@ def _axes_across(groups: Int2) -> int:
     return qd.select(low + high == WHOLE, qd.cast(low == Int3(0x55, 0x33, 0x0F), qd.i32).dot(Int3(1, 2, 4)), 0)
 
 
+@func
+def _travel(triangles: Triangles, triangle: int, weights: Vec3) -> Vec3:
+    a, b, c = at_start(triangles, triangle)
+    d, e, f = at_end(triangles, triangle)
+    return weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)
+
+
+@func
+def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle: int, weights: Vec3) -> Vec3:
+    """That of the nearest wall. Where another collider meets it, as a piston does its barrel, it suits both normals."""
+    a, b, c = at_start(triangles, nearest_triangle)
+    normal, own = unit_normal(a, b, c), _travel(triangles, nearest_triangle, weights)
+    travel, steepest, entry = own, STEEP, triangles.head[cell]
+    while entry != NONE:
+        triangle = triangles.entries[entry][0]
+        entry = triangles.entries[entry][1]
+        if owner_of(triangles, triangle) != owner_of(triangles, nearest_triangle):
+            d, e, f = at_start(triangles, triangle)
+            other = unit_normal(d, e, f)
+            along = other - normal * normal.dot(other)
+            if along.norm_sqr() > steepest:
+                lacking = other.dot(_travel(triangles, triangle, barycentric(point, d, e, f)) - own)
+                travel, steepest = own + along * lacking / along.norm_sqr(), along.norm_sqr()
+    return travel
+
+
 @kernel
 def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, per_second: float) -> None:
     """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
@@ -175,14 +203,11 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
                 if is_cut or sides.hole[index] != NO_HOLE:
                     triangle, weights = nearest(triangles, index, cell + 0.5)
                     a, b, c = at_start(triangles, triangle)
-                    d, e, f = at_end(triangles, triangle)
                     sides.normal[index] = unit_normal(a, b, c)
                     sides.foot[index] = cell + 0.5 - sides.normal[index] * sides.normal[index].dot(cell + 0.5 - a)
                     sides.owner[index] = owner_of(triangles, triangle)
                     sides.friction[index] = triangles.friction[sides.owner[index]]
-                    sides.velocity[index] = (
-                        weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)
-                    ) * per_second
+                    sides.velocity[index] = _wall_travel(triangles, index, cell + 0.5, triangle, weights) * per_second
     for index in range(grid.size):
         update(dirty, index, 0)
         update(sides.near, index, 0)
