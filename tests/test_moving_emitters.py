@@ -210,6 +210,24 @@ def test_an_inflow_without_gravity_or_speed_leaves_one_still_trail(tank, speed):
     assert np.linalg.norm(particles.velocities, axis=1).mean() < 0.02
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+@pytest.mark.parametrize("solver", ["flip", "sph"])
+def test_a_still_inflow_gives_a_stream_while_wind_blows_and_nothing_before(solver):
+    keys = [{"frame": 5, "enabled": True}]
+    wind = {"type": "wind", "rotation": [0, 90, 0], "strength": 4, "enabled": False, "keys": keys}
+    ball = {"sphere": {"center": [0.2, 0.5, 0.5], "radius": 0.12}, "mode": "inflow"}
+    domain = {"solver": solver, "walls": {"x_max": "open"}}
+    scene = running.tank([1, 1, 1], 32, 24, emitter=[ball], force=[wind], domain=domain, gravity=[0, 0, 0])
+    places = [particles.positions for particles in Run(scene).particles()]
+    full = 4 / 3 * np.pi * 0.12**3 / PARTICLE
+    assert len(places[1]) == len(places[4]) == pytest.approx(full, rel=0.05)
+    within = np.linalg.norm(places[-1] - [0.2, 0.5, 0.5], axis=1) < 0.12
+    # The windward side is refilled only when its liquid has moved about half a cell.
+    assert 0.75 * full < within.sum() < 1.1 * full
+    assert evenness(places[-1][:, 0], 8, (0.2, 0.7)) > 0.2
+
+
 @pytest.mark.parametrize("setting", ["gravity", "velocity"])
 def test_a_trail_thins_out_smoothly_as_gravity_or_speed_grows(setting):
     def laid(value):

@@ -42,7 +42,7 @@ class Sites:
 class Source:
     """One emitter. A liquid fill is laid on the lattice. An inflow is a bundle of nozzles halfway through its shape,
     which give exactly its cross-section times its speed, whatever the resolution and whatever lies in the way. One that
-    nothing drives lays liquid on the lattice wherever it goes."""
+    nothing drives keeps the lattice full wherever it is."""
 
     def __init__(self, space: Space, *, liquid: bool) -> None:
         self.progress = 0.0
@@ -54,13 +54,14 @@ class Source:
         self._outlines: list[Nozzles | None] = []
         """The nozzles of equal parts of the frame."""
         self._resting: tuple[np.ndarray, bool, Nozzles] | None = None
-        self._laid = np.empty(0, np.int64)
+        self._kept_full: tuple[float, np.ndarray] | None = None
+        """The scale and the keys of the sites of an inflow that stays where it is."""
 
     def begin_frame(self, emitter: EmitterInput, body: Body, gravity: np.ndarray, mesh_duration: float) -> None:
         self.emitter, self._mesh_duration, self._gravity = emitter, mesh_duration, gravity
         self.velocities = self._space.vectors_to_grid(emitter.velocities)
         if not body.unchanged_from(self._body):
-            self._resting = None
+            self._resting = self._kept_full = None
         self._body = self.body = body
         self.path, self._filled = Path(body, self._space.extent), False
         self._outlines, self.stillness, reached = [], [], self.stillness[1:]
@@ -72,8 +73,6 @@ class Source:
             # A step from frame to frame would break the trail into beads.
             stillness = self._stillness()
             self.stillness = [*(reached or [stillness]), stillness]
-        if not any(self.stillness):
-            self._laid = self._laid[:0]
 
     @property
     def flows(self) -> bool:
@@ -115,16 +114,20 @@ class Source:
         return self._sites(self.take_fill(), 0.0, self.emitter.inherit_velocity)
 
     def trail(self, start: float, end: float) -> Sites | None:
-        """The sites that a still inflow comes to between two phases. A less still one leaves a thinner trail."""
+        """The sites that a still inflow keeps full between two phases. A less still one leaves a thinner trail."""
         if not any(self.stillness):
             return None
+        if self.path.still:
+            scale = math.sqrt(np.interp(end, (0, 1), self.stillness))
+            if not self._kept_full or self._kept_full[0] != scale:
+                self._kept_full = scale, self._sites(self.path, end, 0.0, scale).keys
+            keys = self._kept_full[1]
+            return Sites(keys, np.broadcast_to(self.velocity(end).astype(np.float32), (len(keys), 3)))
         parts = []
         for phase in self.path.moments(start, end, _TRAIL_STEP):
             scale = math.sqrt(np.interp(phase, (0, 1), self.stillness))
-            sites = self._sites(self.path, phase, float(self._inherited(phase)), scale)
-            new, self._laid = ~np.isin(sites.keys, self._laid, assume_unique=True), sites.keys
-            parts.append((sites.keys[new], sites.velocity[new]))
-        return Sites(*lattice.merged(parts))
+            parts.append(self._sites(self.path, phase, float(self._inherited(phase)), scale))
+        return Sites(*lattice.merged([(part.keys, part.velocity) for part in parts]))
 
     def pour(self, start: float, end: float, gravity: np.ndarray) -> Births | None:
         """What an inflow makes between two phases of the frame. Each particle has fallen since it was born."""

@@ -109,10 +109,12 @@ class Liquid:
         particles, placed = self.particles, self.particles.count
         self.floaters.finish(start, end)
         self.looks.carry(self.solids, dt, self.scene.liquid.mixing)
+        self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
+        first_poured = particles.count
         # Thick liquid hangs from its spout.
         falling = self.gravity / (1 + 10 * self.viscosity * dt)
         self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
-        self.newborn.note(particles, placed, dt)
+        self.newborn.note(particles, first_poured, dt)
         collide(particles, self.solids, placed, dt)
         drained = self.outflows.drain(particles, list(self.objects.outflows.values()), end)
         self.drained += drained

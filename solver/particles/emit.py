@@ -32,6 +32,15 @@ def fill(particles: Particles, sources: list[Source], solids: Solids, full: Arra
 
 
 @timed("emit")
+def trail(
+    particles: Particles, sources: list[Source], solids: Solids, full: Array, start: float, end: float
+) -> list[int]:
+    """Keep the still inflows full between two phases. Their liquid takes vacant places, so none has to make way."""
+    offers = _apart([source.trail(start, end) for source in sources])
+    return [_lay(particles, sites, solids, full, PARTICLES_PER_CELL, held=False) for sites in offers]
+
+
+@timed("emit")
 def pour(
     particles: Particles,
     sources: list[Source],
@@ -47,11 +56,9 @@ def pour(
     One that leaves a trail adds nothing where liquid is.
     """
     made = []
-    for source, sites in zip(sources, _apart([source.trail(start, end) for source in sources]), strict=True):
-        made.append(_lay(particles, sites, solids, full, PARTICLES_PER_CELL, held=False))
-        if births := source.pour(start, end, gravity):
-            avoided = particles.now.position if sites else None
-            made[-1] += _add(particles, births, solids, full, 5 * PARTICLES_PER_CELL, avoided)
+    for source in sources:
+        births, avoided = source.pour(start, end, gravity), particles.now.position if any(source.stillness) else None
+        made.append(_add(particles, births, solids, full, 5 * PARTICLES_PER_CELL, avoided) if births else 0)
     return made
 
 
