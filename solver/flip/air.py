@@ -20,7 +20,7 @@ import quadrants as qd
 
 from .. import kernels
 from ..geometry.passages import Passages
-from ..geometry.sides import CUT, Sides, byte_of, carried
+from ..geometry.sides import CUT, WHOLE, Sides, byte_of, carried
 from ..geometry.solids import Solids
 from ..grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, strides
 from ..grid.pressure import FULL
@@ -153,15 +153,17 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
         outermost = either(qd.min(y, z) == 0, either(y == grid.ny - 1, z == grid.nz - 1))
         for x in range(grid.nx):
             cell = index_of(grid, Int3(x, y, z))
-            is_air = both(fields.fill[cell] < FULL, passages.side[cell] != 0)
+            side = passages.side[cell]
+            is_air = both(fields.fill[cell] < FULL, side != 0)
             if is_air:
-                if passages.former[cell] < 0 and -passages.former[cell] & passages.side[cell] == 0:
-                    # Its air was on the other side of a wall.
-                    fields.air[cell] = NO_AIR
+                if side != WHOLE:  # noqa: SIM102  (`and` has no short cut)
+                    if passages.former[cell] < 0 and -passages.former[cell] & side == 0:
+                        # Its air was on the other side of a wall.
+                        fields.air[cell] = NO_AIR
                 if not follows or passages.aperture[cell] == 0.0:
                     parent = cell
                 if parent != AIR and (outermost or x == 0 or x == grid.nx - 1):  # noqa: SIM102  (`and` has no short cut)
-                    if fields.air[cell] != NO_AIR and _on_boundary(grid, Int3(x, y, z), passages.side[cell]):
+                    if fields.air[cell] != NO_AIR and _on_boundary(grid, Int3(x, y, z), side):
                         root[parent], parent = AIR, AIR
             else:
                 update(fields.air, cell, NO_AIR)

@@ -103,10 +103,11 @@ class Projector:
                 self._viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
             released = self._let_go(step)
+            unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
             _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, self._slack, solver.source)
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
-            if released:
-                solver.assemble(passages.aperture, fields.bearing)
+            if released or unsealed:
+                solver.assemble(passages.aperture, fields.bearing, same_regions=not unsealed)
                 if coupling:
                     join_cells(coupling, self._solids, solver.levels[0], 0 * step.kick)
             final = self._solve(TOLERANCE, step, coupling)
@@ -134,8 +135,6 @@ class Projector:
             self._grid, solver.fluid, self._fields, passages, root, pressures, step.kick, step.suction, step.vacuum
         )
         air.trapped |= bool(torn)
-        if solver.sealed:
-            released += self.vessels.follow_walls(solver.fluid, root, step.dt)
         return int(released)
 
     def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:

@@ -78,7 +78,10 @@ def downstream(shift: Vec3, flow: Vec3, pressure: float) -> Vec3:
 
     Filled from its outlet too, the pipe would pass less than its velocity says.
     """
-    return shift - qd.select(pressure < 0.0, qd.min(shift.dot(flow), 0.0), 0.0) * flow / (flow.norm_sqr() + 1e-6)
+    allowed = shift
+    if pressure < 0.0:
+        allowed -= qd.min(shift.dot(flow), 0.0) / (flow.norm_sqr() + 1e-6) * flow
+    return allowed
 
 
 @func
@@ -158,17 +161,16 @@ def _advance(
                 after.extra[extras * i + axis] = slope
 
         travel = velocity
-        normal, wall_velocity, grip = Vec3(0.0), Vec3(0.0), 0.0
-        guided = both(fields.bearing[cell] >= FULL, sides.near[cell] != 0)
-        if guided:
-            normal, wall_velocity, grip = _wall_near(grid, sides, point)
-        if guided and known.min() < 0.999:
+        if both(sides.near[cell] != 0, fields.bearing[cell] >= FULL):
+            normal, wall_velocity, _grip = _wall_near(grid, sides, point)
             # Faces behind a wall count as liquid that slides along it.
             blocked = (1.0 - known) * normal
             velocity -= blocked * normal.dot(velocity - wall_velocity)
             change -= blocked * normal.dot(change)
             shift -= blocked * normal.dot(shift)
             travel = velocity
+            regained = _lost_in_turning(velocity - wall_velocity, change, kick) * qd.select(normal.any(), 1.0, 0.0)
+            velocity, change = velocity + regained, change + regained
         elif sight == WHOLE:
             middle = qd.math.clamp(
                 point + 0.5 * dt * velocity, 0.0, qd.cast(qd.Vector([grid.nx, grid.ny, grid.nz]), qd.f32)
@@ -178,10 +180,6 @@ def _advance(
                 for axis in qd.static(range(3)):
                     total, _slope = interpolate(grid, fields.faces, middle, WHOLE, axis, False)
                     travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
-
-        if normal.any():
-            regained = _lost_in_turning(velocity - wall_velocity, change, kick)
-            velocity, change = velocity + regained, change + regained
 
         if fields.fill[cell] < FULL and sight == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.

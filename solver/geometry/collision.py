@@ -15,6 +15,7 @@ from .triangles import (
     at_start,
     barycentric,
     block_index,
+    block_strides,
     crossing,
     over_triangle,
     owner_of,
@@ -45,8 +46,9 @@ def may_hit(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> boo
     low = cell_at(grid, qd.min(source, target)) >> BLOCK_SHIFT
     high = cell_at(grid, qd.max(source, target)) >> BLOCK_SHIFT
     busy = qd.select((high - low).max() > 1, 1, 0)
+    first, steps = block_index(grid, low), (high - low) * block_strides(grid)
     for corner in qd.static(range(8)):
-        busy |= triangles.busy[block_index(grid, qd.select(corner_offset(corner) == 1, high, low))]
+        busy |= triangles.busy[first + corner_offset(corner).dot(steps)]
     return busy != 0
 
 

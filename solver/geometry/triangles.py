@@ -37,9 +37,14 @@ class Triangles:
 
 
 @func
-def block_index(grid: Grid, block: Int3) -> int:
+def block_strides(grid: Grid) -> Int3:
     blocks = (counts(grid) >> BLOCK_SHIFT) + 1
-    return block.x + blocks.x * (block.y + blocks.y * block.z)
+    return Int3(1, blocks.x, blocks.x * blocks.y)
+
+
+@func
+def block_index(grid: Grid, block: Int3) -> int:
+    return block.dot(block_strides(grid))
 
 
 @func

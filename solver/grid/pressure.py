@@ -53,13 +53,17 @@ class PressureSolver:
     def fluid(self) -> Runs:
         return self.levels[0].unknowns
 
-    def assemble(self, aperture: Array, fill: Array) -> None:
-        """Set up the equation from the open fraction of each face and the fluid's share of each cell."""
+    def assemble(self, aperture: Array, fill: Array, *, same_regions: bool = False) -> None:
+        """Set up the equation from the open fraction of each face and the fluid's share of each cell.
+
+        The sealed regions are the same as before if only cells outside them have become air.
+        """
         finest = self.levels[0]
-        _forget(finest, self.regions.root)
+        _forget(finest, self.regions.root, not same_regions)
         list_runs(fill, FULL, finest.grid.size, finest.unknowns)
         _assemble(finest, aperture, fill, *finest.grid.form)
-        self.sealed = sealed.find_sealed(finest, self.regions, *finest.grid.form)
+        if not same_regions:
+            self.sealed = sealed.find_sealed(finest, self.regions, *finest.grid.form)
         multigrid.coarsen(self.levels)
 
     def solve(
@@ -144,11 +148,13 @@ def measure_inflow(
 
 
 @kernel
-def _forget(level: Level, root: Ints) -> None:
+def _forget(level: Level, root: Ints, regions_too: int) -> None:
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            level.inverse[cell], root[cell] = 0.0, AIR
+            level.inverse[cell] = 0.0
+            if regions_too:
+                root[cell] = AIR
 
 
 @kernel
