@@ -1,8 +1,9 @@
 """What the walls leave open for the pressure solve.
 
 A cell has one pressure, so a cell that a wall divides stands for one side only: the side that holds fluid or
-lies next to it, or the larger if both do. With liquid on one side, a single-sided ramp is thus as smooth as a solid
-one; with liquid on both, it may show steps, and still lets nothing through.
+lies next to it. If both do, it is the inside of a narrow pipe, or else the larger. With liquid on one side, a
+single-sided ramp is thus as smooth as a solid one; with liquid on both, it may show steps, and still lets nothing
+through.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from .holes import open_share
 from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
 SLIVER = 0.02
+# The radius, in cells, up to which a pipe cannot spare the cells that its wall cuts.
+WIDEST_BORE = 5.0
 OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 
 
@@ -38,6 +41,23 @@ class Passages:
     """The volume that moving walls push into the cell each second."""
 
 
+@func
+def _is_bore(grid: Grid, sides: Sides, cell: int, corner: int) -> bool:
+    """Whether a corner of a cut cell lies on the hollow side of a tightly curved wall."""
+    normal = sides.normal[cell]
+    normal *= qd.select(normal.dot(cell_of(grid, cell) + corner_offset(corner) - sides.foot[cell]) > 0.0, 1.0, -1.0)
+    # Towards the hollow side the normals converge: their divergence along the wall is minus the curvature.
+    converging, spread = 0.0, 1e-6
+    for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+        other = cell + Int3(x, y, z).dot(strides(grid))
+        if sides.kind[other] == CUT and sides.owner[other] == sides.owner[cell]:
+            cosine, way = normal.dot(sides.normal[other]), sides.foot[other] - sides.foot[cell]
+            if qd.abs(cosine) > 0.5:
+                converging += (normal - qd.math.sign(cosine) * sides.normal[other]).dot(way)
+                spread += 0.5 * way.norm_sqr()
+    return converging * WIDEST_BORE > spread
+
+
 @kernel
 def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> int:
     """Returns how many cells changed sides."""
@@ -58,6 +78,9 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
                     dry = qd.select(side == passages.side[cell], 1, 0)
                     holds_fluid = either(side & passages.occupied[cell] != 0, side == passages.former[cell])
                     score = size + 100 * qd.select(holds_fluid, 3, qd.select(wet, 2, dry))
+                    if holds_fluid and passages.occupied[cell] & WHOLE & ~side != 0:  # noqa: SIM102  (`and` has no short cut)
+                        if _is_bore(grid, sides, cell, corner):
+                            score += 100
                     if score > best_score:
                         best, best_score = side, score
         if passages.side[cell] != best:
