@@ -28,7 +28,7 @@ def share_of_cylinder(run, points, radius, low, high):
 def test_a_siphon_keeps_running(solver):
     measured = enclosed.siphon(32, solver, 0.8)
     assert measured["arch"] > 0.9
-    assert -0.3 < measured["error"] < 0
+    assert -0.15 < measured["error"] < 0
 
 
 def test_a_glass_that_is_lifted_upside_down_stays_full(tank, tmp_path):

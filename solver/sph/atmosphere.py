@@ -33,6 +33,9 @@ from .state import State
 _HANGING = 1.5
 # The particles' own pressure sees to their density, which the grid measures a little differently.
 _SLACK = 0.2
+# The grid looks two substeps ahead, and the particles go half of its way. Its idea of no divergence is not quite
+# theirs, so a whole projection by each in turn would act as friction.
+_SHARE = 0.5
 # A density that only a wall with no gap left can cause.
 _CRUSHED = 3.0
 # A particle whose walls seem to leave at this rate has no pressure.
@@ -53,11 +56,12 @@ class Atmosphere:
         solver = self.projector.solver
         return solver.regions.root if self.acts and solver.sealed else None
 
-    def press(self, step: Step, kick_time: float, *, looks: bool) -> None:
+    def press(self, number: int, dt: float, kick_time: float, top_speed: float, *, looks: bool) -> None:
         """Change the particles' velocities `now`. If it `looks`, it first decides whether that is needed."""
         liquid, projector = self._liquid, self.projector
         if not (looks or self.acts):
             return
+        step = Step.of(liquid, number, dt, kick_time / _SHARE, top_speed)
         look_around(liquid.particles, liquid.solids, step.number, liquid.gravity)
         particles_to_grid(liquid.particles, self._fields, liquid.solids, kick_time / self._kick_time, affine=False)
         self._kick_time = kick_time
@@ -67,7 +71,7 @@ class Atmosphere:
         if self.acts:
             # Floating bodies feel only the particles' pressure, so with them the grid may not take any over.
             projector.project(step, None, most=0.0 if liquid.floaters.bodies else None)
-            self._follow(_push, liquid.particles.now.velocity, step.kick)
+            self._follow(_push, liquid.particles.now.velocity, step.kick, _SHARE)
 
     def relieve(self, state: State) -> None:
         """Take their own pressure from the particles that have no room."""
@@ -149,13 +153,14 @@ def _push(
     particles: int,
     velocity: Vec3s,
     kick: Vec3,
+    share: float,
 ) -> None:
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
         follows, sight = _has_no_room(root, totals, cell), sight_of(grid, near, slots, i, position[i])
         if follows or root[cell] == AIR:
             found = _sample(grid, fields, position[i], sight, qd.select(follows, VELOCITY, CHANGE), kick)
-            velocity[i] = qd.select(follows, 0.0, velocity[i]) + found - kick
+            velocity[i] = qd.select(follows, found - share * kick, velocity[i] + share * (found - kick))
 
 
 @kernel

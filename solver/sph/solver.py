@@ -7,7 +7,6 @@ import numpy as np
 import quadrants as qd
 
 from .. import kernels
-from ..flip.project import Step as GridStep
 from ..geometry.objects import Objects
 from ..grid.convergence import Convergence, check_stable, frame_stats
 from ..grid.substeps import substeps
@@ -153,8 +152,8 @@ class SphSolver:
         if looks and not self.atmosphere:
             self.atmosphere = Atmosphere(liquid)
         if self.atmosphere:
-            step = GridStep.of(liquid, history.substeps + 1, dt, kick_time, history.top_speed)
-            self.atmosphere.press(step, kick_time, looks=looks or (start == 0 and self.atmosphere.acts))
+            looks = looks or (start == 0 and self.atmosphere.acts)
+            self.atmosphere.press(history.substeps + 1, dt, kick_time, history.top_speed, looks=looks)
         return self.atmosphere
 
     def _accelerate(self, step: Step, scales: Scales) -> Solved:
