@@ -171,8 +171,8 @@ def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
 
 
 def read(source: Array, count: int) -> np.ndarray:
-    """The first elements of an array of float vectors, as rows."""
-    rows = np.empty((count, source.element_shape[0]), np.float32)
+    """The first elements of an array of vectors, as rows."""
+    rows = np.empty((count, source.element_shape[0]), np.int32 if source.dtype == qd.i32 else np.float32)
     if count:
         _read_rows(source, rows, rows.shape[1])
     return rows

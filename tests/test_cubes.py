@@ -2,14 +2,35 @@
 
 import numpy as np
 import pytest
+import quadrants as qd
 import trimesh
 from skimage import measure
-from spindrift.surface.cubes import marching_cubes
+from spindrift import kernels
+from spindrift.grid.layout import as_volume, make_grid
+from spindrift.grid.scan import list_cells, make_list
+from spindrift.surface.cubes import count_surface, make_cubes, march
+
+pytestmark = pytest.mark.usefixtures("device")
+
+
+def on_device(grid, volume):
+    flat, array = np.zeros(grid.size, np.float32), kernels.zeros(qd.f32, grid.size)
+    as_volume(grid, flat)[...] = volume
+    array.from_numpy(flat)
+    return array
 
 
 def surface(values):
-    vertices, triangles = marching_cubes(values.astype(np.float32), 0.0)
-    return trimesh.Trimesh(vertices[:, ::-1], triangles, process=False)
+    """Only the cells that hold an inside point are listed."""
+    grid, lattice = make_grid([n // 2 for n in values.shape]), make_grid(values.shape)
+    cells, cubes = make_list(grid.size), make_cubes(grid)
+    highest = values.reshape(grid.nx, 2, grid.ny, 2, grid.nz, 2).max(axis=(1, 3, 5))
+    list_cells(on_device(grid, highest > 0), 0.5, grid.size, cells)
+    contour = grid, lattice, on_device(lattice, values), 0.0, cells, cubes
+    counts = count_surface(*contour)
+    arrays = kernels.zeros(kernels.Vec3, counts[0]), kernels.zeros(kernels.Int3, counts[1])
+    march(*contour, *arrays)
+    return trimesh.Trimesh(*map(kernels.read, arrays, counts), process=False)
 
 
 def test_a_ball_has_its_volume_and_faces_outwards():
@@ -18,16 +39,20 @@ def test_a_ball_has_its_volume_and_faces_outwards():
     assert ball.volume == pytest.approx(4 / 3 * np.pi * 12**3, rel=0.01) and ball.euler_number == 2
 
 
-def test_the_surface_of_noise_is_closed_and_manifold():
-    noise = surface(np.pad(np.random.default_rng(0).normal(size=(20, 21, 22)), 1, constant_values=-1))
+def test_the_surface_of_noise_is_closed_and_manifold_also_at_the_border():
+    noise = surface(np.random.default_rng(0).normal(size=(20, 22, 24)))
     assert noise.is_watertight and noise.is_winding_consistent and noise.referenced_vertices.all()
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_smooth_field_gives_scikit_images_vertices_and_volume(seed):
     waves = np.random.default_rng(seed).normal(0, 0.3, (6, 3))
-    values = np.pad(np.sin(np.moveaxis(np.indices((30, 31, 32)), 0, -1) @ waves.T).sum(axis=-1), 1, constant_values=-1)
+    values = np.pad(np.sin(np.moveaxis(np.indices((30, 32, 34)), 0, -1) @ waves.T).sum(axis=-1), 1, constant_values=-1)
     vertices, triangles, _, _ = measure.marching_cubes(values.astype(np.float32), 0.0)
-    ours, theirs = surface(values), trimesh.Trimesh(vertices[:, ::-1], triangles, process=False)
+    ours, theirs = surface(values), trimesh.Trimesh(vertices, triangles[:, ::-1], process=False)
     assert ours.volume == pytest.approx(theirs.volume, rel=2e-3)
     assert theirs.kdtree.query(ours.vertices)[0].max() < 1e-4
+
+
+def test_a_field_with_nothing_inside_has_no_surface():
+    assert surface(np.full((4, 4, 4), -1.0)).is_empty

@@ -32,7 +32,7 @@ _BYTES_PER_SAVED_PARTICLE = 24
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
 _GPU_CELL_BYTES = {"flip": (347, 48), "sph": (168, 32), "gas": (387, 36)}
-_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 179, 156, 45
+_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 199, 156, 45
 _GPU_PARTICLE_BYTES = {"flip": 56, "sph": 410}
 _VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 

@@ -1,93 +1,155 @@
-"""Marching cubes (Lorensen and Cline 1987) in NumPy.
+"""Marching cubes (Lorensen and Cline 1987) on the lattice of half-size cells, over a list of the grid's cells.
 
-The table of cases is derived, not listed. On each face of a cube the contour's segments follow from that face's corners
-alone, so neighbouring cubes agree and the surface is closed. Where only opposite corners of a face are inside, they are
-joined, which keeps thin sheets whole.
+Every point inside the surface must lie in a listed cell. A vertex belongs to the inside end of its edge, and a cube to
+its first inside corner, so the surface is closed wherever the list ends.
 """
 
-from functools import cache
-from itertools import pairwise
+from dataclasses import dataclass
 
-import numpy as np
+import quadrants as qd
 
-Edge = tuple[int, int]
-"""Its lower corner, whose bits are its offsets along the array's axes, and its axis."""
-
-_MOST_TRIANGLES = 5
-
-
-def _edge(one: int, other: int) -> Edge:
-    return min(one, other), (one ^ other).bit_length() - 1
+from ..grid.layout import Grid, cell_of, corner_offset, index_of, strides
+from ..grid.scan import CellList, make_sums, prefix_sum, share, shares
+from ..kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, zeros
+from .cases import ROW, case_table
 
 
-def _faces() -> list[list[int]]:
-    """The corners of each, anticlockwise from outside."""
-    faces = []
-    for axis in range(3):
-        u, v = 1 << (axis + 1) % 3, 1 << (axis + 2) % 3
-        faces += [[0, v, u + v, u], [(1 << axis) + corner for corner in (0, u, u + v, v)]]
-    return faces
+@dataclass(frozen=True)
+class Cubes:
+    cases: Ints
+    first_vertex: Ints
+    first_triangle: Ints
+    """Both over the list, and one further."""
+    edges: Int3s
+    """Over the grid's cells that have vertices: the first of them, and then a bit for each edge that has one. The four
+    lower points have six bits each in one number, and the four upper points in the other."""
+    sums: Ints
 
 
-def _loops(case: int) -> list[list[Edge]]:
-    following = {}
-    for face in _faces():
-        sides = list(zip(face, face[1:] + face[:1], strict=True))
-        crossings = [(_edge(a, b), case >> a & 1) for a, b in sides if (case >> a ^ case >> b) & 1]
-        for (edge, leaves), (after, _) in zip(crossings, crossings[1:] + crossings[:1], strict=True):
-            if leaves:
-                following[edge] = after
-    loops = []
-    while following:
-        loops.append(loop := [next(iter(following))])
-        while (edge := following.pop(loop[-1])) != loop[0]:
-            loop.append(edge)
-    return loops
+def make_cubes(grid: Grid) -> Cubes:
+    cases, table = zeros(qd.i32, 256 * ROW), case_table()
+    cases.from_numpy(table.ravel())
+    return Cubes(cases, zeros(qd.i32, grid.size), zeros(qd.i32, grid.size), zeros(Int3, grid.size), make_sums())
 
 
-def _share_a_face(one: Edge, other: Edge) -> bool:
-    return any(not (one[0] ^ other[0]) >> axis & 1 for axis in {0, 1, 2} - {one[1], other[1]})
+def count_surface(
+    grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes
+) -> tuple[int, int]:
+    """How many vertices and triangles the surface round all values above `level` has. Call it before `march`."""
+    listed = _count(grid, lattice, values, level, cells, cubes)
+    prefix_sum(cubes.first_vertex, listed + 1, cubes.sums)
+    prefix_sum(cubes.first_triangle, listed + 1, cubes.sums)
+    vertices, triangles = _totals(cubes, listed)
+    return vertices, triangles
 
 
-def _fan(loop: list[Edge]) -> list[tuple[Edge, Edge, Edge]]:
-    """From a vertex whose diagonals lie in no face, where the neighbour might draw the same."""
-    turns = (loop[start:] + loop[:start] for start in range(len(loop)))
-    apex, *rest = next(turn for turn in turns if not any(_share_a_face(turn[0], edge) for edge in turn[2:-1]))
-    return [(apex, one, other) for one, other in pairwise(rest)]
+@func
+def _crossed_edges(lattice: Grid, values: Floats, level: float, point: int) -> int:
+    """A bit for each neighbour that is outside, in the order -x, -y, -z, +x, +y, +z."""
+    crossed = 0
+    for high, axis in qd.static(qd.ndrange(2, 3)):
+        neighbour = values[point + (2 * high - 1) * strides(lattice)[axis]]
+        crossed |= qd.select(neighbour > level, 0, 1 << (3 * high + axis))
+    return crossed
 
 
-@cache
-def _table() -> tuple[np.ndarray, np.ndarray]:
-    """For each case, how many triangles it has, and the edges that their vertices lie on."""
-    counts, edges = np.zeros(256, np.intp), np.zeros((256, _MOST_TRIANGLES, 3, 2), np.intp)
-    for case in range(1, 255):
-        triangles = [triangle for loop in _loops(case) for triangle in _fan(loop)]
-        counts[case], edges[case, : len(triangles)] = len(triangles), triangles
-    return counts, edges
+@func
+def _own_case(lattice: Grid, values: Floats, level: float, point: int, corner: int) -> int:
+    """The inside corners of the cube that has an inside point at `corner`, or 0 if an earlier one owns it."""
+    case, lowest = 0, point - corner_offset(corner).dot(strides(lattice))
+    for other in qd.static(range(8)):
+        case |= qd.select(values[lowest + corner_offset(other).dot(strides(lattice))] > level, 1 << other, 0)
+    return qd.select(case & ((1 << corner) - 1), 0, case)
 
 
-def marching_cubes(values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """The surface round all values above `level`, none of which may lie on the array's border.
+@func
+def _near_surface(lattice: Grid, values: Floats, level: float, first: int) -> bool:
+    """Whether the 4×4×4 points round a cell lie on both sides."""
+    least, most = values[first], values[first]
+    for z in range(-1, 3):
+        for y, x in qd.static(qd.ndrange((-1, 3), (-1, 3))):
+            value = values[first + z * lattice.stride_z + y * lattice.stride_y + x]
+            least, most = qd.min(least, value), qd.max(most, value)
+    return least <= level < most
 
-    Vertices are in indices. Triangles are clockwise from outside, and so anticlockwise once the axes are reversed.
-    """
-    flat, strides = values.ravel(), np.array([values.shape[1] * values.shape[2], values.shape[2], 1])
-    inside = case = (flat > level).view(np.uint8)
-    for axis, stride in enumerate(strides):
-        case = case[:-stride] + case[stride:] * np.uint8(1 << (1 << axis))
-    cubes = np.flatnonzero(case - np.uint8(1) < 254)
-    case = case[cubes]
 
-    # Each cube owns the three edges at its first corner. Only entries that are written take memory.
-    numbers, vertices, count = np.empty((len(inside), 3), np.int32), [], 0
-    for axis, stride in enumerate(strides):
-        starts = cubes[(case ^ case >> (1 << axis)) & 1 == 1]
-        numbers[starts, axis] = np.arange(count, count := count + len(starts))
-        places = np.column_stack(np.unravel_index(starts, values.shape)).astype(np.float32)
-        places[:, axis] += (level - flat[starts]) / (flat[starts + stride] - flat[starts])
-        vertices.append(places)
+@kernel
+def _count(grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> int:
+    """Count each listed cell's vertices and triangles. Returns the list's length."""
+    for number in range(shares(cells.count[0])):
+        begin, end = share(number, cells.count[0])
+        for i in range(begin, end):
+            first = index_of(lattice, 2 * cell_of(grid, cells.cells[i]))
+            lower, upper, triangles = 0, 0, 0
+            for member in range(qd.select(_near_surface(lattice, values, level, first), 8, 0)):
+                point = first + corner_offset(member).dot(strides(lattice))
+                if values[point] > level:
+                    crossed = _crossed_edges(lattice, values, level, point)
+                    lower |= qd.select(member < 4, crossed << 6 * (member & 3), 0)
+                    upper |= qd.select(member < 4, 0, crossed << 6 * (member & 3))
+                    for corner in range((crossed & 7) + 1):
+                        if corner & ~crossed == 0:
+                            triangles += cubes.cases[ROW * _own_case(lattice, values, level, point, corner)]
+            cubes.first_vertex[i], cubes.first_triangle[i] = qd.math.popcnt(lower) + qd.math.popcnt(upper), triangles
+            if lower | upper:
+                cubes.edges[cells.cells[i]] = Int3(0, lower, upper)
+    return cells.count[0]
 
-    counts, edges = _table()
-    offsets = 3 * ((edges[..., :1] >> np.arange(3) & 1) @ strides) + edges[..., 1]
-    cube, triangle = np.nonzero(np.arange(_MOST_TRIANGLES) < counts[case, None])
-    return np.concatenate(vertices), numbers.ravel()[3 * cubes[cube, None] + offsets[case[cube], triangle]]
+
+@kernel
+def _totals(cubes: Cubes, listed: int) -> Int2:
+    return Int2(cubes.first_vertex[listed], cubes.first_triangle[listed])
+
+
+@func
+def _vertex_on(grid: Grid, cubes: Cubes, lowest: Int3, name: int) -> int:
+    """The number of a cube's vertex, from its name in the table of cases."""
+    point, axis = lowest + corner_offset(name), name >> 3
+    first, lower, upper = cubes.edges[index_of(grid, point >> 1)]
+    before = (1 << 6 * (point.x & 1) + 12 * (point.y & 1) + 3 * (1 - (name >> axis & 1)) + axis) - 1
+    return (
+        first
+        + qd.math.popcnt(lower & qd.select(point.z & 1, -1, before))
+        + qd.math.popcnt(upper & before) * (point.z & 1)
+    )
+
+
+@kernel
+def march(
+    grid: Grid,
+    lattice: Grid,
+    values: Floats,
+    level: float,
+    cells: CellList,
+    cubes: Cubes,
+    vertices: Vec3s,
+    triangles: Int3s,
+) -> None:
+    """Write the vertices, in the lattice's indices, and the triangles, anticlockwise from outside."""
+    for i in range(cells.count[0]):
+        cell, vertex = cells.cells[i], cubes.first_vertex[i]
+        if cubes.first_vertex[i + 1] > vertex:
+            cubes.edges[cell].x = vertex
+            for member in range(8):
+                point = 2 * cell_of(grid, cell) + corner_offset(member)
+                crossed = qd.select(member < 4, cubes.edges[cell].y, cubes.edges[cell].z) >> 6 * (member & 3) & 63
+                while crossed:
+                    edge = qd.math.popcnt(~crossed & (crossed - 1))
+                    step = qd.select(edge < 3, -corner_offset(1 << edge), corner_offset(1 << edge >> 3))
+                    inside, outside = values[index_of(lattice, point)], values[index_of(lattice, point + step)]
+                    vertices[vertex] = Vec3(point) + step * ((inside - level) / (inside - outside))
+                    vertex, crossed = vertex + 1, crossed & (crossed - 1)
+    for i in range(cells.count[0]):
+        triangle = cubes.first_triangle[i]
+        for member in range(qd.select(cubes.first_triangle[i + 1] > triangle, 8, 0)):
+            point = 2 * cell_of(grid, cells.cells[i]) + corner_offset(member)
+            if values[index_of(lattice, point)] > level:
+                crossed = _crossed_edges(lattice, values, level, index_of(lattice, point))
+                for corner in range((crossed & 7) + 1):
+                    if corner & ~crossed == 0:
+                        row = ROW * _own_case(lattice, values, level, index_of(lattice, point), corner)
+                        for k in range(cubes.cases[row]):
+                            for end in qd.static(range(3)):
+                                name = cubes.cases[row + 1 + 3 * k + end]
+                                triangles[triangle][end] = _vertex_on(grid, cubes, point - corner_offset(corner), name)
+                            triangle += 1
