@@ -35,6 +35,7 @@ def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
             surface=scene.output.surface,
             viscous=scene.liquid.viscosity > 0,
             looks=is_coloured(scene) + scene.output.age,
+            colliders=bool(scene.collider),
         )
     limits.check_limits(estimate, frames)
     return estimate

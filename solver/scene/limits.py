@@ -33,6 +33,8 @@ _BYTES_PER_SAVED_PARTICLE = 24
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
 _GPU_CELL_BYTES = {"flip": (347, 48), "sph": (168, 32), "gas": (387, 36)}
 _GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 199, 156, 45
+# SPH among colliders keeps a grid for the pressure of the air.
+_GPU_ATMOSPHERE_BYTES = 187
 _GPU_PARTICLE_BYTES = {"flip": 56, "sph": 410}
 _VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 
@@ -74,6 +76,7 @@ def estimate(
     surface: bool = True,
     viscous: bool = False,
     looks: int = 0,
+    colliders: bool = False,
 ) -> Estimate:
     """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³.
 
@@ -97,6 +100,7 @@ def estimate(
     disk, most = round(frames * frame_bytes + checkpoint_bytes), MAX_SPH_PARTICLES if solver == "sph" else MAX_PARTICLES
     room, (per_cell, widest) = GROWTH * particles, _GPU_CELL_BYTES[solver]
     per_cell += surface * _GPU_SURFACE_BYTES + (viscous and solver == "flip") * _GPU_VISCOSITY_BYTES
+    per_cell += (colliders and solver == "sph") * _GPU_ATMOSPHERE_BYTES
     extras = _VECTOR_BYTES * (looks + (1 if solver == "sph" else 3 * (transfer == "apic")))
     on_gpu = stored * per_cell + room * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
     largest = max(stored * widest, room * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph")))
