@@ -83,7 +83,12 @@ def wheels_for(platform: str, python: str) -> list[Path]:
             ]
             if subprocess.run([*pip, "--no-deps", *BUNDLED], check=False).returncode:
                 sys.exit(f"Cannot download the wheels for {platform} and Python {python}")
-            download.rename(folder)
+            try:
+                download.rename(folder)
+            except OSError:
+                # Unless a build that ran beside this one has been quicker.
+                if not folder.is_dir():
+                    raise
     return sorted(folder.glob("*.whl"))
 
 
