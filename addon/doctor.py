@@ -11,8 +11,8 @@ from typing import Any
 
 import bpy
 
-from ..solver import endings
 from ..solver.errors import SpindriftError
+from ..solver.runtime import endings
 from . import EXTENSION, process
 
 _POLL_SECONDS = 0.5

@@ -12,9 +12,9 @@ from typing import Any
 
 import bpy
 
-from ..solver import endings
 from ..solver.cache.folder import BakeFolder
 from ..solver.errors import SpindriftError
+from ..solver.runtime import endings
 from . import EXTENSION
 
 _EXTENSION_FOLDER = Path(__file__).resolve().parent.parent

@@ -12,8 +12,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..solver.apps.live.brushes import LOOKS
 from ..solver.cache.folder import BakeFolder, BakeRecord
-from ..solver.live.brushes import LOOKS
 from ..solver.scene import limits
 from ..solver.scene.motion import affine, euler_matrix
 from . import gas_materials, materials, playback, readers, sequences

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
-from spindrift import device
+from spindrift.devices import local
 from validation.running import Run, Table
 
 _COPIED = 1 << 24
@@ -18,21 +18,21 @@ def _particles(solver: Any) -> int:
 
 # The bytes that a substep's launches must at least read and write. A cell of liquid has eight particles.
 _TRAFFIC: dict[str, Callable[[Any], float]] = {
-    "flip.to_particles._advance": lambda solver: _particles(solver) * (2 * 24 + 3 * 16 / 8),
-    "flip.to_grid._splat": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
-    "grid.pressure._aim": lambda solver: _particles(solver) / 8 * 44 if hasattr(solver, "liquid") else 0,
-    "gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()) * solver.voxels.tile_size * 3 * 16,
-    "sph.push._push": lambda solver: _particles(solver) * (8 * 27 + 60),
+    "solvers.flip.g2p._advance": lambda solver: _particles(solver) * (2 * 24 + 3 * 16 / 8),
+    "solvers.projection.p2g._splat": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
+    "linear.poisson._aim": lambda solver: _particles(solver) / 8 * 44 if hasattr(solver, "liquid") else 0,
+    "solvers.gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()) * solver.voxels.tile_size * 3 * 16,
+    "solvers.sph.push._push": lambda solver: _particles(solver) * (8 * 27 + 60),
 }
 # It takes several launches to visit all particles once.
-_ONCE_A_SUBSTEP = "flip.to_grid._splat"
+_ONCE_A_SUBSTEP = "solvers.projection.p2g._splat"
 
 
 def of_copy(device_name: str) -> float:
     """Bytes a second, read and written, in a kernel that only copies."""
-    device.start(device_name)
+    local.start(device_name)
     import quadrants as qd
-    from spindrift import kernels
+    from spindrift.runtime import kernels
 
     source, target, seconds = *(kernels.zeros(kernels.Vec4, _COPIED) for _ in range(2)), []
     kernels.fill(source, _COPIED, 1)

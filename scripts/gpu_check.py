@@ -22,10 +22,10 @@ from threading import Event
 from typing import Any
 
 import spindrift
-from spindrift import endings
 from spindrift.cache.folder import BakeFolder
-from spindrift.runtime import choice, doctor, drivers, startup
-from spindrift.timing import EXACT_VARIABLE
+from spindrift.devices import choice, doctor
+from spindrift.runtime import drivers, endings, startup
+from spindrift.runtime.timing import EXACT_VARIABLE
 from validation import tour
 
 _SCRIPTS = Path(__file__).resolve().parent

@@ -5,13 +5,13 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from spindrift import device
+from spindrift.devices import local
 from validation.running import Run, Table
 
 
 def count(scene: Table, device_name: str) -> str:
     """Over all frames but the first two."""
-    device.start(device_name)
+    local.start(device_name)
     from quadrants.lang.kernel import Kernel
 
     run, counts, launch = Run(scene), Counter[str](), Kernel.__call__

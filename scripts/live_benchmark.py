@@ -19,8 +19,8 @@ from typing import Any
 import blenders
 import build_extension
 import numpy as np
-from spindrift.live import strokes, wire
-from spindrift.live.brushes import LOOKS, Brush, Splats
+from spindrift.apps.live import strokes, wire
+from spindrift.apps.live.brushes import LOOKS, Brush, Splats
 from spindrift.scene.motion import affine
 from spindrift.scene.shapes import box_mesh, sphere_mesh
 
@@ -83,7 +83,7 @@ CASES = {"canvas": _canvas(), "smoke": _smoke(), "flip": _liquid("flip"), "sph":
 
 def frames_per_second(case: Case, device: str = "cpu") -> tuple[float, float]:
     """Over five seconds of fluid, and in the slowest of them."""
-    command = [sys.executable, "-m", "spindrift.live"]
+    command = [sys.executable, "-m", "spindrift.apps.live"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
         def ask(request: wire.Message) -> float:

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from spindrift.bake import Controls, bake
+from spindrift.apps.bake import Controls, bake
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from validation import tour

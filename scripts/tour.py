@@ -7,12 +7,12 @@ import json
 import sys
 import time
 
-from spindrift import device
+from spindrift.devices import local
 from validation import tour
 
 
 def main(device_name: str, *scenes: str) -> None:
-    label = device.start(device_name)
+    label = local.start(device_name)
     for scene in scenes or tour.SCENES:
         start = time.perf_counter()
         with tour.watching_kernels() as reached:

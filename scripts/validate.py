@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from spindrift import device
+from spindrift.devices import local
 from validation import devices, drops, enclosed, gas, liquid, sph, thick
 
 
@@ -114,7 +114,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"unknown case {', '.join(sorted(unknown))}")
-    print(f"On {device.start(options.device)}")
+    print(f"On {local.start(options.device)}")
     missed = 0
     for name in options.cases or CASES:
         case = CASES[name]

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from spindrift import device as devices
+from spindrift.devices import local as devices
 from spindrift.runtime import startup
 from validation import running
 from validation.devices import GPU_LAB, on_stand_in

@@ -11,9 +11,9 @@ import pytest
 import trimesh
 from meshes import cuboid, read_points
 from PIL import Image
+from spindrift.apps.preview import dense
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.vdb import read_vdb
-from spindrift.preview import dense
 from validation.running import box, tank
 
 COMMAND = [sys.executable, "-m", "spindrift", "bake"]

@@ -5,10 +5,10 @@ import pytest
 import quadrants as qd
 import trimesh
 from skimage import measure
-from spindrift import kernels
 from spindrift.grid.layout import as_volume, make_grid
 from spindrift.grid.scan import list_cells, make_list
-from spindrift.surface.cubes import count_surface, make_cubes, march
+from spindrift.outputs.surface.cubes import count_surface, make_cubes, march
+from spindrift.runtime import kernels
 
 pytestmark = pytest.mark.usefixtures("device")
 

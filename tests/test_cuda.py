@@ -78,9 +78,9 @@ def test_no_thread_walks_a_whole_floor():
     program = f"""
 import sys; sys.path += [{str(CHECKOUT / "scripts")!r}, {str(devices.GPU_LAB.parent)!r}]
 from gpu_lab.standin import own_counters
-from spindrift import device
+from spindrift.devices import local
 from validation.running import Run, box, tank
-device.start("cuda")
+local.start("cuda")
 own_counters().longest_thread = 0
 floor = box([-1, -1, -1], [2, 2, 0.003], interior="solid")
 run = Run(tank([1, 1, 0.008], 256, 1, emitter=[box([0, 0, 0], [0.1, 0.1, 1])], collider=[floor]))

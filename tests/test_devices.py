@@ -11,14 +11,14 @@ import misbehaving
 import numpy as np
 import pytest
 import quadrants as qd
-from spindrift import endings, kernels, memory
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.writer import FrameWriter
+from spindrift.devices import choice
+from spindrift.devices.verdicts import Verdicts
 from spindrift.errors import DeviceError, InputError, Mishap, OutOfMemory, SpindriftError, Stopped, Unstable
-from spindrift.runtime import choice, startup
+from spindrift.runtime import endings, kernels, memory, startup
 from spindrift.runtime.drivers import Device
 from spindrift.runtime.isolation import Caller, isolated
-from spindrift.runtime.verdicts import Verdicts
 from spindrift.scene import limits
 from spindrift.scene.frames import FrameOutputs
 from spindrift.scene.load import parse_scene

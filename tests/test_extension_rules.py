@@ -33,7 +33,7 @@ def run_in_blender():
 
 def test_no_thread_is_started_in_blenders_process():
     files = run_in_blender()
-    assert CHECKOUT / "solver/live/wire.py" in files
+    assert CHECKOUT / "solver/apps/live/wire.py" in files
     for path in files:
         threaded = {"threading", "_thread", "queue", "concurrent", "multiprocessing", "asyncio"}
         assert not {name[0] for name in imports(path)} & threaded, path

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from spindrift import kernels
-from spindrift.gas.sweep import sweep
-from spindrift.gas.voxels import Voxels
 from spindrift.grid.layout import make_grid
+from spindrift.runtime import kernels
+from spindrift.solvers.gas.sweep import sweep
+from spindrift.solvers.gas.voxels import Voxels
 from validation import gas
 from validation.gas import CLOSED, SIDES, gas_tank, grid_of, set_velocity
 from validation.running import Run, box, last_of

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from meshes import bowl, cuboid, cup, flipped, joined, littered, recorded, sphere, split
-from spindrift.geometry import columns
-from spindrift.geometry.bodies import prepare, volume
-from spindrift.geometry.topology import components
+from spindrift.mesh import columns
+from spindrift.mesh.bodies import prepare, volume
+from spindrift.mesh.topology import components
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import MovingMesh, affine, blend_matrices, euler_matrix

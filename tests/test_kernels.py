@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import quadrants as qd
 from meshes import littered, recorded, sphere
-from spindrift import kernels
 from spindrift.grid.layout import as_volume, make_grid
-from spindrift.grid.pressure import PressureSolver
 from spindrift.grid.scan import list_cells, make_list, make_sums, prefix_sum
+from spindrift.linear.poisson import PressureSolver
 from spindrift.particles.storage import Particles
+from spindrift.runtime import kernels
 from validation.running import Run, box, last_of, tank
 
 pytestmark = pytest.mark.usefixtures("device")

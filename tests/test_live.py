@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 import quadrants as qd
 from live_benchmark import shape
+from spindrift.apps.live import rehearsal, strokes, wire
+from spindrift.apps.live.brushes import LOOKS, Brush, Splats
+from spindrift.apps.live.pace import Pace
+from spindrift.apps.live.readout import read_out
+from spindrift.apps.live.session import Session
+from spindrift.apps.live.wire import Message
 from spindrift.errors import InputError
-from spindrift.geometry.objects import Objects
-from spindrift.live import rehearsal, strokes, wire
-from spindrift.live.brushes import LOOKS, Brush, Splats
-from spindrift.live.pace import Pace
-from spindrift.live.readout import read_out
-from spindrift.live.session import Session
-from spindrift.live.wire import Message
+from spindrift.objects import Objects
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import affine

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import trimesh
+from spindrift.outputs.surface.coarse import coarsened
 from spindrift.scene.frames import Points
-from spindrift.surface.coarse import coarsened
 from validation.running import Run, box, enclosed_volume, last_of, tank
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from meshes import ball, bowl, cuboid, cup, joined, lathe, littered, recorded, sieve, sphere
-from spindrift.geometry.mending import mended
-from spindrift.geometry.topology import area_vectors, distinct, edges, find_shells, weld
+from spindrift.mesh.mending import mended
+from spindrift.mesh.topology import area_vectors, distinct, edges, find_shells, weld
 from validation.running import Run, box, last_of
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from meshes import cuboid, flipped, joined, lathe, recorded, sphere
-from spindrift.gas.stamps import Stamper
-from spindrift.geometry import checks, lattice
-from spindrift.geometry.objects import Objects
+from spindrift import checks
+from spindrift.mesh import lattice
+from spindrift.objects import Objects
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import euler_matrix, transform
 from spindrift.scene.recording import RecordingWriter
+from spindrift.solvers.gas.stamps import Stamper
 from validation import running
 from validation.running import Run, box, last_of
 

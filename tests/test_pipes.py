@@ -12,7 +12,7 @@ import pytest
 CHECKOUT = Path(__file__).resolve().parent.parent
 ECHO = """
 import sys, time
-from solver.live import wire
+from solver.apps.live import wire
 time.sleep(float(sys.argv[1]))
 while message := wire.receive(sys.stdin.buffer):
     wire.send(sys.stdout.buffer, message)

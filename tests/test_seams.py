@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from meshes import cuboid, cup, joined, lathe, recorded
 from spindrift.errors import InputError
-from spindrift.geometry.vessels import surrounded
+from spindrift.mesh.vessels import surrounded
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import affine, euler_matrix, transform

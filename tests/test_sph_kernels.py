@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from spindrift import kernels
 from spindrift.particles.neighbours import NeighbourSearch
+from spindrift.runtime import kernels
 from validation.running import Run, box, last_of, tank
 from validation.sph import SPH
 

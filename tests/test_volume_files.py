@@ -8,8 +8,8 @@ from PIL import Image
 from spindrift.cache.png import write_png
 from spindrift.cache.vdb import read_vdb, write_vdb
 from spindrift.errors import InputError
-from spindrift.gas import output
 from spindrift.scene.frames import Volume
+from spindrift.solvers.gas import output
 from validation.gas import gas_tank, set_velocity
 from validation.running import Run, last_of
 

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from spindrift import endings
-from spindrift.bake import bake
+from spindrift.apps.bake import bake
 from spindrift.cache import files
 from spindrift.cache.folder import BakeFolder
 from spindrift.errors import SpindriftError
-from spindrift.geometry.topology import find_shells
-from spindrift.runtime import startup, windows
+from spindrift.mesh.topology import find_shells
+from spindrift.runtime import endings, startup, windows
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from validation.running import box, tank
@@ -85,7 +84,7 @@ def test_a_solver_that_was_not_started_in_utf8_works_in_a_process_that_is(monkey
 def test_kernels_are_cached_in_our_own_folder_under_any_name(tmp_path, monkeypatch):
     monkeypatch.delenv("SPINDRIFT_KERNEL_CACHE", raising=False)
     monkeypatch.setenv("HOME", str(home := tmp_path / "José Иван 王小明"))
-    program = "from spindrift import device; device.start('cpu'); from spindrift import kernels as k"
+    program = "from spindrift.devices import local; local.start('cpu'); from spindrift.runtime import kernels as k"
     subprocess.run([sys.executable, "-c", f"{program}; k.fill(k.zeros(k.Vec3, 4), 4, 1)"], check=True)
     assert any((home / ".cache/spindrift/kernels").rglob("*.qdc"))
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...solver.live import strokes
-from ...solver.live.brushes import Brush, Splats
-from ...solver.live.wire import Message
+from ...solver.apps.live import strokes
+from ...solver.apps.live.brushes import Brush, Splats
+from ...solver.apps.live.wire import Message
 from ...solver.scene.motion import transform
 from .properties import is_canvas
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import bpy
 
-from ...solver import endings
+from ...solver.apps.live import wire
 from ...solver.errors import SpindriftError
-from ...solver.live import wire
+from ...solver.runtime import endings
 from .. import process
 from .pipes import Pipes
 
@@ -24,7 +24,7 @@ class Link:
     """Live mode's timer looks in on it, so that Blender never waits for the solver."""
 
     def __init__(self) -> None:
-        command, options = process.solver_launch("solver.live", process.kernel_cache())
+        command, options = process.solver_launch("solver.apps.live", process.kernel_cache())
         self._kills = endings.memory_kills()
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115

@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 from bpy_extras import view3d_utils
 
+from ...solver.apps.live import strokes
 from ...solver.errors import SpindriftError
-from ...solver.live import strokes
 from .. import members
 from ..operators import DomainOperator, target
 from . import recording, running

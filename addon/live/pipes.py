@@ -14,7 +14,7 @@ from contextlib import suppress
 from io import FileIO
 from typing import Any
 
-from ...solver.live import wire
+from ...solver.apps.live import wire
 
 _PATIENCE_SECONDS = 0.004
 _LONGEST_CALL_SECONDS = 0.05

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 
-from ...solver.live.brushes import LOOKS, Brush
+from ...solver.apps.live.brushes import LOOKS, Brush
 from ...solver.scene import limits, settings
 from .. import members, result
 from ..presets import PRESETS

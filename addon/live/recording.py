@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...solver.apps.live import strokes
 from ...solver.errors import InputError
-from ...solver.live import strokes
 from ..members import fluid, label
 
 

@@ -9,9 +9,9 @@ from collections import deque
 import bpy
 import numpy as np
 
+from ...solver.apps.live import strokes
+from ...solver.apps.live.wire import Message
 from ...solver.errors import InputError
-from ...solver.live import strokes
-from ...solver.live.wire import Message
 from .. import members
 from . import recording
 from .hand import Hand

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import bpy
 import numpy as np
 
+from ...solver.apps.live.brushes import LOOKS
 from ...solver.cache.folder import BakeFolder
 from ...solver.cache.png import write_png
-from ...solver.live.brushes import LOOKS
 from .. import bakes, members
 from ..compat import PATH_OPTIONS
 from ..operators import DomainOperator, target

@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...solver.apps.live.wire import Message
 from ...solver.errors import InputError
-from ...solver.live.wire import Message
 from ...solver.scene.limits import check_triangles
 from .. import checks, forces, members
 from ..box import Box, domain_box

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from spindrift.geometry.topology import components
+from spindrift.mesh.topology import components
 
 from .running import Run, Table, box, last_of, tank
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+from spindrift.apps.preview import dense
 from spindrift.grid.layout import as_volume
-from spindrift.preview import dense
 from spindrift.scene.frames import FrameOutputs
 
 from .running import Run, Table, box, last_of, reference, tank

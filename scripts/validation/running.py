@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from spindrift.geometry.objects import Objects
+from spindrift.objects import Objects
 from spindrift.scene.frames import FrameOutputs, Points
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene

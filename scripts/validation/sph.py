@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from spindrift import kernels
+from spindrift.runtime import kernels
 
 from .liquid import GRAVITY
 from .running import Run, Table, box, last_of, tank

@@ -103,7 +103,7 @@ SCENES = {
 
 def measure(name: str) -> Measures:
     """The last frame of a scene, which is simulated by a new solver from a checkpoint. Start a device first."""
-    from spindrift.live.readout import read_out
+    from spindrift.apps.live.readout import read_out
 
     run, resumed = Run(SCENES[name]), Run(SCENES[name])
     run.frames, resumed.frames = run.frames[:-1], run.frames[-1:]

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import quadrants as qd
 
-from .. import kernels
-from ..geometry.space import Space
 from ..grid.noise import PERIOD, WAVELENGTH, make_noise, noise_at
-from ..kernels import Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
+from ..runtime import kernels
+from ..runtime.kernels import Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
+from ..runtime.timing import timed
 from ..scene.motion import affine, euler_matrix
 from ..scene.settings import Force
-from ..timing import timed
+from ..scene.space import Space
 
 WIND, FORCE, VORTEX, TURBULENCE, DRAG = range(5)
 POINT, LINE, PLANE = range(3)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..geometry.space import Space
-from ..kernels import Vec3, Vec3s, kernel
+from ..runtime.kernels import Vec3, Vec3s, kernel
 from ..scene.motion import transform
 from ..scene.settings import Stroke
+from ..scene.space import Space
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The staggered grid and its pressure solver."""
+"""The staggered grid and lists of its cells."""

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..geometry.space import Space
-from ..kernels import Int3, Static, Vec3, both, func
+from ..runtime.kernels import Int3, Static, Vec3, both, func
 from ..scene.settings import Domain
+from ..scene.space import Space
 from ..scene.walls import resolve_walls
 
 BORDER = 2

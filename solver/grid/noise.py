@@ -3,8 +3,8 @@
 import numpy as np
 import quadrants as qd
 
-from .. import kernels
-from ..kernels import Array, Int3, Vec3, Vec3s, func, zeros
+from ..runtime import kernels
+from ..runtime.kernels import Array, Int3, Vec3, Vec3s, func, zeros
 from .layout import corner_offset, corner_weight
 
 PERIOD = 32

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Floats, Ints, Static, func, kernel, on_cpu, zeros
+from ..runtime.kernels import Floats, Ints, Static, func, kernel, on_cpu, zeros
 from .scan import CellList, list_cells, make_list
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..kernels import Array, Floats, Ints, Static, both, either, func, kernel, on_cpu, zeros
+from ..runtime.kernels import Array, Floats, Ints, Static, both, either, func, kernel, on_cpu, zeros
 
 # A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
 PIECES = 4096

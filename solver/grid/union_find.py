@@ -5,7 +5,7 @@
 
 import quadrants as qd
 
-from ..kernels import Static, func
+from ..runtime.kernels import Static, func
 
 # A cell of the border, and the lowest index: it stands for the open air.
 AIR = 0

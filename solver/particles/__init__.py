@@ -1,1 +1,1 @@
-"""Particle storage and sorting."""
+"""Particles: storage, sorting, neighbours and collisions with walls."""

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import quadrants as qd
 
 from ..grid.layout import Grid, index_of
-from ..kernels import Int3, Static, func, on_cpu
+from ..runtime.kernels import Int3, Static, func, on_cpu
 from .storage import Particles
 
 ROWS = 2

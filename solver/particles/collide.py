@@ -1,12 +1,12 @@
 """Keeping particles on their own side of every wall."""
 
-from ..geometry.collision import confine, deflect, may_hit, way_out
-from ..geometry.sides import BURIED, Sides
-from ..geometry.solids import Solids
-from ..geometry.triangles import Triangles
+from ..colliders.ccd import confine, deflect, may_hit, way_out
+from ..colliders.sides import BURIED, Sides
+from ..colliders.solids import Solids
+from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
-from ..kernels import Int2s, Vec3, Vec3s, kernel
-from ..timing import timed
+from ..runtime.kernels import Int2s, Vec3, Vec3s, kernel
+from ..runtime.timing import timed
 from .storage import GONE, ParticleArrays, Particles
 
 

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ..kernels import Vec3, func
+from ..runtime.kernels import Vec3, func
 from ..scene.settings import NATURAL_FRICTION
 
 FILM_FRICTION = 0.4

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
+from ..colliders.ccd import first_met
+from ..colliders.sides import WHOLE, Sides, carried, side_of
+from ..colliders.solids import Solids
+from ..colliders.triangles import NONE, Triangles
 from ..errors import SpindriftError
-from ..geometry.collision import first_met
-from ..geometry.sides import WHOLE, Sides, carried, side_of
-from ..geometry.solids import Solids
-from ..geometry.triangles import NONE, Triangles
 from ..grid.layout import Grid, cell_at, index_of
 from ..grid.scan import piece_of, shares
-from ..kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, both, func, grown, kernel, zeros
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, both, func, grown, kernel, zeros
+from ..runtime.timing import timed
 from ..scene.limits import MAX_SPH_PARTICLES, PARTICLES_PER_CELL
-from ..timing import timed
 from .storage import Particles
 
 MOST = 127

@@ -6,14 +6,14 @@ are kept in the particles' `slots`, and only for particles in cells that are nea
 
 import numpy as np
 
-from ..geometry.passages import Passages
-from ..geometry.sides import WHOLE, Sides, carried, side_of
-from ..geometry.solids import Solids
-from ..geometry.triangles import Triangles
+from ..colliders.passages import Passages
+from ..colliders.sides import WHOLE, Sides, carried, side_of
+from ..colliders.solids import Solids
+from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, index_of, strides
 from ..grid.scan import share, shares
-from ..kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
-from ..timing import timed
+from ..runtime.kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
+from ..runtime.timing import timed
 from .storage import Particles
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from .. import kernels
 from ..errors import SpindriftError
 from ..grid.layout import Grid, cell_at, in_domain, index_of
 from ..grid.scan import make_sums, prefix_sum
-from ..kernels import Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
+from ..runtime import kernels
+from ..runtime.kernels import Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
+from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
-from ..timing import timed
 
 GONE = -1e9
 """A coordinate that takes a particle out of the domain, so that the next sort drops it."""

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..colliders.obstacle import Obstacle
+from ..colliders.samples import sample_obstacle
 from ..errors import InputError
-from ..geometry import columns
-from ..geometry.boundary import sample_obstacle
-from ..geometry.objects import Obstacle
-from ..geometry.topology import area_vectors, find_shells
+from ..mesh import columns
+from ..mesh.topology import area_vectors, find_shells
 from ..scene.motion import MovingMesh, affine, rotation_by
 
 _ACROSS = 48

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import quadrants as qd
 
-from ..kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
+from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
 
 
 @dataclass(frozen=True)

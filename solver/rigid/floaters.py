@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry.objects import Obstacle
-from ..geometry.solids import Solids
-from ..geometry.space import Space
-from ..grid.convergence import check_stable
+from ..colliders.obstacle import Obstacle
+from ..colliders.solids import Solids
+from ..linear.convergence import check_stable
 from ..particles.storage import Particles
-from ..timing import timed
+from ..runtime.timing import timed
+from ..scene.space import Space
 from . import contacts, radiation
 from .body import RigidBody, jacobian
 from .contacts import Contacts

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..geometry.solids import Solids
-from ..geometry.triangles import (
+from ..colliders.solids import Solids
+from ..colliders.triangles import (
     ENCLOSES,
     NONE,
     Triangles,
@@ -18,8 +18,8 @@ from ..geometry.triangles import (
     unit_normal,
 )
 from ..grid.layout import Grid, cell_at, in_domain, index_of
-from ..kernels import Int3, Ints, Vec3, Vec3s, Vec4, func, kernel
 from ..particles.storage import Particles
+from ..runtime.kernels import Int3, Ints, Vec3, Vec3s, Vec4, func, kernel
 
 FAR = 1e6
 

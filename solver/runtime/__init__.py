@@ -1,1 +1,1 @@
-"""The machine's devices: finding them, trying them, and running work on the best one that holds up."""
+"""Quadrants and the machine: drivers, starting a device, arrays, child processes and timing."""

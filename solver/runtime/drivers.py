@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import DeviceError
-from ..memory import physical_memory
 from ..scene.limits import MAX_ARRAY_BYTES
 from .libraries import load
+from .memory import physical_memory
 
 BACKENDS = {"cuda": "CUDA", "metal": "Metal", "amdgpu": "AMD", "vulkan": "Vulkan"}
 """The best first."""

@@ -16,9 +16,8 @@ from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
 from typing import IO, Any
 
-from .. import endings
 from ..errors import DeviceError, Mishap, SpindriftError, Stopped
-from . import pipes
+from . import endings, pipes
 
 # Blender gives the solver 20 s to stop.
 _SECONDS_TO_END = 15

@@ -10,9 +10,9 @@ from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
 
-from .. import __version__, timing
+from .. import __version__
 from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError
-from . import libraries
+from . import libraries, timing
 from .drivers import Device, threads
 
 QUADRANTS_VERSION = (1, 3, 3)
@@ -56,7 +56,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
             debug=check_bounds,
             log_level=qd.ERROR,
         )
-    from .. import kernels
+    from . import kernels
 
     kernels.largest_array = device.largest_array
     timing.end_of_stage = qd.sync if os.environ.get(timing.EXACT_VARIABLE) else None

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....solver.live.wire import Message
+from ....solver.apps.live.wire import Message
 from ....solver.scene.shading import flame_colour
 from .passes import Pass, into, state, texture
 from .stage import Stage

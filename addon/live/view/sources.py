@@ -8,11 +8,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ....solver.apps.live.brushes import LOOKS
+from ....solver.apps.live.wire import Message
 from ....solver.cache.folder import BakeFolder
 from ....solver.cache.ply import read_ply
 from ....solver.errors import InputError
-from ....solver.live.brushes import LOOKS
-from ....solver.live.wire import Message
 from ... import bakes, members, playback
 from .. import running
 from ..properties import preset_of

@@ -1,0 +1,1 @@
+"""What people run: the command, bakes into folders, live mode, clusters and previews."""

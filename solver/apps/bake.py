@@ -1,0 +1,207 @@
+"""From a job to a bake folder, on one device after another if need be."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from .. import checks
+from ..cache.checkpoint import checkpoint_frame, read_checkpoint, write_checkpoint
+from ..cache.files import is_litter
+from ..cache.folder import BakeFolder, BakeRecord
+from ..cache.lock import locked
+from ..devices.choice import Succession
+from ..errors import InputError, SpindriftError, Stopped
+from ..objects import Objects
+from ..runtime.drivers import Device
+from ..runtime.memory import physical_memory
+from ..runtime.running import Work
+from ..scene.job import Job
+from ..scene.limits import Estimate, format_bytes
+from ..scene.load import parse_scene
+from .origin import Origin, check_origin, start_over, take_frames
+from .stretch import Stretch
+
+# Ends the digest of a scene with mesh files, whose triangles release 0.1.0 took in another order.
+_HAS_FILES = "+files"
+
+
+@dataclass(frozen=True)
+class Controls:
+    stop: Event = field(default_factory=Event)
+    """Once set, the bake stops after the substep that it is in."""
+    checking: Callable[[str], None] = lambda news: None
+    """Hears of each trial of a device, which takes a while."""
+    started: Callable[[BakeRecord, list[str]], None] = lambda record, reasons: None
+    """Called for each device that takes the bake up, with why those before it gave way."""
+    finished_frame: Callable[[dict[str, Any]], None] = lambda stats: None
+
+
+def bake(
+    job: Job,
+    path: Path,
+    *,
+    resume: bool = False,
+    origin: Origin | None = None,
+    kernel_cache: Path | None = None,
+    controls: Controls | None = None,
+) -> BakeRecord:
+    """Bake a job into a folder. Nothing is written until the job, the folder and the device have been checked."""
+    controls, folder, scene, digest = controls or Controls(), BakeFolder(path), job.scene, _digest(job)
+    (first, last), earlier = scene.frames, _check_folder(folder, job, digest, resume)
+    taken = check_origin(origin, scene) if origin else None
+    state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
+    objects, size, warnings = check_job(job)
+    with _explained(folder):
+        domain = scene.domain
+        devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
+        record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=list(warnings))
+        path.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            if origin and taken is not None:
+                take_frames(origin, taken, folder, record, first)
+                if state:
+                    write_checkpoint(folder, taken, state)
+                    del state
+                else:
+                    last = taken
+            elif earlier:
+                record.frames = _finished_frames(folder, first)
+            with _recorded(folder, record), _explained(folder):
+                rebuild = origin if origin and origin.rebuilds else None
+                if rebuild and rebuild.farm and scene.output.surface:
+                    rebuild.farm(rebuild.folder, folder, range(first, last + 1))
+                emitted = _make_frames(job, objects, folder, record, last, rebuild, devices, controls)
+                if last < scene.frames[1]:
+                    raise Stopped
+                if not rebuild:
+                    record.warnings += checks.check_emitted(job, emitted, warnings)
+    return record
+
+
+def _digest(job: Job) -> str:
+    scene = job.scene
+    return job.digest() + _HAS_FILES * any(item.mesh for item in (*scene.emitter, *scene.collider, *scene.outflow))
+
+
+def check_job(job: Job) -> tuple[Objects, Estimate, list[str]]:
+    """Refuse a job that cannot be baked. Returns its objects on the first frame, its size, and warnings."""
+    checks.check_size(job)
+    objects = Objects(job.scene)
+    objects.begin_frame(job.inputs(job.scene.frames[0]))
+    warnings = checks.check_emitters(job, objects) + checks.check_colliders(job, objects)
+    size = checks.check_size(job, checks.filled_volume(objects))
+    if size.memory > physical_memory():
+        needs, has = format_bytes(size.memory), format_bytes(physical_memory())
+        raise InputError(f"The bake needs about {needs} of memory, and this machine has {has}. Lower the resolution")
+    return objects, size, warnings
+
+
+def _make_frames(
+    job: Job,
+    objects: Objects,
+    folder: BakeFolder,
+    record: BakeRecord,
+    last: int,
+    rebuild: Origin | None,
+    devices: Succession,
+    controls: Controls,
+) -> list[int]:
+    """Those after the record's, up to `last`. Returns how much each emitter has made.
+
+    Only the last device works in this process, so each gets the objects as they are now.
+    """
+    first, tried = job.scene.frames[0], set[Device]()
+
+    def prepare() -> Work:
+        if tried and rebuild:
+            start_over(rebuild, folder, record, range(first, last + 1))
+        elif tried:
+            record.frames = _finished_frames(folder, first)
+        tried.add(devices.device)
+        for stats in folder.read_stats():
+            _warn_of_squeezing(record, stats)
+        record.device, change = devices.device.label, ". ".join(devices.reasons)
+        folder.write_record(record)
+        controls.started(record, devices.reasons)
+        frames, source = range(first + len(record.frames), last + 1), rebuild.folder if rebuild else None
+        return Stretch(job, objects, folder, frames, record.device, change, source, not (rebuild and rebuild.farm)).run
+
+    def finished(stats: dict[str, Any]) -> None:
+        record.frames.append(stats["frame"])
+        _warn_of_squeezing(record, stats)
+        folder.write_record(record)
+        controls.finished_frame(stats)
+
+    return devices.run(prepare, finished)
+
+
+def _warn_of_squeezing(record: BakeRecord, stats: dict[str, Any]) -> None:
+    """Once for each collider."""
+    for name in stats.get("squeezed_by", ()):
+        cause = f"{name} leaves the liquid no room"
+        if not any(warning.startswith(cause) for warning in record.warnings):
+            cure = "Give the liquid a way out, or move the collider less"
+            record.warnings.append(f"{cause} at frame {stats['frame']}, and squeezes it. {cure}")
+
+
+def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> BakeRecord | None:
+    """The record of the bake to go on with, if there is one."""
+    if folder.path.exists() and not folder.path.is_dir():
+        raise InputError(f"{folder.path} is a file, not a folder")
+    record = folder.read_record()
+    ours = {folder.job.parent.name, folder.log.name, folder.lock.name, "bake.json", "bake.json.partial"}
+    others = sorted(entry.name for entry in folder.path.glob("*") if entry.name not in ours and not is_litter(entry))
+    if record is None or (record.state == "failed" and not record.frames and not others):
+        if others:
+            raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
+        return None
+    if not resume:
+        raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
+    remeshed = record.inputs != digest and record.inputs.endswith(_HAS_FILES) == digest.endswith(_HAS_FILES)
+    if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * remeshed:
+        raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")
+    if record.frames and record.frames[-1] > job.scene.frames[1]:
+        raise InputError(f"Cannot resume: {folder.path} is already baked up to frame {record.frames[-1]}")
+    return record
+
+
+def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
+    """Those up to the checkpoint, which may be ahead of the record. The statistics are cut back to them."""
+    record = folder.read_record()
+    frames = record.frames if record else []
+    latest = checkpoint_frame(folder) if folder.checkpoint.exists() else first - 1
+    if frames and frames[-1] > latest:
+        cause = f"{folder.path} has no checkpoint for its last frame"
+        raise InputError(f"Cannot resume: {cause}. Bake or rebuild again, into a new folder")
+    folder.cut_stats(latest)
+    return list(range(first, latest + 1))
+
+
+@contextmanager
+def _recorded(folder: BakeFolder, record: BakeRecord) -> Iterator[None]:
+    """Keep the record's state in step with how the bake goes."""
+    folder.write_record(record)
+    try:
+        yield
+        record.state = "done"
+    except Stopped:
+        record.state = "stopped"
+    except Exception as error:
+        record.state, record.error = "failed", str(error)
+        with suppress(OSError):
+            folder.write_record(record)
+        raise
+    folder.write_record(record)
+
+
+@contextmanager
+def _explained(folder: BakeFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        kept = ". Finished frames are kept" * os.path.exists(folder.checkpoint)  # noqa: PTH110  (Path.exists can raise here too)
+        raise SpindriftError(f"Cannot write to {error.filename or folder.path}: {error.strerror}{kept}") from error

@@ -1,0 +1,263 @@
+"""The `spindrift` command. Exit status: 0 done, 2 bad input, 130 stopped, 1 anything else."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..cache.folder import BakeFolder, BakeRecord
+from ..devices.choice import GPU_VARIABLE
+from ..errors import InputError, SpindriftError, Stopped
+from ..runtime import pipes
+from ..runtime.drivers import threads
+from ..runtime.memory import physical_memory
+from ..scene.job import Job
+from ..scene.load import parse_value, read_scene
+from .bake import Controls, bake
+from .cluster.tasks import Cluster
+from .origin import Origin
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def _frame_range(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(-?\d+)-(-?\d+)", text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a range such as 1-48")
+    return int(match[1]), int(match[2])
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a setting such as liquid.viscosity=10")
+    return key.strip(), parse_value(value.strip())
+
+
+def _scene_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    add = parser.add_argument
+    add("scene", type=Path, metavar="SCENE", help="a scene file, TOML or JSON")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="a new or empty folder")
+    add("--resolution", type=int, metavar="N", help="cells along the domain's longest side")
+    add("--frames", type=_frame_range, metavar="A-B", help="the first and last frame; the first shows time zero")
+    add("--device", type=str.lower, metavar="NAME", help="auto, cpu, cuda, metal, vulkan or amdgpu")
+    add("--gpu", metavar="NAME", help="of several GPUs, the one whose name holds this text")
+    add("--set", type=_assignment, action="append", default=[], metavar="KEY=VALUE", help="replace any setting")
+    add("--quiet", action="store_true", help="show no progress")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, for a wedge or for the surfaces of a rebuild")
+    add("--workers", type=int, metavar="N", help="without a scheduler: how many such tasks run at once here")
+    return parser
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="spindrift", description="Bake fluid simulations without Blender.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    baking = _scene_command(commands, "bake", "bake a scene file into a folder")
+    start, add = baking.add_mutually_exclusive_group().add_argument, baking.add_argument
+    start("--resume", action="store_true", help="go on with the bake in FOLDER")
+    start("--continue-from", type=Path, metavar="BAKE", help="take another bake's frames, and go on with this scene")
+    start("--rebuild-from", type=Path, metavar="BAKE", help="make surface and whitewater from another's particles")
+    add("--at", type=int, metavar="FRAME", help="with --continue-from: the checkpoint, if not the latest")
+
+    doctor = commands.add_parser("doctor", help="try every device, and say which a bake would take")
+    doctor.add_argument("--json", action="store_true", help="print a line of JSON for each finding")
+    for add in (baking.add_argument, doctor.add_argument):
+        add("--stop-on-eof", action="store_true", help="stop when standard input closes, as when a parent quits")
+        add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
+
+    add = _scene_command(commands, "wedge", "bake with several values of a setting, and compare them").add_argument
+    add("key", metavar="KEY", help="a setting, such as liquid.viscosity or 'emitter[1].velocity'")
+    add("values", nargs="+", metavar="VALUE", help="as in a scene file")
+
+    add = commands.add_parser("preview", help="draw a bake as a contact sheet or a GIF").add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a bake, finished or not")
+    add("-o", "--output", type=Path, metavar="FILE", help="a .png or a .gif; by default FOLDER/preview.png")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        options = _parser().parse_args(arguments)
+        if gpu := vars(options).get("gpu"):
+            os.environ[GPU_VARIABLE] = gpu
+        return {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}[options.command](options)
+    except (Stopped, KeyboardInterrupt):
+        _tell("stopped")
+        return 130
+    except SpindriftError as error:
+        _tell(str(error))
+        return 2 if isinstance(error, InputError) else 1
+
+
+def _tell(message: str) -> None:
+    print("spindrift:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def _overrides(options: argparse.Namespace) -> dict[str, Any]:
+    given = {"domain.resolution": options.resolution, "domain.device": options.device, "frames": options.frames}
+    return {key: value for key, value in given.items() if value is not None} | dict(options.set)
+
+
+def _cluster(options: argparse.Namespace, stop: Event, workers: int = 1) -> Cluster:
+    if options.workers is not None and (options.workers < 1 or options.scheduler):
+        raise InputError("--workers should be at least 1, and does not go with --scheduler")
+
+    def finished_task(done: int, total: int) -> None:
+        if not options.quiet:
+            print(f"{done} of {total} tasks done", flush=True)
+
+    return Cluster(
+        options.scheduler, options.workers or workers, stop, finished_task, lambda text: _tell(f"warning: {text}")
+    )
+
+
+def _preview(options: argparse.Namespace) -> int:
+    from .preview import preview
+
+    print(preview(options.folder, options.output))
+    return 0
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    from ..devices.doctor import examine
+
+    stop, any_is_right = _stop_event(options), False
+    if not options.json:
+        _tell("trying every device. The first time, each takes a minute or two to compile")
+    try:
+        with _stopping_on_signals(stop):
+            for finding in examine(options.kernel_cache, stop):
+                print(json.dumps(asdict(finding) | {"text": str(finding)}) if options.json else finding, flush=True)
+                any_is_right |= bool(finding.is_right)
+    except OSError as error:
+        raise SpindriftError(f"Cannot write to {error.filename}: {error.strerror}") from error
+    return 0 if any_is_right else 1
+
+
+def _stop_event(options: argparse.Namespace) -> Event:
+    stop = Event()
+    if options.stop_on_eof:
+        pipes.when_input_closes(stop.set)
+    return stop
+
+
+def _wedge(options: argparse.Namespace) -> int:
+    from .cluster.wedge import check_wedge, wedge
+
+    stop, job = Event(), (options.scene, _overrides(options), options.key, options.values, options.output)
+    # One bake keeps about four cores busy.
+    workers = max(1, min(threads() // 4, physical_memory() // (2 * check_wedge(*job))))
+    try:
+        with _stopping_on_signals(stop):
+            print(wedge(_cluster(options, stop, workers), *job))
+    except Stopped:
+        _tell("stopped: run the same command to go on")
+        return 130
+    except OSError as error:
+        raise SpindriftError(f"Cannot write to {options.output}: {error.strerror}") from error
+    return 0
+
+
+def _origin(options: argparse.Namespace, stop: Event) -> Origin | None:
+    farmed = options.scheduler or options.workers is not None
+    if options.at is not None and not options.continue_from:
+        raise InputError("--at needs --continue-from")
+    if farmed and not options.rebuild_from:
+        raise InputError("--scheduler and --workers need --rebuild-from: one simulation runs on one machine")
+    if options.continue_from:
+        return Origin(BakeFolder(options.continue_from), frame=options.at)
+    if farmed:
+        from .cluster.surfaces import farm_out
+
+        farm = partial(farm_out, _cluster(options, stop), options.scene.parent)
+        return Origin(BakeFolder(options.rebuild_from), rebuilds=True, farm=farm)
+    return Origin(BakeFolder(options.rebuild_from), rebuilds=True) if options.rebuild_from else None
+
+
+def _bake(options: argparse.Namespace) -> int:
+    stop = _stop_event(options)
+    job, origin = Job(read_scene(options.scene, _overrides(options)), options.scene.parent), _origin(options, stop)
+    quiet = _announcing(job, stop)
+    with _stopping_on_signals(stop), nullcontext(quiet) if options.quiet else _progress(job, quiet) as controls:
+        record = bake(
+            job,
+            options.output,
+            resume=options.resume,
+            origin=origin,
+            kernel_cache=options.kernel_cache,
+            controls=controls,
+        )
+    for warning in record.warnings:
+        _tell(f"warning: {warning}")
+    if record.state != "stopped":
+        return 0
+    done = len(record.frames)
+    if not options.rebuild_from:
+        way = "put --resume in place of --continue-from and --at" if origin else "add --resume"
+        _tell(f"stopped after {done} frames: {way} to go on")
+    elif stop.is_set():
+        _tell(f"stopped after {done} frames: rebuild again, into a new folder")
+    else:
+        _tell(f"rebuilt all {done} frames of that bake: put --resume in place of --rebuild-from to simulate the rest")
+        return 0
+    return 130
+
+
+@contextmanager
+def _stopping_on_signals(stop: Event) -> Iterator[None]:
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _announcing(job: Job, stop: Event) -> Controls:
+    """Even a quiet bake says which device makes which frames, and why."""
+
+    def started(record: BakeRecord, reasons: list[str]) -> None:
+        for reason in reasons:
+            _tell(f"warning: {reason}")
+        if (frame := job.scene.frames[0] + len(record.frames)) <= job.scene.frames[1]:
+            print(f"Baking on {record.device} from frame {frame}", flush=True)
+
+    return Controls(stop, lambda news: print(news, flush=True), started)
+
+
+@contextmanager
+def _progress(job: Job, quiet: Controls) -> Iterator[Controls]:
+    from rich import progress
+
+    first, last = job.scene.frames
+    columns = progress.BarColumn(), progress.MofNCompleteColumn()
+    bar = progress.Progress(
+        *columns, progress.TimeElapsedColumn(), progress.TimeRemainingColumn(), refresh_per_second=2
+    )
+    task = bar.add_task("", total=last - first + 1)
+
+    def started(record: BakeRecord, reasons: list[str]) -> None:
+        quiet.started(record, reasons)
+        bar.update(task, completed=len(record.frames))
+        bar.start()
+
+    try:
+        yield replace(quiet, started=started, finished_frame=lambda stats: bar.advance(task))
+    finally:
+        if bar.live.is_started:
+            bar.stop()

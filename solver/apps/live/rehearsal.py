@@ -1,0 +1,68 @@
+"""Running every feature once in a tiny scene, so that no later change has to wait for a kernel to compile."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...objects import Objects
+from ...scene.job import Job
+from ...scene.settings import Box, Collider, Domain, Emitter, Force, Key, Outflow, Output, Scene, Stroke
+from ...solvers import make_solver
+from .pace import axes
+from .readout import read_out
+
+_RED = (1.0, 0.0, 0.0)
+
+
+def program(scene: Scene) -> tuple[Any, ...]:
+    """The choices that have kernels of their own, and too many of them to compile all in advance."""
+    return scene.domain.solver, axes(scene), scene.liquid.transfer, scene.sph, scene.gas.advection, scene.gas.sampling
+
+
+def rehearse(scene: Scene) -> Iterator[float]:
+    """Yields the share that is done before each piece of work."""
+    variants = [_tiny(scene, busy=busy) for busy in (False, True)]
+    for number, tiny in enumerate(variants):
+        job = Job(tiny, Path())
+        solver: Any = make_solver(tiny, Objects(tiny))
+        for frame in range(3):
+            yield (number + frame / 3) / len(variants)
+            solver.simulate(job.inputs(frame))
+        read_out(solver)
+        make_solver(tiny, Objects(tiny)).load(solver.save())
+
+
+def _box(x: float, y: float) -> Box:
+    return Box(min=(x, y, -0.1), max=(x + 0.3, y + 0.3, 0.3))
+
+
+def _tiny(scene: Scene, *, busy: bool) -> Scene:
+    """Some kernels are compiled apart with a feature and without it. `busy` turns those features on."""
+    is_gas, color = scene.domain.solver == "gas", _RED if busy else (1.0, 1.0, 1.0)
+    top = (1.0, 1.0, 0.0 if axes(scene) == 2 else 1.0)
+    middle = (0.2, 0.2, 0.0)
+    return replace(
+        scene,
+        fps=100.0,
+        frames=(0, 2),
+        domain=Domain(solver=scene.domain.solver, min=(0, 0, 0), max=top, resolution=16, walls=scene.domain.walls),
+        liquid=replace(scene.liquid, viscosity=1000.0 * busy, surface_tension=0.07 * busy, whitewater=0.0),
+        gas=replace(scene.gas, viscosity=0.01 * busy, diffusion=0.01 * busy, turbulence=1.0, detail_turbulence=1.0),
+        output=Output() if is_gas else Output(surface=False, viewport=False, particles=True),
+        emitter=(
+            Emitter(box=_box(0.0, 0.0), color=color, fuel=float(busy)),
+            Emitter(box=_box(0.6, 0.0), mode="inflow", velocity=(0.0, 1.0, 0.0), source="surface"),
+        ),
+        collider=(
+            Collider(box=_box(0.6, 0.6), friction=1.0),
+            Collider(box=Box(min=(0.0, 0.0, 0.25), max=(0.3, 0.3, 0.5)), floating=True, enabled=busy),
+            Collider(
+                box=_box(0.25, 0.0), keys=(Key(frame=0, position=(0, 0, 0)), Key(frame=2, position=(-0.02, 0, 0)))
+            ),
+        ),
+        outflow=(Outflow(box=_box(0.0, 0.6)),),
+        force=(Force(),),
+        stroke=(Stroke(frame=1, start=middle, end=middle, radius=0.2, velocity=(1.0, 0.0, 0.0), color=color),),
+        keys=(),
+    )

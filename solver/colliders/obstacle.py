@@ -1,0 +1,44 @@
+"""A collider during one frame, in grid space. No kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..mesh.bodies import Body
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    name: str
+    number: int
+    """Among the scene's colliders."""
+    key: str
+    """Its name in a checkpoint."""
+    friction: float
+    density: float | None
+    """If it floats."""
+    body: Body
+    signs: np.ndarray
+    """For each closed triangle 1 if a solid is behind it, -1 if one is in front, and else 0."""
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Each triangle's vertices, with solids facing outwards, and whether it blocks and whether it encloses."""
+        shells = self.body.shells
+        closed = np.where(self.signs[:, None] < 0, shells.triangles[:, ::-1], shells.triangles)
+        rows = np.column_stack([closed, np.arange(len(closed)) < shells.real, self.signs != 0])
+        return np.vstack([rows, np.column_stack([shells.sheets, np.tile([1, 0], (len(shells.sheets), 1))])])
+
+    @property
+    def solid(self) -> np.ndarray:
+        """The triangles that bound solids, facing outwards."""
+        rows = self.rows
+        return rows[rows[:, 4] == 1, :3]
+
+
+@dataclass(frozen=True)
+class Seam:
+    """A collider that jumps at the end of a frame, or gets another mesh."""
+
+    before: Obstacle
+    after: Obstacle

@@ -1,0 +1,253 @@
+"""What the walls leave open for the pressure solve.
+
+A cell has one pressure, so a cell that a wall divides stands for one side only: the side that holds fluid or
+lies next to it. If both do, it is the inside of a narrow pipe, or else the larger. With liquid on one side, a
+single-sided ramp is thus as smooth as a solid one; with liquid on both, it may show steps, and still lets nothing
+through.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
+from ..grid.scan import share, shares
+from ..runtime.kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
+from .holes import open_share
+from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
+
+SLIVER = 0.02
+# The radius, in cells, up to which a pipe cannot spare the cells that its wall cuts.
+WIDEST_BORE = 5.0
+OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
+
+
+@dataclass(frozen=True)
+class Passages:
+    side: Ints
+    """The side that each cell stands for."""
+    occupied: Ints
+    """In CUT cells: the corners of the sides that hold fluid."""
+    former: Ints
+    """In CUT cells: the side of the latest substep, negative if it was air. One that was liquid keeps its claim though
+    its particles leave."""
+    wet: Ints
+    """Over corners: the latest substep in which fluid was on the corner's side, in a cell beside it."""
+    aperture: Floats
+    """Over faces: the open fraction."""
+    capacity: Vec4s
+    """The tent-weighted volume round the cell's centre that fluid on its side can fill, in 4 layers, lowest first."""
+    displaced: Floats
+    """The volume that moving walls push into the cell each second."""
+
+
+@func
+def _is_bore(grid: Grid, sides: Sides, cell: int, corner: int) -> bool:
+    """Whether a corner of a cut cell lies on the hollow side of a tightly curved wall."""
+    normal = sides.normal[cell]
+    normal *= qd.select(normal.dot(cell_of(grid, cell) + corner_offset(corner) - sides.foot[cell]) > 0.0, 1.0, -1.0)
+    # Towards the hollow side the normals converge: their divergence along the wall is minus the curvature.
+    converging, spread = 0.0, 1e-6
+    for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+        other = cell + Int3(x, y, z).dot(strides(grid))
+        if sides.kind[other] == CUT and sides.owner[other] == sides.owner[cell]:
+            cosine, way = normal.dot(sides.normal[other]), sides.foot[other] - sides.foot[cell]
+            if qd.abs(cosine) > 0.5:
+                converging += (normal - qd.math.sign(cosine) * sides.normal[other]).dot(way)
+                spread += 0.5 * way.norm_sqr()
+    return converging * WIDEST_BORE > spread
+
+
+@kernel
+def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> int:
+    """Returns how many cells changed sides."""
+    changed = 0
+    for cell in range(grid.size):
+        best = qd.select(sides.kind[cell] == OPEN, WHOLE, 0)
+        if sides.kind[cell] == CUT:
+            best_score = 0
+            for corner in range(8):
+                side = byte_of(sides.of_corners[cell], corner)
+                if side & -side == 1 << corner:
+                    size, wet = 0, False
+                    for other in range(8):
+                        member = (side >> other) & 1
+                        size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
+                        marked = passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep
+                        wet = either(wet, both(member == 1, marked))
+                    dry = qd.select(side == passages.side[cell], 1, 0)
+                    holds_fluid = either(side & passages.occupied[cell] != 0, side == passages.former[cell])
+                    score = size + 100 * qd.select(holds_fluid, 3, qd.select(wet, 2, dry))
+                    if holds_fluid and passages.occupied[cell] & WHOLE & ~side != 0:  # noqa: SIM102  (`and` has no short cut)
+                        if _is_bore(grid, sides, cell, corner):
+                            score += 100
+                    if score > best_score:
+                        best, best_score = side, score
+        if passages.side[cell] != best:
+            passages.side[cell] = best
+            changed += 1
+    return changed
+
+
+@func
+def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> float:
+    """The part of a cell's low face that lies on the side of the `shared` corners."""
+    u, v = (axis + 1) % 3, (axis + 2) % 3
+    # The outline is walked counter-clockwise. Corner (0, 0) is the origin, so closing it adds no area if it is in.
+    area, started = 0.0, False
+    first, latest = Vec2(0.0), Vec2(0.0)
+    for edge in range(4):
+        here, there = (0x2310 >> (4 * edge)) & 3, (0x0231 >> (4 * edge)) & 3
+        start, end = Vec2(here & 1, here >> 1), Vec2(there & 1, there >> 1)
+        lower = qd.min(here, there)
+        node = cell + corner_offset(((lower & 1) << u) | ((lower >> 1) << v)).dot(strides(grid))
+        reach = sides.reach[qd.select(edge & 1, v, u) * grid.size + node]
+        free = qd.select(reach == UNCUT, 0.5, Vec2(reach & REACH_STEPS, reach >> 16) / REACH_STEPS)
+        free = qd.select(edge < 2, free, free.yx)
+        for half in range(2):
+            corner = qd.select(half == 0, here, there)
+            if (shared >> (((corner & 1) << u) | ((corner >> 1) << v))) & 1:
+                one = qd.select(half == 0, start, end + (start - end) * free.y)
+                other = qd.select(half == 0, start + (end - start) * free.x, end)
+                if not started:
+                    first, latest, started = one, one, True
+                area += latest.cross(one) + one.cross(other)
+                latest = other
+    area = 0.5 * (area + latest.cross(first))
+    return qd.select(area < SLIVER, 0.0, area)
+
+
+@func
+def _shared(grid: Grid, passages: Passages, cell: int, step: Int3) -> int:
+    """The corners of a cell's low face on the side that both it and the cell below stand for."""
+    return passages.side[cell] & carried(passages.side[cell - step.dot(strides(grid))], step)
+
+
+@func
+def _slivers_beside(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int) -> tuple[float, int]:
+    """The area that a cell's low face takes over from the four beside it, and a cell that holds their wall, or -1.
+
+    With liquid on both sides of a thin wall, cut cells drop their smaller side. A pipe under water would be narrower to
+    the pressure than it is to the particles.
+    """
+    step, area, wall = corner_offset(1 << axis), 0.0, -1
+    own = _shared(grid, passages, cell, step)
+    for direction in range(4):
+        offset = (2 * (direction & 1) - 1) * corner_offset(1 << ((axis + 1 + (direction >> 1)) % 3))
+        other, touching = cell + offset.dot(strides(grid)), carried(own, offset)
+        if sides.kind[other] == CUT and touching != 0 and touching & passages.side[other] == 0:
+            sliver = byte_of(sides.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
+            sliver &= carried(WHOLE, step)
+            # One with a single corner is shared by two faces.
+            share = qd.min(qd.math.popcnt(touching) / 2, 1.0) * qd.select(sliver == touching, 1.0, 0.0)
+            area, wall = area + share * _open_area(grid, sides, other, axis, sliver), other
+    return area, wall
+
+
+@func
+def _share_of_face(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int, high: int) -> float:
+    """What a hole or a rim in a cell leaves open of one face, or -1 if that is not the face that it opens through.
+
+    That is the face away from the cell's side. A cell at a rim goes with the cut cells round it.
+    """
+    share, step = open_share(sides.hole[cell], axis), corner_offset(1 << axis)
+    if share >= 0.0:
+        leaning = 0
+        for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+            offset = Int3(x, y, z)
+            other = cell + offset.dot(strides(grid))
+            if offset.dot(step) == 0 and sides.kind[other] == CUT and (sides.kind[cell] == OPEN or other == cell):
+                side = passages.side[other]
+                leaning += qd.math.popcnt(carried(side, step)) - qd.math.popcnt(carried(side, -step))
+        share = qd.select(leaning * (2 * high - 1) < 0, share, -1.0)
+    return share
+
+
+@func
+def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: int, fine: int) -> tuple[float, int]:
+    """The open part of one of a cell's six faces, and the cell that holds the wall on the rest, or -1.
+
+    Only if `fine` do holes, rims and slivers count. Slivers can make the open part more than 1.
+    """
+    axis, high = face >> 1, face & 1
+    step = corner_offset(1 << axis)
+    stride = step.dot(strides(grid))
+    beyond, upper, area, wall = cell + (2 * high - 1) * stride, cell + high * stride, 1.0, -1
+    if passages.side[cell] & passages.side[beyond] != WHOLE:
+        area = _open_area(grid, sides, upper, axis, _shared(grid, passages, upper, step))
+        wall = qd.select(sides.kind[cell] == CUT, cell, qd.select(sides.kind[beyond] == CUT, beyond, -1))
+    if fine and area > 0.0:
+        slivers, beside = _slivers_beside(grid, sides, passages, upper, axis)
+        if beside >= 0 and sides.kind[cell] != CUT and area > 0.999:
+            # Both faces along the axis go by the wall beside this cell, or what slides past would not cancel.
+            wall = qd.select(sides.kind[beside - high * stride] == CUT, beside - high * stride, beside)
+        area += slivers
+    if fine and sides.hole[cell] | sides.hole[beyond]:
+        for end in range(2):
+            own, other, way = qd.select(end, beyond, cell), qd.select(end, cell, beyond), high ^ end
+            share = _share_of_face(grid, sides, passages, own, axis, way)
+            if sides.kind[own] == OPEN:
+                if 0.0 <= share < area:
+                    area, wall = share, own
+            elif share > area and carried(passages.side[other], (1 - 2 * way) * step):
+                area = share
+    return area, wall
+
+
+@func
+def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3) -> Vec4:
+    """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
+    index = index_of(grid, cell)
+    total = Vec4(0.0)
+    if both(sides.near[index] == 0, (counts(grid) - cell).min() > 2):
+        total = Vec4(OPEN_LAYERS)
+    elif passages.side[index] != 0:
+        for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):
+            point = 2 * cell + Int3(x, y, z)
+            held = qd.math.clamp(0.5 * point - 0.25, 0.0, qd.cast(counts(grid) - 1, qd.f32))
+            if carried(lattice_side(grid, sides, point), cell - (point >> 1)) & passages.side[index]:
+                weights = 1.0 - qd.abs(held - cell)
+                layer = (up.dot(2 * Int3(x, y, z) - 1) + 3) >> 1
+                total += qd.select(Int4(0, 1, 2, 3) == layer, weights.x * weights.y * weights.z / 8.0, 0.0)
+    return total
+
+
+@kernel
+def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int, up: Int3) -> None:
+    """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
+
+    `changed` remembers which cells were near a wall, so that the rest need no visit. Liquid gives an `up`, and
+    gets capacities, holes, rims and slivers.
+    """
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if everywhere or sides.near[index] or changed[index]:
+                update(changed, index, sides.near[index])
+                cell = cell_of(grid, index)
+                if in_grid(grid, cell):
+                    width = qd.min(extents(grid) - cell, 1.0)
+                    displaced = 0.0
+                    for face in range(6):
+                        axis, high = face >> 1, face & 1
+                        step = corner_offset(1 << axis)
+                        stride = step.dot(strides(grid))
+                        area = 0.0
+                        if passages.side[index] != 0:
+                            area, wall = wall_at_face(grid, sides, passages, index, face, up.any())
+                            if wall >= 0:
+                                displaced += (
+                                    (1 - 2 * high)
+                                    * (1.0 - area)
+                                    * sides.velocity[wall].dot(step)
+                                    * width.dot(step) ** -1
+                                )
+                        if not in_grid(grid, cell + (2 * high - 1) * step) and not is_open(grid, axis, high):
+                            area = 0.0
+                        across = qd.select(step == 1, Vec3(1.0), width)
+                        passages.aperture[axis * grid.size + index + high * stride] = (
+                            area * across.x * across.y * across.z
+                        )
+                    update(passages.displaced, index, displaced * width.x * width.y * width.z)
+                    if up.any():
+                        passages.capacity[index] = _capacity(grid, sides, passages, cell, up)

@@ -1,0 +1,217 @@
+"""Which side of a wall things are on, however thin the wall is.
+
+A cell's corners fall into groups, joined by the cell's edges that cross no triangle. A *side* is such a group, as a
+mask of corners; corners inside a solid are in none. A point is on the side of the corners that it can see, and two
+neighbouring cells' sides are the same side if they share a corner.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strides
+from ..grid.scan import share, shares
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
+from .holes import NO_HOLE, find_hole
+from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, barycentric, cast, nearest, owner_of, unit_normal
+
+WHOLE = 255
+"""The side of a cell that no wall divides."""
+BURIED = 256
+"""In place of a side: the point is inside a solid."""
+
+OPEN, CUT, SOLID = range(3)
+
+UNCUT = 0
+REACH_STEPS = 32767
+OVERSHOOT = 2e-4
+# The squared sine of the least angle at which two walls count as meeting, and not as lying on each other.
+STEEP = 0.5
+
+
+@dataclass(frozen=True)
+class Sides:
+    inside: Ints
+    """Over corners: not zero in a solid."""
+    reach: Ints
+    """Over edges: UNCUT, or how far the edge is free from its low and its high end, in 15 bits each,
+    with a 1 between them."""
+    kind: Ints
+    near: Ints
+    """Whether the cell or one of the 26 round it is not OPEN."""
+    of_corners: Int2s
+    of_lattice: Int2s
+    """In CUT cells, a byte each: the sides of the eight corners, and of the centres of the eight half-size cells."""
+    hole: Ints
+    """In cells with triangles: how much passes a hole or a rim (colliders/holes.py)."""
+    normal: Vec3s
+    velocity: Vec3s
+    foot: Vec3s
+    owner: Ints
+    friction: Floats
+    """In CUT cells and at rims, those of the nearest wall. Its foot is its nearest point, and its owner a
+    collider's number."""
+
+
+@func
+def byte_of(packed: Int2, number: int) -> int:
+    return (qd.select(number < 4, packed[0], packed[1]) >> (8 * (number & 3))) & 255
+
+
+@func
+def _as_byte(value: int, number: int) -> Int2:
+    # The top bit of the last byte is the sign.
+    moved = (value - qd.select(number & 3 == 3, 2 * (value & 128), 0)) * (1 << (8 * (number & 3)))
+    return qd.select(number < 4, Int2(moved, 0), Int2(0, moved))
+
+
+@func
+def carried(side: int, offset: Int3) -> int:
+    """The corners of a side that the cell at `offset` shares, as that cell numbers them."""
+    mask = side
+    for axis, low_corners in qd.static(((0, 0x55), (1, 0x33), (2, 0x0F))):
+        up, down = (mask >> (1 << axis)) & low_corners, (mask & low_corners) << (1 << axis)
+        mask = qd.select(offset[axis] > 0, up, qd.select(offset[axis] < 0, down, mask))
+    return mask
+
+
+@func
+def lattice_side(grid: Grid, sides: Sides, point: Int3) -> int:
+    """The side of a half-size cell's centre; zero in a solid or beyond the domain."""
+    side = 0
+    centre = (point + 0.5) * 0.5
+    if point.min() >= 0 and centre.x < grid.extent_x and centre.y < grid.extent_y and centre.z < grid.extent_z:
+        cell = index_of(grid, point >> 1)
+        if sides.kind[cell] == OPEN:
+            side = WHOLE
+        elif sides.kind[cell] == CUT:
+            side = byte_of(sides.of_lattice[cell], (point & 1).dot(Int3(1, 2, 4)))
+    return side
+
+
+@func
+def side_of(grid: Grid, triangles: Triangles, sides: Sides, cell: Int3, point: Vec3) -> int:
+    """The side of a point in a cell; BURIED in a solid, and zero in a crevice that hides all the corners."""
+    index = index_of(grid, cell)
+    side = qd.select(sides.kind[index] == OPEN, WHOLE, BURIED)
+    if sides.kind[index] == CUT:
+        side = 0
+        closest = qd.cast(point - cell > 0.5, qd.i32).dot(Int3(1, 2, 4))
+        # Corners in the open are tried first, from the nearest to the farthest.
+        for attempt in range(16):
+            corner = closest ^ ((0x76534210 >> (4 * (attempt & 7))) & 7)
+            own = byte_of(sides.of_corners[index], corner)
+            if (own != 0) == (attempt < 8):
+                hit, _last, _triangle = cast(triangles, index, point, qd.cast(cell + corner_offset(corner), qd.f32))
+                if hit == NO_HIT:
+                    side = qd.select(own != 0, own, BURIED)
+                    break
+    return side
+
+
+@func
+def _group_corners(grid: Grid, sides: Sides, cell: int) -> Int2:
+    free = 0
+    linked = Int3(0)
+    for corner in range(8):
+        node = cell + corner_offset(corner).dot(strides(grid))
+        free |= qd.select(sides.inside[node] == 0, 1 << corner, 0)
+        for axis in qd.static(range(3)):
+            if (corner >> axis) & 1 == 0 and sides.reach[axis * grid.size + node] == UNCUT:
+                linked[axis] |= 1 << corner
+    packed = Int2(0)
+    for corner in range(8):
+        side, smaller = free & (1 << corner), 0
+        while side != smaller:
+            smaller = side
+            for axis in qd.static(range(3)):
+                side |= free & (((side & linked[axis]) << (1 << axis)) | ((side >> (1 << axis)) & linked[axis]))
+        packed |= _as_byte(side, corner)
+    return packed
+
+
+@func
+def _axes_across(groups: Int2) -> int:
+    """A bit for the axis, if any, along which a thin wall parts a cell's two faces."""
+    low, high = byte_of(groups, 0), byte_of(groups, 7)
+    return qd.select(low + high == WHOLE, qd.cast(low == Int3(0x55, 0x33, 0x0F), qd.i32).dot(Int3(1, 2, 4)), 0)
+
+
+@func
+def _travel(triangles: Triangles, triangle: int, weights: Vec3) -> Vec3:
+    a, b, c = at_start(triangles, triangle)
+    d, e, f = at_end(triangles, triangle)
+    return weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)
+
+
+@func
+def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle: int, weights: Vec3) -> Vec3:
+    """That of the nearest wall. Where another collider meets it, as a piston does its barrel, it suits both normals."""
+    a, b, c = at_start(triangles, nearest_triangle)
+    normal, own = unit_normal(a, b, c), _travel(triangles, nearest_triangle, weights)
+    travel, steepest, entry = own, STEEP, triangles.head[cell]
+    while entry != NONE:
+        triangle = triangles.entries[entry][0]
+        entry = triangles.entries[entry][1]
+        if owner_of(triangles, triangle) != owner_of(triangles, nearest_triangle):
+            d, e, f = at_start(triangles, triangle)
+            other = unit_normal(d, e, f)
+            along = other - normal * normal.dot(other)
+            if along.norm_sqr() > steepest:
+                lacking = other.dot(_travel(triangles, triangle, barycentric(point, d, e, f)) - own)
+                travel, steepest = own + along * lacking / along.norm_sqr(), along.norm_sqr()
+    return travel
+
+
+@kernel
+def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, per_second: float) -> None:
+    """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if dirty[index]:
+                node = qd.cast(cell_of(grid, index), qd.f32)
+                for axis in range(3):
+                    along = qd.cast(corner_offset(1 << axis), qd.f32)
+                    first, last, _triangle = cast(
+                        triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
+                    )
+                    reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
+                    update(sides.reach, axis * grid.size + index, qd.select(first == NO_HIT, UNCUT, reach | 1 << 15))
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        for index in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
+            if triangles.head[index] == NONE:
+                update(sides.kind, index, qd.select(sides.inside[index] == 0, OPEN, SOLID))
+                update(sides.hole, index, NO_HOLE)
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if dirty[index] and triangles.head[index] != NONE and in_grid(grid, cell_of(grid, index)):
+                cell = cell_of(grid, index)
+                groups = _group_corners(grid, sides, index)
+                sides.of_corners[index] = groups
+                sides.kind[index] = qd.select(groups.any(), qd.select(byte_of(groups, 0) == WHOLE, OPEN, CUT), SOLID)
+                if sides.kind[index] == CUT:
+                    lattice = Int2(0)
+                    for corner in range(8):
+                        side = side_of(grid, triangles, sides, cell, cell + 0.25 + 0.5 * corner_offset(corner))
+                        lattice |= _as_byte(side & WHOLE, corner)
+                    sides.of_lattice[index] = lattice
+                is_cut = sides.kind[index] == CUT
+                axes = qd.select(is_cut, _axes_across(groups), qd.select(sides.kind[index] == OPEN, 7, 0))
+                sides.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
+                if is_cut or sides.hole[index] != NO_HOLE:
+                    triangle, weights = nearest(triangles, index, cell + 0.5)
+                    a, b, c = at_start(triangles, triangle)
+                    sides.normal[index] = unit_normal(a, b, c)
+                    sides.foot[index] = cell + 0.5 - sides.normal[index] * sides.normal[index].dot(cell + 0.5 - a)
+                    sides.owner[index] = owner_of(triangles, triangle)
+                    sides.friction[index] = triangles.friction[sides.owner[index]]
+                    sides.velocity[index] = _wall_travel(triangles, index, cell + 0.5, triangle, weights) * per_second
+    for index in range(grid.size):
+        update(dirty, index, 0)
+        update(sides.near, index, 0)
+    for index in range(grid.size):
+        if sides.kind[index] != OPEN:
+            for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+                sides.near[index + Int3(x, y, z).dot(strides(grid))] = 1

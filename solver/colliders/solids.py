@@ -1,0 +1,228 @@
+"""The colliders of a domain, on the device. Those that stand still are processed once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+import quadrants as qd
+
+from ..grid.layout import Grid
+from ..runtime import kernels
+from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, grown, zeros
+from ..runtime.timing import timed
+from . import binning
+from .obstacle import Obstacle
+from .passages import Passages, choose_sides, open_faces
+from .sides import Sides, divide_cells
+from .triangles import BLOCK_SHIFT, BLOCKS, ENCLOSES, NONE, OWNER, Triangles
+
+# Walls often lie exactly on the grid's planes. This moves them off, by far less than the eye can see.
+_NUDGE = np.array([1.13, 1.47, 1.91]) * 1e-3
+_STILL_BIT, _MOVING_BIT = 1, 2
+
+
+def _filled(length: int, value: int) -> Array:
+    array = zeros(qd.i32, length)
+    kernels.fill(array, length, value)
+    return array
+
+
+class Solids:
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        size = grid.size
+        blocks = int(np.prod((np.array([grid.nx, grid.ny, grid.nz]) >> BLOCK_SHIFT) + 1))
+        self.triangles = Triangles(
+            zeros(Vec3, 1),
+            zeros(Vec3, 1),
+            zeros(Int4, 1),
+            zeros(qd.f32, 1),
+            _filled(size, NONE),
+            zeros(Int2, 1),
+            zeros(qd.i32, blocks),
+        )
+        self.sides = Sides(
+            inside=zeros(qd.i32, size),
+            reach=zeros(qd.i32, 3 * size),
+            kind=zeros(qd.i32, size),
+            near=zeros(qd.i32, size),
+            of_corners=zeros(Int2, size),
+            of_lattice=zeros(Int2, size),
+            hole=zeros(qd.i32, size),
+            normal=zeros(Vec3, size),
+            velocity=zeros(Vec3, size),
+            foot=zeros(Vec3, size),
+            owner=zeros(qd.i32, size),
+            friction=zeros(qd.f32, size),
+        )
+        self.passages = Passages(
+            side=zeros(qd.i32, size),
+            occupied=zeros(qd.i32, size),
+            former=zeros(qd.i32, size),
+            wet=zeros(qd.i32, size),
+            aperture=zeros(qd.f32, 3 * size),
+            capacity=zeros(Vec4, size),
+            displaced=zeros(qd.f32, size),
+        )
+        self.version = 0
+        """Rises whenever the sides change."""
+        self.placed: list[tuple[Obstacle, int]] = []
+        """Each collider of the frame, and its first triangle."""
+        self._dirty, self._tally, self._was_near = (zeros(qd.i32, size) for _ in range(3))
+        self._threads = binning.Threads()
+        self._still: list[Obstacle] = []
+        self._moving: list[Obstacle] = []
+        self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
+        self._mesh_duration = 1.0
+        self._opened_version = -1
+        self._up = np.ones(3, np.int32)
+        """At first no axis and not zero, so that every face is opened once, for gas too."""
+        self._moving_entered = self._stale = False
+
+    @property
+    def present(self) -> bool:
+        return self._all_triangles > 0
+
+    @property
+    def moving(self) -> bool:
+        return bool(self._moving)
+
+    @timed("geometry")
+    def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
+        """Take the colliders of a frame, whose meshes go from phase 0 to 1 in `mesh_duration` seconds."""
+        still = [obstacle for obstacle in obstacles if obstacle.body.mesh.still]
+        self._moving = [obstacle for obstacle in obstacles if not obstacle.body.mesh.still]
+        sizes = [len(one.body.shells.triangles) + len(one.body.shells.sheets) for one in still + self._moving]
+        self.placed = list(zip(still + self._moving, accumulate(sizes, initial=0), strict=False))
+        self._mesh_duration = mesh_duration
+        self._upload_friction(obstacles)
+        same = len(still) == len(self._still) and all(
+            new.number == old.number and new.body.unchanged_from(old.body) and np.array_equal(new.signs, old.signs)
+            for new, old in zip(still, self._still, strict=True)
+        )
+        if not same:
+            self._still = still
+            self._still_vertices, self._still_triangles = self._upload_triangles(still, 0, 0)
+            self._upload_vertices(still, 0, 0.0, 0.0)
+            self._still_entries = self._enter(0, self._still_triangles, 0, _STILL_BIT)
+            self._stale = True
+        self._set_moving(self._moving)
+
+    @timed("geometry")
+    def top_speed(self, start: float, end: float) -> float:
+        """The speed of the fastest wall in or near the domain between two phases, in cells a second."""
+        extent = self.grid.extent
+        fastest = 0.0
+        for body in (obstacle.body for obstacle in self._moving):
+            phases = np.unique(np.clip(body.mesh.phases, start, end))
+            poses = np.array([body.at(phase) for phase in phases])
+            corners = body.surface
+            low, high = poses.min(axis=0)[corners].min(axis=1), poses.max(axis=0)[corners].max(axis=1)
+            involved = corners[np.all((high >= 0) & (low <= extent), axis=1)].ravel()
+            speeds = np.linalg.norm(np.diff(poses, axis=0), axis=2) / np.diff(phases)[:, None]
+            fastest = max(fastest, speeds.max(axis=0)[involved].max(initial=0.0) / self._mesh_duration)
+        return float(fastest)
+
+    @timed("geometry")
+    def move(self, start: float, end: float) -> None:
+        """Put the walls where they are at one phase, on their way to another."""
+        self._sweep(start, end)
+        if self._stale:
+            per_second = 1 / ((end - start) * self._mesh_duration) if end > start else 0.0
+            divide_cells(self.grid, self.triangles, self.sides, self._dirty, per_second)
+            self.version += 1
+            self._stale = False
+
+    def steer(self, obstacle: Obstacle) -> None:
+        """Replace a moving obstacle by itself on another way."""
+        self._moving = [obstacle if own.number == obstacle.number else own for own in self._moving]
+
+    @contextmanager
+    def replaced(self, obstacles: list[Obstacle]) -> Iterator[None]:
+        """For a moment, other meshes stand for some of the moving obstacles. `move` or `sweep` puts them in place."""
+        own, others = self._moving, {obstacle.number: obstacle for obstacle in obstacles}
+        if not others:
+            yield
+            return
+        self._set_moving([others.get(obstacle.number, obstacle) for obstacle in own])
+        try:
+            yield
+        finally:
+            self._set_moving(own)
+
+    def _set_moving(self, obstacles: list[Obstacle]) -> None:
+        self._moving = obstacles
+        self._all_triangles = self._upload_triangles(obstacles, self._still_vertices, self._still_triangles)[1]
+
+    @timed("geometry")
+    def sweep(self, start: float, end: float) -> None:
+        """As much of `move` as collisions need, after `steer` has changed only where walls go."""
+        self._sweep(start, end)
+
+    def _sweep(self, start: float, end: float) -> None:
+        if self._moving or self._moving_entered:
+            self._upload_vertices(self._moving, self._still_vertices, start, end)
+            self._enter(self._still_triangles, self._all_triangles, self._still_entries, _MOVING_BIT)
+            self._moving_entered, self._stale = bool(self._moving), True
+
+    def _upload_friction(self, obstacles: list[Obstacle]) -> None:
+        if obstacles:
+            friction = grown(self.triangles.friction, qd.f32, obstacles[-1].number + 1)
+            if friction is not self.triangles.friction:
+                self.triangles = replace(self.triangles, friction=friction)
+            values = np.zeros(friction.shape[0], np.float32)
+            values[[obstacle.number for obstacle in obstacles]] = [obstacle.friction for obstacle in obstacles]
+            friction.from_numpy(values)
+
+    @timed("geometry")
+    def open_passages(self, substep: int, gravity: np.ndarray | None) -> None:
+        """Bring `passages` up to date with the walls, and with the corners that were marked wet in this substep.
+
+        Gas needs no capacities, and so gives no gravity."""
+        up = np.zeros(3, np.int32)
+        if gravity is not None:
+            axis = np.abs(gravity).argmax()
+            up[axis] = 1 if gravity[axis] <= 0 else -1
+        turned = not np.array_equal(up, self._up)
+        outdated = turned or self._opened_version != self.version
+        if outdated or self.present:
+            outdated |= choose_sides(self.grid, self.sides, self.passages, substep) > 0
+        if outdated:
+            open_faces(self.grid, self.sides, self.passages, self._was_near, turned, up)
+            self._opened_version, self._up = self.version, up
+
+    def _upload_triangles(self, obstacles: list[Obstacle], vertices: int, count: int) -> tuple[int, int]:
+        """Store triangles after that many vertices and triangles, and return the new totals."""
+        for obstacle in obstacles:
+            body, own = obstacle.body, obstacle.rows
+            rows = np.column_stack([own[:, :3] + vertices, own[:, 3:] @ [BLOCKS, ENCLOSES] + OWNER * obstacle.number])
+            self.triangles = replace(
+                self.triangles,
+                start=grown(self.triangles.start, Vec3, vertices + len(body.kept), vertices),
+                end=grown(self.triangles.end, Vec3, vertices + len(body.kept), vertices),
+                corners=grown(self.triangles.corners, Int4, count + len(rows), count),
+            )
+            kernels.write(self.triangles.corners, rows, count)
+            vertices, count = vertices + len(body.kept), count + len(rows)
+        return vertices, count
+
+    def _upload_vertices(self, obstacles: list[Obstacle], offset: int, start: float, end: float) -> None:
+        for body in (obstacle.body for obstacle in obstacles):
+            kernels.write(self.triangles.start, body.at(start) + _NUDGE, offset)
+            kernels.write(self.triangles.end, body.at(end) + _NUDGE, offset)
+            offset += len(body.kept)
+
+    def _enter(self, first: int, last: int, kept: int, bit: int) -> int:
+        """Replace the entries from `kept` on by those of some triangles, and return the new number of entries."""
+        starts = self._threads.plan(self.grid, self.triangles, first, last)
+        while True:
+            binning.withdraw(self.grid, self.triangles, kept, self._dirty)
+            needed = binning.enter(self.grid, self.triangles, first, last, starts, kept, self._dirty)
+            if needed <= self.triangles.entries.shape[0]:
+                break
+            binning.withdraw(self.grid, self.triangles, kept, self._dirty)
+            self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
+        binning.mark_inside(self.grid, self.triangles, first, last, starts, bit, self._tally, self.sides.inside)
+        return needed

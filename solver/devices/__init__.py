@@ -1,0 +1,1 @@
+"""Choosing a device, trying it against known answers, and going on with another when it fails."""

@@ -1,0 +1,1 @@
+"""Linear solvers: the Poisson equation by preconditioned conjugate gradients, and multigrid."""

@@ -1,0 +1,82 @@
+"""Regions of fluid that touch no air, such as a full tank.
+
+Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's sources
+add up to zero, so their mean is taken away.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ..grid.layout import Grid, neighbour
+from ..grid.runs import count, span
+from ..grid.union_find import AIR, find, unite
+from ..runtime.kernels import Floats, Ints, Static, Vec2, Vec2s, kernel, zeros
+from .multigrid import Level
+
+
+@dataclass(frozen=True)
+class Regions:
+    root: Ints
+    """For each unknown, the lowest cell of its sealed region, or AIR."""
+    totals: Vec2s
+
+
+def make_regions(grid: Grid) -> Regions:
+    return Regions(zeros(qd.i32, grid.size), zeros(Vec2, grid.size))
+
+
+@kernel
+def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -> int:
+    """Label the regions, and return how many are sealed."""
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            parent = cell
+            for axis in qd.static(range(axes)):
+                if level.links[axis * level.grid.size + cell] > 0.0:
+                    parent = qd.min(parent, neighbour(level.grid, cell, axis, 0, wrapped))
+            regions.root[cell] = qd.select(level.ground[cell] > 0.0, AIR, parent)
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            regions.root[cell] = find(regions.root, cell)
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            for axis in qd.static(range(axes)):
+                if level.links[axis * level.grid.size + cell] > 0.0:
+                    unite(regions.root, cell, neighbour(level.grid, cell, axis, 0, wrapped))
+    sealed = 0
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            found = find(regions.root, cell)
+            regions.root[cell] = found
+            sealed += qd.select(found == cell, 1, 0)
+    return sealed
+
+
+@kernel
+def balance(level: Level, regions: Regions, source: Floats) -> None:
+    """Make each sealed region's source add up to zero."""
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            if regions.root[cell] == cell:
+                regions.totals[cell] = Vec2(0.0)
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        total = Vec2(0.0)
+        for cell in range(first, last):
+            total += Vec2(source[cell], 1.0)
+            if cell + 1 == last or regions.root[cell + 1] != regions.root[cell]:
+                if regions.root[cell] != AIR:
+                    qd.atomic_add(regions.totals[regions.root[cell]], total)
+                total = Vec2(0.0)
+    for run in range(count(level.unknowns)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            if regions.root[cell] != AIR:
+                total = regions.totals[regions.root[cell]]
+                source[cell] = source[cell] - total.x / total.y

@@ -1,0 +1,1 @@
+"""Triangle meshes on the host: welding, shells, mending, and their paths during a frame. No kernels."""

@@ -1,0 +1,105 @@
+"""The objects of a scene in grid space, followed from frame to frame. No kernels."""
+
+import zlib
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from .colliders.obstacle import Obstacle, Seam
+from .mesh.bodies import Body, Samples, prepare, sample
+from .mesh.interiors import Interior
+from .mesh.vessels import gliding
+from .runtime.timing import timed
+from .scene.frames import ColliderInput, FrameInputs, ObjectInput
+from .scene.settings import Scene, SceneObject
+from .scene.space import Space
+from .sources.emission import Source
+
+
+def _keys(items: tuple[SceneObject, ...]) -> list[str]:
+    """Names for checkpoints, by which an object is found again after others have been added or removed."""
+    names = [item.name for item in items]
+    return [
+        f"{zlib.crc32(name.encode(errors='replace')):08x}_{names[:place].count(name)}"
+        for place, name in enumerate(names)
+    ]
+
+
+class Objects:
+    def __init__(self, scene: Scene) -> None:
+        self.space = Space.of(scene.domain)
+        self._liquid = scene.domain.solver != "gas"
+        self.sources = [Source(self.space, liquid=self._liquid) for _ in scene.emitter]
+        self.obstacles: list[Obstacle] = []
+        """The colliders that act in this frame."""
+        self.outflows: dict[int, Body] = {}
+        """Those that act in this frame, by their number in the scene."""
+        self.emitted = np.zeros(len(scene.emitter), np.int64)
+        """For each emitter, a count of what it has made."""
+        self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
+        self._interiors = [Interior() for _ in scene.collider]
+        self._bodies: dict[tuple[type, int, bool], Body] = {}
+        self._colliders: tuple[ColliderInput, ...] = ()
+        self._seams: list[Seam] | None = []
+
+    @timed("geometry")
+    def begin_frame(self, inputs: FrameInputs) -> None:
+        gravity = self.space.vectors_to_grid(inputs.gravity)
+        for number, (source, emitter) in enumerate(zip(self.sources, inputs.emitters, strict=True)):
+            source.begin_frame(emitter, self._follow(number, emitter), gravity, inputs.mesh_duration)
+
+        self._colliders, self._seams = inputs.colliders, None if inputs.duration else []
+        self._emitter_samples = cache(self._sample_emitters)
+        obstacles = [self._obstacle(number, collider) for number, collider in enumerate(inputs.colliders)]
+        self.obstacles = [one for one in obstacles if inputs.colliders[one.number].enabled and len(one.body.kept)]
+        self.outflows = {
+            number: self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled
+        }
+
+    @timed("geometry")
+    def seams(self) -> list[Seam]:
+        """Those at the end of this frame. The meshes that are made ready here serve the next frame too."""
+        if self._seams is None:
+            self._seams = []
+            for obstacle in self.obstacles:
+                collider = self._colliders[obstacle.number]
+                if (mesh := collider.mesh.successor or collider.mesh.landing) and not collider.density:
+                    after = self._obstacle(obstacle.number, replace(collider, mesh=mesh))
+                    self._seams.append(Seam(obstacle, after))
+        return self._seams
+
+    def _sample_emitters(self) -> list[Samples]:
+        return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
+
+    def _obstacle(self, number: int, collider: ColliderInput) -> Obstacle:
+        if self._liquid and (collider.mesh.landing or collider.mesh.successor) and not collider.density:
+            # Only a moving wall can be replaced without processing all the still ones again.
+            collider = replace(collider, mesh=replace(collider.mesh, free=True))
+        body, key = self._follow(number, collider), self._collider_keys[number]
+        signs = self._interiors[number].signs(body, collider.interior, self._emitter_samples)
+        obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs)
+        if self._liquid or not (body.mesh.landing and len(body.kept)):
+            return obstacle
+        return replace(obstacle, body=gliding(body, obstacle.solid))
+
+    def save(self) -> dict[str, np.ndarray]:
+        emitters = zip(self._emitter_keys, self.sources, self.emitted, strict=True)
+        state = {f"emitter_{key}": np.array([source.progress, made]) for key, source, made in emitters}
+        colliders = zip(self._collider_keys, self._interiors, strict=True)
+        return state | {f"shells_{key}": interior.shells for key, interior in colliders}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        """Objects that the state does not know start afresh."""
+        for number, key in enumerate(self._emitter_keys):
+            self.sources[number].progress, self.emitted[number] = state.get(f"emitter_{key}", np.zeros(2)).tolist()
+        self._interiors = [Interior(state.get(f"shells_{key}")) for key in self._collider_keys]
+
+    def _follow(self, number: int, item: ObjectInput) -> Body:
+        is_collider = isinstance(item, ColliderInput)
+        solid = isinstance(item, ColliderInput) and item.interior == "solid"
+        key = type(item), number, solid
+        self._bodies[key] = prepare(
+            item.mesh.transformed(self.space.to_grid), self._bodies.get(key), is_collider=is_collider, solid=solid
+        )
+        return self._bodies[key]

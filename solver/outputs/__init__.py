@@ -1,0 +1,1 @@
+"""What is made from a liquid's particles once a frame."""

@@ -1,0 +1,84 @@
+"""What the surface carries for shaders besides its velocity: colour, age, speed and vorticity."""
+
+import numpy as np
+import quadrants as qd
+
+from ...grid.layout import Grid, centre_stencil, corner_offset, corner_weight, index_of, strides
+from ...particles.storage import Particles
+from ...runtime import kernels
+from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, func, kernel, zeros
+from ...runtime.timing import timed
+from ...scene.frames import Points
+from ...scene.settings import Output
+from .field import Field
+from .mesher import Mesher
+
+
+class VertexAttributes:
+    def __init__(self, grid: Grid, output: Output, places: dict[str, int]) -> None:
+        """`places` are the particles' extras that hold colour and age."""
+        self._output, self._places = output, places
+        self._sums = zeros(Vec3, grid.size if places or output.vorticity else 1)
+
+    @timed("surface")
+    def of(self, surface: Points, mesher: Mesher, particles: Particles) -> dict[str, np.ndarray]:
+        """For the surface that the mesher has just built."""
+        grid, field = particles.grid, mesher.field
+        found: dict[str, np.ndarray] = {}
+
+        def at_vertices() -> np.ndarray:
+            values = zeros(Vec3, len(surface.positions))
+            _interpolate(grid, field.motion, self._sums, mesher.mesh.anchor, len(surface.positions), values)
+            return kernels.read(values, len(surface.positions)).T
+
+        for kind, place in self._places.items():
+            _sum_extras(field, particles.start, particles.now.extra, particles.extras, place, self._sums)
+            names = ("color_r", "color_g", "color_b") if kind == "colour" else (kind,)
+            found |= dict(zip(names, at_vertices(), strict=False))
+        if self._output.vorticity:
+            _sum_swirl(grid, field, self._sums)
+            found["vorticity"] = at_vertices()[0]
+        if self._output.speed:
+            found["speed"] = np.linalg.norm(surface.velocities, axis=1)
+        return found
+
+
+@kernel
+def _sum_extras(field: Field, start: Ints, extra: Vec3s, extras: int, place: int, sums: Vec3s) -> None:
+    for i in range(field.cells.count[0]):
+        cell, total = field.cells.cells[i], Vec3(0.0)
+        for particle in range(start[cell], start[cell + 1]):
+            total += extra[extras * particle + place]
+        sums[cell] = total
+
+
+@func
+def _mean(sums: Vec4s, cell: int) -> Vec3:
+    return sums[cell].xyz / qd.max(sums[cell].w, 1.0)
+
+
+@kernel
+def _sum_swirl(grid: Grid, field: Field, sums: Vec3s) -> None:
+    """The size of the vorticity, times the cell's particles. Cells that are part full count less."""
+    for i in range(field.cells.count[0]):
+        cell, slopes = field.cells.cells[i], qd.Matrix.zero(qd.f32, 3, 3)
+        for axis in qd.static(range(3)):
+            low, high = cell - strides(grid)[axis], cell + strides(grid)[axis]
+            behind, ahead = field.motion[low].w, field.motion[high].w
+            rise = ahead * (_mean(field.motion, high) - _mean(field.motion, cell))
+            rise += behind * (_mean(field.motion, cell) - _mean(field.motion, low))
+            slopes[axis, :] = rise / qd.max(ahead + behind, 1.0)
+        curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+        sums[cell] = Vec3(curl.norm() * field.motion[cell].w, 0.0, 0.0)
+
+
+@kernel
+def _interpolate(grid: Grid, motion: Vec4s, sums: Vec3s, anchor: Vec3s, count: int, values: Vec3s) -> None:
+    for i in range(count):
+        base, fraction = centre_stencil(grid, anchor[i])
+        total, particles = Vec3(0.0), 1e-12
+        for corner in qd.static(range(8)):
+            cell = index_of(grid, base + corner_offset(corner))
+            weight = qd.select(motion[cell].w > 0.0, corner_weight(fraction, corner) + 1e-6, 0.0)
+            total, particles = total + weight * sums[cell], particles + weight * motion[cell].w
+        values[i] = total / particles

@@ -1,0 +1,155 @@
+"""Marching cubes (Lorensen and Cline 1987) on the lattice of half-size cells, over a list of the grid's cells.
+
+Every point inside the surface must lie in a listed cell. A vertex belongs to the inside end of its edge, and a cube to
+its first inside corner, so the surface is closed wherever the list ends.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ...grid.layout import Grid, cell_of, corner_offset, index_of, strides
+from ...grid.scan import CellList, make_sums, prefix_sum, share, shares
+from ...runtime.kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, zeros
+from .cases import ROW, case_table
+
+
+@dataclass(frozen=True)
+class Cubes:
+    cases: Ints
+    first_vertex: Ints
+    first_triangle: Ints
+    """Both over the list, and one further."""
+    edges: Int3s
+    """Over the grid's cells that have vertices: the first of them, and then a bit for each edge that has one. The four
+    lower points have six bits each in one number, and the four upper points in the other."""
+    sums: Ints
+
+
+def make_cubes(grid: Grid) -> Cubes:
+    cases, table = zeros(qd.i32, 256 * ROW), case_table()
+    cases.from_numpy(table.ravel())
+    return Cubes(cases, zeros(qd.i32, grid.size), zeros(qd.i32, grid.size), zeros(Int3, grid.size), make_sums())
+
+
+def count_surface(
+    grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes
+) -> tuple[int, int]:
+    """How many vertices and triangles the surface round all values above `level` has. Call it before `march`."""
+    listed = _count(grid, lattice, values, level, cells, cubes)
+    prefix_sum(cubes.first_vertex, listed + 1, cubes.sums)
+    prefix_sum(cubes.first_triangle, listed + 1, cubes.sums)
+    vertices, triangles = map(int, _totals(cubes, listed))
+    return vertices, triangles
+
+
+@func
+def _crossed_edges(lattice: Grid, values: Floats, level: float, point: int) -> int:
+    """A bit for each neighbour that is outside, in the order -x, -y, -z, +x, +y, +z."""
+    crossed = 0
+    for high, axis in qd.static(qd.ndrange(2, 3)):
+        neighbour = values[point + (2 * high - 1) * strides(lattice)[axis]]
+        crossed |= qd.select(neighbour > level, 0, 1 << (3 * high + axis))
+    return crossed
+
+
+@func
+def _own_case(lattice: Grid, values: Floats, level: float, point: int, corner: int) -> int:
+    """The inside corners of the cube that has an inside point at `corner`, or 0 if an earlier one owns it."""
+    case, lowest = 0, point - corner_offset(corner).dot(strides(lattice))
+    for other in qd.static(range(8)):
+        case |= qd.select(values[lowest + corner_offset(other).dot(strides(lattice))] > level, 1 << other, 0)
+    return qd.select(case & ((1 << corner) - 1), 0, case)
+
+
+@func
+def _near_surface(lattice: Grid, values: Floats, level: float, first: int) -> bool:
+    """Whether the 4×4×4 points round a cell lie on both sides."""
+    least, most = values[first], values[first]
+    for z in range(-1, 3):
+        for y, x in qd.static(qd.ndrange((-1, 3), (-1, 3))):
+            value = values[first + z * lattice.stride_z + y * lattice.stride_y + x]
+            least, most = qd.min(least, value), qd.max(most, value)
+    return least <= level < most
+
+
+@kernel
+def _count(grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> int:
+    """Count each listed cell's vertices and triangles. Returns the list's length."""
+    for number in range(shares(cells.count[0])):
+        begin, end = share(number, cells.count[0])
+        for i in range(begin, end):
+            first = index_of(lattice, 2 * cell_of(grid, cells.cells[i]))
+            lower, upper, triangles = 0, 0, 0
+            for member in range(qd.select(_near_surface(lattice, values, level, first), 8, 0)):
+                point = first + corner_offset(member).dot(strides(lattice))
+                if values[point] > level:
+                    crossed = _crossed_edges(lattice, values, level, point)
+                    lower |= qd.select(member < 4, crossed << 6 * (member & 3), 0)
+                    upper |= qd.select(member < 4, 0, crossed << 6 * (member & 3))
+                    for corner in range((crossed & 7) + 1):
+                        if corner & ~crossed == 0:
+                            triangles += cubes.cases[ROW * _own_case(lattice, values, level, point, corner)]
+            cubes.first_vertex[i], cubes.first_triangle[i] = qd.math.popcnt(lower) + qd.math.popcnt(upper), triangles
+            if lower | upper:
+                cubes.edges[cells.cells[i]] = Int3(0, lower, upper)
+    return cells.count[0]
+
+
+@kernel
+def _totals(cubes: Cubes, listed: int) -> Int2:
+    return Int2(cubes.first_vertex[listed], cubes.first_triangle[listed])
+
+
+@func
+def _vertex_on(grid: Grid, cubes: Cubes, lowest: Int3, name: int) -> int:
+    """The number of a cube's vertex, from its name in the table of cases."""
+    point, axis = lowest + corner_offset(name), name >> 3
+    first, lower, upper = cubes.edges[index_of(grid, point >> 1)]
+    before = (1 << 6 * (point.x & 1) + 12 * (point.y & 1) + 3 * (1 - (name >> axis & 1)) + axis) - 1
+    return (
+        first
+        + qd.math.popcnt(lower & qd.select(point.z & 1, -1, before))
+        + qd.math.popcnt(upper & before) * (point.z & 1)
+    )
+
+
+@kernel
+def march(
+    grid: Grid,
+    lattice: Grid,
+    values: Floats,
+    level: float,
+    cells: CellList,
+    cubes: Cubes,
+    vertices: Vec3s,
+    triangles: Int3s,
+) -> None:
+    """Write the vertices, in the lattice's indices, and the triangles, anticlockwise from outside."""
+    for i in range(cells.count[0]):
+        cell, vertex = cells.cells[i], cubes.first_vertex[i]
+        if cubes.first_vertex[i + 1] > vertex:
+            cubes.edges[cell].x = vertex
+            for member in range(8):
+                point = 2 * cell_of(grid, cell) + corner_offset(member)
+                crossed = qd.select(member < 4, cubes.edges[cell].y, cubes.edges[cell].z) >> 6 * (member & 3) & 63
+                while crossed:
+                    edge = qd.math.popcnt(~crossed & (crossed - 1))
+                    step = qd.select(edge < 3, -corner_offset(1 << edge), corner_offset(1 << edge >> 3))
+                    inside, outside = values[index_of(lattice, point)], values[index_of(lattice, point + step)]
+                    vertices[vertex] = Vec3(point) + step * ((inside - level) / (inside - outside))
+                    vertex, crossed = vertex + 1, crossed & (crossed - 1)
+    for i in range(cells.count[0]):
+        triangle = cubes.first_triangle[i]
+        for member in range(qd.select(cubes.first_triangle[i + 1] > triangle, 8, 0)):
+            point = 2 * cell_of(grid, cells.cells[i]) + corner_offset(member)
+            if values[index_of(lattice, point)] > level:
+                crossed = _crossed_edges(lattice, values, level, index_of(lattice, point))
+                for corner in range((crossed & 7) + 1):
+                    if corner & ~crossed == 0:
+                        row = ROW * _own_case(lattice, values, level, index_of(lattice, point), corner)
+                        for k in range(cubes.cases[row]):
+                            for end in qd.static(range(3)):
+                                name = cubes.cases[row + 1 + 3 * k + end]
+                                triangles[triangle][end] = _vertex_on(grid, cubes, point - corner_offset(corner), name)
+                            triangle += 1

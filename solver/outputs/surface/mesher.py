@@ -1,0 +1,67 @@
+"""From particles to a closed, smooth surface."""
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.solids import Solids
+from ...grid.layout import Grid
+from ...particles.storage import Particles
+from ...runtime import kernels
+from ...runtime.kernels import Int3, Vec3, grown, room_for, zeros
+from ...runtime.timing import timed
+from ...scene.frames import Points
+from . import drops
+from .cubes import count_surface, make_cubes, march
+from .field import CONTOUR, build_field, make_field
+from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
+from .vertices import keep_inside, place_vertices
+
+_ROUNDS = 5
+
+
+class Mesher:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self.field = make_field(grid)
+        self._cubes = make_cubes(grid)
+        self.mesh = _make_mesh(1)
+        self._triangles = zeros(Int3, 1)
+        self._linked_version = -1
+
+    @timed("surface")
+    def build(self, particles: Particles, solids: Solids, smoothing: float, anisotropy: float) -> Points:
+        """The surface in grid space, normals outwards."""
+        grid, field = self._grid, self.field
+        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
+        self._linked_version = solids.version
+        contour = grid, field.lattice, field.value, CONTOUR, field.cells, self._cubes
+        vertices, triangles = count_surface(*contour)
+        lone = drops.find_drops(field, particles.slots, particles.count)
+        count = vertices + drops.CORNERS * lone
+
+        if count > self.mesh.position.shape[0]:
+            self.mesh = _make_mesh(room_for(count))
+        mesh, self._triangles = self.mesh, grown(self._triangles, Int3, triangles)
+        march(*contour, mesh.position, self._triangles)
+        place_vertices(grid, solids.triangles, solids.sides, field, mesh, vertices)
+        smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
+        drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
+        keep_inside(grid, solids.triangles, solids.sides, mesh, count)
+        faces = np.vstack([kernels.read(self._triangles, triangles), drops.drop_triangles(vertices, lone)])
+        return Points(kernels.read(mesh.position, count), kernels.read(mesh.velocity, count), faces)
+
+
+def _make_mesh(vertices: int) -> Mesh:
+    return Mesh(
+        position=zeros(Vec3, vertices),
+        velocity=zeros(Vec3, vertices),
+        anchor=zeros(Vec3, vertices),
+        role=zeros(qd.i32, vertices),
+        normal=zeros(Vec3, vertices),
+        rate=zeros(qd.f32, vertices),
+        degree=zeros(qd.i32, vertices),
+        neighbours=zeros(qd.i32, vertices * MOST_NEIGHBOURS),
+        one=zeros(Vec3, vertices),
+        other=zeros(Vec3, vertices),
+        taken=zeros(Vec3, vertices),
+    )

@@ -1,0 +1,103 @@
+"""The liquid as whitewater sees it, cell by cell: where it is, how it moves, and where it takes in air."""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ...colliders.sides import CUT, Sides, lattice_side
+from ...grid.layout import Grid, cell_of, centre_stencil, corner_offset, corner_weight, counts, in_grid, index_of
+from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel, ramp, zeros
+
+
+@dataclass(frozen=True)
+class Survey:
+    motion: Vec4s
+    """The mean velocity of the cell's particles, and their number."""
+    room: Floats
+    """How many particles it has room for."""
+    fill: Floats
+    """From 0 in air to 1 in liquid, blurred. Solids take after what is beside them."""
+    unrest: Floats
+    """The RMS speed of its particles among themselves."""
+    birth_rate: Floats
+
+
+def make_survey(grid: Grid) -> Survey:
+    return Survey(zeros(Vec4, grid.size), *(zeros(qd.f32, grid.size) for _ in range(4)))
+
+
+@func
+def liquid_at(grid: Grid, survey: Survey, point: Vec3) -> tuple[float, Vec3, Vec3]:
+    """The fill, its gradient and the liquid's velocity."""
+    base, fraction = centre_stencil(grid, point)
+    fill, gradient, motion = 0.0, Vec3(0.0), Vec4(0.0)
+    for corner in qd.static(range(8)):
+        cell, weight = (
+            index_of(grid, qd.min(base + corner_offset(corner), counts(grid) - 1)),
+            corner_weight(fraction, corner),
+        )
+        shares = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
+        fill += weight * survey.fill[cell]
+        gradient += (2 * corner_offset(corner) - 1) * shares.yzx * shares.zxy * survey.fill[cell]
+        motion += (weight + 1e-4) * survey.motion[cell].w * Vec4(survey.motion[cell].xyz, 1.0)
+    return qd.select(motion.w > 0.0, fill, 0.0), gradient, motion.xyz / qd.max(motion.w, 1e-9)
+
+
+@kernel
+def measure(grid: Grid, sides: Sides, start: Ints, velocity: Vec3s, survey: Survey) -> float:
+    """Set all but the birth rate, and return the sum of the particles' squared speeds."""
+    energy = 0.0
+    for cell in range(grid.size):
+        total, squares, room = Vec4(0.0), 0.0, 8.0
+        for i in range(start[cell], start[qd.min(cell + 1, grid.size - 1)]):
+            total += Vec4(velocity[i], 1.0)
+            squares += velocity[i].norm_sqr()
+        if sides.near[cell]:
+            room = 0.0
+            for corner in range(8):
+                room += qd.select(lattice_side(grid, sides, 2 * cell_of(grid, cell) + corner_offset(corner)), 1.0, 0.0)
+        mean = total.xyz / qd.max(total.w, 1.0)
+        survey.motion[cell], survey.room[cell] = Vec4(mean, total.w), room
+        survey.unrest[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
+        energy += squares
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        for x in range(grid.nx):
+            particles, room, around = 0.0, 1e-3, 0
+            for dz, dy in qd.static(qd.ndrange((-1, 2), (-1, 2))):
+                row = index_of(grid, Int3(x, y + dy, z + dz))
+                around += start[row + 2] - start[row - 1]
+            for other in range(qd.select(around, 27, 0)):
+                offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
+                cell = index_of(grid, qd.math.clamp(Int3(x, y, z) + offset, 0, counts(grid) - 1))
+                weight = 8 >> qd.abs(offset).sum()
+                particles, room = particles + weight * survey.motion[cell].w, room + weight * survey.room[cell]
+            survey.fill[index_of(grid, Int3(x, y, z))] = qd.min(particles / room, 1.0)
+    return energy
+
+
+@kernel
+def find_births(grid: Grid, sides: Sides, survey: Survey, scale: float) -> None:
+    """Air is trapped where liquid near the surface runs into or shears past other liquid, and shed from crests; both
+    only where it is fast (Ihmsen et al. 2012). `scale` is the speed against which that is judged."""
+    for cell in range(grid.size):
+        own, rate = survey.motion[cell], 0.0
+        energy = ramp(own.xyz.norm_sqr() + survey.unrest[cell] ** 2, 1.5 * scale**2, 10.0 * scale**2)
+        # In a cell that a wall divides, the liquid on one side may be at rest.
+        if energy > 0.0 and sides.kind[cell] != CUT:
+            impact, weights, driest, outwards = 0.0, 1e-6, 1.0, Vec3(0.0)
+            for other in range(27):
+                offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
+                place = cell_of(grid, cell) + offset
+                if other != 13 and in_grid(grid, place):
+                    theirs, fill = survey.motion[index_of(grid, place)], survey.fill[index_of(grid, place)]
+                    closing, weight = own.xyz - theirs.xyz, theirs.w / offset.norm_sqr()
+                    impact += weight * 0.5 * (closing.norm() + closing.dot(offset.normalized()))
+                    weights += weight
+                    if survey.room[index_of(grid, place)] > 0.0:
+                        driest, outwards = qd.min(driest, fill), outwards + (survey.fill[cell] - fill) * offset
+            impact = (impact / weights + survey.unrest[cell]) / scale
+            trapped = ramp(impact, 0.45, 1.5) * (1.0 - ramp(driest, 0.4, 0.8))
+            leading = ramp(own.xyz.normalized(1e-9).dot(outwards.normalized(1e-9)), 0.5, 0.7)
+            crest = leading * ramp(impact, 0.3, 0.8) * (1.0 - ramp(survey.fill[cell], 0.3, 0.5))
+            rate = energy * (trapped + 0.5 * crest)
+        survey.birth_rate[cell] = rate

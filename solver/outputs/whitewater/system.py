@@ -1,0 +1,193 @@
+"""Whitewater's own particles (Ihmsen et al. 2012). They follow the liquid frame by frame and do nothing to it, so
+they can be made again from saved particles. Thresholds come from the scene (after Bender et al. 2019)."""
+
+import math
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.ccd import SKIN
+from ...colliders.solids import Solids
+from ...forces.fields import ForceFields
+from ...grid.layout import Grid, cell_at, extents, index_of
+from ...particles.collide import stop_at_walls
+from ...particles.storage import GONE, ParticleArrays, Particles
+from ...runtime import kernels
+from ...runtime.kernels import Vec3, Vec3s, func, kernel, ramp, scatter, zeros
+from ...runtime.timing import timed
+from ...scene.frames import Points
+from ...scene.limits import MAX_WHITEWATER
+from . import survey
+from .survey import Survey, liquid_at
+
+PREFIX = "whitewater_"
+SPRAY, FOAM, BUBBLE = range(3)
+# Spray is below the first fill, and bubbles are above the second.
+DRY, WET = 0.15, 0.8
+# Foam rides a little above the surface, where it can be seen.
+FOAM_LEVEL = 0.4
+AGE, LIFE, LUCK = range(3)
+"""In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
+
+# Births from a particle of the roughest liquid, in the time that it takes to cross a cell at the scale's speed.
+_BIRTHS = 9.0
+# How long foam lasts, over the time of a fall through the whole domain.
+_LIFETIME = 3.0
+_CELLS_A_STEP = 4.0
+_MOST_STEPS = 8
+RADIUS = 0.045
+
+
+class Whitewater:
+    def __init__(self, grid: Grid, amount: float) -> None:
+        self.particles = Particles(grid, extras=1)
+        self._amount, self._survey = amount, survey.make_survey(grid)
+        self._frames, self._top_speed = 0, 0.0
+
+    def advance(
+        self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, seconds: float
+    ) -> None:
+        """Catch up with the liquid, which is at the end of a frame of that length."""
+        grid, own, strength = liquid.grid, self.particles, float(np.linalg.norm(gravity))
+        with timed("whitewater"):
+            speed = math.sqrt(
+                survey.measure(grid, solids.sides, liquid.start, liquid.now.velocity, self._survey)
+                / max(liquid.count, 1)
+            )
+        self._frames, self._top_speed = self._frames + 1, max(self._top_speed, speed)
+        # Gravity keeps a surface whole against slower motion within a cell. Without it, the flow's own speed decides.
+        scale = max(math.sqrt(strength), 0.15 * self._top_speed, 1e-3)
+        lifetime = _LIFETIME * math.sqrt(2 * grid.extent.max()) / scale
+        steps = min(math.ceil(2 * max(speed, scale) * seconds / _CELLS_A_STEP), _MOST_STEPS) if own.count else 0
+        for step in range(steps):
+            dt = seconds / steps
+            solids.move(step / steps, (step + 1) / steps)
+            forces.push(own.now.position, own.now.velocity, own.count, dt)
+            with timed("whitewater"):
+                _drift(grid, self._survey, own.now, own.next, own.count, gravity, scale, dt / lifetime, dt)
+                stop_at_walls(own, solids, 0, dt)
+                own.arrange()
+        if seconds:
+            solids.move(1.0, 1.0)
+            self._give_birth(liquid, solids, scale, seconds)
+
+    @timed("whitewater")
+    def _give_birth(self, liquid: Particles, solids: Solids, scale: float, seconds: float) -> None:
+        grid, own = liquid.grid, self.particles
+        survey.find_births(grid, solids.sides, self._survey, scale)
+        each, seed = self._amount * _BIRTHS * scale * seconds, self._frames * 7919 % 1_000_003
+        wanted = _bear(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
+        total = min(own.count + wanted, MAX_WHITEWATER)
+        own.reserve(total)
+        for name in ("position", "velocity", "extra"):
+            kernels.copy(getattr(own.now, name), getattr(own.next, name), own.count)
+        _bear(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
+        own.count = total
+        stop_at_walls(own, solids, 0, seconds)
+        own.arrange()
+
+    @timed("whitewater")
+    def points(self) -> Points:
+        """In grid space, with their age, kind and radius."""
+        now, count = self.particles.now, self.particles.count
+        looks = zeros(Vec3, count)
+        _describe(self.particles.grid, self._survey, now, count, looks)
+        attributes = dict(zip(("age", "kind", "radius"), kernels.read(looks, count).T, strict=True))
+        return Points(kernels.read(now.position, count), kernels.read(now.velocity, count), attributes=attributes)
+
+    def save(self) -> dict[str, np.ndarray]:
+        state = {**self.particles.save(), "history": np.array([self._frames, self._top_speed])}
+        return {PREFIX + name: values for name, values in state.items()}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        """A state without whitewater leaves none."""
+        if own := {name.removeprefix(PREFIX): values for name, values in state.items() if name.startswith(PREFIX)}:
+            self._frames, self._top_speed = int(own["history"][0]), float(own["history"][1])
+            self.particles.load(own)
+
+
+@func
+def _kind(fill: float) -> int:
+    return qd.select(fill < DRY, SPRAY, qd.select(fill > WET, BUBBLE, FOAM))
+
+
+@kernel
+def _bear(
+    grid: Grid,
+    found: Survey,
+    liquid: ParticleArrays,
+    count: int,
+    each: float,
+    seed: int,
+    born: ParticleArrays,
+    moved: ParticleArrays,
+    first: int,
+    room: int,
+    seconds: float,
+) -> int:
+    """Add particles from `first` on, as far as there is room, and return how many there would then be.
+
+    They are strewn round their parent and back along its way, so that frames leave no bands."""
+    total = first
+    for i in range(count):
+        point, velocity = liquid.position[i], liquid.velocity[i]
+        cell = index_of(grid, cell_at(grid, point))
+        if found.birth_rate[cell] > 0.0:
+            children = qd.cast(each * found.birth_rate[cell] + 0.5 + 0.499 * scatter(i + seed).x, qd.i32)
+            place = qd.atomic_add(total, children)
+            for child in range(qd.min(children, room - place)):
+                spread, luck = scatter(i + seed + 1009 * child + 1), 0.5 + 0.5 * scatter(i + 2 * seed + 757 * child + 2)
+                born.position[place + child] = point
+                trail = seconds * velocity
+                trail *= qd.min(2.0 / qd.max(trail.norm(), 1e-9), 1.0)
+                moved.position[place + child] = point + 0.35 * spread - luck.x * trail
+                moved.velocity[place + child] = velocity + (found.unrest[cell] + 0.05 * velocity.norm()) * spread
+                moved.extra[place + child] = Vec3(0.0, 0.15 + 1.7 * luck.y**2, luck.z)
+    return total
+
+
+@kernel
+def _drift(
+    grid: Grid,
+    found: Survey,
+    before: ParticleArrays,
+    after: ParticleArrays,
+    count: int,
+    gravity: Vec3,
+    scale: float,
+    wear: float,
+    dt: float,
+) -> None:
+    """Spray flies, foam rides on the surface, and bubbles rise. `wear` is the share of foam's life that passes."""
+    for i in range(count):
+        point, velocity, extra = before.position[i], before.velocity[i], before.extra[i]
+        fill, gradient, flow = liquid_at(grid, found, point)
+        shift = Vec3(0.0)
+        if _kind(fill) == SPRAY:
+            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[LUCK]))
+            landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
+            extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
+        elif _kind(fill) == FOAM:
+            # What leaves the surface fast enough becomes spray.
+            inwards = gradient.normalized(1e-6)
+            leaving = qd.min((velocity - flow).dot(inwards) + 0.7 * scale, 0.0)
+            velocity = flow + qd.select(leaving < 0.0, (velocity - flow + dt * gravity).dot(inwards), 0.0) * inwards
+            if leaving == 0.0:
+                shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
+            extra[LIFE] -= wear
+        else:
+            rising = flow - (0.4 + 0.6 * extra[LUCK]) * gravity / scale
+            velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
+            extra[LIFE] -= 0.3 * wear
+        extra[AGE] += dt
+        after.position[i] = qd.select(extra[LIFE] > 0.0, point + dt * velocity + shift, GONE)
+        after.velocity[i], after.extra[i] = velocity, extra
+
+
+@kernel
+def _describe(grid: Grid, found: Survey, particles: ParticleArrays, count: int, looks: Vec3s) -> None:
+    for i in range(count):
+        extra = particles.extra[i]
+        fill, _gradient, _flow = liquid_at(grid, found, particles.position[i])
+        radius = RADIUS * (0.55 + 1.6 * extra[LUCK] ** 4) * (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15))
+        looks[i] = Vec3(extra[AGE], _kind(fill), radius)

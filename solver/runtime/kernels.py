@@ -1,0 +1,239 @@
+"""What all kernels share: their types, and moving arrays to and from the device.
+
+Arrays are flat, in f32 and i32. Constants that kernels read are compiled in, which is safe because the kernel cache's
+folder is named by a digest of the source (runtime/startup.py).
+"""
+
+import math
+import warnings
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import quadrants as qd
+from quadrants.types.enums import Layout
+
+from ..errors import DeviceError
+from ..scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+
+warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
+
+_LAUNCHES_KEPT = 100
+
+largest_array = MAX_ARRAY_BYTES
+"""In bytes, on the device that has been started. Past it an index would overflow, without a word."""
+
+
+def kernel(function: Any) -> Any:
+    """Quadrants looks up the source of its caller's caller, which for the import machinery means a long search."""
+    return qd.kernel(fastcache=True)(function)
+
+
+def func(function: Any) -> Any:
+    """A function that kernels inline. Quadrants fails on a tuple as return type, and needs none."""
+    function.__annotations__.pop("return", None)
+    return qd.func(function)
+
+
+# `and` and `or` without a branch. On booleans `&` and `|` make SPIR-V that is invalid.
+both, either = qd.lang.ops.logical_and, qd.lang.ops.logical_or
+
+if TYPE_CHECKING:
+    Array: TypeAlias = Any
+    Static: TypeAlias = Any
+    Int2: TypeAlias = Any
+    Int3: TypeAlias = Any
+    Int4: TypeAlias = Any
+    Vec2: TypeAlias = Any
+    Vec3: TypeAlias = Any
+    Vec4: TypeAlias = Any
+    Ints: TypeAlias = Any
+    Int2s: TypeAlias = Any
+    Int3s: TypeAlias = Any
+    Int4s: TypeAlias = Any
+    Floats: TypeAlias = Any
+    Vec2s: TypeAlias = Any
+    Vec3s: TypeAlias = Any
+    Vec4s: TypeAlias = Any
+else:
+    Array = qd.Ndarray
+    Static = qd.Template()
+    Int2, Int3, Int4 = (qd.types.vector(length, qd.i32) for length in (2, 3, 4))
+    Vec2, Vec3, Vec4 = (qd.types.vector(length, qd.f32) for length in (2, 3, 4))
+    Ints, Int2s, Int3s, Int4s, Floats, Vec2s, Vec3s, Vec4s = (
+        qd.types.NDArray[element, 1] for element in (qd.i32, Int2, Int3, Int4, qd.f32, Vec2, Vec3, Vec4)
+    )
+
+
+def on_cpu() -> bool:
+    return qd.cfg.arch == qd.cpu
+
+
+def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__, quietly: Any = suppress) -> None:
+    """On Vulkan and Metal, Quadrants never frees an array that is dropped while a launch may still use it."""
+    with quietly(Exception):  # the device is lost, or Python is ending
+        if array.arr is not None and qd.cfg.arch in (qd.vulkan, qd.metal):
+            qd.sync()
+    free(array)
+
+
+qd.Ndarray.__del__ = _free_when_idle
+
+
+def forget_launches() -> None:
+    """Call it once a frame. Quadrants remembers every launch by the identity of its arguments, and of those with a new
+    number it forgets none."""
+    for own in qd.lang.impl.get_runtime().kernels:
+        launches = own.launch_context_buffer_cache
+        for entries, trackers in (
+            (own.mapper._mapping_cache, own.mapper._mapping_cache_tracker),
+            (launches._launch_ctx_cache, launches._launch_ctx_cache_tracker),
+        ):
+            if len(entries) > _LAUNCHES_KEPT:
+                for tracker in list(trackers.values()):
+                    tracker.clear()
+                trackers.clear()
+                entries.clear()
+
+
+def _element_bytes(element: Any) -> int:
+    return 4 * math.prod(element.get_shape()) if hasattr(element, "get_shape") else 4
+
+
+def zeros(element: Any, length: int) -> Array:
+    """On the CPU a page of it takes no memory until it is written to.
+
+    Quadrants gives each array fresh pages from the system, which are zero, but `qd.ndarray` then writes to them all.
+    """
+    if (size := int(length) * _element_bytes(element)) > largest_array:
+        most, needed = format_bytes(largest_array), format_bytes(size)
+        raise DeviceError(f"takes no array over {most}, and the bake has come to need one of {needed}")
+    if not on_cpu():
+        return qd.ndarray(element, max(length, 1))
+    array, shape, program = qd.ndarray(element, 1), (max(int(length), 1),), qd.lang.impl.get_runtime().prog
+    kind, layout = qd.lang.util.cook_dtype(array.element_type), Layout.AOS if array.element_shape else Layout.NULL
+    whole = program.create_ndarray(kind, shape, layout, zero_fill=False)
+    program.delete_ndarray(array.arr)
+    array.arr, array._physical_shape = whole, shape
+    return array
+
+
+@kernel
+def fill(array: qd.types.NDArray, count: int, value: int) -> None:
+    """Quadrants' own `fill` is compiled again by every process."""
+    for i in range(count):
+        array[i] = value
+
+
+def room_for(count: int) -> int:
+    """A length that leaves an array room to grow."""
+    return int(count * GROWTH) + 1024
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32 if values.dtype.kind == "f" else np.int32)
+
+
+@kernel
+def copy(source: qd.types.NDArray, target: qd.types.NDArray, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@kernel
+def _write_rows(rows: qd.types.NDArray, target: qd.types.NDArray, offset: int, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            target[offset + i][k] = rows[i, k]
+
+
+@kernel
+def _read_rows(source: qd.types.NDArray, rows: qd.types.NDArray, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            rows[i, k] = source[i][k]
+
+
+def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
+    """The array if it is long enough, or else a longer one with the same first `keep` elements."""
+    if array.shape[0] >= length:
+        return array
+    longer = zeros(element, max(length, min(room_for(length), largest_array // _element_bytes(element))))
+    if keep:
+        copy(array, longer, keep)
+    return longer
+
+
+def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
+    """Copy the rows of a matrix into an array of vectors."""
+    if len(rows):
+        _write_rows(_flat(rows), target, offset, rows.shape[1])
+
+
+def read(source: Array, count: int) -> np.ndarray:
+    """The first elements of an array of vectors, as rows."""
+    rows = np.empty((count, source.element_shape[0]), np.int32 if source.dtype == qd.i32 else np.float32)
+    if count:
+        _read_rows(source, rows, rows.shape[1])
+    return rows
+
+
+@kernel
+def _pick_rows(source: qd.types.NDArray, indices: qd.types.NDArray, rows: qd.types.NDArray, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            rows[i, k] = source[indices[i]][k]
+
+
+@kernel
+def _put_rows(rows: qd.types.NDArray, indices: qd.types.NDArray, target: qd.types.NDArray, width: Static) -> None:
+    for i in range(rows.shape[0]):
+        for k in qd.static(range(width)):
+            target[indices[i]][k] = rows[i, k]
+
+
+def pick(source: Array, indices: np.ndarray) -> np.ndarray:
+    """Some elements of an array of float vectors, as rows."""
+    rows = np.empty((len(indices), source.element_shape[0]), np.float32)
+    if len(rows):
+        _pick_rows(source, _flat(indices), rows, rows.shape[1])
+    return rows
+
+
+def put(target: Array, indices: np.ndarray, rows: np.ndarray) -> None:
+    if rows.shape != (len(indices), target.element_shape[0]):
+        raise ValueError("the rows and their indices differ in number")
+    if len(rows):
+        _put_rows(_flat(rows), _flat(indices), target, rows.shape[1])
+
+
+@func
+def accumulate(array: Static, index: int, value: Static, exclusive: Static) -> None:
+    """Add to an element; atomically unless no other thread can touch it."""
+    if qd.static(exclusive):
+        array[index] = array[index] + value
+    else:
+        qd.atomic_add(array[index], value)
+
+
+@func
+def update(array: Static, index: int, value: Static) -> None:
+    """Store a number unless it is there already, so that pages of `zeros` which stay zero take no memory."""
+    if array[index] != value:
+        array[index] = value
+
+
+@func
+def ramp(value: float, low: float, high: float) -> float:
+    return qd.math.clamp((value - low) / (high - low), 0.0, 1.0)
+
+
+@func
+def scatter(seed: int) -> Vec3:
+    """Three numbers from -1 to 1 that look random, and are the same on every device."""
+    state, numbers = seed, Vec3(0.0)
+    for k in qd.static(range(4)):
+        # The largest prime whose square fits in 31 bits.
+        state = ((state % 46337) * (state % 46337) + seed % 1009 + 12345) % 46337
+        numbers[k % 3] = state / 23168.0 - 1.0
+    return numbers

@@ -1,0 +1,167 @@
+"""From the grid to particles, and moving them.
+
+FLIP adds the grid's change to each particle's own velocity, blended with the grid's velocity (Zhu and Bridson 2005).
+APIC takes the grid's velocity and its gradient (Jiang et al. 2015).
+"""
+
+import quadrants as qd
+
+from ...colliders.sides import WHOLE, Sides
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, is_open
+from ...linear.poisson import FULL
+from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
+from ...particles.sight import sight_of
+from ...particles.storage import ParticleArrays, Particles
+from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, kernel, ramp, scatter
+from ...runtime.timing import timed
+from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
+from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
+from .friction import nearest_wall
+
+# The share of a particle's difference from the grid that fades while that difference carries it one cell.
+EDDY_DAMPING = 0.3
+STRAY = 0.15
+PACKED = 1.3
+# A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
+FILM = 0.2
+TRICKLE = 0.3
+# In radians a substep.
+GENTLE_TURN = 0.5
+
+
+@timed("to_particles")
+def grid_to_particles(
+    particles: Particles, fields: Fields, solids: Solids, kick: Vec3, damping: float, dt: float, affine: bool
+) -> None:
+    """Write the particles' new velocities and positions to `next`. `damping` is the FLIP blend, a rate per second."""
+    grid, count, extras = particles.grid, particles.count, particles.extras * affine
+    _advance(
+        grid, fields, solids.sides, particles.now, particles.next, particles.slots, count, kick, damping, dt, extras
+    )
+
+
+@func
+def _fill_at(grid: Grid, fields: Fields, point: Vec3) -> float:
+    base, fraction = centre_stencil(grid, point)
+    total = 0.0
+    for corner in range(8):
+        total += corner_weight(fraction, corner) * fields.fill[index_of(grid, base + corner_offset(corner))]
+    return total
+
+
+@func
+def _wall_near(grid: Grid, sides: Sides, point: Vec3) -> tuple[Vec3, Vec3, float]:
+    """The normal, the velocity and the grip of the wall in the nearest cut cell round a point, or else zeros."""
+    normal, velocity, grip, cell = Vec3(0.0), Vec3(0.0), 0.0, nearest_wall(grid, sides, point)
+    if cell >= 0:
+        normal, velocity, grip = sides.normal[cell], sides.velocity[cell], viscous_grip(sides.friction[cell])
+    return normal, velocity, grip
+
+
+@func
+def _floor_under(grid: Grid, sides: Sides, point: Vec3, known: Vec3, down: Vec3) -> tuple[Vec3, Vec3, float]:
+    """The same for a wall that a particle lies on, which may be the domain's."""
+    normal, velocity, grip = Vec3(0.0), Vec3(0.0), 0.0
+    if known.min() < 0.999 and sides.near[index_of(grid, cell_at(grid, point))]:
+        normal, velocity, grip = _wall_near(grid, sides, point)
+    for axis in qd.static(range(3)):
+        height = qd.select(down[axis] < 0.0, point[axis], extents(grid)[axis] - point[axis])
+        if height < 0.5 and qd.abs(down[axis]) > qd.abs(normal.dot(down)) and not is_open(grid, axis, down[axis] > 0.0):
+            normal, velocity, grip = qd.cast(corner_offset(1 << axis), qd.f32), Vec3(0.0), 1.0
+    return normal, velocity, grip
+
+
+@func
+def _lost_in_turning(velocity: Vec3, change: Vec3, kick: Vec3) -> Vec3:
+    """A wall that turns liquid does no work, but a projection shortens the velocity by the cosine of the angle.
+
+    In a pipe's bend that would act as friction. A sharp turn is an impact, whose loss is real.
+    """
+    squared = velocity.norm_sqr() + 1e-12
+    turn = qd.min(change.cross(velocity).norm_sqr(), (change - kick).cross(velocity).norm_sqr()) / squared / squared
+    return 0.5 * qd.select(turn < GENTLE_TURN**2, turn, 0.0) * velocity
+
+
+@kernel
+def _advance(
+    grid: Grid,
+    fields: Fields,
+    sides: Sides,
+    before: ParticleArrays,
+    after: ParticleArrays,
+    slots: Int2s,
+    count: int,
+    kick: Vec3,
+    damping: float,
+    dt: float,
+    extras: Static,
+) -> None:
+    """`extras` is 0 for FLIP, and for APIC how many the particles have."""
+    affine = qd.static(extras > 0)
+    for i in range(count):
+        point, own = before.position[i], before.velocity[i]
+        cell = index_of(grid, cell_at(grid, point))
+        sight = sight_of(grid, sides.near, slots, i, point)
+        velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
+        for axis in qd.static(range(3)):
+            total, slope = interpolate(grid, fields.faces, point, sight, axis, affine)
+            known[axis] = total[KNOWN]
+            # A particle that sees no face flies freely.
+            mean = qd.select(
+                total[KNOWN] > 1e-4,
+                total / qd.max(total[KNOWN], 1e-4),
+                Vec4(own[axis] + kick[axis], kick[axis], 0.0, 0.0),
+            )
+            velocity[axis], change[axis], shift[axis] = mean[VELOCITY], mean[CHANGE], mean[SHIFT]
+            if qd.static(affine):
+                after.extra[extras * i + axis] = slope
+
+        travel = velocity
+        if both(sides.near[cell] != 0, fields.bearing[cell] >= FULL):
+            normal, wall_velocity, _grip = _wall_near(grid, sides, point)
+            # Faces behind a wall count as liquid that slides along it.
+            blocked = (1.0 - known) * normal
+            velocity -= blocked * normal.dot(velocity - wall_velocity)
+            change -= blocked * normal.dot(change)
+            shift -= blocked * normal.dot(shift)
+            travel = velocity
+            regained = _lost_in_turning(velocity - wall_velocity, change, kick) * qd.select(normal.any(), 1.0, 0.0)
+            velocity, change = velocity + regained, change + regained
+        elif sight == WHOLE:
+            middle = qd.math.clamp(
+                point + 0.5 * dt * velocity, 0.0, qd.cast(qd.Vector([grid.nx, grid.ny, grid.nz]), qd.f32)
+            )
+            ahead = index_of(grid, cell_at(grid, middle))
+            if qd.min(fields.fill[cell], fields.fill[ahead]) >= FULL and sides.near[cell] | sides.near[ahead] == 0:
+                for axis in qd.static(range(3)):
+                    total, _slope = interpolate(grid, fields.faces, middle, WHOLE, axis, False)
+                    travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
+
+        if fields.fill[cell] < FULL and sight == WHOLE:
+            # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
+            travel -= (change - kick) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
+
+        shift = downstream(shift, dt * travel, fields.pressure[cell])
+        if fields.fill[cell] > PACKED:
+            # No smooth field can part particles that have been pressed onto one spot, as in a corner.
+            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * scatter(i)
+
+        if qd.static(not affine):
+            difference = own + change - velocity
+            velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
+        thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
+        if thinness > 0.0:
+            normal, wall_velocity, grip = _floor_under(grid, sides, point, known, kick)
+            grip *= FILM_FRICTION * thinness * qd.abs(normal.dot(kick))
+            velocity, travel = (
+                gripped(velocity, normal, wall_velocity, grip),
+                gripped(travel, normal, wall_velocity, grip),
+            )
+            # What friction holds on a slope still trickles down it, unless it is the edge of a pool.
+            downhill = normal.norm_sqr() * kick - normal * normal.dot(kick)
+            below = index_of(grid, cell_at(grid, point + 2.0 * downhill.normalized(1e-9)))
+            trickle = TRICKLE * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
+            travel += trickle * downhill * qd.rsqrt(kick.norm() * dt + 1e-12)
+        after.velocity[i] = velocity
+        after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

@@ -1,0 +1,116 @@
+"""The FLIP solver's frame and substep."""
+
+import math
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ...grid.substeps import substeps
+from ...linear.convergence import Convergence, check_stable, frame_stats
+from ...objects import Objects
+from ...particles.sight import look_around
+from ...runtime import kernels
+from ...scene.frames import FrameInputs, FrameOutputs
+from ...scene.settings import Scene
+from ...sources.room import Room
+from ..liquid.body import Liquid
+from ..liquid.capillary import Capillarity
+from ..projection.fields import make_fields
+from ..projection.p2g import particles_to_grid
+from ..projection.project import Projector, Step
+from ..projection.viscosity import Viscosity
+from .friction import rub
+from .g2p import grid_to_particles
+from .substeps import substep_rate
+
+# The FLIP blend, in units of the rate at which the shortest surface waves swing.
+_DAMPING = 0.25
+# Viscosity damps motion within a cell at about this rate, for a kinematic viscosity of one square cell a second. Only
+# a fifth of that motion may go in a substep, or honey would lose its spin with it.
+_VISCOUS_DAMPING = 30.0
+
+
+@dataclass
+class History:
+    """What a substep needs to know of those before it."""
+
+    substeps: int = 0
+    dt: float = 0.0
+    kick_time: float = 0.0
+    top_speed: float = 0.0
+
+
+class FlipSolver:
+    def __init__(self, scene: Scene, objects: Objects) -> None:
+        self.scene, self.space = scene, objects.space
+        self._affine = scene.liquid.transfer == "apic"
+        self.liquid = liquid = Liquid(scene, objects, extras=3 if self._affine else 0)
+        self.grid = liquid.grid
+        self.history = History()
+        self.fields = make_fields(self.grid)
+        viscosity = Viscosity(self.grid, liquid.spouts.drag) if liquid.spouts else None
+        self.projector = Projector(liquid, self.fields, viscosity)
+        self.capillarity = Capillarity(self.grid) if liquid.tension else None
+        self.room = Room(self.grid)
+
+    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
+        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
+        stats = frame_stats(self.simulate(inputs, between_substeps))
+        return self.liquid.outputs(stats, self.projector.vessels.squeezing())
+
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
+        """Move the particles to the next frame, and return how each substep's pressure solve went."""
+        liquid = self.liquid
+        kernels.forget_launches()
+        liquid.begin_frame(inputs)
+        if liquid.fill_is_due:
+            self.history.top_speed = max(self.history.top_speed, liquid.fill(self.room.full))
+        driven_speed, wall_speed = liquid.driven_speed(), liquid.solids.top_speed(0.0, 1.0)
+
+        def per_second() -> float:
+            speeds = max(self.history.top_speed, driven_speed), max(wall_speed, liquid.floaters.top_speed())
+            return substep_rate(*speeds, liquid.acceleration, liquid.tension)
+
+        solves = []
+        for start, end in substeps(inputs.duration, per_second):
+            between_substeps()
+            solves.append(self.step(start, end, (end - start) * inputs.duration))
+        liquid.end_frame()
+        return solves
+
+    def step(self, start: float, end: float, dt: float) -> Convergence:
+        """Advance the liquid by dt seconds, from one phase of the frame to another."""
+        liquid, fields, history = self.liquid, self.fields, self.history
+        particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
+        # Velocities belong to the middle of a substep, so forces act from one middle to the next.
+        kick_time = (history.dt + dt) / 2
+        step = Step.of(liquid, history.substeps + 1, dt, kick_time, history.top_speed)
+        damping = _DAMPING * math.sqrt(liquid.acceleration + liquid.tension) + min(
+            _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
+        )
+
+        liquid.begin_substep(start, end, kick_time)
+        look_around(particles, solids, history.substeps + 1, liquid.gravity)
+        rub(particles, solids, kick_time)
+        if self.capillarity:
+            impulse = liquid.tension * kick_time
+            self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
+        particles_to_grid(particles, fields, solids, kick_time / (history.kick_time or math.inf), self._affine)
+        self.projector.prepare(step, liquid.floaters.coupling)
+        projection = self.projector.project(step, liquid.floaters.coupling)
+        self.room.update(pressure.regions.root if pressure.sealed else None)
+        grid_to_particles(particles, fields, solids, step.kick, damping, dt, self._affine)
+        liquid.end_substep(start, end, dt, self.room.full)
+
+        check_stable(projection.top_speed, projection.pressure.residual)
+        self.history = History(history.substeps + 1, dt, kick_time, projection.top_speed)
+        return projection.pressure
+
+    def save(self) -> dict[str, np.ndarray]:
+        return {"history": np.array(astuple(self.history)), **self.liquid.save()}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        count, *rest = state["history"].tolist()
+        self.history = History(int(count), *rest)
+        self.liquid.load(state)

@@ -1,0 +1,165 @@
+"""Eddies too small for the velocity's grid, which stir the voxels alone (after Kim et al. 2008).
+
+They are the curl of noise, so they neither make nor lose anything (Bridson et al. 2007). The noise drifts with the
+gas, and is as strong as the swirl that the grid does show.
+"""
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, strides
+from ...grid.noise import PERIOD, WAVELENGTH, noise_at
+from ...grid.runs import count, span
+from ...runtime import kernels
+from ...runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel, zeros
+from ...runtime.timing import timed
+from .advect import vector_at
+from .fields import Fields
+from .sampling import stencil
+from .transport import Transport
+from .voxels import SIDE, Tiles, Voxels, in_voxels, locate, stored, voxel_counts, voxel_of, voxels_per_cell
+
+# The noise starts afresh after this many substeps, before the flow has smeared it out.
+LIFETIME = 6
+_WAVELENGTH_IN_CELLS = 4.0
+_SPEED = 0.9
+# The most cells that an eddy typically moves the gas in a substep.
+STRONGEST = 0.35
+
+
+class Eddies:
+    def __init__(self, grid: Grid, noise: Array) -> None:
+        self._noise = noise
+        self._drift, self._next = zeros(Vec4, grid.size), zeros(Vec4, grid.size)
+        """Over cells: where the gas was when the noise began, as an offset, and how far eddies move it."""
+
+    @timed("eddies")
+    def stir(
+        self, voxels: Voxels, transport: Transport, solids: Solids, fields: Fields, strength: float, substep: int
+    ) -> None:
+        """Add the eddies to the transport's travel. `strength` is the setting times the substep's length."""
+        grid = solids.grid
+        continues = substep % LIFETIME > 0
+        _carry(grid, fields, solids.sides.near, self._drift, self._next, continues, _SPEED * strength, *grid.form)
+        self._drift, self._next = self._next, self._drift
+        shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
+        scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)
+        _potential(
+            grid,
+            voxels.tiles,
+            voxels.live,
+            self._drift,
+            self._noise,
+            shift,
+            scale,
+            voxels.spare,
+            *grid.form,
+        )
+        _add_curl(voxels.tiles, voxels.live, voxels.spare, transport.travel, grid.axes)
+
+    def save(self, cells: np.ndarray) -> dict[str, np.ndarray]:
+        return {"drift": kernels.pick(self._drift, cells)}
+
+    def load(self, cells: np.ndarray, state: dict[str, np.ndarray]) -> None:
+        if "drift" in state:
+            kernels.put(self._drift, cells, state["drift"])
+
+
+@func
+def _across(grid: Grid, drift: Vec4s, first: int, fraction: Vec3, axes: Static) -> Vec4:
+    """Interpolated in y and z only."""
+    total, flat = Vec4(0.0), Vec3(0.0, fraction.y, fraction.z * (axes - 2))
+    for corner in qd.static(range(0, 1 << axes, 2)):
+        total += corner_weight(flat, corner) * drift[first + corner_offset(corner).dot(strides(grid))]
+    return total
+
+
+@func
+def _drift_at(grid: Grid, drift: Vec4s, place: Vec3, axes: Static, wrapped: Static) -> Vec4:
+    first, fraction = stencil(grid, place, axes, wrapped)
+    left, right = _across(grid, drift, first, fraction, axes), _across(grid, drift, first + 1, fraction, axes)
+    return qd.math.mix(left, right, fraction.x)
+
+
+@kernel
+def _carry(
+    grid: Grid,
+    fields: Fields,
+    near: Ints,
+    before: Vec4s,
+    after: Vec4s,
+    continues: int,
+    strength: float,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, last):
+            offset, place = Vec3(0.0), cell_of(grid, cell)
+            if continues and fields.fill[cell] > 0.0:
+                back = vector_at(grid, fields.back, cell, axes)
+                offset = back + _drift_at(grid, before, place + back, axes, wrapped).xyz
+            rim = qd.min(place, counts(grid) - 1 - place) + corner_offset(grid.wrapped) + Int3(0, 0, 3 - axes)
+            in_the_open = both(rim.min() > 0, near[cell] == 0)
+            after[cell] = Vec4(offset, qd.select(in_the_open, qd.min(strength * fields.curl[cell].w, STRONGEST), 0.0))
+
+
+@kernel
+def _potential(
+    grid: Grid,
+    tiles: Tiles,
+    live: Ints,
+    drift: Vec4s,
+    noise: Vec3s,
+    shift: Vec3,
+    scale: float,
+    potential: Vec4s,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    """A vector potential on the voxels' edges. It is zero by every wall, so nothing flows through one."""
+    first, last = stored(tiles)
+    for row in range(first // SIDE, last // SIDE):
+        voxel, size = voxel_of(tiles, SIDE * row), 1.0 / voxels_per_cell(tiles)
+        wanted = live[SIDE * row >> (6 + tiles.depth_bits)] and in_voxels(tiles, voxel)
+        held, left, right = -2, Vec4(0.0), Vec4(0.0)
+        for k in range(SIDE):
+            potential[SIDE * row + k] = Vec4(0.0)
+        for k in range(qd.select(wanted, qd.min(tiles.nx - voxel.x, SIDE), 0)):
+            place = (voxel + Vec3(k + 0.5, 0.5, 0.5)) * size
+            if drift[index_of(grid, cell_at(grid, place))].w > 0.004:
+                # Voxels that follow each other lie between the same cells, or between the next two.
+                lowest, fraction = stencil(grid, place - 0.5, axes, wrapped)
+                if lowest != held:
+                    if lowest != held + 1:
+                        right = _across(grid, drift, lowest, fraction, axes)
+                    left, held = right, lowest
+                    right = _across(grid, drift, lowest + 1, fraction, axes)
+                own = qd.math.mix(left, right, fraction.x)
+                # The slope of the noise is about one for each entry of its table.
+                value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
+                potential[SIDE * row + k] = Vec4(value, 0.0)
+
+
+@kernel
+def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Vec4s, axes: Static) -> None:
+    first, last = stored(tiles)
+    for row in range(first // SIDE, last // SIDE):
+        voxel, bits = voxel_of(tiles, SIDE * row), 6 + tiles.depth_bits
+        length = qd.min(voxel_counts(tiles).x - voxel.x, SIDE)
+        # The voxel after the row's last, and the first of the next rows in y and z.
+        ahead = Int3(0)
+        for axis in qd.static(range(axes)):
+            ahead[axis] = locate(tiles, voxel + corner_offset(1 << axis) * qd.select(axis == 0, length, 1))
+        if live[SIDE * row >> bits] | live[ahead.x >> bits] | live[ahead.y >> bits] | live[ahead.z >> bits]:
+            for k in range(length):
+                index, slopes = SIDE * row + k, qd.Matrix.zero(qd.f32, 3, 3)
+                for axis in qd.static(range(axes)):
+                    following = (
+                        qd.select(k + 1 < length, index + 1, ahead.x) if qd.static(axis == 0) else ahead[axis] + k
+                    )
+                    slopes[axis, :] = (potential[following] - potential[index]).xyz
+                curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+                travel[index] = travel[index] + Vec4(curl.xy, curl.z * (axes - 2), 0.0)

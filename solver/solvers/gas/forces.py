@@ -1,0 +1,214 @@
+"""Buoyancy, and vorticity confinement, which puts back the swirl that a grid loses (Fedkiw, Stam and Jensen 2001)."""
+
+import math
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...forces.fields import ForceFields, Table, accelerated
+from ...grid.layout import Grid, along, cell_of, counts, is_open, neighbour, strides, wraps
+from ...grid.runs import buffer, count, span, store
+from ...runtime.kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, func, kernel, ramp
+from ...runtime.timing import timed
+from ...scene.settings import Gas
+from .advect import centre_velocity, on_face
+from .fields import Fields
+from .project import pressure_push
+from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, locate, near_tiles, voxels_per_cell
+
+# By the number of axes. In a plane swirls hardly fade, and more would wind them into points.
+_CONFINEMENT = {2: 0.04, 3: 0.15}
+
+
+@timed("forces")
+def find_forces(
+    grid: Grid,
+    fields: Fields,
+    voxels: Voxels,
+    passages: Passages,
+    gas: Gas,
+    gravity: Vec3,
+    jet_speed: float,
+    burning: float,
+) -> None:
+    """Set the fields' `curl`, `force` and `added`. `jet_speed` is the highest that an emitter has given."""
+    _curl(grid, fields, voxels.tiles, grid.axes)
+    lift, weight, swirl = -gas.buoyancy * gravity, gas.weight * gravity, _CONFINEMENT[grid.axes] * gas.turbulence
+    _force(
+        grid,
+        fields,
+        voxels.tiles,
+        voxels.content,
+        passages.displaced,
+        lift,
+        weight,
+        swirl,
+        2 * math.sqrt(np.linalg.norm(lift) + np.linalg.norm(weight)) + 0.25 * jet_speed,
+        gas.expansion * burning,
+        *grid.form,
+    )
+
+
+@timed("forces")
+def add_fields(grid: Grid, fields: Fields, voxels: Voxels, forces: ForceFields, dt: float) -> None:
+    """Add force fields to the `force`, where there is something to see. A wind on all the air would never end."""
+    _add_fields(grid, fields, voxels.tiles, voxels.content, forces.table, forces.count, dt, grid.axes)
+
+
+@kernel
+def _add_fields(
+    grid: Grid, fields: Fields, tiles: Tiles, content: Vec4s, table: Table, forces: int, dt: float, axes: Static
+) -> None:
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
+            seen = fields.fill[cell] * _visibility(_mean_content(tiles, content, cell_of(grid, cell)))
+            if seen > 0.0:
+                velocity = centre_velocity(grid, fields.velocity, cell, axes)
+                change = accelerated(table, forces, cell_of(grid, cell) + 0.5, velocity, dt) - velocity
+                for axis in qd.static(range(axes)):
+                    fields.force[axis * grid.size + cell] = (
+                        fields.force[axis * grid.size + cell] + seen * change[axis] / dt
+                    )
+
+
+@func
+def _visibility(mean: Vec4) -> float:
+    return ramp(mean[DENSITY] + mean[HEAT], 0.0, 0.05)
+
+
+@kernel
+def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
+            slopes = qd.Matrix.zero(qd.f32, 3, 3)
+            if fields.fill[cell] > 0.0:
+                for axis in qd.static(range(axes)):
+                    stride = strides(grid)[axis]
+                    ahead = centre_velocity(grid, fields.velocity, cell + stride, axes)
+                    slopes[axis, :] = 0.5 * (ahead - centre_velocity(grid, fields.velocity, cell - stride, axes))
+            curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+            fields.curl[cell] = Vec4(curl, curl.norm())
+
+
+@func
+def _mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
+    """With the share that burns in place of FUEL."""
+    block, total = voxels_per_cell(tiles), Vec4(0.0)
+    for z in range(block.z):
+        for y in range(block.y):
+            for x in range(block.x):
+                values = content[locate(tiles, cell * block + Int3(x, y, z))]
+                values[FUEL] = ramp(values[FUEL], 0.0, 0.1)
+                total += values
+    return total / (block.x * block.y * block.z)
+
+
+@func
+def _confinement(grid: Grid, curl: Vec4s, cell: int, liveliest: float, axes: Static, wrapped: Static) -> Vec3:
+    own, towards = curl[cell], Vec3(0.0)
+    for axis in qd.static(range(axes)):
+        ahead, behind = neighbour(grid, cell, axis, 1, wrapped), neighbour(grid, cell, axis, 0, wrapped)
+        towards[axis] = curl[ahead].w - curl[behind].w
+    # A swirl grows at its own rate, at any size of scene, but not beyond what drives the flow.
+    return qd.min(own.w, liveliest) * towards.cross(own.xyz) / (towards.norm() + 0.1 * own.w + 1e-9)
+
+
+@kernel
+def _force(
+    grid: Grid,
+    fields: Fields,
+    tiles: Tiles,
+    content: Vec4s,
+    displaced: Floats,
+    lift: Vec3,
+    weight: Vec3,
+    swirl: float,
+    liveliest: float,
+    expansion: float,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        start = cell_of(grid, first)
+        holds_gas = near_tiles(tiles, start, last - first)
+        for cell in range(first, last):
+            force, added = Vec3(0.0), displaced[cell]
+            if holds_gas and fields.fill[cell] > 0.0:
+                mean = _mean_content(tiles, content, start + Int3(cell - first, 0, 0))
+                force, added = mean[HEAT] * lift + mean[DENSITY] * weight, added + mean[FUEL] * expansion
+                # Only what can be seen is stirred, so that the empty air comes to rest.
+                seen = _visibility(mean)
+                if seen > 0.0:
+                    force += swirl * seen * _confinement(grid, fields.curl, cell, liveliest, axes, wrapped)
+            fields.added[cell] = added
+            for axis in qd.static(range(axes)):
+                fields.force[axis * grid.size + cell] = force[axis]
+
+
+@func
+def _inland(grid: Grid, cell: Int3, axes: Static) -> float:
+    """0 beside an open side, where gas that has been pushed comes in again and would be pushed anew, and else 1."""
+    nearest = 1 << 20
+    for axis, high in qd.static(qd.ndrange(axes, 2)):
+        distance = counts(grid)[axis] - 1 - cell[axis] if qd.static(high) else cell[axis]
+        nearest = qd.min(nearest, qd.select(both(is_open(grid, axis, high), wraps(grid, axis) == 0), distance, nearest))
+    return ramp(qd.cast(nearest, qd.f32), 4.0, 10.0)
+
+
+@kernel
+def accelerate(
+    grid: Grid,
+    fields: Fields,
+    aperture: Floats,
+    source: Floats,
+    dt: float,
+    pressure_share: float,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    """Apply the forces for dt seconds, and a share of the latest pressure, whose equation had this `source`.
+
+    A swirl that turns by a radian in a substep would gain energy from a pressure that is a substep old, and gets none.
+    """
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        values, shares, start = buffer(), buffer(), cell_of(grid, first)
+        for k in range(qd.select(pressure_share != 0.0, last - first, 0)):
+            shares[k] = pressure_share * _inland(grid, start + Int3(k, 0, 0), axes)
+        for axis in range(axes):
+            faces = axis * grid.size
+            for cell in range(first, last):
+                below = neighbour(grid, cell, axis, 0, wrapped)
+                change = dt * on_face(fields.fill, fields.force, faces, cell, below)
+                # Half the square of the angle by which a swirl turns in a substep, if dt is half of that.
+                turn = dt * qd.max(qd.abs(source[cell]), qd.abs(source[below]))
+                change += shares[cell - first] * (1.0 - ramp(turn, 0.08, 0.32)) * pressure_push(fields, cell, below)
+                change = qd.select(aperture[faces + cell] > 0.0, change, 0.0)
+                values[cell - first] = fields.velocity[faces + cell] + change
+            store(values, fields.velocity, faces + first, faces + last)
+
+
+@kernel
+def drive(grid: Grid, fields: Fields, aperture: Floats, axes: Static, wrapped: Static) -> None:
+    """Give the gas in emitters the velocity that they ask for, and forget the request."""
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for axis in range(axes):
+            total = 0.0
+            for cell in range(first, last):
+                total += fields.drive_weight[cell] + fields.drive_weight[neighbour(grid, cell, axis, 0, wrapped)]
+            for cell in range(first, qd.select(total > 0.0, last, first)):
+                face, below = axis * grid.size + cell, neighbour(grid, cell, axis, 0, wrapped)
+                weight = fields.drive_weight[cell] + fields.drive_weight[below]
+                if weight > 0.0 and aperture[face] > 0.0:
+                    asked = along(fields.drive[cell] + fields.drive[below], axis) / weight
+                    fields.velocity[face] = qd.math.mix(fields.velocity[face], asked, qd.min(weight, 1.0))
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, last):
+            if fields.drive_weight[cell] > 0.0:
+                fields.drive[cell], fields.drive_weight[cell] = Vec3(0.0), 0.0

@@ -1,0 +1,82 @@
+"""Keeping the gas on its own side of walls, also of those that move.
+
+Gas is on both sides of every wall, so a divided cell stands for the side that its centre is on. When a wall passes
+the centre the cell changes sides, and its content is handed to a neighbour that has not.
+"""
+
+import quadrants as qd
+
+from ...colliders.ccd import first_met
+from ...colliders.passages import Passages
+from ...colliders.sides import CUT, WHOLE, Sides, carried, side_of
+from ...colliders.solids import Solids
+from ...colliders.triangles import NONE, Triangles
+from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of
+from ...grid.scan import share, shares
+from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
+from .voxels import Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
+
+PASSED = 256
+
+
+class Obstacles:
+    def __init__(self, solids: Solids) -> None:
+        self._solids = solids
+        self._former = zeros(qd.i32, solids.grid.size)
+        """Each cell's side in the latest substep, with PASSED if a wall went over its centre."""
+        self._version = -1
+
+    def move(self, voxels: Voxels, start: float, end: float) -> None:
+        """Put the walls where they are at one phase of the frame, on their way to another."""
+        solids, grid = self._solids, self._solids.grid
+        solids.move(start, end)
+        if solids.version != self._version:
+            self._version = solids.version
+            _claim_centres(grid, solids.triangles, solids.sides, solids.passages)
+            solids.open_passages(1, None)
+            for layer in voxels.layers():
+                _hand_over(grid, voxels.tiles, solids.passages.side, self._former, getattr(voxels, layer))
+            _remember(grid, solids.triangles, solids.passages.side, self._former, solids.moving and end > start)
+
+
+@kernel
+def _claim_centres(grid: Grid, triangles: Triangles, sides: Sides, passages: Passages) -> None:
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            if sides.kind[index] == CUT:
+                cell = cell_of(grid, index)
+                passages.occupied[index] = side_of(grid, triangles, sides, cell, cell + 0.5) & WHOLE
+
+
+@kernel
+def _remember(grid: Grid, triangles: Triangles, side: Ints, former: Ints, moving: int) -> None:
+    for number in range(shares(grid.size)):
+        begin, end = share(number, grid.size)
+        for index in range(begin, end):
+            former[index] = side[index]
+            if moving and triangles.head[index] != NONE:
+                centre = cell_of(grid, index) + 0.5
+                triangle, _facing = first_met(grid, triangles, centre, centre, 0.0)
+                former[index] = side[index] | qd.select(triangle == NONE, 0, PASSED)
+
+
+@kernel
+def _hand_over(grid: Grid, tiles: Tiles, side: Ints, former: Ints, layer: Vec4s) -> None:
+    first, last = stored(tiles)
+    for index in range(first, last):
+        if layer[index].xyz.sum() > 0.0:
+            voxel, block = voxel_of(tiles, index), voxels_per_cell(tiles)
+            owner = voxel // block
+            cell = index_of(grid, owner)
+            if former[cell] & PASSED or (former[cell] != 0 and former[cell] & side[cell] == 0):
+                for direction in range(6):
+                    offset = corner_offset(1 << (direction >> 1)) * (2 * (direction & 1) - 1)
+                    other, target = index_of(grid, owner + offset), locate(tiles, voxel + offset * block)
+                    stays = (
+                        in_grid(grid, owner + offset) and former[other] < PASSED and former[other] & side[other] != 0
+                    )
+                    if stays and target >= first and carried(former[cell] & WHOLE, offset) & former[other]:
+                        qd.atomic_add(layer[target], layer[index])
+                        break
+                layer[index] = Vec4(0.0)

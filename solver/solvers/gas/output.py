@@ -1,0 +1,133 @@
+"""The voxels as volumes, or as an image if the grid is flat."""
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...colliders.sides import CUT, Sides, byte_of
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, corner_offset, counts, index_of, strides
+from ...runtime.kernels import Floats, Int3, Vec3, Vec4s, kernel
+from ...scene.frames import Volume
+from ...scene.motion import affine
+from ...scene.shading import shade_image
+from ...scene.space import Space
+from .emit import beyond_wall
+from .sampling import stencil
+from .voxels import DENSITY, FUEL, SIDE, Tiles, Voxels, chosen_voxel, put_row, voxel_of, voxels_per_cell
+
+# Less than this is left out of the files.
+_INVISIBLE = 1e-3
+
+
+def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The tiles' first voxels, and at least the named channels, by tile and voxel."""
+    live = voxels.find_live()
+
+    def shown(layer: Vec4s, width: int) -> np.ndarray:
+        rows = np.empty((len(live) * voxels.tile_size, width), np.float32)
+        if len(live):
+            _show(solids.grid, voxels.tiles, solids.sides, solids.passages, layer, live, rows)
+        return rows.reshape(len(live), voxels.tile_size, width)
+
+    content = shown(voxels.content, 3 if "flame" in names else 2 if "temperature" in names else 1)
+    channels = dict(zip(("density", "temperature"), np.moveaxis(content, -1, 0), strict=False))
+    if "flame" in names:
+        channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, np.minimum(content[..., FUEL], 1), 0))
+    if voxels.colour is not None:
+        channels["color"] = np.minimum(shown(voxels.colour, 3) / np.maximum(content[..., DENSITY, None], 1e-9), 1)
+    return voxels.tiles.place.to_numpy()[live], channels
+
+
+def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, names: list[str]) -> list[Volume]:
+    """All have the same voxels and transform, since Unreal reads a file's grids into one texture by their indices."""
+    origins, channels = _read(voxels, solids, names)
+    detail, made = voxels.tiles.detail, []
+    to_world = space.to_world @ affine(np.eye(3) / detail, np.full(3, 0.5 / detail))
+    for name in names:
+        if name == "velocity":
+            # Motion blur reads it beside the gas too, so it fills whole tiles.
+            made.append(Volume(name, to_world, origins, *_velocity(voxels, solids, velocity, space, origins)))
+            continue
+        # Colour reaches further than density, or the edges would be interpolated towards black.
+        active = channels[name] > _INVISIBLE if name != "color" else channels["density"] > 0.01 * _INVISIBLE
+        made.append(Volume(name, to_world, origins, channels[name], active))
+    return made
+
+
+def _velocity(
+    voxels: Voxels, solids: Solids, velocity: Floats, space: Space, origins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each voxel of these tiles, and whether the voxel lies in the domain."""
+    first, values = np.ascontiguousarray(origins, np.int32), np.empty((len(origins), SIDE**3, 3), np.float32)
+    if len(first):
+        _gather_velocity(solids.grid, voxels.tiles, velocity, first, *space.to_world[:3, :3].T, values.reshape(-1, 3))
+    x, y, z = (first[:, axis, None] + np.arange(SIDE) < voxels.counts[axis] for axis in range(3))
+    return values, (z[:, :, None, None] & y[:, None, :, None] & x[:, None, None]).reshape(len(first), SIDE**3)
+
+
+def image(voxels: Voxels, solids: Solids) -> np.ndarray:
+    """RGBA bytes, top row first."""
+    origins, channels = _read(voxels, solids, ["flame"])
+    pixels = np.zeros((voxels.across[1], voxels.across[0], SIDE, SIDE, 4), np.uint8)
+    shaded = shade_image(channels["density"], channels["flame"], channels.get("color"))
+    pixels[origins[:, 1] // SIDE, origins[:, 0] // SIDE] = shaded.reshape(-1, SIDE, SIDE, 4)
+    whole = pixels.transpose(0, 2, 1, 3, 4).reshape(SIDE * voxels.across[1], -1, 4)
+    return whole[: voxels.counts[1], : voxels.counts[0]][::-1]
+
+
+@kernel
+def _show(
+    grid: Grid,
+    tiles: Tiles,
+    sides: Sides,
+    passages: Passages,
+    layer: Vec4s,
+    chosen: qd.types.NDArray,
+    rows: qd.types.NDArray,
+) -> None:
+    """A cell that a thin wall divides shows all its content on its own side."""
+    for row in range(rows.shape[0]):
+        index = chosen_voxel(tiles, chosen, row)
+        voxel, values = voxel_of(tiles, index), qd.max(layer[index], 0.0)
+        if values.max() > 0.0 and tiles.detail > 1:
+            cell = index_of(grid, qd.cast((voxel + 0.5) / voxels_per_cell(tiles), qd.i32))
+            if sides.kind[cell] == CUT:
+                kept = 8
+                for corner in range(8):
+                    side = byte_of(sides.of_lattice[cell], corner)
+                    kept -= qd.select(side != 0 and side & passages.side[cell] == 0, 1, 0)
+                values *= qd.select(beyond_wall(grid, tiles, sides, passages, voxel), 0.0, 8.0 / qd.max(kept, 2))
+        put_row(rows, row, values)
+
+
+@kernel
+def _gather_velocity(
+    grid: Grid,
+    tiles: Tiles,
+    velocity: Floats,
+    first: qd.types.NDArray,
+    x: Vec3,
+    y: Vec3,
+    z: Vec3,
+    values: qd.types.NDArray,
+) -> None:
+    """Trilinear between the faces. `x`, `y` and `z` are the grid's axes in the world."""
+    for index in range(values.shape[0]):
+        tile = index >> 9
+        voxel = Int3(first[tile, 0], first[tile, 1], first[tile, 2]) + Int3(
+            index & 7, (index >> 3) & 7, (index >> 6) & 7
+        )
+        # From the first cell's centre, and no further out than the outermost centres.
+        place = (voxel + 0.5) / tiles.detail - 0.5
+        held, found = qd.math.clamp(place, 0.0, counts(grid) - 1.0), Vec3(0.0)
+        for axis in qd.static(range(3)):
+            among_faces = held
+            among_faces[axis] = place[axis] + 0.5
+            lowest, fraction = stencil(grid, among_faces, 3, False)
+            for corner in qd.static(range(8)):
+                weights = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
+                face = axis * grid.size + lowest + corner_offset(corner).dot(strides(grid))
+                found[axis] += weights.x * weights.y * weights.z * velocity[face]
+        for k in qd.static(range(3)):
+            values[index, k] = found.dot(Vec3(x[k], y[k], z[k]))

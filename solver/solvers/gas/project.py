@@ -1,0 +1,70 @@
+"""Making the gas's velocity free of divergence, except where it burns or a wall pushes it."""
+
+import quadrants as qd
+
+from ...colliders.sides import CUT, Sides
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, along, neighbour
+from ...grid.runs import buffer, count, largest, span, store
+from ...linear.convergence import Convergence
+from ...linear.poisson import PressureSolver, measure_inflow
+from ...runtime.kernels import Floats, Static, func, kernel
+from ...runtime.timing import timed
+from .fields import Fields
+from .walls import Walls, fill_border
+
+TOLERANCE = 1e-3
+
+
+@timed("pressure")
+def project(
+    solids: Solids, fields: Fields, walls: Walls, solver: PressureSolver, guess: float
+) -> tuple[Convergence, float]:
+    """Returns how the solve went and the top speed. The first guess is `guess` times the latest pressure."""
+    grid, aperture = solids.grid, solids.passages.aperture
+    if grid.wrapped:
+        fill_border(grid, walls, fields.velocity, grid.axes)
+    if guess != 1:
+        _scale_pressure(fields, guess)
+    measure_inflow(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.source, grid.axes)
+    convergence = solver.solve(fields.pressure, TOLERANCE)
+    top_speed = _apply(grid, fields, solids.sides, aperture, *grid.form)
+    fill_border(grid, walls, fields.velocity, grid.axes)
+    return convergence, top_speed
+
+
+@func
+def pressure_push(fields: Fields, cell: int, below: int) -> float:
+    """What the pressure adds to the velocity on the face between two cells. Still air begins at the face itself."""
+    return (fields.pressure[below] - fields.pressure[cell]) * (3.0 - fields.fill[below] - fields.fill[cell])
+
+
+@kernel
+def _scale_pressure(fields: Fields, factor: float) -> None:
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, last):
+            fields.pressure[cell] = factor * fields.pressure[cell]
+
+
+@kernel
+def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Static, wrapped: Static) -> float:
+    top_speed = 0.0
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        values, flows = buffer(), buffer()
+        for axis in range(axes):
+            faces, closed = axis * grid.size, 0
+            for cell in range(first, last):
+                below, width = neighbour(grid, cell, axis, 0, wrapped), aperture[faces + cell]
+                pushed = fields.velocity[faces + cell] + pressure_push(fields, cell, below)
+                values[cell - first] = qd.select(width * (fields.fill[cell] + fields.fill[below]) > 0.0, pushed, 0.0)
+                flows[cell - first] = pushed * width * fields.fill[cell]
+                closed += qd.select(width == 0.0, 1, 0)
+            for cell in range(first, qd.select(closed, last, first)):
+                wall = qd.select(sides.kind[cell] == CUT, cell, neighbour(grid, cell, axis, 0, wrapped))
+                if aperture[faces + cell] == 0.0 and sides.kind[wall] == CUT:
+                    values[cell - first] = along(sides.velocity[wall], axis)
+            store(values, fields.velocity, faces + first, faces + last)
+            qd.atomic_max(top_speed, largest(flows, last - first))
+    return top_speed

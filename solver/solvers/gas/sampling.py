@@ -1,0 +1,70 @@
+"""Reading a grid between its values."""
+
+import quadrants as qd
+
+from ...grid.layout import Grid, corner_offset, counts, strides
+from ...grid.runs import buffer
+from ...runtime.kernels import Floats, Int3, Static, Vec3, func
+
+
+@func
+def stencil(grid: Grid, place: Vec3, axes: Static, wrapped: Static) -> tuple[int, Vec3]:
+    """The lowest of the values round a place, which is in units of their own indices, and its fractions."""
+    held, limit = place, qd.cast(counts(grid), qd.f32)
+    if qd.static(wrapped):
+        held -= qd.floor(held / limit) * limit * corner_offset(grid.wrapped)
+    held = qd.math.clamp(held + 1.0, 0.0, limit + 0.999)
+    base = qd.cast(held, qd.i32)
+    if qd.static(axes == 2):
+        base.z = 1
+    return grid.origin + (base - 1).dot(strides(grid)), held - base
+
+
+@func
+def _lagrange(fraction: float, node: int) -> float:
+    """The weight of node -1, 0, 1 or 2 in the cubic through all four."""
+    weight = 1.0
+    for other in qd.static(range(-1, 3)):
+        weight *= qd.select(other == node, 1.0, (fraction - other) / qd.select(other == node, 1, node - other))
+    return weight
+
+
+@func
+def _cubic(grid: Grid, values: Floats, first: int, fraction: Vec3, axes: Static) -> float:
+    value = 0.0
+    for z, y in qd.ndrange((2 - axes, 2 * axes - 3), (-1, 3)):
+        weight = _lagrange(fraction.y, y) * qd.select(axes == 3, _lagrange(fraction.z, z), 1.0)
+        for x in qd.static(range(-1, 3)):
+            value += weight * _lagrange(fraction.x, x) * values[first + Int3(x, y, z).dot(strides(grid))]
+    return value
+
+
+@func
+def sample_run(
+    grid: Grid, values: Floats, axis: int, run: Static, length: int, cubic: Static, axes: Static, wrapped: Static
+) -> None:
+    """Interpolate one axis of an array over faces, for a run of cells.
+
+    `run` is three buffers. They hold x, y and z of the places, in units of the faces' own indices. Afterwards they
+    hold the value, and the least and the greatest of those round it. Only the gathering cannot use SIMD, so it has a
+    loop of its own.
+    """
+    lowest, corners = qd.cast(buffer(), qd.i32), [buffer() for _ in qd.static(range(1 << axes))]
+    for k in range(length):
+        first, fraction = stencil(grid, Vec3(run[0][k], run[1][k], run[2][k]), axes, wrapped)
+        lowest[k] = axis * grid.size + first
+        for other in qd.static(range(axes)):
+            run[other][k] = fraction[other]
+    for k in range(length):
+        for corner in qd.static(range(1 << axes)):
+            corners[corner][k] = values[lowest[k] + corner_offset(corner).dot(strides(grid))]
+    for k in range(length):
+        fraction = Vec3(run[0][k], run[1][k], run[2][k])
+        mixed = qd.Vector([corner[k] for corner in qd.static(corners)])
+        run[1][k], run[2][k] = mixed.min(), mixed.max()
+        for other in qd.static(range(axes)):
+            for corner in qd.static(range(0, 1 << axes, 2 << other)):
+                mixed[corner] += (mixed[corner + (1 << other)] - mixed[corner]) * fraction[other]
+        run[0][k] = mixed[0]
+        if qd.static(cubic):
+            run[0][k] = _cubic(grid, values, lowest[k], fraction, axes)

@@ -1,0 +1,147 @@
+"""Moving the voxels' content with the gas: the flow through their faces, and the rounds of sweeps that it needs."""
+
+import math
+
+import quadrants as qd
+
+from ...grid.layout import Grid, cell_of, index_of, strides
+from ...grid.runs import count, span
+from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
+from ...runtime.timing import timed
+from .fields import Fields
+from .sweep import sweep
+from .voxels import SIDE, Tiles, Voxels, near_tiles, scratch, stored, voxel_counts, voxel_of, voxels_per_cell
+
+# In one sweep: the most voxels that gas may move, and the most of a voxel's air that may leave or enter it.
+_COURANT, _STRAIN = 1.9, 0.7
+
+
+class Transport:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._profile = zeros(Vec3, 3 * grid.size)
+        self._strain = 0.0
+        self.travel = zeros(Vec4, 1)
+        """Over voxels: how many voxels the gas moves through each low face."""
+
+    @timed("transport")
+    def plan(self, voxels: Voxels, fields: Fields, aperture: Floats, dt: float) -> None:
+        """Set `travel` from the fields' velocity for dt seconds."""
+        grid = self._grid
+        self.travel = scratch(self.travel, voxels)
+        self._strain = dt * _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, grid.axes)
+        _refine(grid, voxels.tiles, fields.fill, self._profile, dt, self.travel, grid.axes)
+        voxels.update_live()
+
+    @timed("transport")
+    def move(self, voxels: Voxels, *, burns: bool) -> None:
+        """Move the content by `travel`, in as many rounds as its largest value needs."""
+        rounds = math.ceil(max(_farthest(voxels.tiles, voxels.live, self.travel) / _COURANT, self._strain / _STRAIN))
+        for layer in (*voxels.layers(), "spare"):
+            _clear_idle(voxels.tiles, voxels.live, getattr(voxels, layer))
+        channels = 3 if burns or voxels.colour is not None else 2
+        order = list(range(self._grid.axes))
+        for _ in range(rounds):
+            for axis in order:
+                for layer in voxels.layers():
+                    sweep(voxels, layer, self.travel, 1 / rounds, axis, channels, keeps_air=axis != order[-1])
+            order.reverse()
+
+
+@kernel
+def _clear_idle(tiles: Tiles, live: Ints, layer: Vec4s) -> None:
+    first, last = stored(tiles)
+    for row in range(first // SIDE, last // SIDE):
+        for index in range(SIDE * row, qd.select(live[SIDE * row >> (6 + tiles.depth_bits)], 0, SIDE * (row + 1))):
+            if qd.abs(layer[index]).sum() > 0.0:
+                layer[index] = Vec4(0.0)
+
+
+@kernel
+def _farthest(tiles: Tiles, live: Ints, travel: Vec4s) -> float:
+    farthest = 0.0
+    first, last = stored(tiles)
+    for row in range(first // SIDE, last // SIDE):
+        if live[SIDE * row >> (6 + tiles.depth_bits)]:
+            qd.atomic_max(farthest, qd.max(*[qd.abs(travel[SIDE * row + k].xyz).max() for k in qd.static(range(SIDE))]))
+    return farthest
+
+
+@func
+def _profile(grid: Grid, velocity: Floats, aperture: Floats, cell: int, axis: Static, axes: Static) -> Vec3:
+    """The flow through a face in the component of its own axis, and that flow's slopes in the others."""
+    face, fitted = axis * grid.size + cell, Vec3(0.0)
+    fitted[axis] = aperture[face] * velocity[face]
+    for other in qd.static(range(axes)):
+        if qd.static(other != axis):
+            stride = strides(grid)[other]
+            # Beside a wall the next face may lie beyond it.
+            if qd.min(aperture[face], aperture[face - stride], aperture[face + stride]) == 1.0:
+                joined = qd.min(aperture[other * grid.size + cell], aperture[other * grid.size + cell + stride])
+                fitted[other] = 0.5 * joined * (velocity[face + stride] - velocity[face - stride])
+    return fitted
+
+
+@kernel
+def _fit_profiles(grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, profile: Vec3s, axes: Static) -> float:
+    """Returns the fastest rate at which a cell is stretched or squeezed along an axis."""
+    strain = 0.0
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
+            for axis in qd.static(range(axes)):
+                profile[axis * grid.size + cell] = _profile(grid, fields.velocity, aperture, cell, axis, axes)
+                low, high = axis * grid.size + cell, axis * grid.size + cell + strides(grid)[axis]
+                stretch = aperture[high] * fields.velocity[high] - aperture[low] * fields.velocity[low]
+                qd.atomic_max(strain, fields.fill[cell] * qd.abs(stretch))
+    return strain
+
+
+@func
+def _polynomials(grid: Grid, profile: Vec3s, cell: int, across: Vec3, axes: Static) -> Static:
+    """For each axis, the flow along a row of a cell's voxels as a + b x + c x², where x goes from 0 to 1.
+
+    `across` is where the row's low faces are in y and z, and in x half a voxel's width.
+    """
+    lows, rises, terms = qd.Matrix.zero(qd.f32, 3, 3), qd.Matrix.zero(qd.f32, 3, 3), qd.Matrix.zero(qd.f32, 3, 3)
+    for axis in qd.static(range(axes)):
+        own = profile[axis * grid.size + cell]
+        lows[axis, :], rises[axis, :] = own, profile[axis * grid.size + cell + strides(grid)[axis]] - own
+    for axis in qd.static(range(axes)):
+        at, twist = (
+            Vec3(0.0, across.yz) + across.x - 0.5,
+            0.5 * (rises[(axis + 1) % 3, axis] + rises[(axis + 2) % 3, axis]),
+        )
+        at[axis] = 1.0
+        if qd.static(axis == 0):
+            terms[0, :] = Vec3(lows[0, :].dot(at), rises[0, :].dot(at) + twist, -twist)
+        else:
+            here = lows[axis, :] + across[axis] * rises[axis, :]
+            terms[axis, :] = Vec3(here.dot(at) + twist * across[axis] * (1.0 - across[axis]), here.x, 0.0)
+    return terms
+
+
+@kernel
+def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, travel: Vec4s, axes: Static) -> None:
+    """The flow through the voxels' faces, by an interpolation that adds no divergence (Balsara 2001)."""
+    first, last = stored(tiles)
+    for row in range(first // SIDE, last // SIDE):
+        voxel, block, width = voxel_of(tiles, SIDE * row), voxels_per_cell(tiles), 1.0 / tiles.detail
+        room, owner = voxel_counts(tiles) - voxel, qd.cast((voxel + 0.5) / block, qd.i32)
+        cell, within = index_of(grid, owner), voxel - owner * block
+        terms, live, at_face = qd.Matrix.zero(qd.f32, 3, 3), Vec3(0.0), 0.0
+        for k in range(SIDE):
+            moves = Vec4(0.0)
+            if k <= room.x and room.min() >= 0:
+                if k == 0 or within.x == 0:
+                    terms = _polynomials(grid, profile, cell, width * Vec3(0.5, within.yz), axes) * (dt * tiles.detail)
+                    at_face = qd.max(fill[cell], fill[cell - 1])
+                    for axis in qd.static(range(axes)):
+                        shared = qd.select(axis > 0 and within[axis] == 0, fill[cell - strides(grid)[axis]], 0.0)
+                        live[axis] = qd.max(fill[cell], shared)
+                x = width * within.x
+                moves = Vec4(Vec3(qd.select(within.x, live.x, at_face), live.yz) * (terms @ Vec3(1.0, x, x * x)), 0.0)
+                within.x += 1
+                if within.x == block.x:
+                    cell, within.x = cell + 1, 0
+            travel[SIDE * row + k] = moves

@@ -1,0 +1,294 @@
+"""What is seen of the gas, on a finer grid than its velocity, in tiles that exist only where there is something.
+
+A tile is 8×8×8 voxels, like a leaf of a VDB file, or 8×8 in a flat grid. Tile 0 is always empty, and stands for all
+that are missing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import quadrants as qd
+
+from ...errors import SpindriftError
+from ...grid.layout import Grid, corner_offset
+from ...grid.scan import CellList, list_cells, make_list
+from ...runtime import kernels
+from ...runtime.kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, both, func, grown, kernel, zeros
+from ...runtime.timing import timed
+from ...scene.limits import MAX_VOXELS
+
+DENSITY, HEAT, FUEL, AIR = range(4)
+"""A voxel's content. AIR is zero except within `transport`. Its colour is red, green and blue times DENSITY."""
+
+SIDE = 8
+# Less than this keeps no tile, and less than a trace is not worth moving.
+FAINTEST = 1e-4
+TRACE = 2e-5
+
+
+@dataclass(frozen=True)
+class Tiles:
+    nx: int
+    ny: int
+    nz: int
+    """Voxels in the domain. Tiles reach one further, for the last faces."""
+    across_x: int
+    across_y: int
+    detail: int
+    depth_bits: int
+    """A tile is two to this power deep."""
+    wrapped: int
+    count: Ints
+    """The tiles in use, tile 0 included. Quadrants remembers a launch by the identity of its arguments, so a number
+    that changes cannot be a member."""
+    table: Ints
+    """For each place, its tile."""
+    place: Int3s
+    """For each tile, its first voxel."""
+
+
+@func
+def voxel_counts(tiles: Tiles) -> Int3:
+    return Int3(tiles.nx, tiles.ny, tiles.nz)
+
+
+@func
+def voxels_per_cell(tiles: Tiles) -> Int3:
+    return Int3(tiles.detail, tiles.detail, qd.select(tiles.depth_bits, tiles.detail, 1))
+
+
+@func
+def _table_index(tiles: Tiles, voxel: Int3) -> int:
+    return (voxel.x >> 3) + tiles.across_x * ((voxel.y >> 3) + tiles.across_y * (voxel.z >> tiles.depth_bits))
+
+
+@func
+def _wrapped(tiles: Tiles, voxel: Int3) -> Int3:
+    inside = voxel
+    if tiles.wrapped:
+        inside = qd.select(corner_offset(tiles.wrapped) == 1, voxel % voxel_counts(tiles), voxel)
+    return inside
+
+
+@func
+def locate(tiles: Tiles, voxel: Int3) -> int:
+    """Where a voxel is stored."""
+    inside, index = _wrapped(tiles, voxel), 0
+    if both(inside.min() >= 0, (voxel_counts(tiles) - inside).min() >= 0):
+        within = (inside.x & 7) + 8 * (inside.y & 7) + 64 * (inside.z & ((1 << tiles.depth_bits) - 1))
+        index = (tiles.table[_table_index(tiles, inside)] << (6 + tiles.depth_bits)) + within
+    return index
+
+
+@func
+def stored(tiles: Tiles) -> tuple[int, int]:
+    """The range of the indices in use, without tile 0."""
+    return 64 << tiles.depth_bits, tiles.count[0] << (6 + tiles.depth_bits)
+
+
+@func
+def voxel_of(tiles: Tiles, index: int) -> Int3:
+    within = Int3(index & 7, (index >> 3) & 7, (index >> 6) & ((1 << tiles.depth_bits) - 1))
+    return tiles.place[index >> (6 + tiles.depth_bits)] + within
+
+
+@func
+def in_voxels(tiles: Tiles, voxel: Int3) -> bool:
+    return both(voxel.min() >= 0, (voxel_counts(tiles) - voxel).min() > 0)
+
+
+@func
+def near_tiles(tiles: Tiles, first: Int3, cells: int) -> bool:
+    """Whether a tile lies within a cell of a row of cells."""
+    block, top = voxels_per_cell(tiles), voxel_counts(tiles) - Int3(0, 0, qd.select(tiles.depth_bits, 0, 1))
+    low = qd.math.clamp((first - 1) * block, 0, top)
+    high = qd.math.clamp((first + Int3(cells + 1, 2, 2)) * block - 1, 0, top)
+    found = 0
+    for x in range(low.x >> 3, (high.x >> 3) + 1):
+        for corner in qd.static(range(0, 8, 2)):
+            voxel = qd.select(corner_offset(corner) == 1, high, low)
+            found |= tiles.table[_table_index(tiles, Int3(SIDE * x, voxel.y, voxel.z))]
+    return found != 0
+
+
+class Voxels:
+    def __init__(self, grid: Grid, detail: int, *, coloured: bool) -> None:
+        flat = grid.axes == 2
+        self.counts = np.array([grid.nx * detail, grid.ny * detail, 1 if flat else grid.nz * detail])
+        self.tile_shape = np.array([SIDE, SIDE, 1 if flat else SIDE])
+        self.tile_size = int(self.tile_shape.prod())
+        self.across = self.counts // self.tile_shape + 1
+        places = int(self.across.prod())
+        (nx, ny, nz), (across_x, across_y, _) = self.counts.tolist(), self.across.tolist()
+        count, table, place = zeros(qd.i32, 1), zeros(qd.i32, places), zeros(Int3, places + 1)
+        self.tiles = Tiles(nx, ny, nz, across_x, across_y, detail, 0 if flat else 3, grid.wrapped, count, table, place)
+        self.count = 1
+        self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
+        self.colour = zeros(Vec4, self.tile_size) if coloured else None
+        self._wanted = zeros(qd.f32, places)
+        """Over places: 1 where there should be a tile."""
+        self.live = zeros(qd.i32, places + 1)
+        """Over tiles: whether it holds anything, as of `update_live`."""
+        self.woken = zeros(qd.i32, places + 1)
+        """Over tiles: zero except within a sweep."""
+        self._listed, self._source = make_list(places), zeros(qd.i32, places + 1)
+
+    @property
+    def length(self) -> int:
+        return self.count * self.tile_size
+
+    def layers(self) -> list[str]:
+        """The names of the arrays that move with the gas."""
+        return ["content"] if self.colour is None else ["content", "colour"]
+
+    def swap(self, layer: str) -> None:
+        """Make `spare` a layer, and that layer `spare`."""
+        fresh, self.spare = self.spare, getattr(self, layer)
+        setattr(self, layer, fresh)
+
+    @timed("tiles")
+    def make_room(self, boxes: list[np.ndarray], reach: int) -> None:
+        """Keep tiles within `reach` voxels of any content, and of boxes given as their first and last voxel."""
+        _want_content(self.tiles, self.content, reach, self._wanted)
+        for box in boxes:
+            _want_boxes(self.tiles, np.ascontiguousarray(box, np.int32), reach, self._wanted)
+        self._rebuild()
+
+    def update_live(self) -> None:
+        _find_live(self.tiles, self.content, self.live)
+
+    def find_live(self) -> np.ndarray:
+        """The tiles that hold anything."""
+        self.update_live()
+        return np.flatnonzero(self.live.to_numpy()[: self.count]).astype(np.int32)
+
+    def save(self, width: int = 3) -> dict[str, np.ndarray]:
+        """Each layer as tiles × voxels × channels. Of the content, only the first `width` channels are kept."""
+        live = self.find_live()
+        state = {"voxels": self.counts, "places": self._listed.cells.to_numpy()[live - 1]}
+        for name in self.layers():
+            state[name] = np.empty((len(live), self.tile_size, width if name == "content" else 3), np.float32)
+            if len(live):
+                _gather(self.tiles, getattr(self, name), live, state[name].reshape(len(live) * self.tile_size, -1))
+        return state
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        self._wanted.from_numpy(np.isin(np.arange(self._wanted.shape[0]), state["places"]).astype(np.float32))
+        self._rebuild()
+        if self.counts.tolist() != state["voxels"].tolist():
+            raise ValueError("the voxels differ in size")
+        # Gas that had no colour was white.
+        state = {"colour": state["content"][..., :1].repeat(3, axis=-1), **state}
+        for name in self.layers():
+            if state[name].shape[:-1] != (self.count - 1, self.tile_size):
+                raise ValueError("the tiles and their content differ in number")
+            rows = np.pad(state[name], ((0, 0), (0, 0), (0, 4 - state[name].shape[-1]))).reshape(-1, 4)
+            kernels.write(getattr(self, name), rows, self.tile_size)
+
+    def _rebuild(self) -> None:
+        list_cells(self._wanted, 0.5, self._wanted.shape[0], self._listed)
+        self.count = _renumber(self.tiles, self._listed, self._source)
+        if self.length > MAX_VOXELS:
+            raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
+        for layer in self.layers():
+            self.spare = grown(self.spare, Vec4, self.length)
+            _move(self.tiles, self._source, getattr(self, layer), self.spare)
+            self.swap(layer)
+        self.spare = scratch(self.spare, self)
+
+
+def scratch(array: Array, voxels: Voxels) -> Array:
+    """The array or a longer one, with room for the tiles in use and an empty tile 0."""
+    if array.shape[0] < voxels.length:
+        array = zeros(Vec4, kernels.room_for(voxels.length))
+    return array
+
+
+@func
+def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> None:
+    free = corner_offset(tiles.wrapped) == 1
+    top = voxel_counts(tiles) - Int3(0, 0, qd.select(tiles.depth_bits, 0, 1))
+    low, high = qd.select(free, first, qd.max(first, 0)), qd.select(free, last, qd.min(last, top))
+    # Where the grid wraps, its last tile may be one voxel wide.
+    step = qd.select(free, 1, SIDE)
+    steps = (high - low + step - 1) // step + 1
+    for z, y, x in qd.ndrange(steps.z, steps.y, steps.x):
+        wanted[_table_index(tiles, _wrapped(tiles, qd.min(low + step * Int3(x, y, z), high)))] = 1.0
+
+
+@kernel
+def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> None:
+    for place in range(wanted.shape[0]):
+        wanted[place] = 0.0
+    for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
+        first, last = Int3(SIDE, SIDE, 0), Int3(-1, -1, 0)
+        for k in range(64):
+            seen, within = content[64 * layer + k].max() > FAINTEST, Int3(k & 7, k >> 3, 0)
+            first, last = qd.min(first, qd.select(seen, within, SIDE)), qd.max(last, qd.select(seen, within, -1))
+        if last.x >= 0:
+            corner = voxel_of(tiles, 64 * layer)
+            _want(tiles, corner + first - reach, corner + last + reach, wanted)
+
+
+@kernel
+def _want_boxes(tiles: Tiles, boxes: qd.types.NDArray, reach: int, wanted: Floats) -> None:
+    for i in range(boxes.shape[0]):
+        first, last = [Int3(boxes[i, k], boxes[i, k + 1], boxes[i, k + 2]) for k in qd.static((0, 3))]
+        _want(tiles, first - reach, last + reach, wanted)
+
+
+@kernel
+def _renumber(tiles: Tiles, listed: CellList, source: Ints) -> int:
+    source[0] = 0
+    for i in range(listed.count[0]):
+        source[i + 1] = tiles.table[listed.cells[i]]
+    for place in range(tiles.table.shape[0]):
+        tiles.table[place] = 0
+    for i in range(listed.count[0]):
+        place = listed.cells[i]
+        tiles.table[place] = i + 1
+        row = place // tiles.across_x
+        tiles.place[i + 1] = Int3(
+            SIDE * (place % tiles.across_x), SIDE * (row % tiles.across_y), (row // tiles.across_y) << tiles.depth_bits
+        )
+    tiles.count[0] = listed.count[0] + 1
+    return tiles.count[0]
+
+
+@kernel
+def _move(tiles: Tiles, source: Ints, before: Vec4s, after: Vec4s) -> None:
+    for index in range(tiles.count[0] << (6 + tiles.depth_bits)):
+        bits = 6 + tiles.depth_bits
+        after[index] = before[(source[index >> bits] << bits) + (index & ((1 << bits) - 1))]
+
+
+@kernel
+def _find_live(tiles: Tiles, content: Vec4s, live: Ints) -> None:
+    for tile in range(tiles.count[0]):
+        live[tile] = 0
+    for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
+        for index in range(64 * layer, 64 * layer + 64):
+            if content[index].max() > TRACE:
+                live[layer >> tiles.depth_bits] = 1
+                break
+
+
+@func
+def chosen_voxel(tiles: Tiles, chosen: Static, row: int) -> int:
+    """Where a voxel is stored, from its number among those of the chosen tiles."""
+    bits = 6 + tiles.depth_bits
+    return (chosen[row >> bits] << bits) + (row & ((1 << bits) - 1))
+
+
+@func
+def put_row(rows: Static, row: int, values: Vec4) -> None:
+    """As many of the values as the row has room for."""
+    for k in qd.static(range(3)):
+        if k < rows.shape[1]:
+            rows[row, k] = values[k]
+
+
+@kernel
+def _gather(tiles: Tiles, layer: Vec4s, chosen: qd.types.NDArray, rows: qd.types.NDArray) -> None:
+    for row in range(rows.shape[0]):
+        put_row(rows, row, layer[chosen_voxel(tiles, chosen, row)])

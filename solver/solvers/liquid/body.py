@@ -1,0 +1,205 @@
+"""A liquid's particles among the scene's objects: how they come and go, and what is made of them for a frame."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...colliders.solids import Solids
+from ...errors import Unstable
+from ...forces import strokes
+from ...forces.fields import ForceFields
+from ...grid.layout import grid_of
+from ...objects import Objects
+from ...outputs.surface.attributes import VertexAttributes
+from ...outputs.surface.coarse import coarsened
+from ...outputs.surface.mesher import Mesher
+from ...outputs.whitewater.system import Whitewater
+from ...particles.collide import collide
+from ...particles.storage import Particles
+from ...rigid.floaters import Floaters
+from ...runtime import kernels
+from ...runtime.kernels import Array
+from ...scene.frames import FrameInputs, FrameOutputs, Points
+from ...scene.limits import PARTICLES_PER_CELL
+from ...scene.settings import Scene
+from ...sources import emit
+from ...sources.newborn import Newborn
+from ...sources.outflow import Outflows
+from ...sources.spouts import Spouts
+from . import looks
+from .seams import Seams
+
+_ATMOSPHERE = 101_325.0
+"""In Pa."""
+
+
+class Liquid:
+    """Its numbers are in cells and seconds. Viscosity, tension and the atmosphere's pressure are over the density."""
+
+    def __init__(self, scene: Scene, objects: Objects, extras: int) -> None:
+        """`extras` is the number of vectors that the solver keeps with each particle."""
+        self.scene, self.objects, self.space = scene, objects, objects.space
+        self.grid = grid = grid_of(scene.domain, self.space)
+        self.viscosity = scene.liquid.viscosity / scene.liquid.density / self.space.cell_size**2
+        self.tension = scene.liquid.surface_tension / scene.liquid.density / self.space.cell_size**3
+        self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
+        places = looks.places(scene, extras)
+        self.particles, self._own_extras = Particles(grid, extras + len(places)), extras
+        self.looks = looks.Looks(self.particles, places)
+        self.solids = Solids(grid)
+        self.floaters = Floaters(self.solids, self.particles, len(scene.collider), scene.liquid.density, self.viscosity)
+        self._seams = Seams(self.particles, self.solids)
+        self.forces = ForceFields(self.space)
+        self.spouts = Spouts(grid) if self.viscosity else None
+        self.whitewater = Whitewater(grid, scene.liquid.whitewater) if scene.liquid.whitewater else None
+        self.mesher = Mesher(grid) if scene.output.surface else None
+        self.newborn = Newborn()
+        self.drained = self.escaped = 0
+        self.just_filled = False
+        """Whether a fill began this frame."""
+        self.outflows, self._attributes = Outflows(grid), VertexAttributes(grid, scene.output, places)
+
+    def begin_frame(self, inputs: FrameInputs) -> None:
+        self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
+        self.objects.begin_frame(inputs)
+        obstacles = self.floaters.begin_frame(self.objects.obstacles, inputs.mesh_duration)
+        self.solids.begin_frame(obstacles, inputs.mesh_duration)
+        self.forces.begin_frame(inputs.forces)
+
+    @property
+    def fill_is_due(self) -> bool:
+        return any(source.fill_is_due for source in self.objects.sources)
+
+    @property
+    def acceleration(self) -> float:
+        """At most, from gravity and the force fields."""
+        return float(np.linalg.norm(self.gravity)) + self.forces.strongest
+
+    def driven_speed(self) -> float:
+        """The highest that inflows and strokes give."""
+        inflows = (source.top_speed() for source in self.objects.sources)
+        return max(strokes.top_speed(self.inputs.strokes, self.space), 0.0, *inflows)
+
+    def fill(self, full: Array) -> float:
+        """Add the fills that are due, except in `full` cells, and return their top speed."""
+        self.solids.move(0.0, 0.0)
+        self.particles.hold()
+        made, top_speed = emit.fill(self.particles, self.objects.sources, self.solids, full)
+        self._count_births(made)
+        self.particles.sort()
+        self.just_filled = True
+        return top_speed
+
+    def begin_substep(self, start: float, end: float, kick_time: float) -> None:
+        """Place the walls, and let forces other than gravity act on the particles' velocities `now`."""
+        now, count = self.particles.now, self.particles.count
+        self.floaters.steer(start, end)
+        self.solids.move(start, end)
+        self.floaters.prepare(self.gravity, kick_time)
+        if self.spouts:
+            self.spouts.update(self.objects.sources, start, end)
+        self.forces.push(now.position, now.velocity, count, kick_time)
+        for stroke in self.inputs.strokes:
+            strokes.Dab.of(stroke, self.space, start, end).stir(now.position, now.velocity, count)
+
+    def end_substep(self, start: float, end: float, dt: float, full: Array) -> None:
+        """With the particles' `next` set: pour, stop them at walls, drain, and make that their `now`."""
+        particles, placed = self.particles, self.particles.count
+        self.floaters.finish(start, end)
+        self.looks.carry(self.solids, dt, self.scene.liquid.mixing)
+        self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
+        first_poured = particles.count
+        # Thick liquid hangs from its spout.
+        falling = self.gravity / (1 + 10 * self.viscosity * dt)
+        self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
+        self.newborn.note(particles, first_poured, dt)
+        collide(particles, self.solids, placed, dt)
+        drained = self.outflows.drain(particles, list(self.objects.outflows.values()), end)
+        self.drained += drained
+        escaped = particles.sort() - drained
+        if escaped and not self.grid.open_sides:
+            raise Unstable
+        self.escaped += escaped
+
+    def end_frame(self) -> None:
+        """Keep the particles on their side of the colliders that now jump, or get another mesh."""
+        self._seams.cross(self.objects.seams())
+
+    def _count_births(self, made: list[int]) -> None:
+        self.objects.emitted += np.array(made, np.int64)
+        self.looks.paint(made, [source.emitter.gas.color for source in self.objects.sources])
+
+    def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = ()) -> FrameOutputs:
+        """The frame that has just been simulated, with the solver's statistics, and the colliders that left no room."""
+        counts = {
+            "volume": self.particles.count,
+            "emitted": int(self.objects.emitted.sum()),
+            "drained": self.drained,
+            "escaped": self.escaped,
+        }
+        volumes = {name: count * self.space.cell_size**3 / PARTICLES_PER_CELL for name, count in counts.items()}
+        stats = {**stats, "particles": self.particles.count, **volumes}
+        if poses := self.floaters.poses(self.space):
+            stats["floating"] = poses
+        if squeezing:
+            stats["squeezed_by"] = [self.inputs.colliders[number].name for number in squeezing]
+        whitewater = self._whitewater()
+        if whitewater:
+            stats["whitewater"] = len(whitewater.positions)
+        surface = self.surface(float(self.inputs.duration > 0)) if self.mesher else None
+        viewport = coarsened(surface, self.space.cell_size) if surface and self.scene.output.viewport else None
+        return FrameOutputs(
+            stats, surface, self.points() if self.scene.output.particles else None, viewport, whitewater
+        )
+
+    def _whitewater(self) -> Points | None:
+        if not self.whitewater:
+            return None
+        self.floaters.span_frame()
+        self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs.duration)
+        points = self.whitewater.points()
+        points.attributes["radius"] *= self.space.cell_size
+        return self.to_world(points)
+
+    def surface(self, phase: float) -> Points:
+        """The liquid's surface in world space, against the colliders as they are at a phase of the frame."""
+        assert self.mesher
+        settings = self.scene.liquid
+        with self.solids.replaced([seam.after for seam in self.objects.seams()]):
+            self.solids.move(phase, phase)
+            built = self.mesher.build(self.particles, self.solids, settings.smoothing, settings.anisotropy)
+        surface = self.to_world(built)
+        return replace(surface, attributes=self._attributes.of(surface, self.mesher, self.particles))
+
+    def points(self) -> Points:
+        """The particles, in world space."""
+        now, count = self.particles.now, self.particles.count
+        positions, velocities = kernels.read(now.position, count), kernels.read(now.velocity, count)
+        return self.to_world(Points(positions, velocities, attributes=self.looks.attributes()))
+
+    def to_world(self, points: Points) -> Points:
+        linear, origin = self.space.to_world[:3, :3].T.astype(np.float32), self.space.to_world[:3, 3].astype(np.float32)
+        return replace(points, positions=points.positions @ linear + origin, velocities=points.velocities @ linear)
+
+    def put(self, positions: np.ndarray, velocities: np.ndarray, own: np.ndarray, named: dict[str, np.ndarray]) -> None:
+        """Replace all particles. `own` are the solver's extras, and `named` any attributes of their looks."""
+        count = len(positions)
+        extras = np.hstack([own.reshape(count, self._own_extras, 3), self.looks.as_extras(named, count)])
+        self.particles.load({"position": positions, "velocity": velocities, "extra": extras.reshape(-1, 3)})
+
+    def save(self) -> dict[str, np.ndarray]:
+        state, count, extras = self.particles.save(), self.particles.count, self.particles.extras
+        state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
+        state["left"] = np.array([self.drained, self.escaped])
+        state |= self.whitewater.save() if self.whitewater else {}
+        return {**state, **self.looks.attributes(), **self.objects.save(), **self.floaters.save()}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        self.drained, self.escaped = state["left"].tolist()
+        self.put(state["position"], state["velocity"], state["extra"], state)
+        self.objects.load(state)
+        self.floaters.load(state)
+        if self.whitewater:
+            self.whitewater.load(state)

@@ -1,0 +1,50 @@
+"""A solver that simulates nothing: it reads the particles of an earlier bake, and makes the rest anew."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...cache.checkpoint import read_checkpoint
+from ...cache.folder import BakeFolder
+from ...cache.ply import read_ply
+from ...objects import Objects
+from ...outputs.whitewater.system import PREFIX
+from ...scene.frames import FrameInputs, FrameOutputs
+from ...scene.job import Job
+from ...scene.motion import transform
+from .body import Liquid
+
+
+class Replay:
+    def __init__(self, job: Job, objects: Objects, source: BakeFolder, *, meshes: bool = True) -> None:
+        output = replace(job.scene.output, surface=job.scene.output.surface and meshes, particles=False)
+        self.liquid = Liquid(replace(job.scene, output=output), objects, extras=0)
+        self._job, self._source = job, source
+        self._stats = {entry["frame"]: entry for entry in source.read_stats()}
+        self._checkpoints = source.checkpoints()
+        self.frame = job.scene.frames[0] - 1
+        """The latest that was made. Without whitewater, frames can be made in any order."""
+
+    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
+        self.frame += 1
+        liquid, space, stats = self.liquid, self.liquid.space, self._stats[self.frame]
+        liquid.begin_frame(inputs)
+        if "floating" in stats:
+            liquid.floaters.replay(space, self._stats.get(self.frame - 1, stats)["floating"], stats["floating"])
+        points = read_ply(self._source.frame_file("particles", self.frame))
+        # Rounding must not take a particle out of the domain.
+        positions = np.clip(transform(space.to_grid, points.positions), 1e-3, space.extent - 1e-3)
+        velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(self.frame)
+        liquid.put(positions, velocities, np.empty(0, np.float32), points.attributes)
+        outputs = liquid.outputs({})
+        kept = {name: value for name, value in stats.items() if name not in ("whitewater", "device_change")}
+        return replace(outputs, stats=outputs.stats | kept)
+
+    def save(self) -> dict[str, np.ndarray]:
+        """The earlier bake's checkpoint with the new whitewater, or nothing if it has none for this frame."""
+        if self.frame not in self._checkpoints:
+            return {}
+        _, state = read_checkpoint(self._source, self.frame)
+        kept = {name: values for name, values in state.items() if not name.startswith(PREFIX)}
+        return kept | (self.liquid.whitewater.save() if self.liquid.whitewater else {})

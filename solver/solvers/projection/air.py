@@ -1,0 +1,279 @@
+"""Which air is trapped.
+
+The domain's walls hold liquid but not air, so air that reaches one is the atmosphere. The rest falls into pockets, and
+a pocket keeps its volume (solvers/projection/pockets.py). These do not, and count as atmosphere too:
+
+- the largest one in a sealed vessel, which takes up what an inflow or a piston does to the vessel's room;
+- one that touches a floating body, since the body would not feel its pressure;
+- one that touches an outflow.
+
+A gap that no air has got into, or that is too small to be a bubble, is only a flaw in the particles' spacing. It counts
+as liquid, and the particles round it close it.
+
+Where the liquid has torn there is no air, but a vacuum. It stays one until it closes or air gets in.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...colliders.sides import CUT, WHOLE, Sides, byte_of, carried
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, strides
+from ...grid.union_find import AIR, find, unite
+from ...linear.poisson import FULL
+from ...runtime import kernels
+from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec2s, both, either, func, kernel, room_for, update, zeros
+from .fields import BARELY_FULL, Fields
+
+NO_AIR = -1
+VACUUM = 1
+FIRST_POCKET = 2
+# In cells.
+_SMALLEST_BUBBLE = 8
+# The least share of a bubble's cells that were air a substep ago.
+_LEAST_OVERLAP = 0.2
+
+FLOATING, DRAINED, TORN, WALLED = 1, 2, 4, 8
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Over the pockets' numbers."""
+
+    anchor: Ints
+    """One of its cells."""
+    cells: Vec2s
+    """How many it has, and how many of them were air a substep ago."""
+    marks: Ints
+    """Whether it touches something FLOATING, is DRAINED, was TORN open, or is WALLED by a collider."""
+    fate: Ints
+    """Its own number, AIR, VACUUM or NO_AIR."""
+    vessel: Ints
+    """The same for all in one sealed vessel, and AIR for one that liquid joins to the open."""
+
+
+def _make_survey(length: int) -> Survey:
+    return Survey(*(zeros(kind, length) for kind in (qd.i32, Vec2, qd.i32, qd.i32, qd.i32)))
+
+
+class Air:
+    def __init__(self, solids: Solids, fields: Fields) -> None:
+        self._solids, self._fields = solids, fields
+        # Cells, and then corners.
+        self._root = zeros(qd.i32, 2 * solids.grid.size)
+        self._survey = _make_survey(1)
+        self._unused = zeros(qd.i32, 1)
+        self.numbers = FIRST_POCKET
+        """All numbers of pockets are lower."""
+        self.trapped = False
+        """Whether any air is not the atmosphere."""
+        self.enclosed = False
+        """Whether a collider bounds a pocket or a large gap."""
+
+    def label(self, body_of: Ints | None, drains: Ints | None, substep: int) -> None:
+        """Set the fields' `air`, and close the gaps in their `fill`.
+
+        `body_of` is not negative for the colliders that float, and `drains` is not zero in the cells of outflows.
+        """
+        solids, fields, root = self._solids, self._fields, self._root
+        grid, sides, passages = solids.grid, solids.sides, solids.passages
+        self.numbers = FIRST_POCKET + find_air(grid, sides, passages, fields, root, substep)
+        self.trapped = self.enclosed = False
+        if self.numbers == FIRST_POCKET:
+            return
+        if self._survey.fate.shape[0] < self.numbers:
+            self._survey = _make_survey(room_for(self.numbers))
+        sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
+        survey, unused = self._survey, self._unused
+        _measure(grid, sides, fields, root, survey, body_of or unused, drains or unused, sought)
+        (cells, former), marks = kernels.read(survey.cells, self.numbers).T, survey.marks.to_numpy()[: self.numbers]
+        rules = (
+            (marks & DRAINED > 0, AIR),
+            (marks & TORN > 0, VACUUM),
+            (former < _LEAST_OVERLAP * cells, NO_AIR),
+            (marks & FLOATING > 0, AIR),
+            (cells < _SMALLEST_BUBBLE, NO_AIR),
+        )
+        fates = np.select([holds for holds, _ in rules], [fate for _, fate in rules], np.arange(self.numbers))
+        fates[:FIRST_POCKET] = AIR
+        if (fates >= FIRST_POCKET).any():
+            self._decide(fates)
+            find_vessels(grid, passages.aperture, fields, root, self._survey, self.numbers)
+            vessels = np.where(fates >= FIRST_POCKET, self._survey.vessel.to_numpy()[: self.numbers], AIR)
+            by_size = np.argsort(-cells, kind="stable")
+            names, largest = np.unique(vessels[by_size], return_index=True)
+            fates[by_size[largest[names != AIR]]] = AIR
+        self.rename(fates)
+        self.trapped = bool((fates > AIR).any())
+        self.enclosed = bool(((fates != AIR) & (cells >= _SMALLEST_BUBBLE) & (marks & WALLED > 0)).any())
+
+    def rename(self, fates: np.ndarray) -> None:
+        """Give each pocket's cells another number."""
+        self._decide(fates)
+        _rename(self._solids.grid, self._fields, self._survey.fate)
+
+    def _decide(self, fates: np.ndarray) -> None:
+        self._survey.fate.from_numpy(np.resize(fates.astype(np.int32), self._survey.fate.shape[0]))
+
+
+@func
+def _is_dry(grid: Grid, passages: Passages, cell: int, corner: int, substep: int) -> bool:
+    return passages.wet[cell + corner_offset(corner).dot(strides(grid))] != substep
+
+
+@func
+def _hidden_corners(grid: Grid, sides: Sides, passages: Passages, cell: int, substep: int) -> int:
+    """A cut cell's dry corners on the sides that it does not stand for."""
+    hidden = 0
+    for corner in range(8):
+        if byte_of(sides.of_corners[cell], corner) != 0 and _is_dry(grid, passages, cell, corner, substep):
+            hidden |= 1 << corner
+    return hidden & ~passages.side[cell]
+
+
+@func
+def _on_boundary(grid: Grid, cell: Int3, side: int) -> bool:
+    """Whether a side of a cell touches one of the domain's walls."""
+    touches = False
+    for axis in qd.static(range(3)):
+        step = corner_offset(1 << axis)
+        touches = either(touches, both(cell[axis] == 0, carried(side, -step) != 0))
+        touches = either(touches, both(cell[axis] == counts(grid)[axis] - 1, carried(side, step) != 0))
+    return touches
+
+
+@kernel
+def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root: Ints, substep: int) -> int:
+    """Lead each cell of air to the lowest of its pocket, or to AIR. Returns the number of pockets."""
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        parent, follows = AIR, False
+        outermost = either(qd.min(y, z) == 0, either(y == grid.ny - 1, z == grid.nz - 1))
+        for x in range(grid.nx):
+            cell = index_of(grid, Int3(x, y, z))
+            side = passages.side[cell]
+            is_air = both(fields.fill[cell] < FULL, side != 0)
+            if is_air:
+                if side != WHOLE:  # noqa: SIM102  (`and` has no short cut)
+                    if passages.former[cell] < 0 and -passages.former[cell] & side == 0:
+                        # Its air was on the other side of a wall.
+                        fields.air[cell] = NO_AIR
+                if not follows or passages.aperture[cell] == 0.0:
+                    parent = cell
+                if parent != AIR and (outermost or x == 0 or x == grid.nx - 1):  # noqa: SIM102  (`and` has no short cut)
+                    if fields.air[cell] != NO_AIR and _on_boundary(grid, Int3(x, y, z), side):
+                        root[parent], parent = AIR, AIR
+            else:
+                update(fields.air, cell, NO_AIR)
+            update(root, cell, qd.select(is_air, parent, AIR))
+            follows = is_air
+    # A narrow neck's cells may all stand for the outside. Its air is then followed from corner to corner.
+    for cell in range(grid.size):
+        if sides.kind[cell] == CUT:
+            hidden = _hidden_corners(grid, sides, passages, cell, substep)
+            for corner in range(8):
+                if (hidden >> corner) & 1:
+                    node = grid.size + cell + corner_offset(corner).dot(strides(grid))
+                    root[node] = node
+    for cell in range(grid.size):
+        if root[cell] != AIR:
+            for face in range(2, 6):
+                stride = corner_offset(1 << (face >> 1)).dot(strides(grid))
+                other, between = (
+                    cell + (2 * (face & 1) - 1) * stride,
+                    (face >> 1) * grid.size + cell + (face & 1) * stride,
+                )
+                if passages.aperture[between] > 0.0 and fields.fill[other] < FULL:
+                    opening = qd.min(passages.aperture[cell], passages.aperture[other], passages.aperture[between - 1])
+                    # Otherwise the cells before these two have joined their rows.
+                    if opening == 0.0 or qd.max(fields.fill[cell - 1], fields.fill[other - 1]) >= FULL:
+                        unite(root, cell, other)
+        if sides.kind[cell] == CUT:
+            hidden = _hidden_corners(grid, sides, passages, cell, substep)
+            for corner in range(8):
+                if (hidden >> corner) & 1:
+                    node, side = (
+                        cell + corner_offset(corner).dot(strides(grid)),
+                        byte_of(sides.of_corners[cell], corner),
+                    )
+                    for other in range(8):
+                        if ((side & hidden) >> other) & 1:
+                            unite(root, grid.size + node, grid.size + cell + corner_offset(other).dot(strides(grid)))
+                        beside = node - corner_offset(other).dot(strides(grid))
+                        shares = both((passages.side[beside] >> other) & 1 == 1, fields.fill[beside] < FULL)
+                        if not in_grid(grid, cell_of(grid, beside)) or shares:
+                            unite(root, grid.size + node, beside)
+    pockets = 0
+    for cell in range(grid.size):
+        found = find(root, cell)
+        update(root, cell, found)
+        if found != AIR:
+            pockets += qd.select(found == cell, 1, 0)
+        elif fields.air[cell] != AIR and fields.fill[cell] < FULL and passages.side[cell] != 0:
+            fields.air[cell] = AIR
+    return pockets
+
+
+@kernel
+def _measure(
+    grid: Grid, sides: Sides, fields: Fields, root: Ints, survey: Survey, body_of: Ints, drains: Ints, sought: int
+) -> None:
+    """Number the pockets, in the fields' `air`, and survey them."""
+    numbers = FIRST_POCKET
+    for cell in range(1, grid.size):
+        if root[cell] == cell:
+            number = qd.atomic_add(numbers, 1)
+            survey.anchor[number], survey.cells[number], survey.marks[number] = cell, Vec2(0.0), 0
+            root[cell] = -number
+    for cell in range(grid.size):
+        if root[cell] != AIR:
+            number = -root[qd.select(root[cell] < 0, cell, root[cell])]
+            marks = qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(sides.near[cell], WALLED, 0)
+            if sought & DRAINED:
+                marks |= qd.select(drains[cell] != 0, DRAINED, 0)
+            for face in range(7 * (sought & FLOATING)):
+                other = cell + (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)).dot(strides(grid))
+                if sides.kind[other] == CUT:
+                    marks |= qd.select(body_of[sides.owner[other]] >= 0, FLOATING, 0)
+            qd.atomic_or(survey.marks[number], marks)
+            qd.atomic_add(survey.cells[number], Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0)))
+            fields.air[cell] = number
+
+
+@kernel
+def find_vessels(grid: Grid, aperture: Floats, fields: Fields, root: Ints, survey: Survey, numbers: int) -> None:
+    """Join the pockets that are held through the liquid between them."""
+    for number in range(FIRST_POCKET, numbers):
+        root[survey.anchor[number]] = qd.select(
+            either(survey.fate[number] == number, survey.fate[number] == NO_AIR), survey.anchor[number], AIR
+        )
+    for z, y in qd.ndrange(grid.nz, grid.ny):
+        parent = AIR
+        for cell in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
+            if fields.fill[cell] >= FULL:
+                parent = qd.select(both(aperture[cell] > 0.0, fields.fill[cell - 1] >= FULL), parent, cell)
+                root[cell] = parent
+    for cell in range(grid.size):
+        if fields.fill[cell] >= FULL:
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                stride = strides(grid)[axis]
+                other = cell + (2 * high - 1) * stride
+                if aperture[axis * grid.size + cell + high * stride] > 0.0:
+                    if fields.fill[other] < FULL:
+                        unite(root, cell, survey.anchor[qd.max(fields.air[other], AIR)])
+                    elif qd.static(axis > 0 and high == 0):
+                        unite(root, cell, other)
+    for number in range(FIRST_POCKET, numbers):
+        survey.vessel[number] = find(root, survey.anchor[number])
+
+
+@kernel
+def _rename(grid: Grid, fields: Fields, fate: Ints) -> None:
+    for cell in range(grid.size):
+        if fields.air[cell] >= FIRST_POCKET:
+            number = fate[fields.air[cell]]
+            fields.air[cell] = number
+            if number == NO_AIR:
+                fields.fill[cell] = BARELY_FULL

@@ -1,0 +1,41 @@
+"""What inflows add to the pressure equation.
+
+A jet in the open carries its liquid away by its own speed. Liquid that is born under the surface, or in trapped air,
+must push something aside: that is what drives it through a hose.
+"""
+
+import quadrants as qd
+
+from ...grid.layout import Grid, corner_offset, strides
+from ...linear.poisson import FULL
+from ...runtime.kernels import Floats, Ints, Vec2, kernel
+from .air import FIRST_POCKET
+from .fields import Fields
+from .pockets import Surfaces
+
+
+@kernel
+def add_births(
+    grid: Grid,
+    cells: Ints,
+    births: int,
+    rate: float,
+    aperture: Floats,
+    fields: Fields,
+    source: Floats,
+    surfaces: Surfaces,
+) -> None:
+    """Each of the `cells` gains volume at that `rate`."""
+    for birth in range(births):
+        cell = cells[birth]
+        submerged, air = fields.bearing[cell] >= FULL, fields.air[cell]
+        for face in range(qd.select(submerged, 6, 0)):
+            stride = corner_offset(1 << (face >> 1)).dot(strides(grid))
+            other = cell + (2 * (face & 1) - 1) * stride
+            if aperture[(face >> 1) * grid.size + cell + (face & 1) * stride] > 0.0 and fields.bearing[other] < FULL:
+                air = qd.select(submerged, fields.air[other], qd.min(air, fields.air[other]))
+                submerged = False
+        if submerged:
+            qd.atomic_add(source[cell], rate)
+        elif air >= FIRST_POCKET:
+            qd.atomic_add(surfaces.totals[air], Vec2(0.0, rate))

@@ -1,0 +1,199 @@
+"""From particles to the grid: their volume and velocity, with the affine part for APIC (Jiang et al. 2015)."""
+
+import quadrants as qd
+
+from ...colliders.holes import NO_HOLE, open_share
+from ...colliders.passages import OPEN_LAYERS, Passages
+from ...colliders.sides import OPEN, WHOLE, Sides
+from ...colliders.solids import Solids
+from ...grid.layout import (
+    Grid,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    in_grid,
+    index_of,
+    strides,
+)
+from ...grid.scan import list_cells
+from ...linear.poisson import FULL
+from ...particles import batches
+from ...particles.sight import sight_of
+from ...particles.storage import ParticleArrays, Particles
+from ...runtime.kernels import Int2s, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp, update
+from ...runtime.timing import timed
+from ...scene.limits import PARTICLES_PER_CELL
+from .fields import BARELY_FULL, Fields
+
+TRACE = 1e-9
+THINNEST = 0.05
+ENCLOSED = 0.75
+
+
+@timed("to_grid")
+def particles_to_grid(
+    particles: Particles, fields: Fields, solids: Solids, pressure_scale: float, affine: bool
+) -> None:
+    """Set the fields' volume, fill and momentum."""
+    grid = particles.grid
+    _clear(grid, fields)
+    for items, phase, exclusive in batches.passes(particles):
+        near, extras = solids.sides.near, particles.extras * affine
+        _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, phase, exclusive, extras)
+    _measure_fill(grid, solids.passages, solids.sides, fields, pressure_scale)
+
+
+def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
+    """With the final fill, set `active`, `bearing` and `velocity`. `kick` is what gravity adds in this substep."""
+    grid = solids.grid
+    _mark_active(grid, solids.passages, fields)
+    # The correction is not needed until later, and meanwhile holds what the list is made from.
+    list_cells(fields.correction, TRACE, grid.size, fields.active)
+    _average(grid, fields, kick)
+
+
+@func
+def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[int, Vec3, int]:
+    """The lowest of the eight faces round a point, the point's place among them, and the shift of its sight's bits.
+
+    Along the axis the faces are the two of the point's own cell, so one bit of the sight holds for each pair.
+    """
+    base, fraction = centre_stencil(grid, point)
+    own = cell_at(grid, point)[axis]
+    shift = (own - base[axis]) << axis
+    base[axis], fraction[axis] = own, point[axis] - own
+    return axis * grid.size + index_of(grid, base), fraction, shift
+
+
+@kernel
+def _clear(grid: Grid, fields: Fields) -> None:
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        fields.volume[cell] = 0.0
+        for axis in qd.static(range(3)):
+            fields.momentum[axis * grid.size + cell] = Vec2(0.0)
+            fields.faces[axis * grid.size + cell] = Vec4(0.0)
+
+
+@kernel
+def _splat(
+    grid: Grid,
+    particles: ParticleArrays,
+    start: Ints,
+    slots: Int2s,
+    near: Ints,
+    fields: Fields,
+    items: int,
+    phase: int,
+    exclusive: Static,
+    extras: Static,
+) -> None:
+    for item in range(items):
+        first, last = batches.batch(grid, start, phase, item, exclusive)
+        for i in range(first, last):
+            point, velocity = particles.position[i], particles.velocity[i]
+            sight = sight_of(grid, near, slots, i, point)
+            base, fraction = centre_stencil(grid, point)
+            for corner in qd.static(range(8)):
+                weight = corner_weight(fraction, corner) * ((sight >> corner) & 1) / PARTICLES_PER_CELL
+                accumulate(fields.volume, index_of(grid, base + corner_offset(corner)), weight, exclusive)
+            for axis in qd.static(range(3)):
+                face, place, shift = face_stencil(grid, point, axis)
+                for corner in qd.static(range(8)):
+                    weight = corner_weight(place, corner) * ((sight >> shift >> (corner & ~(1 << axis))) & 1)
+                    value = velocity[axis]
+                    if qd.static(extras > 0):
+                        value += particles.extra[extras * i + axis].dot(corner_offset(corner) - place)
+                    added = Vec2(weight * value, weight)
+                    accumulate(fields.momentum, face + corner_offset(corner).dot(strides(grid)), added, exclusive)
+
+
+@func
+def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int) -> float:
+    """The share of its capacity that a cell holds, or more if the liquid lies on a floor.
+
+    Liquid is poured into the cell's layers from the bottom, and the fill is what an open cell would have at that
+    level. Otherwise a pool would seem lower at its shore, and never come to rest.
+    """
+    layers = passages.capacity[cell]
+    volume, capacity = fields.volume[cell], layers.sum()
+    # A sliver has too few particles to tell, and goes by its neighbours.
+    trust = qd.max(0.25 - 0.5 * capacity, 0.0)
+    for axis, high in qd.static(qd.ndrange(3, 2)):
+        stride = strides(grid)[axis]
+        if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
+            volume += trust * fields.volume[cell + (2 * high - 1) * stride]
+            capacity += trust * passages.capacity[cell + (2 * high - 1) * stride].sum()
+    share = volume / qd.max(capacity, 1e-3)
+    level, left = 0.0, fields.volume[cell]
+    for layer in qd.static(range(4)):
+        level += OPEN_LAYERS[layer] * ramp(left, 0.0, layers[layer] + 1e-5)
+        left -= layers[layer]
+    return share + qd.max(level - share, 0.0) * ramp(share, 0.0, THINNEST)
+
+
+@func
+def _fill_at_rim(grid: Grid, passages: Passages, sides: Sides, fields: Fields, cell: int) -> float:
+    """A cell round a small hole may lie mostly behind the wall. As air it would drain through all of its faces."""
+    fill = 0.0
+    for axis in range(3):
+        share, stride = open_share(sides.hole[cell], axis), corner_offset(1 << axis).dot(strides(grid))
+        low, high = passages.aperture[axis * grid.size + cell], passages.aperture[axis * grid.size + cell + stride]
+        if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
+            fill = (1.0 - share) * qd.min(fields.bearing[cell + qd.select(low < high, stride, -stride)], 1.0)
+    return fill
+
+
+@kernel
+def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, pressure_scale: float) -> None:
+    for cell in range(grid.size):
+        fill = 0.0
+        if sides.near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+            fill = _fill_beside_wall(grid, passages, fields, cell)
+        elif fields.volume[cell] > 0.0:
+            fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
+        update(fields.bearing, cell, fill)
+    for cell in range(grid.size):
+        fill = fields.bearing[cell]
+        # A gap of one cell is chance, not a bubble. As air it would draw in all that the pressure can push its way.
+        if 0.0 < fill < FULL:
+            around, faces = 0.0, 1e-6
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                stride = strides(grid)[axis]
+                area = passages.aperture[axis * grid.size + cell + high * stride]
+                around += area * qd.min(fields.bearing[cell + (2 * high - 1) * stride], 1.0)
+                faces += area
+            fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
+            # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
+            layers = passages.capacity[cell]
+            if layers[3] < 0.25 * layers[0] and fields.pressure[cell] > 0.0:
+                fill = qd.max(fill, BARELY_FULL)
+            if sides.hole[cell] != NO_HOLE and sides.kind[cell] == OPEN:
+                fill = qd.max(fill, _fill_at_rim(grid, passages, sides, fields, cell))
+        update(fields.fill, cell, fill)
+        update(fields.pressure, cell, qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0))
+
+
+@kernel
+def _mark_active(grid: Grid, passages: Passages, fields: Fields) -> None:
+    for cell in range(grid.stride_z, grid.size):
+        update(fields.bearing, cell, fields.fill[cell])
+        side = qd.select(passages.side[cell] == WHOLE, 0, passages.side[cell])
+        update(passages.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
+        below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])
+        holds_any = qd.select(fields.volume[cell] > 0.0, 1.0, 0.0)
+        update(fields.correction, cell, qd.max(below, fields.fill[cell], holds_any))
+
+
+@kernel
+def _average(grid: Grid, fields: Fields, kick: Vec3) -> None:
+    for i in range(fields.active.count[0]):
+        for axis in qd.static(range(3)):
+            face = axis * grid.size + fields.active.cells[i]
+            total = fields.momentum[face]
+            if total.y < TRACE:
+                for other in qd.static(range(3)):
+                    total += fields.momentum[face - strides(grid)[other]] + fields.momentum[face + strides(grid)[other]]
+            fields.velocity[face] = total.x / qd.max(total.y, TRACE) + kick[axis]

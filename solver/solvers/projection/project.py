@@ -1,0 +1,238 @@
+"""Making the liquid incompressible: its velocity by pressure, and its density by moving particles.
+
+The second is implicit density projection (Kugelstadt et al. 2019), which keeps the volume without adding motion.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...grid.layout import Grid, cell_of, counts, strides
+from ...grid.runs import Runs, count, span
+from ...grid.union_find import AIR
+from ...linear.convergence import Convergence
+from ...linear.poisson import FULL, PressureSolver, measure_inflow, pressure_drop
+from ...rigid.coupling import Coupling
+from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
+from ...runtime.timing import timed
+from ..liquid.body import Liquid
+from .air import VACUUM, Air
+from .fields import Fields
+from .floating import join_cells
+from .inflow import add_births
+from .p2g import TRACE, extend_velocity
+from .pockets import Pockets
+from .separation import let_go
+from .vessels import Vessels
+from .viscosity import Viscosity
+
+TOLERANCE = 1e-3
+_ROUGH_TOLERANCE = 2e-2
+_DENSITY_ITERATIONS = 3
+_UNLIMITED = 1e30
+# Low density is no error at the surface: beside air, or beside a cell that touches air and is emptier than this.
+SUBMERGED = 0.9
+RELAXATION = 0.7
+
+
+@dataclass(frozen=True)
+class Step:
+    """In cells and seconds. Pressures are impulses, whose difference across a face is the change in velocity."""
+
+    number: int
+    dt: float
+    kick: np.ndarray
+    """What gravity adds to the velocity."""
+    suction: float
+    """The pull at which air gets between the liquid and a wall."""
+    vacuum: float
+    """The lowest pressure that there is, which is negative."""
+    spread: float
+    """The viscosity's, in square cells."""
+
+    @classmethod
+    def of(cls, liquid: Liquid, number: int, dt: float, kick_time: float, top_speed: float) -> "Step":
+        """`kick_time` is the time in which forces act."""
+        suction = (0.05 * liquid.acceleration + 2 * liquid.tension) * kick_time + 1e-3 * top_speed
+        kick, vacuum = liquid.gravity * kick_time, -liquid.atmosphere * kick_time
+        return cls(number, dt, kick, suction, vacuum, liquid.viscosity * kick_time)
+
+
+@dataclass(frozen=True)
+class Projection:
+    pressure: Convergence
+    top_speed: float
+    """What limits the next substep, in cells a second."""
+
+
+class Projector:
+    def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0) -> None:
+        """The density may be off by `slack` before it is evened out, except that gaps under suction always close."""
+        self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
+        self.solver = PressureSolver(liquid.grid)
+        self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
+        self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
+        self._viscosity, self._slack = viscosity, slack
+
+    @timed("pressure")
+    def prepare(self, step: Step, coupling: Coupling | None) -> None:
+        """Tell liquid from air, and set up the equation."""
+        self.air.label(coupling.entries.body_of if coupling else None, self._liquid.outflows.mask, step.number)
+        extend_velocity(self._solids, self._fields, step.kick)
+        self.solver.assemble(self._solids.passages.aperture, self._fields.fill)
+
+    def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
+        """Set the fields' `faces`. Outside sealed regions only the pressure up to `most` acts; if that is None, up
+        to the highest of any air.
+
+        Walls let go, and viscosity acts, between a rough solve and the final one. Viscosity thus sees the velocity that
+        pressure will leave, and honey at rest stays so.
+        """
+        grid, fields, passages, solver = self._grid, self._fields, self._solids.passages, self.solver
+        with timed("pressure"):
+            if coupling:
+                join_cells(coupling, self._solids, solver.levels[0], step.kick)
+                coupling.take_settled()
+                coupling.compress(passages.displaced)
+            rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
+        if self._viscosity:
+            with timed("viscosity"):
+                self._update_faces(step, _UNLIMITED)
+                self._viscosity.solve(fields, self._solids, step.spread)
+        with timed("pressure"):
+            released = self._let_go(step)
+            unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
+            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, self._slack, solver.source)
+            solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
+            if released or unsealed:
+                solver.assemble(passages.aperture, fields.bearing, same_regions=not unsealed)
+                if coupling:
+                    join_cells(coupling, self._solids, solver.levels[0], 0 * step.kick)
+            final = self._solve(TOLERANCE, step, coupling)
+            if coupling:
+                coupling.respond(fields.pressure)
+                coupling.settle()
+            if most is None:
+                most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
+            top_speed = self._update_faces(step, most)
+            if self._viscosity:
+                self._viscosity.finish(fields)
+        return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
+
+    def _update_faces(self, step: Step, most: float) -> float:
+        aperture, root, air = self._solids.passages.aperture, self.solver.regions.root, self.pockets.surfaces.pressure
+        return _update_faces(self._grid, self._fields, aperture, root, air, step.kick, most)
+
+    def _let_go(self, step: Step) -> int:
+        """Returns how many cells now count as air."""
+        solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
+        if air.trapped and (stretched := self.pockets.pressures() < step.vacuum).any():
+            air.rename(np.where(stretched, VACUUM, np.arange(air.numbers)))
+        root, passages = solver.regions.root, self._solids.passages
+        released, torn = let_go(
+            self._grid, solver.fluid, self._fields, passages, root, pressures, step.kick, step.suction, step.vacuum
+        )
+        air.trapped |= bool(torn)
+        return int(released)
+
+    def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:
+        grid, solver, fields, passages = self._grid, self.solver, self._fields, self._solids.passages
+        pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
+        measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source, 3)
+        if pockets:
+            pockets.join(solver.fluid, passages, self.air.numbers, step.vacuum)
+        if born.count:
+            add_births(
+                grid, born.cells, born.count, born.rate, passages.aperture, fields, solver.source, self.pockets.surfaces
+            )
+        convergence = solver.solve(fields.pressure, tolerance, bodies=coupling, air=pockets)
+        if pockets:
+            pockets.settle(fields.pressure)
+        return convergence
+
+
+@kernel
+def _measure_crowding(
+    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, ground: Floats, slack: float, source: Floats
+) -> None:
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            emptiest, opening = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0), 0.0
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                stride = strides(grid)[axis]
+                area = passages.aperture[axis * grid.size + cell + high * stride]
+                opening += area
+                if area > 0.0:
+                    other = cell + (2 * high - 1) * stride
+                    if fields.bearing[other] < FULL or ground[other] > 0.0:
+                        emptiest = qd.min(emptiest, fields.bearing[other])
+            capacity = passages.capacity[cell].sum()
+            least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
+            excess = fields.volume[cell] - capacity
+            excess -= qd.math.clamp(excess, qd.select(fields.pressure[cell] < 0.0, 0.0, -slack), slack)
+            excess = qd.math.clamp(excess, least, 2.0 * capacity)
+            # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
+            source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
+            fields.correction[cell] = 0.0
+
+
+@func
+def _pushes(
+    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, cell: int, axis: int, stride: int
+) -> Vec3:
+    """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
+    pushes = Vec3(0.0)
+    if qd.max(fields.fill[cell], fields.fill[cell - stride]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
+        push = 0.0
+        if qd.max(fields.bearing[cell], fields.bearing[cell - stride]) >= FULL:
+            air = air_pressure[qd.max(fields.air[cell], fields.air[cell - stride], AIR)]
+            pressures = qd.min(Vec3(fields.pressure[cell - stride], fields.pressure[cell], air), most)
+            push = pressure_drop(pressures, fields.bearing[cell - stride], fields.bearing[cell])
+        corrections = Vec3(fields.correction[cell - stride], fields.correction[cell], 0.0)
+        pushes = Vec3(push, pressure_drop(corrections, fields.fill[cell - stride], fields.fill[cell]), 1.0)
+    return pushes
+
+
+@kernel
+def _update_faces(
+    grid: Grid, fields: Fields, aperture: Floats, root: Ints, air_pressure: Floats, kick: Vec3, highest: float
+) -> float:
+    top_speed = 0.0
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        most = qd.select(root[cell] == AIR, highest, _UNLIMITED)
+        for axis in range(3):
+            step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
+            stride, face = step.dot(strides(grid)), axis * grid.size + cell
+            velocity, forced = fields.velocity[face], kick.dot(step)
+            pushes = _pushes(grid, fields, aperture, air_pressure, most, cell, axis, stride)
+            values = Vec4(0.0)
+            if pushes.z > 0.0:
+                values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
+                qd.atomic_max(top_speed, qd.abs(values.x) * qd.min(2.0 * aperture[face], 1.0))
+            elif aperture[face] > 0.0:
+                if fields.momentum[face].y >= TRACE:
+                    # Particles just above the surface keep their own velocity, but are held up like those below.
+                    for neighbour in range(6):
+                        other, high = neighbour >> 1, neighbour & 1
+                        across = qd.cast(qd.Vector([0, 1, 2]) == other, qd.i32).dot(strides(grid))
+                        between = other * grid.size + cell + high * across
+                        if other == axis or qd.max(aperture[between], aperture[between - stride]) > 0.0:
+                            pushes += _pushes(
+                                grid, fields, aperture, air_pressure, most, cell + (2 * high - 1) * across, axis, stride
+                            )
+                    push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
+                    values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
+                    qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))
+            else:
+                place = cell_of(grid, cell).dot(step)
+                if place == 0 or place == counts(grid).dot(step):
+                    inwards = qd.select(place == 0, 1.0, -1.0)
+                    free = fields.bearing[qd.select(place == 0, cell, cell - stride)] < FULL
+                    leaving = qd.select(both(free, velocity * inwards > 0.0), velocity, 0.0)
+                    values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
+            fields.faces[face] = values
+    return top_speed

@@ -1,0 +1,94 @@
+"""Where liquid comes away from a wall that pulls on it.
+
+The atmosphere presses liquid against walls, which is how a siphon and a syringe work. So it parts only where air lies
+beside it to take its place, or where the pull passes the atmosphere's. The domain's top lets air in everywhere.
+"""
+
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...colliders.sides import carried
+from ...grid.layout import Grid, cell_of, corner_offset, counts, strides
+from ...grid.runs import Runs, count, span
+from ...grid.union_find import AIR
+from ...linear.poisson import FULL
+from ...runtime.kernels import Floats, Ints, Vec2, Vec3, func, kernel
+from .air import VACUUM
+from .fields import Fields
+
+# A cell that is fuller than this is not coming away from anything.
+CROWDED = 1.15
+LET_GO = 0.99 * FULL
+"""The `bearing` of a cell that counts as air."""
+
+
+@func
+def _under_top(grid: Grid, passages: Passages, cell: int, kick: Vec3) -> bool:
+    """Whether a cell touches a wall of the domain that gravity pulls away from."""
+    place, found = cell_of(grid, cell), False
+    for face in range(6):
+        step, outwards = corner_offset(1 << (face >> 1)), 2 * (face & 1) - 1
+        outermost = place.dot(step) == (face & 1) * (counts(grid).dot(step) - 1)
+        if (
+            outermost
+            and -outwards * kick.dot(step) > 0.5 * kick.norm()
+            and carried(passages.side[cell], outwards * step)
+        ):
+            found = True
+    return found
+
+
+@func
+def _air_and_pull(grid: Grid, fields: Fields, aperture: Floats, air_pressure: Floats, cell: int) -> tuple[int, float]:
+    """The air beside a cell that has the highest pressure, or VACUUM; and how fast pressure rises away from the wall.
+
+    At the mouth of a pipe it rises only along the wall. Air that got in there would run up the whole pipe.
+    """
+    air, highest, rise, length = VACUUM, -1e30, 0.0, 0.0
+    for axis in range(3):
+        stride, face = corner_offset(1 << axis).dot(strides(grid)), axis * grid.size + cell
+        away = aperture[face + stride] - aperture[face]
+        length += away * away
+        for high in range(2):
+            other = cell + (2 * high - 1) * stride
+            pressure = fields.pressure[other]
+            if aperture[face + high * stride] > 0.0 and fields.fill[other] < FULL:
+                beside = qd.max(fields.air[other], AIR)
+                pressure = air_pressure[beside]
+                if pressure > highest:
+                    air, highest = beside, pressure
+            rise += qd.max((2 * high - 1) * away, 0.0) * (pressure - fields.pressure[cell])
+    return air, rise * qd.rsqrt(length + 1e-6)
+
+
+@kernel
+def let_go(
+    grid: Grid,
+    fluid: Runs,
+    fields: Fields,
+    passages: Passages,
+    root: Ints,
+    air_pressure: Floats,
+    kick: Vec3,
+    suction: float,
+    vacuum: float,
+) -> Vec2:
+    """Count as air the cells that part from a wall. Returns how many, and how many of them as a vacuum."""
+    released, torn = 0.0, 0.0
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            narrowest = 1.0
+            for axis, high in qd.static(qd.ndrange(3, 2)):
+                narrowest = qd.min(narrowest, passages.aperture[axis * grid.size + cell + high * strides(grid)[axis]])
+            if narrowest < 0.5 and root[cell] == AIR and fields.fill[cell] < CROWDED:
+                air, pull = _air_and_pull(grid, fields, passages.aperture, air_pressure, cell)
+                air = qd.select(pull > suction, air, VACUUM)
+                if fields.pressure[cell] < 0.0:  # noqa: SIM102  (`and` has no short cut)
+                    if _under_top(grid, passages, cell, kick):
+                        air = AIR
+                if fields.pressure[cell] < qd.select(air == VACUUM, vacuum, air_pressure[air]) - suction:
+                    fields.bearing[cell], fields.air[cell] = LET_GO, air
+                    released += 1.0
+                    torn += qd.select(air == VACUUM, 1.0, 0.0)
+    return Vec2(released, torn)

@@ -1,0 +1,94 @@
+"""Liquid that fills a sealed vessel, whose walls change its room.
+
+No pressure can stop a keyed wall. One that moves in squeezes the liquid, which the artist is told of. One that moves
+out leaves the liquid behind.
+"""
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.passages import Passages
+from ...colliders.sides import CUT, Sides
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, corner_offset, strides
+from ...grid.runs import Runs, count, span
+from ...grid.union_find import AIR
+from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
+from .fields import Fields
+from .separation import LET_GO
+
+# Liquid over room, past which it counts as squeezed. Walls that cut cells make the room uncertain by a few hundredths.
+SQUEEZED = 1.08
+# The share of all that the walls displace which must be left over, before they count as changing the room.
+UNBALANCED = 0.1
+# Less liquid than this many cells is a drop in a crevice.
+LEAST_VOLUME = 4.0
+
+
+class Vessels:
+    def __init__(self, solids: Solids, fields: Fields, colliders: int) -> None:
+        self._solids, self._fields = solids, fields
+        self.totals = zeros(Vec4, 1)
+        """At each sealed region's root: its liquid, its room, and what walls displace in a substep, net and in all."""
+        self._squeezing = zeros(qd.i32, colliders)
+
+    def follow_walls(self, fluid: Runs, root: Ints, dt: float) -> int:
+        """Count as air the cells that a wall leaves behind, and return how many."""
+        solids = self._solids
+        if self.totals.shape[0] < solids.grid.size:
+            self.totals = zeros(Vec4, solids.grid.size)
+        grid, sides, passages = solids.grid, solids.sides, solids.passages
+        return _follow_walls(grid, fluid, sides, passages, self._fields, root, self.totals, self._squeezing, dt)
+
+    def squeezing(self) -> list[int]:
+        """The colliders that have squeezed liquid since this was last asked."""
+        found = np.flatnonzero(self._squeezing.to_numpy()).tolist()
+        if found:
+            self._squeezing.fill(0)
+        return found
+
+
+@kernel
+def _follow_walls(
+    grid: Grid,
+    fluid: Runs,
+    sides: Sides,
+    passages: Passages,
+    fields: Fields,
+    root: Ints,
+    totals: Vec4s,
+    squeezing: Ints,
+    dt: float,
+) -> int:
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            if root[cell] == cell:
+                totals[cell] = Vec4(0.0)
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            if root[cell] != AIR:
+                displaced = dt * passages.displaced[cell]
+                own = Vec4(fields.volume[cell], passages.capacity[cell].sum(), displaced, qd.abs(displaced))
+                qd.atomic_add(totals[root[cell]], own)
+    released = 0
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            if root[cell] != AIR and passages.displaced[cell] != 0.0:
+                volume, capacity, lost, stirred = totals[root[cell]]
+                room = capacity - lost
+                if passages.displaced[cell] < 0.0 and -lost > UNBALANCED * stirred and volume < room:
+                    fields.bearing[cell], fields.pressure[cell], fields.air[cell] = LET_GO, 0.0, AIR
+                    released += 1
+                if (
+                    passages.displaced[cell] > 0.0
+                    and lost > UNBALANCED * stirred
+                    and volume > qd.max(SQUEEZED * room, LEAST_VOLUME)
+                ):
+                    for face in range(7):
+                        wall = cell + (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)).dot(strides(grid))
+                        if sides.kind[wall] == CUT and sides.velocity[wall].any():
+                            squeezing[sides.owner[wall]] = 1
+    return released

@@ -1,0 +1,245 @@
+"""Implicit, variational viscosity (Batty and Bridson 2008).
+
+The change of velocity minimises its own kinetic energy plus the energy that the strain dissipates. Nothing holds the
+free surface, so a thread can bend and coil. A wall is as far from a face as half the face's open part is wide.
+"""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ...colliders.sides import CUT, Sides
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, strides
+from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
+from ...particles.friction import viscous_grip
+from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel, zeros
+from .fields import CHANGE, KNOWN, VELOCITY, Fields
+
+_TOLERANCE = 2e-3
+_MOST_ITERATIONS = 400
+# A face with less liquid than this takes no part.
+TRACE = 0.02
+
+
+@dataclass(frozen=True)
+class System:
+    """Arrays are over faces, and zero between solves, unless they say otherwise."""
+
+    cells: Runs
+    share: Floats
+    """How much of the face's open part is liquid; the wall's grip on a closed one."""
+    diagonal: Floats
+    """The mass, and the drag of walls along the face."""
+    inverse: Floats
+    """One over the whole diagonal, and zero where the face is no unknown."""
+    weight: Floats
+    stress: Floats
+    """Six for each cell: at its centre along each axis, and on its three edges."""
+    change: Floats
+    residual: Floats
+    direction: Floats
+    product: Floats
+
+
+class Viscosity:
+    def __init__(self, grid: Grid, spouts: Vec4s) -> None:
+        """`spouts` is a drag over cells: times a velocity, and itself."""
+        self._grid, self._spouts = grid, spouts
+        lengths = (3, 3, 3, 6, 6, 3, 3, 3, 3)
+        self._system = System(make_runs(grid.size), *(zeros(qd.f32, length * grid.size) for length in lengths))
+
+    def solve(self, fields: Fields, solids: Solids, spread: float) -> int:
+        """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`.
+
+        `spread` is the kinematic viscosity times the time, in square cells. Returns the iterations.
+        """
+        grid, system = self._grid, self._system
+        _mark(fields, system.product)
+        list_runs(system.product, 0.5, grid.size, system.cells)
+        alignment = first = _assemble(
+            grid, fields, solids.sides, solids.passages.aperture, self._spouts, system, spread
+        )
+        iterations = 0
+        while iterations < _MOST_ITERATIONS and alignment > _TOLERANCE**2 * first:
+            alignment, iterations = _iterate(grid, system, alignment), iterations + 1
+        _apply(grid, fields, system)
+        return iterations
+
+    def finish(self, fields: Fields) -> None:
+        """After the `faces` have been set anew, tell the particles of the change."""
+        _finish(self._grid, fields, self._system)
+
+
+@kernel
+def _mark(fields: Fields, marks: Floats) -> None:
+    for i in range(fields.active.count[0]):
+        marks[fields.active.cells[i]] = 1.0
+
+
+@func
+def _wall(sides: Sides, one: int, other: int, axis: Static) -> Vec2:
+    """The velocity along an axis and the grip of the wall in either of two cells, or else of the domain's."""
+    cell, found = qd.select(sides.kind[one] == CUT, one, other), Vec2(0.0, 1.0)
+    if sides.kind[cell] == CUT:
+        found = Vec2(sides.velocity[cell][axis], viscous_grip(sides.friction[cell]))
+    return found
+
+
+@func
+def _edge(grid: Grid, values: Static, cell: int, a: Static, b: Static) -> Static:
+    """The values on the four faces round a cell's edge: two of axis a and two of axis b, each the high one first."""
+    along_a, along_b = a * grid.size + cell, b * grid.size + cell
+    return qd.Vector(
+        [values[along_a], values[along_a - strides(grid)[b]], values[along_b], values[along_b - strides(grid)[a]]]
+    )
+
+
+@func
+def _find_stresses(grid: Grid, system: System) -> None:
+    """Of the `direction`."""
+    for run in range(count(system.cells)):
+        first, last = span(system.cells, run)
+        stretches, shears = buffer(), buffer()
+        for axis in qd.static(range(3)):
+            centres, edges = axis * grid.size, (3 + axis) * grid.size
+            for cell in range(first, last):
+                stretch = system.direction[centres + cell + strides(grid)[axis]] - system.direction[centres + cell]
+                around = _edge(grid, system.direction, cell, (axis + 1) % 3, (axis + 2) % 3)
+                stretches[cell - first] = system.weight[centres + cell] * stretch
+                shears[cell - first] = system.weight[edges + cell] * (around[0] - around[1] + around[2] - around[3])
+            store(stretches, system.stress, centres + first, centres + last)
+            store(shears, system.stress, edges + first, edges + last)
+
+
+@func
+def _around(grid: Grid, values: Static, cell: int, axis: Static, sign: float) -> float:
+    """The sum of the three values behind a face, plus `sign` times that of the three ahead."""
+    total = values[axis * grid.size + cell - strides(grid)[axis]] + sign * values[axis * grid.size + cell]
+    for turn in qd.static((1, 2)):
+        edge = (3 + (axis + 3 - turn) % 3) * grid.size + cell
+        total += values[edge] + sign * values[edge + strides(grid)[(axis + turn) % 3]]
+    return total
+
+
+@func
+def _wall_drag(grid: Grid, sides: Sides, aperture: Floats, cell: int, axis: Static) -> Vec2:
+    """The drag of the walls that run along a face: times their velocity, and itself."""
+    total, below = Vec2(0.0), cell - strides(grid)[axis]
+    for turn, high in qd.static(qd.ndrange((1, 3), 2)):
+        other = qd.static((axis + turn) % 3)
+        around = _edge(grid, aperture, cell + high * strides(grid)[other], axis, other)
+        if around.min() == 0.0:
+            step = (2 * high - 1) * strides(grid)[other]
+            beside = sides.kind[cell] == CUT or sides.kind[below] == CUT
+            wall = _wall(sides, qd.select(beside, cell, cell + step), qd.select(beside, below, below + step), axis)
+            total += wall.y * (1.0 - 0.5 * (around[2] + around[3])) * Vec2(wall.x, 1.0)
+    return total * 2.0 / qd.max(aperture[axis * grid.size + cell], 0.05)
+
+
+@kernel
+def _assemble(
+    grid: Grid, fields: Fields, sides: Sides, aperture: Floats, spouts: Vec4s, system: System, spread: float
+) -> float:
+    """Returns the residual times the first direction."""
+    alignment = 0.0
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        for axis in qd.static(range(3)):
+            face, below = axis * grid.size + cell, cell - strides(grid)[axis]
+            share = 0.5 * (qd.min(fields.fill[cell], 1.0) + qd.min(fields.fill[below], 1.0))
+            state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
+            if aperture[face] == 0.0:
+                state = _wall(sides, cell, below, axis)
+            system.direction[face], system.share[face] = state.x, state.y
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        for axis in qd.static(range(3)):
+            low, high = axis * grid.size + cell, axis * grid.size + cell + strides(grid)[axis]
+            filled = qd.min(system.share[low], system.share[high], fields.fill[cell])
+            system.weight[low] = 2.0 * spread * filled * qd.max(aperture[low], aperture[high])
+            widths, shear = _edge(grid, aperture, cell, (axis + 1) % 3, (axis + 2) % 3), 0.0
+            if widths.min() > 0.0:
+                means = 0.5 * Vec2(widths[0] + widths[1], widths[2] + widths[3])
+                shares = _edge(grid, system.share, cell, (axis + 1) % 3, (axis + 2) % 3)
+                shear = spread * shares.min() * means.max() ** 2 / means.min()
+            system.weight[3 * grid.size + low] = shear
+    _find_stresses(grid, system)
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        for axis in qd.static(range(3)):
+            face, residual, inverse = axis * grid.size + cell, 0.0, 0.0
+            if aperture[face] > 0.0 and system.share[face] > 0.0:
+                spout = 0.5 * (spouts[cell] + spouts[cell - strides(grid)[axis]])
+                drag = _wall_drag(grid, sides, aperture, cell, axis) + Vec2(spout[axis], spout.w)
+                drag *= spread * system.share[face]
+                system.diagonal[face] = system.share[face] * aperture[face] + drag.y
+                inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, axis, 1.0))
+                residual = drag.x - drag.y * system.direction[face] - _around(grid, system.stress, cell, axis, -1.0)
+            system.residual[face], system.inverse[face], system.direction[face] = residual, inverse, inverse * residual
+            alignment += inverse * residual**2
+    return alignment
+
+
+@kernel
+def _iterate(grid: Grid, system: System, alignment: float) -> float:
+    """One step of conjugate gradients, preconditioned by the diagonal. Returns the next `alignment`."""
+    curvature, following = 0.0, 0.0
+    _find_stresses(grid, system)
+    for run in range(count(system.cells)):
+        first, last = span(system.cells, run)
+        products, total = buffer(), 0.0
+        for axis in qd.static(range(3)):
+            faces = axis * grid.size
+            for cell in range(first, last):
+                own = system.direction[faces + cell]
+                product = system.diagonal[faces + cell] * own + _around(grid, system.stress, cell, axis, -1.0)
+                products[cell - first] = product
+                total += product * own
+            store(products, system.product, faces + first, faces + last)
+        curvature += total
+    step = alignment / qd.max(curvature, 1e-36)
+    for run in range(count(system.cells)):
+        first, last = span(system.cells, run)
+        changes, residuals, total = buffer(), buffer(), 0.0
+        for axis in range(3):
+            low, high = axis * grid.size + first, axis * grid.size + last
+            for face in range(low, high):
+                residual = system.residual[face] - step * system.product[face]
+                changes[face - low], residuals[face - low] = (
+                    system.change[face] + step * system.direction[face],
+                    residual,
+                )
+                total += system.inverse[face] * residual**2
+            store(changes, system.change, low, high)
+            store(residuals, system.residual, low, high)
+        following += total
+    kept = following / alignment
+    for run in range(count(system.cells)):
+        first, last = span(system.cells, run)
+        directions = buffer()
+        for axis in range(3):
+            low, high = axis * grid.size + first, axis * grid.size + last
+            for face in range(low, high):
+                directions[face - low] = system.inverse[face] * system.residual[face] + kept * system.direction[face]
+            store(directions, system.direction, low, high)
+    return following
+
+
+@kernel
+def _apply(grid: Grid, fields: Fields, system: System) -> None:
+    for i in range(fields.active.count[0]):
+        for axis in range(3):
+            face = axis * grid.size + fields.active.cells[i]
+            fields.velocity[face] = fields.velocity[face] + system.change[face]
+
+
+@kernel
+def _finish(grid: Grid, fields: Fields, system: System) -> None:
+    for i in range(fields.active.count[0]):
+        for axis in range(3):
+            face = axis * grid.size + fields.active.cells[i]
+            fields.faces[face][CHANGE] = fields.faces[face][CHANGE] + fields.faces[face][KNOWN] * system.change[face]
+            system.share[face], system.change[face], system.direction[face], system.product[face] = 0.0, 0.0, 0.0, 0.0
+            for part in qd.static((0, 3)):
+                system.weight[part * grid.size + face], system.stress[part * grid.size + face] = 0.0, 0.0

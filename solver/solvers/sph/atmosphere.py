@@ -1,0 +1,208 @@
+"""What the air does to enclosed liquid.
+
+Particles only ever push, so by themselves they know neither suction nor trapped air. Where walls enclose the liquid,
+the grid's pressure solve (projection/project.py) supplies the part of the pressure that they lack: all that is below
+zero, or below that of the most compressed air. The particles' own pressure does the rest.
+
+In a sealed vessel that is too small for them no pressure would be enough. There they simply follow the grid.
+
+Most scenes need none of it, so once a frame the liquid is looked at, and otherwise left alone.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import quadrants as qd
+
+from ...grid.layout import Grid, cell_at, index_of, strides
+from ...grid.runs import Runs, count, span
+from ...grid.union_find import AIR
+from ...particles.sight import look_around, sight_of
+from ...runtime.kernels import Array, Floats, Int2s, Int4, Ints, Static, Vec3, Vec3s, Vec4s, func, kernel
+from ...runtime.timing import timed
+from ..liquid.body import Liquid
+from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
+from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
+from ..projection.p2g import particles_to_grid
+from ..projection.project import Projector, Step
+from ..projection.vessels import SQUEEZED
+from .state import State
+
+# Liquid counts as enclosed if more than this many cells of it hang from a collider.
+_HANGING = 1.5
+# The particles' own pressure sees to their density, which the grid measures a little differently.
+_SLACK = 0.2
+# The grid looks two substeps ahead, and the particles go half of its way. Its idea of no divergence is not quite
+# theirs, so a whole projection by each in turn would act as friction.
+_SHARE = 0.5
+# A density that only a wall with no gap left can cause.
+_CRUSHED = 3.0
+# A particle whose walls seem to leave at this rate has no pressure.
+_RECEDING = 1e9
+
+
+class Atmosphere:
+    def __init__(self, liquid: Liquid) -> None:
+        self._liquid, self._fields = liquid, make_fields(liquid.grid)
+        self.projector = Projector(liquid, self._fields, None, _SLACK)
+        self.acts = False
+        """Whether the liquid was enclosed when it was last looked at."""
+        self._kick_time, self._crushed = np.inf, False
+
+    @property
+    def sealed(self) -> Array | None:
+        """Not zero in the liquid's cells that touch no air."""
+        solver = self.projector.solver
+        return solver.regions.root if self.acts and solver.sealed else None
+
+    def press(self, number: int, dt: float, kick_time: float, top_speed: float, *, looks: bool) -> None:
+        """Change the particles' velocities `now`. If it `looks`, it first decides whether that is needed."""
+        liquid, projector = self._liquid, self.projector
+        if not (looks or self.acts):
+            return
+        step = Step.of(liquid, number, dt, kick_time / _SHARE, top_speed)
+        look_around(liquid.particles, liquid.solids, step.number, liquid.gravity)
+        particles_to_grid(liquid.particles, self._fields, liquid.solids, kick_time / self._kick_time, affine=False)
+        self._kick_time = kick_time
+        projector.prepare(step, liquid.floaters.coupling)
+        if looks:
+            self.acts = self._crushed or projector.air.enclosed or projector.solver.sealed > 0 or self._hangs()
+        if self.acts:
+            # Floating bodies feel only the particles' pressure, so with them the grid may not take any over.
+            projector.project(step, None, most=0.0 if liquid.floaters.bodies else None)
+            self._follow(_push, liquid.particles.now.velocity, step.kick, _SHARE)
+
+    def relieve(self, state: State) -> None:
+        """Take their own pressure from the particles that have no room."""
+        if self.acts:
+            self._crushed = self._follow(_relieve, state.approach, state.density) > 0
+
+    def close_gaps(self, share: float) -> None:
+        """Move the particles' `next` places by a share of the way that evens out their density."""
+        if self.acts:
+            self._follow(_shift, self._liquid.particles.next.position, share)
+
+    @timed("pressure")
+    def _hangs(self) -> bool:
+        """Whether the liquid, if it were at rest, would pull on a collider."""
+        liquid, solver = self._liquid, self.projector.solver
+        if not liquid.gravity.any():
+            return False
+        down, pressure = liquid.gravity / np.linalg.norm(liquid.gravity), self._fields.correction
+        _weigh(liquid.grid, solver.fluid, liquid.solids.passages.aperture, down, solver.source, pressure)
+        solver.solve(pressure, 0.02)
+        return _strongest_pull(solver.fluid, liquid.solids.sides.near, pressure) > _HANGING
+
+    @timed("pressure")
+    def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
+        liquid, projector, particles = self._liquid, self.projector, self._liquid.particles
+        vessels = projector.solver.regions.root, projector.vessels.totals
+        places = liquid.solids.sides.near, particles.now.position, particles.slots
+        return launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
+
+
+@kernel
+def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, source: Floats, pressure: Floats) -> None:
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            total = 0.0
+            for axis in qd.static(range(3)):
+                low = axis * grid.size + cell
+                total += down[axis] * (aperture[low] - aperture[low + strides(grid)[axis]])
+            source[cell], pressure[cell] = total, 0.0
+
+
+@kernel
+def _strongest_pull(fluid: Runs, near: Ints, pressure: Floats) -> float:
+    pull = 0.0
+    for run in range(count(fluid)):
+        first, last = span(fluid, run)
+        for cell in range(first, last):
+            if near[cell]:
+                qd.atomic_max(pull, -pressure[cell])
+    return pull
+
+
+@func
+def _has_no_room(root: Static, totals: Static, cell: int) -> bool:
+    return root[cell] != AIR and totals[root[cell]].x > SQUEEZED * totals[root[cell]].y
+
+
+@func
+def _sample(grid: Grid, fields: Fields, point: Vec3, sight: int, part: int, unknown: Vec3) -> Vec3:
+    """One part of the fields' `faces`."""
+    found = unknown
+    for axis in qd.static(range(3)):
+        total, _slope = interpolate(grid, fields.faces, point, sight, axis, False)
+        if total[KNOWN] > 1e-4:
+            found[axis] = total.dot(qd.cast(Int4(0, 1, 2, 3) == part, qd.f32)) / total[KNOWN]
+    return found
+
+
+@kernel
+def _push(
+    grid: Grid,
+    fields: Fields,
+    root: Ints,
+    totals: Vec4s,
+    near: Ints,
+    position: Vec3s,
+    slots: Int2s,
+    particles: int,
+    velocity: Vec3s,
+    kick: Vec3,
+    share: float,
+) -> None:
+    for i in range(particles):
+        cell = index_of(grid, cell_at(grid, position[i]))
+        follows, sight = _has_no_room(root, totals, cell), sight_of(grid, near, slots, i, position[i])
+        if follows or root[cell] == AIR:
+            found = _sample(grid, fields, position[i], sight, qd.select(follows, VELOCITY, CHANGE), kick)
+            velocity[i] = qd.select(follows, found - share * kick, velocity[i] + share * (found - kick))
+
+
+@kernel
+def _relieve(
+    grid: Grid,
+    fields: Fields,
+    root: Ints,
+    totals: Vec4s,
+    near: Ints,
+    position: Vec3s,
+    slots: Int2s,
+    particles: int,
+    approach: Floats,
+    density: Floats,
+) -> int:
+    """Returns how many are crushed."""
+    crushed = 0
+    for i in range(particles):
+        if _has_no_room(root, totals, index_of(grid, cell_at(grid, position[i]))) or density[i] > _CRUSHED:
+            approach[i] = _RECEDING
+            crushed += qd.select(density[i] > _CRUSHED, 1, 0)
+    return crushed
+
+
+@kernel
+def _shift(
+    grid: Grid,
+    fields: Fields,
+    root: Ints,
+    totals: Vec4s,
+    near: Ints,
+    position: Vec3s,
+    slots: Int2s,
+    particles: int,
+    target: Vec3s,
+    share: float,
+) -> None:
+    for i in range(particles):
+        cell = index_of(grid, cell_at(grid, position[i]))
+        if root[cell] == AIR or _has_no_room(root, totals, cell):
+            shift = _sample(grid, fields, position[i], sight_of(grid, near, slots, i, position[i]), SHIFT, Vec3(0.0))
+            shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
+            target[i] = target[i] + qd.select(
+                fields.fill[cell] > _CRUSHED / 2, 1.0, share
+            ) * shift * LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT)

@@ -1,0 +1,43 @@
+"""From pressure to velocity, and from velocity to the rate of compression: the two passes of every pressure solver."""
+
+from ...particles.neighbours import Neighbours
+from ...particles.storage import Particles
+from ...runtime.kernels import Static, Vec3, Vec3s, func, kernel
+from .state import State
+
+
+def push(
+    particles: Particles, lists: Neighbours, state: State, kick: Vec3, target: Vec3s, direction: float = 1.0
+) -> None:
+    """Set `target` to the `next` velocity plus `kick` and the state's impulse."""
+    _push(particles.now.position, particles.next.velocity, target, particles.count, lists, state, kick, direction)
+
+
+@func
+def compression_rate(position: Vec3s, velocity: Static, lists: Neighbours, state: State, i: int) -> float:
+    point, own, span = position[i], velocity[i], lists.span[i]
+    rate = own.dot(state.wall[i]) - state.approach[i]
+    for entry in range(span[0], span[1]):
+        other = lists.other[entry]
+        rate += lists.slope[entry] * (own - velocity[other]).dot(position[other] - point)
+    return rate
+
+
+@kernel
+def _push(
+    position: Vec3s,
+    velocity: Vec3s,
+    target: Vec3s,
+    count: int,
+    lists: Neighbours,
+    state: State,
+    kick: Vec3,
+    direction: float,
+) -> None:
+    for i in range(count):
+        point, own, span = position[i], state.impulse[i], lists.span[i]
+        gradient = own * state.wall[i]
+        for entry in range(span[0], span[1]):
+            other = lists.other[entry]
+            gradient += lists.slope[entry] * (own + state.impulse[other]) * (position[other] - point)
+        target[i] = velocity[i] + direction * (kick - gradient)

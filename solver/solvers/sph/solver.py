@@ -1,0 +1,272 @@
+"""The SPH solver's frame and substep."""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+import quadrants as qd
+
+from ...grid.substeps import substeps
+from ...linear.convergence import Convergence, check_stable, frame_stats
+from ...objects import Objects
+from ...particles.collide import collide
+from ...particles.neighbours import NeighbourSearch
+from ...particles.sight import look_around
+from ...particles.storage import ParticleArrays
+from ...runtime import kernels
+from ...runtime.kernels import Static, Vec2, Vec4, Vec4s, kernel, ramp, room_for, scatter, zeros
+from ...scene.frames import FrameInputs, FrameOutputs, Points
+from ...scene.settings import Scene
+from ...sources.room import Room
+from ..liquid.body import Liquid
+from ..liquid.capillary import Capillarity
+from . import detection, viscosity
+from .atmosphere import Atmosphere
+from .boundary import Boundary
+from .cohesion import cohere
+from .measure import measure_liquid
+from .pressure import Pressure, Solved, Step
+from .push import push
+from .smoothing import REACHES, SHAPES
+from .state import State, make_state
+from .substeps import Scales
+from .walls import measure_walls
+
+# XSPH's rates: over that at which the shortest surface waves swing, and over that at which neighbours pass by.
+_CALMING = 0.4
+_EDDY_DAMPING = 0.4
+# How strongly surface tension packs porous liquid (solvers/liquid/capillary.py).
+_WELL = 1.5
+_SETTLING_ROUNDS = 12
+_SETTLED = 1.004
+# Substeps for which the pressure must be too high before the domain is searched for liquid that has no room.
+_PATIENCE = 5
+PACKED = 1.25
+
+
+@dataclass
+class History:
+    """What a substep needs to know of those before it."""
+
+    substeps: int = 0
+    overloaded: int = 0
+    dt: float = 0.0
+    top_speed: float = 0.0
+    pressure: float = 0.0
+    """A high one, smoothed over time."""
+    sound_speed: float = 0.0
+
+
+class SphSolver:
+    def __init__(self, scene: Scene, objects: Objects) -> None:
+        self.scene, self.space = scene, objects.space
+        self.liquid = liquid = Liquid(scene, objects, extras=1)
+        self.shape = SHAPES[scene.sph.kernel]
+        self.history = History()
+        self.state = make_state(1)
+        self.neighbours = NeighbourSearch(REACHES[self.shape])
+        self.boundary = Boundary(liquid.solids, layered=scene.sph.boundary == "adami")
+        self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
+        self.capillarity = Capillarity(liquid.grid, _WELL) if liquid.tension else None
+        self.viscosity = viscosity.Viscosity()
+        self.room = Room(liquid.grid)
+        self.atmosphere: Atmosphere | None = None
+        """Made when there is first a collider, or a domain that seems full."""
+
+    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
+        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
+        stats = frame_stats(self.simulate(inputs, between_substeps))
+        outputs = self.liquid.outputs(stats, self.atmosphere.projector.vessels.squeezing() if self.atmosphere else ())
+        if outputs.particles or self.scene.output.boundary:
+            # The walls' velocity comes from a short way into the frame, which from its end is backwards.
+            phase, way = (1.0, -0.01) if inputs.duration else (0.0, 0.01)
+            self.liquid.solids.move(phase, phase + way)
+            self.boundary.follow(way * inputs.mesh_duration)
+        if outputs.particles:
+            outputs.particles.attributes.update(self.surface_attributes())
+        return replace(outputs, boundary=self.boundary_points() if self.scene.output.boundary else None)
+
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
+        """Move the particles to the next frame, and return how each substep's pressure solve went."""
+        liquid, history = self.liquid, self.history
+        kernels.forget_launches()
+        liquid.begin_frame(inputs)
+        self.boundary.begin_frame()
+        if liquid.fill_is_due:
+            history.top_speed = max(history.top_speed, liquid.fill(self.room.full))
+            self._settle()
+        scales = Scales.of(liquid)
+        if liquid.just_filled:
+            history.pressure = max(history.pressure, scales.fall_speed**2 / 3)
+        # The speed of sound never falls, and does not follow the spray: either would pump energy into the liquid.
+        wanted = scales.sound_speed(history.top_speed if liquid.just_filled else 0.0)
+        history.sound_speed = max(history.sound_speed, wanted) if self.scene.sph.pressure == "wcsph" else 0.0
+
+        def per_second() -> float:
+            speed = max(history.top_speed, liquid.floaters.top_speed())
+            return scales.substep_rate(speed, history.pressure, history.sound_speed)
+
+        solves = []
+        for start, end in substeps(inputs.duration, per_second):
+            between_substeps()
+            solves.append(self.step(start, end, (end - start) * inputs.duration, scales))
+        liquid.end_frame()
+        return solves
+
+    def step(self, start: float, end: float, dt: float, scales: Scales) -> Convergence:
+        """Advance the liquid by dt seconds, from one phase of the frame to another."""
+        liquid, history = self.liquid, self.history
+        # Velocities belong to the middle of a substep, so forces act from one middle to the next.
+        kick_time = (history.dt + dt) / 2
+        step = Step(
+            dt,
+            kick_time,
+            kick=scales.gravity * kick_time,
+            most_excess=scales.most_excess(history.top_speed, dt),
+            relief=scales.relief(dt),
+            most_pressure=scales.most_pressure(history.top_speed),
+            most_remembered=1.2 * scales.full_pressure,
+            sound_speed=history.sound_speed,
+            least_iterations=scales.least_iterations(history.pressure),
+        )
+        liquid.begin_substep(start, end, kick_time)
+        self.boundary.follow(dt)
+        atmosphere = self._press(start, dt, kick_time)
+        solved = self._accelerate(step, scales) if liquid.particles.count else Solved(Convergence(0, 0.0))
+        top_speed = self._move(dt, keeps_velocity=False)
+        if atmosphere:
+            atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
+        history.overloaded = history.overloaded + 1 if solved.mean_pressure > scales.full_pressure else 0
+        self.room.update(atmosphere.sealed if atmosphere else None)
+        liquid.end_substep(start, end, dt, self.room.full)
+
+        check_stable(top_speed, solved.convergence.residual)
+        history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, top_speed
+        history.pressure += 0.2 * (solved.high_pressure - history.pressure)
+        return solved.convergence
+
+    def _press(self, start: float, dt: float, kick_time: float) -> Atmosphere | None:
+        """Let the air act, if anything can enclose the liquid."""
+        liquid, history = self.liquid, self.history
+        looks = (start == 0 and liquid.solids.present) or history.overloaded >= _PATIENCE
+        if looks and not self.atmosphere:
+            self.atmosphere = Atmosphere(liquid)
+        if self.atmosphere:
+            looks = looks or (start == 0 and self.atmosphere.acts)
+            self.atmosphere.press(history.substeps + 1, dt, kick_time, history.top_speed, looks=looks)
+        return self.atmosphere
+
+    def _accelerate(self, step: Step, scales: Scales) -> Solved:
+        """Leaves the new velocity in the state's `trial`."""
+        particles, settings = self.liquid.particles, self.scene.sph
+        blend = settings.xsph * step.kick_time * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
+        _, agitation = self._measure(step.kick_time, blend, step.kick)
+        step = replace(step, agitation=float(agitation) / particles.count * step.dt)
+        lists, state = self.neighbours.lists, self.state
+        if self.atmosphere:
+            self.atmosphere.relieve(state)
+        self.pressure.couple(self.liquid.floaters.coupling, state)
+        extra = self.pressure.remove_divergence(lists, state, step) if settings.pressure == "dfsph" else 0
+        if self.capillarity:
+            velocity, impulse = particles.next.velocity, scales.tension * step.kick_time
+            look_around(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
+            self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.scene.liquid.adhesion)
+            if settings.tension == "cohesion":
+                cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
+        if self.liquid.spouts:
+            self._thicken(step, self.liquid.spouts.drag, scales.viscosity * step.kick_time)
+        solved = self.pressure.solve(lists, state, step)
+        return replace(solved, convergence=solved.convergence + Convergence(extra, 0.0))
+
+    def _thicken(self, step: Step, spouts: Vec4s, spread: float) -> None:
+        """Strong viscosity must see the velocity that gravity and pressure will leave, or honey would slump."""
+        particles, lists, state = self.liquid.particles, self.neighbours.lists, self.state
+        strong = spread > viscosity.EXPLICIT
+        if strong:
+            self.pressure.guess(state, step)
+            push(particles, lists, state, step.kick, particles.next.velocity)
+        self.viscosity.apply(particles, lists, state, spouts, spread)
+        if strong:
+            push(particles, lists, state, step.kick, particles.next.velocity, direction=-1.0)
+
+    def _measure(self, dt: float, blend: np.ndarray, kick: np.ndarray) -> Vec2:
+        particles = self.liquid.particles
+        if self.state.density.shape[0] < particles.count:
+            self.state = make_state(room_for(particles.count))
+        self.neighbours.update(particles, self.liquid.solids)
+        measure_walls(particles, self.boundary, self.state, dt, self.shape)
+        return measure_liquid(particles, self.neighbours.lists, self.state, blend, kick, self.shape)
+
+    def _look(self) -> float:
+        """Measure with no time passing, and return the highest density."""
+        return self._measure(0.0, np.zeros(2), np.zeros(3))[0]
+
+    def _move(self, dt: float, *, keeps_velocity: bool) -> float:
+        particles = self.liquid.particles
+        return _move(particles.now, particles.next, particles.count, self.state, dt, keeps_velocity, particles.extras)
+
+    def _settle(self) -> None:
+        """A fill's lattice does not fit a slanted wall. Particles make room there without gaining any speed."""
+        particles = self.liquid.particles
+        self.boundary.follow(1.0)
+        for _ in range(_SETTLING_ROUNDS):
+            if not particles.count or self._look() < _SETTLED:
+                break
+            kernels.fill(particles.next.velocity, particles.count, 0)
+            step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
+            self.pressure.make_room(self.neighbours.lists, self.state, step)
+            self._move(1.0, keeps_velocity=True)
+            collide(particles, self.liquid.solids, particles.count, 1.0)
+            self.liquid.escaped += particles.sort()
+
+    def surface_attributes(self) -> dict[str, np.ndarray]:
+        """For each particle, whether it is on the free surface, the normal there in world space, and the pressure."""
+        particles, method = self.liquid.particles, detection.METHODS[self.scene.sph.detection]
+        found, pressure = zeros(Vec4, particles.count), zeros(qd.f32, particles.count)
+        self._look()
+        detection.detect(particles.now.position, particles.count, self.neighbours.lists, self.state, found, method)
+        detection.find_stress(
+            particles.now, particles.extras, particles.count, self.neighbours.lists, self.state, pressure
+        )
+        rows = kernels.read(found, particles.count)
+        pascals = pressure.to_numpy()[: particles.count] * self.scene.liquid.density * self.space.cell_size**2
+        normals = rows[:, :3] @ self.space.to_world[:3, :3].T / self.space.cell_size
+        return {**dict(zip(("nx", "ny", "nz"), normals.T, strict=True)), "surface": rows[:, 3], "pressure": pascals}
+
+    def boundary_points(self) -> Points:
+        """The colliders' samples, in world space."""
+        samples = self.boundary.samples
+        now, count = samples.now, samples.count
+        return self.liquid.to_world(Points(kernels.read(now.position, count), kernels.read(now.velocity, count)))
+
+    def save(self) -> dict[str, np.ndarray]:
+        return {"history": np.array(astuple(self.history)), **self.liquid.save()}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        count, overloaded, *rest = state["history"].tolist()
+        self.history = History(int(count), int(overloaded), *rest)
+        self.liquid.load(state)
+
+
+@kernel
+def _move(
+    before: ParticleArrays,
+    after: ParticleArrays,
+    count: int,
+    state: State,
+    dt: float,
+    keeps_velocity: int,
+    extras: Static,
+) -> float:
+    """Returns the top speed."""
+    top_speed = 0.0
+    for i in range(count):
+        velocity = state.trial[i]
+        # No kernel can part particles that have been pressed onto one spot, as in a corner.
+        shift = 0.05 * ramp(state.density[i], PACKED, 2.0 * PACKED) * scatter(i)
+        after.position[i] = before.position[i] + dt * velocity + shift
+        after.velocity[i] = qd.select(keeps_velocity, before.velocity[i], velocity)
+        for k in qd.static(range(extras)):
+            after.extra[extras * i + k] = before.extra[extras * i + k]
+        qd.atomic_max(top_speed, velocity.norm())
+    return top_speed

@@ -1,0 +1,37 @@
+"""What a substep finds out about each particle. Only the particles' first extra outlives it."""
+
+from dataclasses import dataclass
+
+import quadrants as qd
+
+from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, zeros
+
+PRESSURE, DENSITY = range(2)
+"""In a particle's first extra: its latest pressure, and its density if that is followed over time."""
+
+
+@dataclass(frozen=True)
+class State:
+    density: Floats
+    """Walls included."""
+    compliance: Floats
+    """One over how fast its own impulse would thin it out."""
+    wall: Vec3s
+    """The gradient of the walls' share of the density."""
+    approach: Floats
+    """The sum of that gradient's terms times the walls' own velocities."""
+    facing: Vec3s
+    """Towards the walls that it rests on, 1 long for each."""
+    contact: Vec4s
+    """For viscosity: the walls' velocities times their weights, and those weights."""
+    impulse: Floats
+    """The pressure times the time in which it acts."""
+    change: Floats
+    """Of the impulse, in the latest iteration."""
+    trial: Vec3s
+    """The velocity with that impulse."""
+
+
+def make_state(length: int) -> State:
+    kinds = (qd.f32, qd.f32, Vec3, qd.f32, Vec3, Vec4, qd.f32, qd.f32, Vec3)
+    return State(*(zeros(kind, length) for kind in kinds))

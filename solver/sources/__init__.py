@@ -1,0 +1,1 @@
+"""Emitters and outflows of liquid."""

@@ -1,0 +1,163 @@
+"""Adding the emitters' particles, except where there is no room for them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import quadrants as qd
+
+from ..colliders.ccd import SKIN, confine
+from ..colliders.sides import BURIED, Sides, side_of
+from ..colliders.solids import Solids
+from ..colliders.triangles import Triangles
+from ..grid.layout import Grid, cell_at, extents, index_of
+from ..mesh import lattice
+from ..particles.storage import ParticleArrays, Particles
+from ..runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, func, kernel
+from ..runtime.timing import timed
+from ..scene.limits import PARTICLES_PER_CELL
+from .emission import Births, Sites, Source
+
+_AT_ONCE = 500_000
+# In cells. Liquid is laid on no site that has a particle this near: less than the lattice's spacing of a half, and
+# about as far as any point in liquid is from a particle.
+_CLEARANCE = 0.4
+
+
+@timed("emit")
+def fill(particles: Particles, sources: list[Source], solids: Solids, full: Array) -> tuple[list[int], float]:
+    """Add the fills that are due, except where liquid is already. Returns each source's count, and the top speed."""
+    due = [source.fill() if source.fill_is_due else None for source in sources]
+    made = [_lay(particles, sites, solids, full, PARTICLES_PER_CELL // 2, held=True) for sites in _apart(due)]
+    return made, max((float(np.abs(sites.velocity).max(initial=0.0)) for sites in due if sites), default=0.0)
+
+
+@timed("emit")
+def trail(
+    particles: Particles, sources: list[Source], solids: Solids, full: Array, start: float, end: float
+) -> list[int]:
+    """Keep the still inflows full between two phases. Their liquid takes vacant places, so none has to make way."""
+    offers = _apart([source.trail(start, end) for source in sources])
+    return [_lay(particles, sites, solids, full, PARTICLES_PER_CELL, held=False) for sites in offers]
+
+
+@timed("emit")
+def pour(
+    particles: Particles,
+    sources: list[Source],
+    solids: Solids,
+    full: Array,
+    start: float,
+    end: float,
+    gravity: np.ndarray,
+) -> list[int]:
+    """Add what the inflows make between two phases: in `now` where it is born, and in `next` where it has got to.
+
+    An inflow under water adds to the liquid that is there, which then makes way. `full` marks cells that cannot.
+    One that leaves a trail adds nothing where liquid is.
+    """
+    made = []
+    for source in sources:
+        births, avoided = source.pour(start, end, gravity), particles.now.position if any(source.stillness) else None
+        made.append(_add(particles, births, solids, full, 5 * PARTICLES_PER_CELL, avoided) if births else 0)
+    return made
+
+
+def _apart(offers: list[Sites | None]) -> Iterator[Sites | None]:
+    """Each source's sites, without those of the sources before it."""
+    taken: list[np.ndarray] = []
+    for sites in offers:
+        new = ~np.isin(sites.keys, np.concatenate(taken)) if sites and taken else slice(None)
+        yield sites and Sites(sites.keys[new], sites.velocity[new])
+        taken += [sites.keys] if sites else []
+
+
+def _lay(particles: Particles, sites: Sites | None, solids: Solids, full: Array, crowd: int, *, held: bool) -> int:
+    """Put particles on the sites that are vacant. Those that are there already are in `next` if they are `held`."""
+    if not sites:
+        return 0
+    particles.reserve(particles.count + len(sites.keys))
+    made, present = 0, (particles.next if held else particles.now).position
+    for start in range(0, len(sites.keys), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        points = lattice.points_of(sites.keys[part], lattice.shape_of(solids.grid.extent))
+        nothing = np.zeros(points.shape, np.float32)
+        births = Births((points + 0.5) / 2, sites.velocity[part], nothing, nothing)
+        made += _add(particles, births, solids, full, crowd, present)
+    return made
+
+
+def _add(
+    particles: Particles, births: Births, solids: Solids, full: Array, crowd: int, avoided: Array | None = None
+) -> int:
+    """Admit births to cells with fewer than `crowd` particles, and clear of the sorted positions `avoided`."""
+    before = particles.count
+    if len(births.way):
+        rows = np.hstack([births.position, births.velocity, births.leeway, births.way], dtype=np.float32)
+        particles.reserve(particles.count + len(rows))
+        particles.count = _admit(
+            solids.grid,
+            solids.triangles,
+            solids.sides,
+            rows,
+            particles.start,
+            full,
+            crowd,
+            particles.now.position if avoided is None else avoided,
+            0.0 if avoided is None else _CLEARANCE,
+            particles.now,
+            particles.next,
+            particles.count,
+            particles.extras,
+        )
+    return particles.count - before
+
+
+@func
+def _is_clear(grid: Grid, start: Ints, present: Vec3s, point: Vec3, clearance: float) -> bool:
+    clear = True
+    if clearance > 0.0:
+        low, high = cell_at(grid, point - clearance), cell_at(grid, point + clearance)
+        for z, y in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1)):
+            for other in range(start[index_of(grid, Int3(low.x, y, z))], start[index_of(grid, Int3(high.x, y, z)) + 1]):
+                if (present[other] - point).norm_sqr() < clearance * clearance:
+                    clear = False
+    return clear
+
+
+@kernel
+def _admit(
+    grid: Grid,
+    triangles: Triangles,
+    sides: Sides,
+    rows: qd.types.NDArray,
+    start: Ints,
+    full: Ints,
+    crowd: int,
+    present: Vec3s,
+    clearance: float,
+    born: ParticleArrays,
+    moved: ParticleArrays,
+    count: int,
+    extras: Static,
+) -> int:
+    total = count
+    for i in range(rows.shape[0]):
+        middle, velocity, leeway = [Vec3(rows[i, k], rows[i, k + 1], rows[i, k + 2]) for k in qd.static((0, 3, 6))]
+        steps = qd.min(qd.cast(2.0 * leeway.norm() + 0.99, qd.i32), 256)
+        for attempt in range(2 * steps + 1):
+            point = middle + leeway * ((attempt + 1) >> 1) * qd.select(attempt & 1, 0.98, -0.98) / qd.max(steps, 1)
+            if point.min() > -SKIN and (extents(grid) - point).min() > -SKIN:
+                point, _velocity = confine(grid, point, velocity)
+                cell = cell_at(grid, point)
+                if side_of(grid, triangles, sides, cell, point) & ~BURIED:
+                    index = index_of(grid, cell)
+                    has_room = full[index] == 0 and start[index + 1] - start[index] < crowd
+                    if has_room and _is_clear(grid, start, present, point, clearance):
+                        particle = qd.atomic_add(total, 1)
+                        born.position[particle] = point
+                        moved.position[particle] = point + Vec3(rows[i, 9], rows[i, 10], rows[i, 11])
+                        moved.velocity[particle] = velocity
+                        for k in qd.static(range(extras)):
+                            moved.extra[particle * extras + k] = Vec3(0.0)
+                    break
+    return total

@@ -1,0 +1,62 @@
+"""Removing the particles that pass through an outflow."""
+
+import numpy as np
+import quadrants as qd
+
+from ..grid.layout import Grid, in_domain, index_of
+from ..mesh import lattice
+from ..mesh.bodies import Body
+from ..particles.storage import GONE, Particles
+from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, kernel, zeros
+from ..runtime.timing import timed
+
+# A flat outflow must empty whole cells, or liquid at rest on it would not start to flow.
+_SHEET_LAYERS = 4
+
+
+class Outflows:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._bodies: list[Body] = []
+        self.mask: Array | None = None
+        """Over cells, a bit for each lattice point. None while no outflow acts."""
+
+    @timed("outflow")
+    def drain(self, particles: Particles, bodies: list[Body], phase: float) -> int:
+        """Mark the particles whose way from `now` to `next` touches a body, and return how many."""
+        if not bodies:
+            self._bodies, self.mask = [], None
+            return 0
+        if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
+            self._bodies = bodies
+            self.mask = self.mask or zeros(qd.i32, self._grid.size)
+            self.mask.fill(0)
+            for body in bodies:
+                # The lattice stops short of a wall that cuts a cell, and the particles do not.
+                if len(points := lattice.covered(body, phase, np.ceil(self._grid.extent), _SHEET_LAYERS)):
+                    _mark(self._grid, np.ascontiguousarray(points), self.mask)
+        return _drain(self._grid, self.mask, particles.now.position, particles.next.position, particles.count)
+
+
+@kernel
+def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
+    for i in range(points.shape[0]):
+        point = Int3(points[i, 0], points[i, 1], points[i, 2])
+        qd.atomic_or(mask[index_of(grid, point >> 1)], 1 << (point & 1).dot(Int3(1, 2, 4)))
+
+
+@kernel
+def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int) -> int:
+    drained = 0
+    for i in range(count):
+        way = target[i] - source[i]
+        steps = qd.min(qd.cast(qd.abs(way).max(), qd.i32) + 1, 64)
+        for step in range(steps):
+            place = source[i] + way * ((step + 1.0) / steps)
+            if in_domain(grid, place):
+                point = qd.cast(2.0 * place, qd.i32)
+                if (mask[index_of(grid, point >> 1)] >> (point & 1).dot(Int3(1, 2, 4))) & 1:
+                    target[i] = Vec3(GONE)
+                    drained += 1
+                    break
+    return drained

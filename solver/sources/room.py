@@ -1,0 +1,26 @@
+"""Where there is no room for more liquid."""
+
+import quadrants as qd
+
+from ..grid.layout import Grid
+from ..runtime.kernels import Array, copy, zeros
+
+_SEALED_SUBSTEPS = 24
+
+
+class Room:
+    """Which cells are in a sealed region, where an inflow must stop. That is remembered for a while: a passing gap in
+    a full tank would otherwise let in more liquid, whose crowding opens the next gap."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.full = zeros(qd.i32, grid.size)
+        self._remaining = 0
+
+    def update(self, sealed: Array | None = None) -> None:
+        """`sealed` is not zero in the cells that have no room in this substep."""
+        self._remaining -= 1
+        if sealed is not None:
+            copy(sealed, self.full, self.full.shape[0])
+            self._remaining = _SEALED_SUBSTEPS
+        elif self._remaining == 0:
+            self.full.fill(0)
