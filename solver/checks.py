@@ -1,18 +1,33 @@
-"""What can be known to be wrong with a job before it is baked. No kernels."""
+"""What can be known to be wrong with a job, before it is baked and from what it has made. No kernels."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from .errors import InputError
 from .mesh.bodies import enclosed_shares, sample, volume
 from .objects import Objects
+from .runtime.memory import physical_memory
 from .scene import limits
 from .scene.channels import channels, is_coloured
 from .scene.job import Job
 from .scene.space import Space
 from .scene.track import Track
 from .sources.emission import Source
+
+
+def check_job(job: Job) -> tuple[Objects, limits.Estimate, list[str]]:
+    """Refuse a job that cannot be baked. Returns its objects on the first frame, its size, and warnings."""
+    check_size(job)
+    objects = Objects(job.scene)
+    objects.begin_frame(job.inputs(job.scene.frames[0]))
+    warnings = check_emitters(job, objects) + check_colliders(job, objects)
+    size = check_size(job, filled_volume(objects))
+    if size.memory > physical_memory():
+        needs, has = limits.format_bytes(size.memory), limits.format_bytes(physical_memory())
+        raise InputError(f"The bake needs about {needs} of memory, and this machine has {has}. Lower the resolution")
+    return objects, size, warnings
 
 
 def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
@@ -121,6 +136,17 @@ def _fault_at_start(job: Job, objects: Objects, track: Track, source: Source) ->
     if steady and not gas and not (source.rate or any(source.stillness)):
         return "is flat and its velocity runs along it, so nothing flows through it"
     return ""
+
+
+def check_frame(stats: dict[str, Any], warned: list[str]) -> list[str]:
+    """New warnings from a frame's statistics. Each collider gets one."""
+    cure = "Give the liquid a way out, or move the collider less"
+    causes = [f"{name} leaves the liquid no room" for name in dict.fromkeys(stats.get("squeezed_by", ()))]
+    return [
+        f"{cause} at frame {stats['frame']}, and squeezes it. {cure}"
+        for cause in causes
+        if not any(warning.startswith(cause) for warning in warned)
+    ]
 
 
 def check_emitted(job: Job, counts: list[int], warned: list[str]) -> list[str]:

@@ -9,6 +9,10 @@ class InputError(SpindriftError):
     """The scene, a file or an option is wrong."""
 
 
+class SpindriftWarning(UserWarning):
+    """A script's result may not be what was meant."""
+
+
 class Stopped(Exception):
     """The user has asked for the work to end."""
 

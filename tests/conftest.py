@@ -6,7 +6,6 @@ There every index is checked, except in slow tests: the checks switch SIMD off a
 import os
 import shutil
 import subprocess
-from functools import lru_cache
 from pathlib import Path
 from unittest import mock
 
@@ -19,11 +18,16 @@ from validation.devices import GPU_LAB, on_stand_in
 _LONGEST = ("test_cuda", "test_desktop", "test_live_window", "test_official", "test_shipped", "test_vulkan")
 
 
-@lru_cache(maxsize=1)
+_STARTS = {}
+
+
 def _start(name, check_bounds):
+    if startup.started and _STARTS.get((name, check_bounds)) is startup.started:
+        return
     # The checks are to see races too, however few cores there are.
     with mock.patch.object(startup, "threads", return_value=max(startup.threads(), 1 + check_bounds)):
         devices.start(name, check_bounds=check_bounds)
+    _STARTS[name, check_bounds] = startup.started
 
 
 def _is_slow(item):

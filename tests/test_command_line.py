@@ -11,7 +11,6 @@ import pytest
 import trimesh
 from meshes import cuboid, read_points
 from PIL import Image
-from spindrift.apps.preview import dense
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.vdb import read_vdb
 from validation.running import box, tank
@@ -183,7 +182,7 @@ def test_a_gas_bake_goes_on_from_its_checkpoint(tmp_path):
         assert bake(folder, scene, *options).returncode == 0
     resumed, whole = (read_vdb(path / "out/volume_0012.vdb") for path in (tmp_path, tmp_path / "whole"))
     assert list(resumed) == ["density", "temperature", "flame", "color", "velocity"]
-    one, other = (dense(volumes["density"], np.full(3, 48)) for volumes in (resumed, whole))
+    one, other = (volumes["density"].dense((48, 48, 48)) for volumes in (resumed, whole))
     assert np.abs(one - other).sum() < 0.02 * other.sum()
 
 

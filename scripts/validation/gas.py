@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from spindrift.apps.preview import dense
 from spindrift.grid.layout import as_volume
 from spindrift.scene.frames import FrameOutputs
 
@@ -22,7 +21,7 @@ def gas_tank(size: Any, resolution: int, frames: int, walls: Table | None = None
 def grid_of(run: Run, outputs: FrameOutputs, name: str = "density") -> np.ndarray:
     """One of a frame's volumes as an array [x, y, z]."""
     shape = run.solver.voxels.counts
-    return dense(next(volume for volume in outputs.volumes if volume.name == name), shape)
+    return next(volume for volume in outputs.volumes if volume.name == name).dense(shape)
 
 
 def faces(run: Run, values: Any = None) -> list[np.ndarray]:

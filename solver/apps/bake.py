@@ -17,10 +17,8 @@ from ..devices.choice import Succession
 from ..errors import InputError, SpindriftError, Stopped
 from ..objects import Objects
 from ..runtime.drivers import Device
-from ..runtime.memory import physical_memory
 from ..runtime.running import Work
 from ..scene.job import Job
-from ..scene.limits import Estimate, format_bytes
 from ..scene.load import parse_scene
 from .origin import Origin, check_origin, start_over, take_frames
 from .stretch import Stretch
@@ -54,7 +52,7 @@ def bake(
     (first, last), earlier = scene.frames, _check_folder(folder, job, digest, resume)
     taken = check_origin(origin, scene) if origin else None
     state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
-    objects, size, warnings = check_job(job)
+    objects, size, warnings = checks.check_job(job)
     with _explained(folder):
         domain = scene.domain
         devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
@@ -87,19 +85,6 @@ def _digest(job: Job) -> str:
     return job.digest() + _HAS_FILES * any(item.mesh for item in (*scene.emitter, *scene.collider, *scene.outflow))
 
 
-def check_job(job: Job) -> tuple[Objects, Estimate, list[str]]:
-    """Refuse a job that cannot be baked. Returns its objects on the first frame, its size, and warnings."""
-    checks.check_size(job)
-    objects = Objects(job.scene)
-    objects.begin_frame(job.inputs(job.scene.frames[0]))
-    warnings = checks.check_emitters(job, objects) + checks.check_colliders(job, objects)
-    size = checks.check_size(job, checks.filled_volume(objects))
-    if size.memory > physical_memory():
-        needs, has = format_bytes(size.memory), format_bytes(physical_memory())
-        raise InputError(f"The bake needs about {needs} of memory, and this machine has {has}. Lower the resolution")
-    return objects, size, warnings
-
-
 def _make_frames(
     job: Job,
     objects: Objects,
@@ -123,7 +108,7 @@ def _make_frames(
             record.frames = _finished_frames(folder, first)
         tried.add(devices.device)
         for stats in folder.read_stats():
-            _warn_of_squeezing(record, stats)
+            record.warnings += checks.check_frame(stats, record.warnings)
         record.device, change = devices.device.label, ". ".join(devices.reasons)
         folder.write_record(record)
         controls.started(record, devices.reasons)
@@ -132,20 +117,11 @@ def _make_frames(
 
     def finished(stats: dict[str, Any]) -> None:
         record.frames.append(stats["frame"])
-        _warn_of_squeezing(record, stats)
+        record.warnings += checks.check_frame(stats, record.warnings)
         folder.write_record(record)
         controls.finished_frame(stats)
 
     return devices.run(prepare, finished)
-
-
-def _warn_of_squeezing(record: BakeRecord, stats: dict[str, Any]) -> None:
-    """Once for each collider."""
-    for name in stats.get("squeezed_by", ()):
-        cause = f"{name} leaves the liquid no room"
-        if not any(warning.startswith(cause) for warning in record.warnings):
-            cure = "Give the liquid a way out, or move the collider less"
-            record.warnings.append(f"{cause} at frame {stats['frame']}, and squeezes it. {cure}")
 
 
 def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> BakeRecord | None:
@@ -190,8 +166,8 @@ def _recorded(folder: BakeFolder, record: BakeRecord) -> Iterator[None]:
         record.state = "done"
     except Stopped:
         record.state = "stopped"
-    except Exception as error:
-        record.state, record.error = "failed", str(error)
+    except (Exception, KeyboardInterrupt) as error:
+        record.state, record.error = "failed" if isinstance(error, Exception) else "stopped", str(error)
         with suppress(OSError):
             folder.write_record(record)
         raise

@@ -147,22 +147,11 @@ def _dots(points: Points, kind: str, scale: float, space: Space) -> tuple[np.nda
     return seen[facing].mean(axis=1), 0.9 * np.sqrt(normals[:, 2]) + 0.7, shades
 
 
-def dense(volume: Volume, shape: np.ndarray) -> np.ndarray:
-    """A volume as an array [x, y, z] of that shape."""
-    leaves, rest = -(-shape // 8), volume.values.shape[2:]
-    whole = np.zeros((*leaves, 8, 8, 8, *rest), np.float32)
-    kept = np.all((volume.origins >= 0) & (volume.origins < shape), axis=1)
-    values = np.where(volume.active.reshape(volume.active.shape + (1,) * len(rest)), volume.values, 0)
-    whole[tuple(volume.origins[kept].T // 8)] = values[kept].reshape(-1, 8, 8, 8, *rest)
-    joined = whole.transpose(0, 5, 1, 4, 2, 3, *range(6, whole.ndim)).reshape(*8 * leaves, *rest)
-    return joined[: shape[0], : shape[1], : shape[2]]
-
-
 def _gas(volumes: dict[str, Volume], space: Space) -> np.ndarray:
     """Seen along the domain's Y axis, and lit from above and from the left."""
     detail = round(space.cell_size / float(np.linalg.norm(volumes["density"].to_world[:3, 0])))
     shape = detail * np.array(space.cells)
-    grids = {name: dense(volume, shape) for name, volume in volumes.items() if name in ("density", "flame", "color")}
+    grids = {name: volume.dense(shape) for name, volume in volumes.items() if name in ("density", "flame", "color")}
     picture, clear = np.zeros((shape[0], shape[2], 3)), np.ones((shape[0], shape[2], 1))
     for y in np.flatnonzero(grids["density"].any(axis=(0, 2)) | ("flame" in grids)):
         depth = grids["density"][:, y] * (_OPACITY / shape.max())

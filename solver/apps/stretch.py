@@ -1,6 +1,5 @@
-"""The frame loop: the part of a bake that runs on a device, and that can be taken up again on another."""
+"""The part of a bake that runs on a device, and that can be taken up again on another."""
 
-import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +10,9 @@ from ..cache.folder import BakeFolder
 from ..cache.writer import FrameWriter, write_points
 from ..errors import DeviceError, InputError
 from ..objects import Objects
-from ..runtime import timing
 from ..runtime.isolation import Caller
 from ..scene.job import Job
+from ..simulation import frame_loop
 from ..solvers import Advancing, make_solver
 
 
@@ -37,12 +36,7 @@ class Stretch:
         job, solver, change = self.job, self._solver(), self.device_change
         writer = FrameWriter(self.folder, job.scene, caller.report)
         try:
-            for frame in self.frames:
-                caller.check()
-                start = time.perf_counter()
-                outputs = solver.advance(job.inputs(frame), caller.check)
-                seconds = round(time.perf_counter() - start, 4)
-                outputs.stats.update(frame=frame, seconds=seconds, device=self.device, stages=timing.collect())
+            for frame, outputs in frame_loop(job, solver, self.frames, self.device, caller.check):
                 if change and frame == self.frames.start:
                     outputs.stats["device_change"] = change
                 writer.write(frame, outputs, partial(_saved, solver, frame), job.time_scale(frame))

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DeviceError, SpindriftError
-from ..runtime.startup import diagnosed, start_on
+from ..runtime.startup import diagnosed, needs, start_on
+from ..scene.limits import Estimate
 from .choice import Succession
 
 
@@ -15,12 +16,20 @@ def start(
     *,
     solver: str = "flip",
     checking: Callable[[str], None] = lambda news: None,
+    size: Estimate | None = None,
+    passed_over: Callable[[str], None] = lambda reason: None,
     check_bounds: bool = False,
 ) -> str:
     """Start Quadrants on a choice of `domain.device` that passes a solver's trial, and return what to call it."""
-    device = Succession(wanted, solver, kernel_cache=kernel_cache, checking=checking).device
+    devices = Succession(wanted, solver, size, kernel_cache, checking=checking)
+    device = devices.device
+    for reason in devices.reasons:
+        passed_over(reason)
+    if variables := needs(device.backend, kernel_cache):
+        listed = " and ".join(f"{name}={value}" for name, value in variables.items())
+        raise SpindriftError(f"To simulate on {device.label} in this process, start Python with {listed}")
     with working_on(device.label):
-        start_on(device, kernel_cache, check_bounds=check_bounds)
+        start_on(device, kernel_cache, memory=size.gpu_memory if size else 0, check_bounds=check_bounds)
     return device.label
 
 

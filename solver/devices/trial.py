@@ -14,10 +14,9 @@ import numpy as np
 from ..errors import DeviceError, Stopped, Unstable
 from ..objects import Objects
 from ..runtime.isolation import Caller
-from ..scene.frames import FrameOutputs, Volume
+from ..scene.frames import FrameOutputs
 from ..scene.job import Job
 from ..scene.load import parse_scene
-from ..scene.motion import transform
 from ..solvers import make_solver
 
 _GRAVITY, _FPS, _FRAMES, _RESOLUTION = 9.81, 24, 4, 16
@@ -78,14 +77,9 @@ def _check_liquid(solver: Any, outputs: FrameOutputs) -> None:
     _expect("the surface's volume", enclosed, _POOL_VOLUME + _BLOCK_VOLUME, 0.1 * _POOL_VOLUME)
 
 
-def _voxels(volume: Volume) -> tuple[np.ndarray, np.ndarray]:
-    """The centres and the values of the active ones."""
-    return transform(volume.to_world, volume.indices()[volume.active]), volume.values[volume.active]
-
-
 def _check_gas(solver: Any, outputs: FrameOutputs) -> None:
     """A warm puff rises beside the wall, in a closed box."""
-    centres, density = _voxels(next(volume for volume in outputs.volumes or () if volume.name == "density"))
+    centres, density = next(volume for volume in outputs.volumes or () if volume.name == "density").voxels()
     each = 1 / (solver.voxels.tiles.detail * _RESOLUTION) ** 3
     _expect("the smoke's volume", density.sum() * each, _PUFF_VOLUME, 0.02 * _PUFF_VOLUME)
     _expect("the smoke beyond a wall", density[centres[:, 0] > 0.52].sum() * each, 0.0, 1e-3 * _PUFF_VOLUME)

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -25,8 +26,24 @@ _NO_MEMORY = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Started:
+    label: str
+    kernel_cache: Path
+    check_bounds: bool
+
+
+started: Started | None = None
+"""What this process runs on. When that changes, all arrays are lost."""
+
+
 def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, check_bounds: bool = False) -> None:
     """For about `memory` bytes. The process must have been started with the variables of `needs`."""
+    global started
+    wanted = Started(device.label, cache_folder(device, kernel_cache), check_bounds)
+    if wanted == started:
+        return
+    started = None
     # QD_ARCH would swap the device behind our back.
     os.environ.pop("QD_ARCH", None)
     os.environ["ENABLE_QUADRANTS_HEADER_PRINT"] = "False"
@@ -40,15 +57,15 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
     import quadrants as qd
 
     if qd.__version__ != QUADRANTS_VERSION:
-        has, wanted = (".".join(map(str, version)) for version in (qd.__version__, QUADRANTS_VERSION))
-        raise SpindriftError(f"Spindrift needs Quadrants {wanted}, but {qd.__path__[0]} holds {has}")
+        has, needed = (".".join(map(str, version)) for version in (qd.__version__, QUADRANTS_VERSION))
+        raise SpindriftError(f"Spindrift needs Quadrants {needed}, but {qd.__path__[0]} holds {has}")
     if device.backend == "vulkan":
         qd._lib.core.set_vulkan_visible_device(str(device.index))
     with redirect_stdout(io.StringIO()):
         qd.init(
             arch=getattr(qd, device.backend),
             enable_fallback=False,
-            offline_cache_file_path=str(cache_folder(device, kernel_cache)),
+            offline_cache_file_path=str(wanted.kernel_cache),
             cpu_max_num_threads=threads(),
             # Only old drivers take this in advance.
             device_memory_GB=min(max(2**30, 1.5 * memory), 0.9 * device.free_memory or 2**30) / 2**30,
@@ -60,6 +77,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
 
     kernels.largest_array = device.largest_array
     timing.end_of_stage = qd.sync if os.environ.get(timing.EXACT_VARIABLE) else None
+    started = wanted
 
 
 def needs(backend: str, kernel_cache: Path | None) -> dict[str, str]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .motion import MovingMesh
+from .motion import MovingMesh, transform
 from .settings import Force, Stroke
 
 
@@ -64,6 +65,8 @@ class FrameInputs:
 
 @dataclass(frozen=True)
 class Points:
+    """Particles, or with `triangles` (m×3) a mesh. Positions (n×3) are in m, and velocities in m/s."""
+
     positions: np.ndarray
     velocities: np.ndarray
     triangles: np.ndarray | None = None
@@ -87,6 +90,21 @@ class Volume:
     def indices(self) -> np.ndarray:
         """Each voxel's, as leaves × 512 × 3."""
         return self.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1)[::-1].T
+
+    def voxels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres (n×3, in m) and the values of the active ones."""
+        return transform(self.to_world, self.indices()[self.active]), self.values[self.active]
+
+    def dense(self, shape: ArrayLike | None = None) -> np.ndarray:
+        """The values as [x, y, z] from voxel 0 on, and zero where there are none. By default it ends at the last."""
+        size = self.indices()[self.active].max(axis=0, initial=0) + 1 if shape is None else np.asarray(shape)
+        leaves, rest = -(-size // 8), self.values.shape[2:]
+        whole = np.zeros((*leaves, 8, 8, 8, *rest), np.float32)
+        kept = np.all((self.origins >= 0) & (self.origins < size), axis=1)
+        values = np.where(self.active.reshape(self.active.shape + (1,) * len(rest)), self.values, 0)
+        whole[tuple(self.origins[kept].T // 8)] = values[kept].reshape(-1, 8, 8, 8, *rest)
+        joined = whole.transpose(0, 5, 1, 4, 2, 3, *range(6, whole.ndim)).reshape(*8 * leaves, *rest)
+        return joined[: size[0], : size[1], : size[2]]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from .frames import ColliderInput, EmitterInput, FrameInputs, GasInput, ObjectIn
 from .keys import Keyed
 from .load import keyed_values, label
 from .settings import Collider, Emitter, Force, ForceKey, Scene, Stroke
+from .shapes import Mesh
 from .track import Track
 
 
@@ -35,11 +36,14 @@ def _force_at(force: Keyed, frame: int, time: float) -> Force:
 
 
 class Job:
-    def __init__(self, scene: Scene, folder: Path) -> None:
-        """`folder` is where the scene's mesh files and recordings are looked for."""
-        self.scene = scene
+    def __init__(self, scene: Scene, folder: Path, meshes: dict[str, Mesh] | None = None) -> None:
+        """`folder` is where the scene's mesh files and recordings are looked for, unless `meshes` has the name."""
+        self.scene, given = scene, meshes or {}
         self.emitters, self.colliders, self.outflows = (
-            [Track(label(role, number, item), item, folder) for number, item in enumerate(getattr(scene, role))]
+            [
+                Track(label(role, number, item), item, folder, given.get(item.mesh))
+                for number, item in enumerate(getattr(scene, role))
+            ]
             for role in ("emitter", "collider", "outflow")
         )
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)

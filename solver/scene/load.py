@@ -153,7 +153,7 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
     known = {field.name: field for field in fields(table)}
     result: dict[str, Any] = {}
     for typed, value in content.items():
-        key = typed.lower()
+        key = str(typed).lower()
         if key not in known:
             close = [f"{name}.{key}" for name in known if key in getattr(known[name].type, "__annotations__", ())]
             close += difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)

@@ -1,11 +1,12 @@
 """Triangles for the shapes of a scene file."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from .limits import MAX_TRIANGLES
+from .limits import MAX_TRIANGLES, check_triangles
 from .mesh_files import READERS
 from .polygons import triangulate
 
@@ -56,12 +57,31 @@ def read_mesh_file(path: Path) -> Mesh:
         vertices, corners, counts = READERS[kind](content)
     except (ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {path} as {kind}: {error}") from error
+    return _from_faces(str(path), vertices, corners, counts)
+
+
+def mesh_from_arrays(name: str, given: Any) -> Mesh:
+    """From a pair of vertices (n×3) and faces (m×3 or wider), or a table of `vertices` and `triangles`."""
+    try:
+        pair = (given["vertices"], given["triangles"]) if isinstance(given, dict) and len(given) == 2 else given
+        vertices, faces = map(np.asarray, pair)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{name} should be the name of a file, or a pair of arrays: vertices and triangles") from error
+    if vertices.ndim != 2 or vertices.shape[1] != 3 or vertices.dtype.kind not in "fiu":
+        raise InputError(f"{name}: the vertices should be n×3 numbers, not {vertices.shape} of {vertices.dtype}")
+    if faces.ndim != 2 or faces.shape[1] < 3 or faces.dtype.kind not in "iu":
+        raise InputError(f"{name}: the triangles should be m×3 integers, not {faces.shape} of {faces.dtype}")
+    check_triangles(name, len(faces) * (faces.shape[1] - 2))
+    return _from_faces(name, vertices, faces.ravel().astype(np.int64), np.full(len(faces), faces.shape[1]))
+
+
+def _from_faces(name: str, vertices: np.ndarray, corners: np.ndarray, counts: np.ndarray) -> Mesh:
     if corners.size and not 0 <= corners.min() <= corners.max() < len(vertices):
-        raise InputError(f"{path} has faces that name vertices which do not exist")
+        raise InputError(f"{name} has faces that name vertices which do not exist")
     if not np.isfinite(vertices[corners]).all():
-        raise InputError(f"{path} has vertices whose position is not a number")
+        raise InputError(f"{name} has vertices whose position is not a number")
     triangles = triangulate(vertices.astype(float), corners, counts)
     if not len(triangles):
-        raise InputError(f"{path} holds no faces")
+        raise InputError(f"{name} holds no faces")
     is_used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
     return vertices[is_used].astype(float), (np.cumsum(is_used) - 1)[triangles]

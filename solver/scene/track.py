@@ -21,13 +21,14 @@ def _same_topology(one: Mesh, other: Mesh) -> bool:
 
 
 class Track(Keyed):
-    def __init__(self, name: str, settings: SceneObject, folder: Path) -> None:
+    def __init__(self, name: str, settings: SceneObject, folder: Path, mesh: Mesh | None = None) -> None:
+        """`mesh` stands for the mesh file that the settings name."""
         super().__init__(settings, settings.keys)
         self.name = name
         self._frames, self._matrices, self._numbers = np.zeros(1), np.eye(4)[None], np.zeros(1, int)
         self._pivot = np.zeros(3)
         self._triangles = np.empty((0, 3), int)
-        self._source = self._open_shape(folder)
+        self._source = mesh or self._open_shape(folder)
         self._recent: dict[int, Mesh] = {}
         self._check_spin()
 

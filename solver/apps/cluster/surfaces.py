@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from ...cache.folder import BakeFolder
+from ...checks import check_job
 from ...devices.choice import Succession
 from ...errors import InputError, SpindriftError
 from ...runtime import pipes
 from ...runtime.running import Work
 from ...scene.job import Job
 from ...scene.load import parse_scene
-from ..bake import check_job
 from ..stretch import mesh_frames
 from .tasks import WARNING, Cluster
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ...cache.files import is_litter
+from ...checks import check_job
 from ...errors import InputError
 from ...scene.job import Job
 from ...scene.load import parse_value, read_scene
-from ..bake import check_job
 from ..preview import compare
 from .tasks import Cluster
 

@@ -1,0 +1,50 @@
+"""All that scripts may rely on. `import spindrift` gives these names."""
+
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .apps import bake as baking
+from .cache.folder import BakeRecord
+from .errors import InputError, SpindriftError, SpindriftWarning
+from .scene.frames import Points, Volume
+from .scene.scripted import Scene, job_of, parse_scene, read_scene
+from .simulation import Frame, Simulation
+
+__all__ = [
+    "BakeRecord",
+    "Frame",
+    "InputError",
+    "Points",
+    "Scene",
+    "Simulation",
+    "SpindriftError",
+    "SpindriftWarning",
+    "Volume",
+    "bake",
+    "parse_scene",
+    "read_scene",
+]
+
+
+def bake(
+    scene: Scene,
+    folder: str | os.PathLike[str],
+    *,
+    device: str | None = None,
+    resume: bool = False,
+    progress: Callable[[dict[str, Any]], None] = lambda stats: None,
+) -> BakeRecord:
+    """Bake into a new or empty folder, as `spindrift bake` does, or with `resume` go on with the bake that is there.
+
+    `progress` gets each frame's statistics once the frame is on disk, possibly in another thread.
+    """
+    reasons: list[str] = []
+    controls = baking.Controls(started=lambda _record, why: reasons.extend(why), finished_frame=progress)
+    job = job_of(scene, {"domain.device": device} if device else {})
+    record = baking.bake(job, Path(folder), resume=resume, controls=controls)
+    for message in (*reasons, *record.warnings):
+        warnings.warn(message, SpindriftWarning, stacklevel=2)
+    return record
