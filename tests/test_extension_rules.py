@@ -9,7 +9,6 @@ import pytest
 from blenders import CHECKOUT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
-from test_project import imports
 
 BLENDERS_OWN = {"3.11": {"numpy": "1.26.4"}, "3.13": {"numpy": "2.3.0"}}
 SYSTEMS = {
@@ -17,6 +16,17 @@ SYSTEMS = {
     "macos": {"sys_platform": "darwin", "platform_system": "Darwin", "os_name": "posix"},
     "linux": {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"},
 }
+
+
+def imports(path):
+    """The dotted names that a file imports, with relative ones resolved from the checkout."""
+    package = path.relative_to(CHECKOUT).parts[:-1]
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = [*package[: len(package) - node.level + 1]] if node.level else []
+            yield from ([*base, *(node.module or "").split("."), alias.name] for alias in node.names)
 
 
 def run_in_blender():
