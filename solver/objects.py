@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -42,6 +41,7 @@ class Objects:
         self._bodies: dict[tuple[type, int, bool], Body] = {}
         self._colliders: tuple[ColliderInput, ...] = ()
         self._seams: list[Seam] | None = []
+        self._samples: list[Samples] | None = None
 
     @timed("geometry")
     def begin_frame(self, inputs: FrameInputs) -> None:
@@ -50,7 +50,7 @@ class Objects:
             source.begin_frame(emitter, self._follow(number, emitter), gravity, inputs.mesh_duration)
 
         self._colliders, self._seams = inputs.colliders, None if inputs.duration else []
-        self._emitter_samples = cache(self._sample_emitters)
+        self._samples = None
         obstacles = [self._obstacle(number, collider) for number, collider in enumerate(inputs.colliders)]
         self.obstacles = [one for one in obstacles if inputs.colliders[one.number].enabled and len(one.body.kept)]
         self.outflows = {
@@ -69,8 +69,10 @@ class Objects:
                     self._seams.append(Seam(obstacle, after))
         return self._seams
 
-    def _sample_emitters(self) -> list[Samples]:
-        return [found for source in self.sources if (found := sample(source.body, self.space.extent))]
+    def _emitter_samples(self) -> list[Samples]:
+        if self._samples is None:
+            self._samples = [found for source in self.sources if (found := sample(source.body, self.space.extent))]
+        return self._samples
 
     def _obstacle(self, number: int, collider: ColliderInput) -> Obstacle:
         if self._liquid and (collider.mesh.landing or collider.mesh.successor) and not collider.density:
