@@ -10,7 +10,7 @@ from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
 from ..scene.space import Space
-from . import contacts, radiation
+from . import buoyancy, contacts, radiation
 from .body import RigidBody, jacobian
 from .contacts import Contacts
 from .coupling import Coupling
@@ -18,18 +18,24 @@ from .probe import FAR, Findings, probe
 
 # Skin friction, and the drag by which small waves carry a bob's energy off.
 _DRAG, _RIPPLE_DRAG = 0.02, 0.02
-# In cells. No liquid gets into a narrower gap; and a smaller body slips between the pressure's unknowns.
-_NARROWEST, _SMALLEST = 0.6, 12.0
+# In cells of liquid on its wet side. SPH's Jacobi iterations diverge against a body with less inertia than this.
+_LEAST_INERTIA = 0.25
 
 
-def _smallness(body: RigidBody) -> float:
-    """From 0 for a body that the pressure solve sees, to 1 for one that it misses."""
-    return float(np.clip(2 - 2 * body.volume / _SMALLEST, 0, 1))
+def _mobility(body: RigidBody, arms: np.ndarray, found: Findings, depth: float) -> np.ndarray:
+    """The inverse of a body's inertia, which in no direction is less than that of a layer of liquid on its wet side."""
+    rows = jacobian(body.normals @ body.turn.T, arms)
+    layer = (rows.T * depth * body.areas * found.wetness) @ rows
+    whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
+    ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
+    return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
 
 
 class Floaters:
-    def __init__(self, solids: Solids, liquid: Particles, colliders: int, density: float, viscosity: float) -> None:
-        self._colliders = colliders
+    def __init__(
+        self, solids: Solids, liquid: Particles, colliders: int, density: float, viscosity: float, *, is_sph: bool
+    ) -> None:
+        self._colliders, self._is_sph = colliders, is_sph
         self._solids, self._liquid, self._density, self._viscosity = solids, liquid, density, viscosity
         self._known: dict[str, RigidBody] = {}
         self._loaded: dict[str, np.ndarray] = {}
@@ -75,22 +81,24 @@ class Floaters:
         """Let all but the liquid's pressure act, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
-        shown, parts = self._twists(), []
+        shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
         for number, body in enumerate(self.bodies):
             arms = body.probes @ body.turn.T
-            reach = min(_NARROWEST + body.top_speed * self._dt, 2.5)
+            reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, 2.5)
             found = probe(
                 self._solids, self._liquid, body.centre + arms, body.normals @ body.turn.T, body.rest.number, reach
             )
             parts.append(self._touches(number, arms, found, gravity, reach))
             self._radiate(body, found, gravity, kick_time)
             body.twist[:3] += kick_time * gravity
-            self._float_up(body, arms, found, parts[-1][1], gravity, kick_time)
+            self._float_up(body, parts[-1][1], gravity, kick_time)
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), kick_time)
+            mobilities[number] = _mobility(body, arms, found, _LEAST_INERTIA * self._is_sph)
+            before = shown[6 * number : 6 * number + 6]
+            body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
         self._contacts = Contacts(
             *(np.concatenate(column) for column in zip(*(vars(part).values() for part, _ in parts), strict=True))
         )
-        mobilities = np.array([np.linalg.inv(body.inertia) for body in self.bodies])
         self._mobility = np.einsum("aij,ab->aibj", mobilities, np.eye(len(mobilities))).reshape(len(shown), -1)
         self._kick_time, self._free = kick_time, self._twists()
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
@@ -146,25 +154,27 @@ class Floaters:
         )
         return touches, np.min([wall[0] for wall in walls], axis=0, initial=FAR)
 
-    def _float_up(
-        self, body: RigidBody, arms: np.ndarray, found: Findings, gaps: np.ndarray, gravity: np.ndarray, time: float
-    ) -> None:
-        """Make up Archimedes' lift where pressure cannot give it: on a body that lies on the floor, or is tiny."""
-        strength, free = float(np.linalg.norm(gravity)), (gaps > _NARROWEST) & (body.areas > 0)
-        share = max(np.clip(2 - 2 * gaps.min() / _NARROWEST, 0, 1), _smallness(body))
-        if share and strength and free.any() and (wet := found.wetness[free].mean()):
-            up = -gravity / strength
-            level = np.quantile(arms[free] @ up, wet) if wet < 0.97 else np.inf
-            lift = strength * body.volume * np.mean(body.inside @ (body.turn.T @ up) < level)
-            body.twist[:3] += up * share * max(lift - body.pushed[:3] @ up, 0) * time / body.mass
+    def _float_up(self, body: RigidBody, gaps: np.ndarray, gravity: np.ndarray, time: float) -> None:
+        if not (strength := float(np.linalg.norm(gravity))):
+            return
+        up = -gravity / strength
+        share = max(buoyancy.grounding(gaps), buoyancy.smallness(body))
+        jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
+        if share or jammed:
+            points = buoyancy.columns(body, up)
+            if level := buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up):
+                buoyancy.lift(body, level, gravity, max(share, jammed * buoyancy.is_submerged(body, level, up)), time)
+
+    def _look(self, body: RigidBody, points: np.ndarray) -> Findings:
+        """The liquid at some points."""
+        return probe(self._solids, self._liquid, points, 0 * points, body.rest.number, 0.0)
 
     def _radiate(self, body: RigidBody, found: Findings, gravity: np.ndarray, time: float) -> None:
         if gravity.any():
             up = -gravity / np.linalg.norm(gravity)
             if area := radiation.water_line(body, found, up):
-                points = radiation.surroundings(body, area, up)
-                around = probe(self._solids, self._liquid, points, 0 * points, body.rest.number, 0.0)
-                radiation.damp_bob(body, area, around, gravity, time, 1 - _smallness(body))
+                around = self._look(body, radiation.surroundings(body, area, up))
+                radiation.damp_bob(body, area, around, gravity, time, 1 - buoyancy.smallness(body))
 
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick."""

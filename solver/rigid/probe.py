@@ -20,8 +20,10 @@ from ..colliders.triangles import (
 from ..grid.layout import Grid, cell_at, in_domain, index_of
 from ..particles.storage import Particles
 from ..runtime.kernels import Int3, Ints, Vec3, Vec3s, Vec4, func, kernel
+from ..scene.limits import PARTICLES_PER_CELL
 
 FAR = 1e6
+_WET = 5 / 8
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,14 @@ class Findings:
     travel: np.ndarray
     """How far that wall goes in the substep."""
     owner: np.ndarray
-    wetness: np.ndarray
-    """From 0 to 1."""
+    fill: np.ndarray
+    """The particles in the cell, over those of a full one."""
     flow: np.ndarray
+
+    @property
+    def wetness(self) -> np.ndarray:
+        """From 0 to 1."""
+        return np.minimum(self.fill / _WET, 1.0)
 
 
 def probe(
@@ -96,6 +103,6 @@ def _probe(
             for particle in range(start[cell], start[cell + 1]):
                 liquid += Vec4(velocity[particle], 1.0)
         flow = liquid.xyz / qd.max(liquid.w, 1.0)
-        found[i, 0], found[i, 7], found[i, 8] = gap, other, qd.min(liquid.w / 5.0, 1.0)
+        found[i, 0], found[i, 7], found[i, 8] = gap, other, liquid.w / PARTICLES_PER_CELL
         for k in qd.static(range(3)):
             found[i, 1 + k], found[i, 4 + k], found[i, 9 + k] = normal[k], travel[k], flow[k]

@@ -13,6 +13,7 @@ that so short a wave has: e^(−k draught) / (1 + k radius).
 import numpy as np
 
 from .body import RigidBody
+from .buoyancy import level_directions
 from .probe import Findings
 
 # Of a floating disc, in its radii: the depth of liquid that bobs with it.
@@ -28,10 +29,8 @@ def water_line(body: RigidBody, found: Findings, up: np.ndarray) -> float:
 
 def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
     """Points in the liquid round a body, out to twice its size and at the depth of its keel."""
-    across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
-    across /= np.linalg.norm(across)
     numbers = np.arange(_RING_POINTS)[:, None]
-    directions = np.cos(_GOLDEN_ANGLE * numbers) * across + np.sin(_GOLDEN_ANGLE * numbers) * np.cross(up, across)
+    directions = level_directions(up, _GOLDEN_ANGLE * numbers)
     distances = (np.sqrt(area / np.pi) + 1) * np.sqrt(1 + 3 * numbers / _RING_POINTS)
     return body.centre + distances * directions + ((body.probes @ (body.turn.T @ up)).min() - 0.5) * up
 

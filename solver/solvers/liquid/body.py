@@ -49,7 +49,14 @@ class Liquid:
         self.particles, self._own_extras = Particles(grid, extras + len(places)), extras
         self.looks = looks.Looks(self.particles, places)
         self.solids = Solids(grid)
-        self.floaters = Floaters(self.solids, self.particles, len(scene.collider), scene.liquid.density, self.viscosity)
+        self.floaters = Floaters(
+            self.solids,
+            self.particles,
+            len(scene.collider),
+            scene.liquid.density,
+            self.viscosity,
+            is_sph=scene.domain.solver == "sph",
+        )
         self._seams = Seams(self.particles, self.solids)
         self.forces = ForceFields(self.space)
         self.spouts = Spouts(grid) if self.viscosity else None

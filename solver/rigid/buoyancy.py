@@ -1,0 +1,106 @@
+"""Archimedes' lift, where the liquid's pressure cannot give it. No kernels.
+
+That is so for a body on the floor, under which no liquid gets; for one so small that it slips between the pressure's
+unknowns; and for one that SPH's particles have jammed, since under pressure they resist shear a little, as sand does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .body import RigidBody
+from .probe import Findings
+
+# In cells.
+NARROWEST = 0.6
+"""No liquid gets into a narrower gap."""
+_SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
+# The most that a jam is taken to hold, as a depth of liquid.
+_STRONGEST_JAM = 3.0
+_COLUMNS = 16
+_FORM_DRAG = 1.0
+
+
+@dataclass(frozen=True)
+class Level:
+    height: float
+    """Of the liquid round a body, over the body's centre."""
+    rise: float
+    """That liquid's speed upwards."""
+
+
+def smallness(body: RigidBody) -> float:
+    """From 0 for a body that the pressure solve sees, to 1 for one that it misses."""
+    return float(np.clip(2 - 2 * body.volume / _SMALLEST_VOLUME, 0, 1))
+
+
+def grounding(gaps: np.ndarray) -> float:
+    """From 0 for a body that liquid surrounds, to 1 for one that lies against a wall."""
+    return float(np.clip(2 - 2 * gaps.min() / NARROWEST, 0, 1))
+
+
+def jamming(body: RigidBody, gravity: float, up: np.ndarray) -> float:
+    """From 1 for a light body at rest, to 0 for one that has half of its terminal speed."""
+    terminal = np.sqrt(2 * gravity * max(body.volume - body.mass, 0) / (_FORM_DRAG * _frontal_area(body, up)))
+    return float(np.clip(1 - 2 * np.linalg.norm(body.twist[:3]) / terminal, 0, 1)) if terminal else 0.0
+
+
+def _frontal_area(body: RigidBody, up: np.ndarray) -> float:
+    return max(float(body.areas @ np.abs(body.normals @ (body.turn.T @ up))) / 2, 1e-6)
+
+
+def level_directions(up: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
+    across /= np.linalg.norm(across)
+    return np.outer(np.cos(angles), across) + np.outer(np.sin(angles), np.cross(up, across))
+
+
+def columns(body: RigidBody, up: np.ndarray) -> np.ndarray:
+    """Columns × points × 3, from the body's centre: upright lines a cell outside its outline, a little taller than it.
+
+    They are staggered, so that together they see finer than a step.
+    """
+    arms, shares = body.probes @ body.turn.T, (np.arange(_COLUMNS) + 0.5) / _COLUMNS
+    directions, heights = level_directions(up, 2 * np.pi * shares), arms @ up
+    outline = (arms - np.outer(heights, up))[(arms @ directions.T).argmax(axis=0)] + directions
+    steps = np.arange(heights.min() - _MARGIN, heights.max() + _MARGIN, _STEP) + _STEP * shares[:, None]
+    return outline[:, None] + steps[..., None] * up
+
+
+def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | None:
+    """From what lies along the `columns`. Dry ones may be behind a wall, and count only if most are dry."""
+    heights, fill = points @ up, found.fill.reshape(points.shape[:2])
+    is_wet = fill > 0
+    if (wet := is_wet.any(axis=1)).sum() < _COLUMNS / 4:
+        return None
+    # The top two cells of liquid are summed, and all below them is taken as full.
+    summed = is_wet & (heights > np.where(is_wet, heights, -np.inf).max(axis=1, keepdims=True) - 2)
+    levels = np.where(summed, heights, np.inf).min(axis=1) + _STEP * ((fill * summed).sum(axis=1) - 0.5)
+    return Level(float(levels[wet].mean()), float(np.average(found.flow @ up, weights=found.fill)))
+
+
+def is_submerged(body: RigidBody, level: Level, up: np.ndarray) -> bool:
+    return level.height > (body.probes @ (body.turn.T @ up)).max() + _STEP
+
+
+def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float) -> None:
+    """Make up a share of what the latest pressure lacked of the lift less the form drag.
+
+    Both are taken at the end of the substep. A light body's bob is far quicker than a substep, and would blow up.
+    """
+    strength = float(np.linalg.norm(gravity))
+    up = -gravity / strength
+    heights, area = np.sort(body.inside @ (body.turn.T @ up)), _frontal_area(body, up)
+    pushed, rise = body.pushed[:3] @ up, body.twist[:3] @ up
+
+    def wanted(force: float) -> float:
+        slip = rise + (pushed + force) * time / body.mass - level.rise
+        under = np.searchsorted(heights, level.height - slip * time) / len(heights)
+        drag = _FORM_DRAG / 2 * area * max(slip, 0.0) ** 2
+        return share * (under * (strength * body.volume - drag) - pushed)
+
+    low, high = 0.0, strength * (body.volume + _STRONGEST_JAM * area)
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if wanted(middle) > middle else (low, middle)
+    body.twist[:3] += up * low * time / body.mass
