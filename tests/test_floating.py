@@ -95,3 +95,26 @@ def test_a_plank_thinner_than_a_cell_comes_up_to_float(drop):
     plank = box([0.3, 0.4, 0.285 + drop], [0.7, 0.6, 0.315 + drop], floating=True)
     moves = poses(Run(running.tank([1, 1, 0.6], 20, 72, emitter=[box([0, 0, 0], [1, 1, 0.3])], collider=[plank])))
     assert (moves[-12:, 0] @ [0.5, 0.5, 0.3 + drop, 1])[:, 2].mean() == pytest.approx(0.3, abs=0.008)
+
+
+@pytest.mark.parametrize("cells", [1.6, 2.4])
+def test_a_small_light_ball_rests_at_its_water_line(cells):
+    radius = cells / 40
+    ball = {"sphere": {"center": [0.5, 0.25, 0.3 + radius], "radius": radius}, "floating": True, "density": 80}
+    pool = box([0, 0, 0], [1, 0.5, 0.3])
+    moves = poses(Run(running.tank([1, 0.5, 0.6], 20, 48, fps=12, emitter=[pool], collider=[ball])))
+    heights = (moves[-12:, 0] @ [0.5, 0.25, 0.3 + radius, 1])[:, 2]
+    # A cap of 8% of a ball's volume is 0.347 radii high.
+    assert heights == pytest.approx(0.3 + 0.653 * radius, abs=0.01) and np.ptp(heights) < 0.01
+
+
+@pytest.mark.parametrize(("bottom", "thickness", "density"), [(0.1, 0.04, 150), (0.1, 0.04, 500), (0.0, 0.12, 400)])
+def test_with_sph_a_thin_light_body_comes_up_and_the_pool_stays_calm(bottom, thickness, density):
+    plank = box([0.2, 0.1, bottom], [0.6, 0.3, bottom + thickness], floating=True, density=density)
+    tables = {"domain": {"solver": "sph"}, "emitter": [box([0, 0, 0], [0.8, 0.4, 0.4])], "collider": [plank]}
+    run = Run(running.tank([0.8, 0.4, 0.8], 14, 60, **tables))
+    fastest = max(np.linalg.norm(points.velocities, axis=1).max() for points in run.particles())
+    # The gap that opens under a body on the floor fills at up to Torricelli's speed.
+    assert fastest < (2 if bottom else 1.2 * np.sqrt(2 * 9.81 * 0.4))
+    (pose,) = run.solver.liquid.floaters.poses(run.solver.space).values()
+    assert (np.array(pose) @ [0.4, 0.2, bottom + thickness / 2, 1])[2] == pytest.approx(0.4, abs=0.04)

@@ -15,8 +15,6 @@ from .probe import Findings
 NARROWEST = 0.6
 """No liquid gets into a narrower gap."""
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
-# The most that a jam is taken to hold, as a depth of liquid.
-_STRONGEST_JAM = 3.0
 _COLUMNS = 16
 _FORM_DRAG = 1.0
 
@@ -83,10 +81,11 @@ def is_submerged(body: RigidBody, level: Level, up: np.ndarray) -> bool:
     return level.height > (body.probes @ (body.turn.T @ up)).max() + _STEP
 
 
-def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float) -> None:
+def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:
     """Make up a share of what the latest pressure lacked of the lift less the form drag.
 
     Both are taken at the end of the substep. A light body's bob is far quicker than a substep, and would blow up.
+    The force is at most what raises the body under the `deepest` liquid that can lie on it.
     """
     strength = float(np.linalg.norm(gravity))
     up = -gravity / strength
@@ -99,7 +98,7 @@ def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time:
         drag = _FORM_DRAG / 2 * area * max(slip, 0.0) ** 2
         return share * (under * (strength * body.volume - drag) - pushed)
 
-    low, high = 0.0, strength * (body.volume + _STRONGEST_JAM * area)
+    low, high = 0.0, strength * (body.volume + deepest * area)
     for _ in range(20):
         middle = (low + high) / 2
         low, high = (middle, high) if wanted(middle) > middle else (low, middle)

@@ -163,7 +163,8 @@ class Floaters:
         if share or jammed:
             points = buoyancy.columns(body, up)
             if level := buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up):
-                buoyancy.lift(body, level, gravity, max(share, jammed * buoyancy.is_submerged(body, level, up)), time)
+                share = max(share, jammed * buoyancy.is_submerged(body, level, up))
+                buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
 
     def _look(self, body: RigidBody, points: np.ndarray) -> Findings:
         """The liquid at some points."""
