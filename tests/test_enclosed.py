@@ -157,3 +157,15 @@ def test_a_plunger_draws_liquid_up_through_a_cushion_of_air(tmp_path):
     plunger = recorded(tmp_path, lathe([(0, 0), (0.22, 0), (0.22, 0.08), (0, 0.08)]), keys=keyed(0.7, 1.1))
     run = Run(running.tank([1, 1, 1.3], 24, 30, emitter=[box([0, 0, 0], [1, 1, 0.5])], collider=[barrel, plunger]))
     assert share_of_cylinder(run, last_of(run.particles()), 0.2, 0.5, 0.9) > 0.8
+
+
+def test_a_syringe_with_air_in_it_draws_most_of_its_stroke(tmp_path):
+    profile = [(0.025, 0.04), (0.025, 0.16), (0.06, 0.19), (0.06, 0.45)]
+    vertices, triangles = enclosed.tube(np.array([[0, 0, height] for _, height in profile]), 1.0)
+    vertices[:, :2] *= np.repeat([radius for radius, _ in profile], len(vertices) // len(profile))[:, None]
+    barrel = recorded(tmp_path, (vertices, triangles), position=[0.12, 0.12, 0])
+    keys = [{"frame": 4, "position": [0, 0, 0]}, {"frame": 28, "position": [0, 0, 0.18]}]
+    plunger, pool = box([0.055, 0.055, 0.2], [0.185, 0.185, 0.23], keys=keys), box([0, 0, 0], [0.24, 0.24, 0.12])
+    run = Run(running.tank([0.24, 0.24, 0.48], 40, 36, emitter=[pool], collider=[barrel, plunger]))
+    drawn = (last_of(run.particles()).positions[:, 2] > 0.12).sum() * run.cell_size**3 / 8
+    assert drawn == pytest.approx(3 * 0.06**2 * 0.18, rel=0.25)

@@ -9,6 +9,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.passages import Passages
+from ...colliders.sides import WHOLE
 from ...grid.layout import Grid, cell_of, counts, strides
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
@@ -35,6 +36,10 @@ _UNLIMITED = 1e30
 # Low density is no error at the surface: beside air, or beside a cell that touches air and is emptier than this.
 SUBMERGED = 0.9
 RELAXATION = 0.7
+# Liquid that is sucked round a submerged pipe's lip turns within a cell. In a longer substep its particles overshoot,
+# and leave the wall bare. So where liquid lies on both sides of a wall, and pulls with many times `Step.suction`, its
+# speed counts three times.
+_SUCKED_WEIGHT, _STRONG_SUCTION = 3.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -122,8 +127,9 @@ class Projector:
         return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
 
     def _update_faces(self, step: Step, most: float) -> float:
-        aperture, root, air = self._solids.passages.aperture, self.solver.regions.root, self.pockets.surfaces.pressure
-        return _update_faces(self._grid, self._fields, aperture, root, air, step.kick, most)
+        root, air = self.solver.regions.root, self.pockets.surfaces.pressure
+        passages, pull = self._solids.passages, _STRONG_SUCTION * step.suction
+        return _update_faces(self._grid, self._fields, passages, root, air, step.kick, most, pull)
 
     def _let_go(self, step: Step) -> int:
         """Returns how many cells now count as air."""
@@ -198,31 +204,51 @@ def _pushes(
 
 @kernel
 def _update_faces(
-    grid: Grid, fields: Fields, aperture: Floats, root: Ints, air_pressure: Floats, kick: Vec3, highest: float
+    grid: Grid,
+    fields: Fields,
+    passages: Passages,
+    root: Ints,
+    air_pressure: Floats,
+    kick: Vec3,
+    highest: float,
+    pull: float,
 ) -> float:
     top_speed = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         most = qd.select(root[cell] == AIR, highest, _UNLIMITED)
+        weight = 1.0
+        if fields.pressure[cell] < -pull:
+            weight = qd.select(passages.occupied[cell] & WHOLE & ~passages.side[cell], _SUCKED_WEIGHT, 1.0)
         for axis in range(3):
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             stride, face = step.dot(strides(grid)), axis * grid.size + cell
             velocity, forced = fields.velocity[face], kick.dot(step)
-            pushes = _pushes(grid, fields, aperture, air_pressure, most, cell, axis, stride)
+            pushes = _pushes(grid, fields, passages.aperture, air_pressure, most, cell, axis, stride)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
-                qd.atomic_max(top_speed, qd.abs(values.x) * qd.min(2.0 * aperture[face], 1.0))
-            elif aperture[face] > 0.0:
+                qd.atomic_max(top_speed, weight * qd.abs(values.x) * qd.min(2.0 * passages.aperture[face], 1.0))
+            elif passages.aperture[face] > 0.0:
                 if fields.momentum[face].y >= TRACE:
                     # Particles just above the surface keep their own velocity, but are held up like those below.
                     for neighbour in range(6):
                         other, high = neighbour >> 1, neighbour & 1
                         across = qd.cast(qd.Vector([0, 1, 2]) == other, qd.i32).dot(strides(grid))
                         between = other * grid.size + cell + high * across
-                        if other == axis or qd.max(aperture[between], aperture[between - stride]) > 0.0:
+                        if (
+                            other == axis
+                            or qd.max(passages.aperture[between], passages.aperture[between - stride]) > 0.0
+                        ):
                             pushes += _pushes(
-                                grid, fields, aperture, air_pressure, most, cell + (2 * high - 1) * across, axis, stride
+                                grid,
+                                fields,
+                                passages.aperture,
+                                air_pressure,
+                                most,
+                                cell + (2 * high - 1) * across,
+                                axis,
+                                stride,
                             )
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
