@@ -35,14 +35,16 @@ def bake(
     *,
     device: str | None = None,
     resume: bool = False,
-    progress: Callable[[dict[str, Any]], None] = lambda stats: None,
+    progress: Callable[[dict[str, Any]], None] | None = None,
 ) -> BakeRecord:
     """Bake into a new or empty folder, as `spindrift bake` does, or with `resume` go on with the bake that is there.
 
     `progress` gets each frame's statistics once the frame is on disk, possibly in another thread.
     """
     reasons: list[str] = []
-    controls = baking.Controls(started=lambda _record, why: reasons.extend(why), finished_frame=progress)
+    controls = baking.Controls(
+        started=lambda _record, why: reasons.extend(why), finished_frame=progress or (lambda stats: None)
+    )
     job = job_of(scene, {"domain.device": device} if device else {})
     record = baking.bake(job, Path(folder), resume=resume, controls=controls)
     for message in (*reasons, *record.warnings):

@@ -44,6 +44,11 @@ def test_numpy_values_and_paths_give_the_same_scene_as_plain_ones():
     assert spindrift.parse_scene(typed, {"domain.max": np.array([1, 2, 1])}) == spindrift.parse_scene(plain)
 
 
+def test_overrides_that_are_no_dict_are_refused():
+    with pytest.raises(spindrift.InputError, match="should be a dict"):
+        spindrift.parse_scene(tank([1, 1, 1], 16, 4), ["domain.resolution=32"])
+
+
 def test_a_scene_keeps_its_own_copy_of_arrays():
     corners = CORNERS + 0.5
     scene = block(mesh={"vertices": corners, "triangles": TRIANGLES})
@@ -116,7 +121,7 @@ def test_a_quad_given_as_lists_holds_liquid_up():
 def test_a_simulation_goes_on_after_a_break_a_bake_and_another_simulation(tmp_path):
     simulation = simulate(block())
     assert next(simulation.frames()).number == 1
-    record = spindrift.bake(block(), str(tmp_path), device="cpu")
+    record = spindrift.bake(block(), str(tmp_path), device="cpu", progress=None)
     next(simulate(block()).frames())
     *_, last = simulation.frames()
     assert (record.state, record.frames, last.number) == ("done", [1, 2, 3, 4], 4)

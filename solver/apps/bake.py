@@ -136,7 +136,8 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
             raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
         return None
     if not resume:
-        raise InputError(f"{folder.path} already holds a bake: add --resume to go on with it, or choose a new folder")
+        cure = "add --resume (in Python, resume=True) to go on with it, or choose a new folder"
+        raise InputError(f"{folder.path} already holds a bake: {cure}")
     remeshed = record.inputs != digest and record.inputs.endswith(_HAS_FILES) == digest.endswith(_HAS_FILES)
     if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * remeshed:
         raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")

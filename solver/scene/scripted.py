@@ -30,14 +30,14 @@ class Scene(settings.Scene):
 def read_scene(path: str | os.PathLike[str], overrides: Overrides = None) -> Scene:
     """Read a scene file, TOML or JSON. `overrides` replaces settings, by keys such as "emitter[1].velocity"."""
     meshes: dict[str, Mesh] = {}
-    checked = load.read_scene(Path(path), _plain(overrides or {}, meshes))
+    checked = load.read_scene(Path(path), _plain_overrides(overrides, meshes))
     return Scene(**vars(checked), folder=Path(path).absolute().parent, meshes=meshes)
 
 
 def parse_scene(content: Mapping[str, Any], overrides: Overrides = None) -> Scene:
     """Make a scene from the tables of a scene file. A `mesh` may be a pair of arrays: vertices and triangles."""
     meshes: dict[str, Mesh] = {}
-    checked = load.parse_scene(_plain(content, meshes), _plain(overrides or {}, meshes))
+    checked = load.parse_scene(_plain(content, meshes), _plain_overrides(overrides, meshes))
     return Scene(**vars(checked), folder=Path.cwd(), meshes=meshes)
 
 
@@ -48,6 +48,12 @@ def job_of(scene: Scene, overrides: Overrides = None) -> Job:
     content = asdict(replace(scene, meshes={}))
     del content["folder"], content["meshes"]
     return Job(load.parse_scene(_plain(content, {}), dict(overrides or {})), scene.folder, scene.meshes)
+
+
+def _plain_overrides(overrides: Overrides, meshes: dict[str, Mesh]) -> dict[str, Any]:
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(f"The overrides should be a dict, such as {{'domain.resolution': 64}}, not {overrides!r}")
+    return _plain({str(key): value for key, value in (overrides or {}).items()}, meshes)
 
 
 def _plain(value: Any, meshes: dict[str, Mesh], key: str = "") -> Any:
