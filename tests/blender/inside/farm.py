@@ -239,10 +239,10 @@ def test_smoke_gets_an_ascii_path_where_blender_needs_one(folder: Path) -> None:
     shared.mkdir()
     with patch.object(compat, "volumes_need_ascii", lambda: True), patch.dict(os.environ, PROGRAMDATA=str(shared)):
         domain, path = still_puff(), save(folder / "José Иван 王小明" / "shot.blend")
-        for x in (0, 0.2):
+        for kept, x in enumerate((0, 0.2), 1):
             baked = bake_at(domain, x)
             save(path)
-            assert path_in_use(domain).isascii() and len(list(shared.glob("*/*"))) == 1
+            assert path_in_use(domain).isascii() and len(list(shared.glob("*/*"))) == kept
             shows_smoke_at(domain, x)
         saved = save(path, compress=False).read_bytes()
         assert f"//spindrift_cache/{baked.name}/volume_0001.vdb".encode() in saved
@@ -252,6 +252,8 @@ def test_smoke_gets_an_ascii_path_where_blender_needs_one(folder: Path) -> None:
         shows_smoke_at(domain, 0.2)
         bpy.ops.spindrift.free()
         save(path)
+        for name in [old.name for old in domain.spindrift.domain.old_bakes]:
+            bpy.ops.spindrift.delete_bake(name=name)
     assert not list(shared.iterdir())
 
 
