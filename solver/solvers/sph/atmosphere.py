@@ -179,9 +179,11 @@ def _relieve(
     """Returns how many are crushed."""
     crushed = 0
     for i in range(particles):
-        if _has_no_room(root, totals, index_of(grid, cell_at(grid, position[i]))) or density[i] > _CRUSHED:
+        cell, is_crushed = index_of(grid, cell_at(grid, position[i])), density[i] > _CRUSHED
+        # Once the wall has gone, a clump without pressure would swallow the liquid round it.
+        if _has_no_room(root, totals, cell) or (is_crushed and near[cell] != 0):
             approach[i] = _RECEDING
-            crushed += qd.select(density[i] > _CRUSHED, 1, 0)
+        crushed += qd.select(is_crushed, 1, 0)
     return crushed
 
 
