@@ -118,3 +118,10 @@ def test_with_sph_a_thin_light_body_comes_up_and_the_pool_stays_calm(bottom, thi
     assert fastest < (2 if bottom else 1.2 * np.sqrt(2 * 9.81 * 0.4))
     (pose,) = run.solver.liquid.floaters.poses(run.solver.space).values()
     assert (np.array(pose) @ [0.4, 0.2, bottom + thickness / 2, 1])[2] == pytest.approx(0.4, abs=0.04)
+
+
+def test_a_foam_mat_thinner_than_a_cell_rides_small_waves():
+    mat = box([0.1, 0.1, 0.3], [0.45, 0.4, 0.32], floating=True, density=50)
+    water = [box([0, 0, 0], [1, 0.5, 0.3]), box([0.8, 0, 0.3], [1, 0.5, 0.35])]
+    moves = poses(Run(running.tank([1, 0.5, 0.7], 20, 48, fps=12, emitter=water, collider=[mat])))[:, 0]
+    assert (moves @ [0.275, 0.25, 0.31, 1])[:, 2].max() < 0.37 and moves[:, 2, 2].min() > np.cos(np.radians(25))

@@ -18,14 +18,15 @@ from .probe import FAR, Findings, probe
 
 # Skin friction, and the drag by which small waves carry a bob's energy off.
 _DRAG, _RIPPLE_DRAG = 0.02, 0.02
-# In cells of liquid on its wet side. SPH's Jacobi iterations diverge against a body with less inertia than this.
+# In cells of liquid on its wet side. Against a body with less inertia SPH's Jacobi iterations diverge, and with FLIP
+# the roughness of the surface, which is far more than its draught, throws it about.
 _LEAST_INERTIA = 0.25
 
 
-def _mobility(body: RigidBody, arms: np.ndarray, found: Findings, depth: float) -> np.ndarray:
+def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
     """The inverse of a body's inertia, which in no direction is less than that of a layer of liquid on its wet side."""
     rows = jacobian(body.normals @ body.turn.T, arms)
-    layer = (rows.T * depth * body.areas * found.wetness) @ rows
+    layer = (rows.T * _LEAST_INERTIA * body.areas * found.wetness) @ rows
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
@@ -93,7 +94,7 @@ class Floaters:
             body.twist[:3] += kick_time * gravity
             self._float_up(body, parts[-1][1], gravity, kick_time)
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), kick_time)
-            mobilities[number] = _mobility(body, arms, found, _LEAST_INERTIA * self._is_sph)
+            mobilities[number] = _mobility(body, arms, found)
             before = shown[6 * number : 6 * number + 6]
             body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
         self._contacts = Contacts(
