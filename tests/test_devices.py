@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ import misbehaving
 import numpy as np
 import pytest
 import quadrants as qd
+from blenders import CHECKOUT
+from spindrift import checks
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.writer import FrameWriter
 from spindrift.devices import choice
@@ -21,7 +24,8 @@ from spindrift.runtime.drivers import Device
 from spindrift.runtime.isolation import Caller, isolated
 from spindrift.scene import limits
 from spindrift.scene.frames import FrameOutputs
-from spindrift.scene.load import parse_scene
+from spindrift.scene.job import Job
+from spindrift.scene.load import parse_scene, read_scene
 
 GB = 10**9
 CHIP = Device("vulkan", "Intel Iris Xe", 16 * GB, 16 * GB, "integrated")
@@ -178,3 +182,10 @@ def test_a_frame_whose_state_is_not_a_number_is_never_written(tmp_path):
     with pytest.raises(Unstable):
         writer.wait()
     assert not any(tmp_path.iterdir())
+
+
+def test_a_checked_job_and_its_objects_can_go_to_a_gpus_process():
+    job = Job(read_scene(CHECKOUT / "examples/paddle.toml"), CHECKOUT / "examples")
+    objects, _, _ = checks.check_job(job)
+    _, sent = pickle.loads(pickle.dumps((job, objects)))
+    assert [one.name for one in sent.obstacles] == [track.name for track in job.colliders] != []
