@@ -45,8 +45,7 @@ def bake(
     controls = baking.Controls(
         started=lambda _record, why: reasons.extend(why), finished_frame=progress or (lambda stats: None)
     )
-    job = job_of(scene, {"domain.device": device} if device else {})
-    record = baking.bake(job, Path(folder), resume=resume, controls=controls)
+    record = baking.bake(job_of(scene, device), Path(folder), resume=resume, controls=controls)
     for message in (*reasons, *record.warnings):
         warnings.warn(message, SpindriftWarning, stacklevel=2)
     return record
