@@ -13,7 +13,18 @@ from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strid
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
 from .holes import NO_HOLE, find_hole
-from .triangles import NO_HIT, NONE, Triangles, at_end, at_start, barycentric, cast, nearest, owner_of, unit_normal
+from .triangles import (
+    NO_HIT,
+    NONE,
+    Triangles,
+    at_start,
+    barycentric,
+    cast,
+    nearest,
+    owner_of,
+    travel_at,
+    unit_normal,
+)
 
 WHOLE = 255
 """The side of a cell that no wall divides."""
@@ -138,17 +149,10 @@ def _axes_across(groups: Int2) -> int:
 
 
 @func
-def _travel(triangles: Triangles, triangle: int, weights: Vec3) -> Vec3:
-    a, b, c = at_start(triangles, triangle)
-    d, e, f = at_end(triangles, triangle)
-    return weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)
-
-
-@func
 def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle: int, weights: Vec3) -> Vec3:
     """That of the nearest wall. Where another collider meets it, as a piston does its barrel, it suits both normals."""
     a, b, c = at_start(triangles, nearest_triangle)
-    normal, own = unit_normal(a, b, c), _travel(triangles, nearest_triangle, weights)
+    normal, own = unit_normal(a, b, c), travel_at(triangles, nearest_triangle, weights)
     travel, steepest, entry = own, STEEP, triangles.head[cell]
     while entry != NONE:
         triangle = triangles.entries[entry][0]
@@ -158,7 +162,7 @@ def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle:
             other = unit_normal(d, e, f)
             along = other - normal * normal.dot(other)
             if along.norm_sqr() > steepest:
-                lacking = other.dot(_travel(triangles, triangle, barycentric(point, d, e, f)) - own)
+                lacking = other.dot(travel_at(triangles, triangle, barycentric(point, d, e, f)) - own)
                 travel, steepest = own + along * lacking / along.norm_sqr(), along.norm_sqr()
     return travel
 

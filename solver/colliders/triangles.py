@@ -139,3 +139,11 @@ def nearest(triangles: Triangles, cell: int, point: Vec3) -> tuple[int, Vec3]:
         if distance < least:
             found, found_weights, least = triangle, weights, distance
     return found, found_weights
+
+
+@func
+def travel_at(triangles: Triangles, triangle: int, weights: Vec3) -> Vec3:
+    """How far a point of a triangle goes in the substep."""
+    a, b, c = at_start(triangles, triangle)
+    d, e, f = at_end(triangles, triangle)
+    return weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)

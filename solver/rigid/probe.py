@@ -10,11 +10,11 @@ from ..colliders.triangles import (
     ENCLOSES,
     NONE,
     Triangles,
-    at_end,
     at_start,
     barycentric,
     over_triangle,
     owner_of,
+    travel_at,
     unit_normal,
 )
 from ..grid.layout import Grid, cell_at, in_domain, index_of
@@ -89,14 +89,13 @@ def _probe(
         triangle, height = _nearest_wall(grid, triangles, point, owner, reach)
         if triangle != NONE:
             a, b, c = at_start(triangles, triangle)
-            d, e, f = at_end(triangles, triangle)
             # A point behind a solid's face has sunk into it, unless that face looks the same way as the point's own.
             solid = triangles.corners[triangle][3] & ENCLOSES and height > -0.5
             side, weights = qd.select(solid or height > 0.0, 1.0, -1.0), barycentric(point, a, b, c)
             normal = side * unit_normal(a, b, c)
             if normal.dot(outwards) < 0.3 and (solid or triangles.corners[triangle][3] & ENCLOSES == 0):
                 gap, other = side * height, owner_of(triangles, triangle)
-                travel = weights[0] * (d - a) + weights[1] * (e - b) + weights[2] * (f - c)
+                travel = travel_at(triangles, triangle, weights)
         liquid = Vec4(0.0)
         if in_domain(grid, point + 0.8 * outwards):
             cell = index_of(grid, cell_at(grid, point + 0.8 * outwards))
