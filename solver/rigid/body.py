@@ -56,6 +56,10 @@ class RigidBody:
     def top_speed(self) -> float:
         return float(np.linalg.norm(self.twist[:3]) + self.radius * np.linalg.norm(self.twist[3:]))
 
+    def along(self, own: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """The components along a direction of vectors that turn with the body, such as its `probes`."""
+        return own @ (self.turn.T @ direction)
+
     def pose(self, seconds: float = 0.0) -> np.ndarray:
         """The transform from where it was put to where it will be after coasting that long."""
         turn = rotation_by(seconds * self.twist[3:]) @ self.turn

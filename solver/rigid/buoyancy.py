@@ -44,7 +44,7 @@ def jamming(body: RigidBody, gravity: float, up: np.ndarray) -> float:
 
 
 def _frontal_area(body: RigidBody, up: np.ndarray) -> float:
-    return max(float(body.areas @ np.abs(body.normals @ (body.turn.T @ up))) / 2, 1e-6)
+    return max(float(body.areas @ np.abs(body.along(body.normals, up))) / 2, 1e-6)
 
 
 def level_directions(up: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | Non
 
 
 def is_submerged(body: RigidBody, level: Level, up: np.ndarray) -> bool:
-    return level.height > (body.probes @ (body.turn.T @ up)).max() + _STEP
+    return level.height > body.along(body.probes, up).max() + _STEP
 
 
 def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:
@@ -89,7 +89,7 @@ def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time:
     """
     strength = float(np.linalg.norm(gravity))
     up = -gravity / strength
-    heights, area = np.sort(body.inside @ (body.turn.T @ up)), _frontal_area(body, up)
+    heights, area = np.sort(body.along(body.inside, up)), _frontal_area(body, up)
     pushed, rise = body.pushed[:3] @ up, body.twist[:3] @ up
 
     def wanted(force: float) -> float:

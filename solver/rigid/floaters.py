@@ -163,8 +163,8 @@ class Floaters:
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
         if share or jammed:
             points = buoyancy.columns(body, up)
-            if level := buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up):
-                share = max(share, jammed * buoyancy.is_submerged(body, level, up))
+            level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
+            if level and (share := max(share, jammed * buoyancy.is_submerged(body, level, up))):
                 buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
 
     def _look(self, body: RigidBody, points: np.ndarray) -> Findings:

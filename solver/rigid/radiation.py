@@ -24,7 +24,7 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 def water_line(body: RigidBody, found: Findings, up: np.ndarray) -> float:
     """Its area, which is what the wet surface shows from below less what it shows from above."""
-    return max(float(-(body.areas * found.wetness) @ (body.normals @ (body.turn.T @ up))), 0.0)
+    return max(float(-(body.areas * found.wetness) @ body.along(body.normals, up)), 0.0)
 
 
 def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
     numbers = np.arange(_RING_POINTS)[:, None]
     directions = level_directions(up, _GOLDEN_ANGLE * numbers)
     distances = (np.sqrt(area / np.pi) + 1) * np.sqrt(1 + 3 * numbers / _RING_POINTS)
-    return body.centre + distances * directions + ((body.probes @ (body.turn.T @ up)).min() - 0.5) * up
+    return body.centre + distances * directions + (body.along(body.probes, up).min() - 0.5) * up
 
 
 def damp_bob(body: RigidBody, area: float, around: Findings, gravity: np.ndarray, time: float, coupled: float) -> None:
