@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from meshes import cup, recorded
+from meshes import cup, lathe, recorded
 from spindrift.errors import InputError
 from validation import running, thick
 from validation.running import Run, box, last_of
@@ -125,3 +125,14 @@ def test_a_foam_mat_thinner_than_a_cell_rides_small_waves():
     water = [box([0, 0, 0], [1, 0.5, 0.3]), box([0.8, 0, 0.3], [1, 0.5, 0.35])]
     moves = poses(Run(running.tank([1, 0.5, 0.7], 20, 48, fps=12, emitter=water, collider=[mat])))[:, 0]
     assert (moves @ [0.275, 0.25, 0.31, 1])[:, 2].max() < 0.37 and moves[:, 2, 2].min() > np.cos(np.radians(25))
+
+
+@pytest.mark.parametrize("lift", [0.0825, 0.09])
+def test_suction_does_not_throw_a_cork_off_the_top_of_an_upturned_glass(tmp_path, lift):
+    keys = [{"frame": 4, "position": [0.07, 0.07, 0]}, {"frame": 28, "position": [0.07, 0.07, lift]}]
+    glass = recorded(tmp_path, lathe([(0.04, 0.02), (0.04, 0.12), (0, 0.12)]), keys=keys)
+    cork = {"sphere": {"center": [0.07, 0.07, 0.06], "radius": 0.015}, "floating": True, "density": 240}
+    pool = box([0, 0, 0], [0.14, 0.14, 0.15])
+    moves = poses(Run(running.tank([0.14, 0.14, 0.24], 27, 50, emitter=[pool], collider=[glass, cork])))
+    heights = (moves[-12:, 0] @ [0.07, 0.07, 0.06, 1])[:, 2]
+    assert heights == pytest.approx(0.105 + lift, abs=0.003) and np.ptp(heights) < 0.002

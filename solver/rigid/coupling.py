@@ -24,10 +24,14 @@ class Entries:
     centres: Vec3s
     mobility: Floats
     """For each body: 6×6, the inverse of its inertia."""
+    shown: Floats
+    """Six each: the twist with which its walls move."""
     twist: Floats
     wrench: Floats
     settled: Floats
     """Six each: the latest response, what caused it, and the wrench of all that has been settled."""
+    outline: Floats
+    """Seven each, for a solver's own use: the sum of the rows of its whole surface, and of their weights."""
 
 
 class Coupling:
@@ -35,14 +39,15 @@ class Coupling:
         """`numbers` are the bodies' among the colliders."""
         body_of, bodies = zeros(qd.i32, colliders), len(numbers)
         body_of.from_numpy(np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)], np.int32))
-        floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6))
+        floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, 7))
         self.entries = Entries(zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), body_of, zeros(Vec3, bodies), *floats)
 
-    def begin(self, centres: np.ndarray, mobility: np.ndarray, twists: np.ndarray) -> None:
-        """`twists` is what the bodies have gained on the motion that their walls show."""
+    def begin(self, centres: np.ndarray, mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
+        """`shown` are the twists with which the bodies' walls move, and `twists` those that they have by now."""
         self.entries.settled.fill(0)
         self.entries.count.fill(0)
-        for name, values in (("centres", centres), ("mobility", mobility.ravel()), ("twist", twists)):
+        given = {"centres": centres, "mobility": mobility.ravel(), "shown": shown, "twist": twists - shown}
+        for name, values in given.items():
             getattr(self.entries, name).from_numpy(values.astype(np.float32))
 
     def make_room(self, count: int) -> Entries:

@@ -105,7 +105,7 @@ class Floaters:
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
         expected = self._mobility @ np.concatenate([body.pushed for body in self.bodies]) * kick_time
         held = self._free + contacts.resolve(self._contacts, self._mobility, self._free + expected)
-        self.coupling.begin(np.array([body.centre for body in self.bodies]), mobilities, held - shown)
+        self.coupling.begin(np.array([body.centre for body in self.bodies]), mobilities, shown, held)
 
     def finish(self, start: float, end: float) -> None:
         """Take the liquid's push, move on, and show the solids the way that the bodies really went."""

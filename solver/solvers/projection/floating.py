@@ -1,23 +1,30 @@
-"""Joining the cells that floating bodies push on to those bodies."""
+"""Joining the cells that floating bodies push on to those bodies.
+
+The rows of a closed surface add up to nothing, so an even pressure does not push it. But where a body nearly touches
+another wall no cell fits between them, and that patch would bear no pressure: deep water would pin the body to the
+wall, and suction would throw it off. So what the rows lack goes to the cells at the rim of the patch.
+"""
 
 import quadrants as qd
 
 from ...colliders.passages import Passages, wall_at_face
-from ...colliders.sides import Sides
+from ...colliders.sides import CUT, Sides
 from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
-from ...grid.layout import Grid, cell_of, corner_offset, in_grid
+from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, strides
 from ...grid.runs import Runs, count, span
 from ...linear.multigrid import Level
 from ...rigid.coupling import Coupling, Entries, add_wrench, join
-from ...runtime.kernels import Floats, Int3, Vec3, Vec4, func, kernel
+from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
 
 
-def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3) -> None:
-    """This also gives the bodies what gravity's `kick` adds to the pressure between a cell's centre and them."""
-    grid, fluid = solids.grid, level.unknowns
-    entries = coupling.make_room(_count_near(fluid, solids.sides))
-    _join(grid, fluid, level.inverse, solids.triangles, solids.sides, solids.passages, entries, kick)
+def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3, *, again: bool = False) -> None:
+    """Unless it is done `again` in a substep, this also adds to what the walls displace, and gives the bodies what
+    gravity's `kick` adds to the pressure between a cell's centre and them."""
+    grid, sides, passages = solids.grid, solids.sides, solids.passages
+    entries = coupling.make_room(_count_near(level.unknowns, sides))
+    _join(grid, level.inverse, solids.triangles, sides, passages, entries, kick * (not again))
+    _close_outlines(grid, sides, entries, passages.displaced, not again)
 
 
 @kernel
@@ -42,23 +49,29 @@ def _foot(triangles: Triangles, wall: int, cell: Int3, side: int) -> Vec3:
     return cell + 0.5 - normal * normal.dot(cell + 0.5 - a)
 
 
+@func
+def _rim_weight(grid: Grid, sides: Sides, body_of: Ints, cell: int, body: int) -> float:
+    """1 where another wall is within a cell, and else nearly nothing."""
+    place = cell_of(grid, cell)
+    at_rim = either(place.min() == 0, (counts(grid) - place).min() == 1)
+    for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
+        other = cell + Int3(x, y, z).dot(strides(grid))
+        if sides.kind[other] == CUT:
+            at_rim = either(at_rim, body_of[sides.owner[other]] != body)
+    return qd.select(at_rim, 1.0, 1e-3)
+
+
 @kernel
 def _join(
-    grid: Grid,
-    fluid: Runs,
-    inverse: Floats,
-    triangles: Triangles,
-    sides: Sides,
-    passages: Passages,
-    entries: Entries,
-    kick: Vec3,
+    grid: Grid, inverse: Floats, triangles: Triangles, sides: Sides, passages: Passages, entries: Entries, kick: Vec3
 ) -> None:
     """A row is what `passages.displaced` makes of a wall's velocity."""
-    for run in range(count(fluid)):
-        first, last = span(fluid, run)
-        for cell in range(first, last):
+    for k in range(entries.outline.shape[0]):
+        entries.outline[k] = 0.0
+    for cell in range(grid.size):
+        if sides.near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
             row, body, foot, area = Vec3(0.0), -1, Vec3(0.0), 0.0
-            for face in range(6 * sides.near[cell]):
+            for face in range(6):
                 step, high = corner_offset(1 << (face >> 1)), face & 1
                 opening, wall = wall_at_face(grid, sides, passages, cell, face, True)
                 inner = in_grid(grid, cell_of(grid, cell) + (2 * high - 1) * step)
@@ -71,8 +84,26 @@ def _join(
                         foot + closed * _foot(triangles, wall, cell_of(grid, cell), passages.side[cell]),
                         area + closed,
                     )
-            # A sliver that is joined to no other cell has no pressure.
-            if area > 0.0 and inverse[cell] > 1e-10:
-                entry = join(entries, cell, body, row, foot / area)
-                # The pressure is that at the cell's centre, and the wall is a little higher or lower.
-                add_wrench(entries, entries.settled, entry, kick.dot(cell_of(grid, cell) + 0.5 - foot / area))
+            # A sliver of liquid that is joined to no other cell has no pressure, and is as good as hidden.
+            has_pressure, is_air = inverse[cell] > 1e-10, inverse[cell] == 0.0
+            if area > 0.0 and (has_pressure or is_air):
+                moment = (foot / area - entries.centres[body]).cross(row)
+                for k in qd.static(range(3)):
+                    qd.atomic_add(entries.outline[7 * body + k], row[k])
+                    qd.atomic_add(entries.outline[7 * body + 3 + k], moment[k])
+                qd.atomic_add(entries.outline[7 * body + 6], _rim_weight(grid, sides, entries.body_of, cell, body))
+                if has_pressure:
+                    entry = join(entries, cell, body, row, foot / area)
+                    # The pressure is that at the cell's centre, and the wall is a little higher or lower.
+                    add_wrench(entries, entries.settled, entry, kick.dot(cell_of(grid, cell) + 0.5 - foot / area))
+
+
+@kernel
+def _close_outlines(grid: Grid, sides: Sides, entries: Entries, displaced: Floats, displaces: int) -> None:
+    for entry in range(entries.count[0]):
+        cell, body = entries.joins[entry]
+        share = _rim_weight(grid, sides, entries.body_of, cell, body) / entries.outline[7 * body + 6]
+        for k in qd.static(range(6)):
+            hidden = -share * entries.outline[7 * body + k]
+            entries.rows[2 * entry + k // 3][k % 3] = entries.rows[2 * entry + k // 3][k % 3] + hidden
+            displaced[cell] = displaced[cell] + displaces * hidden * entries.shown[6 * body + k]

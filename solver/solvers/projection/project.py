@@ -114,7 +114,7 @@ class Projector:
             if released or unsealed:
                 solver.assemble(passages.aperture, fields.bearing, same_regions=not unsealed)
                 if coupling:
-                    join_cells(coupling, self._solids, solver.levels[0], 0 * step.kick)
+                    join_cells(coupling, self._solids, solver.levels[0], step.kick, again=True)
             final = self._solve(TOLERANCE, step, coupling)
             if coupling:
                 coupling.respond(fields.pressure)
