@@ -136,3 +136,15 @@ def test_suction_does_not_throw_a_cork_off_the_top_of_an_upturned_glass(tmp_path
     moves = poses(Run(running.tank([0.14, 0.14, 0.24], 27, 50, emitter=[pool], collider=[glass, cork])))
     heights = (moves[-12:, 0] @ [0.07, 0.07, 0.06, 1])[:, 2]
     assert heights == pytest.approx(0.105 + lift, abs=0.003) and np.ptp(heights) < 0.002
+
+
+def test_with_sph_a_ball_rises_to_the_top_of_hanging_water(tmp_path):
+    glass = recorded(tmp_path, lathe([(0.2, 0.1), (0.2, 0.9), (0, 0.9)]), position=[0.3, 0.3, 0])
+    water = recorded(tmp_path, lathe([(0, 0.2), (0.2, 0.2), (0.2, 0.9), (0, 0.9)]), position=[0.3, 0.3, 0])
+    ball = {"sphere": {"center": [0.3, 0.3, 0.2], "radius": 0.08}, "floating": True, "density": 300}
+    tables = {"emitter": [box([0, 0, 0], [0.6, 0.6, 0.25]), water], "collider": [glass, ball]}
+    moves = poses(Run(running.tank([0.6, 0.6, 1], 22, 56, domain={"solver": "sph"}, **tables)))
+    heights = (moves[:, 0] @ [0.3, 0.3, 0.2, 1])[:, 2]
+    # With a drag coefficient of a half its terminal speed is 1.7 m/s.
+    assert 24 * np.diff(heights).max() < 1.7
+    assert heights[-6:] == pytest.approx(0.82, abs=0.04)

@@ -101,11 +101,24 @@ class Floaters:
             *(np.concatenate(column) for column in zip(*(vars(part).values() for part, _ in parts), strict=True))
         )
         self._mobility = np.einsum("aij,ab->aibj", mobilities, np.eye(len(mobilities))).reshape(len(shown), -1)
-        self._kick_time, self._free = kick_time, self._twists()
+        self._kick_time, self._shown, self._free, self._mobilities = kick_time, shown, self._twists(), mobilities
+        self._taken = np.zeros((len(self.bodies), 6))
+        self.couple()
+
+    def couple(self, ahead: np.ndarray | float = 0.0) -> None:
+        """Begin the coupling anew, for a solve that sees the bodies with their velocities `ahead` by that much."""
+        if not self.coupling:
+            return
+        free = self._free + np.tile(np.append(ahead * np.ones(3), np.zeros(3)), len(self.bodies))
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
-        expected = self._mobility @ np.concatenate([body.pushed for body in self.bodies]) * kick_time
-        held = self._free + contacts.resolve(self._contacts, self._mobility, self._free + expected)
-        self.coupling.begin(np.array([body.centre for body in self.bodies]), mobilities, shown, held)
+        expected = np.array([body.pushed for body in self.bodies]) * self._kick_time - self._taken
+        held = free + contacts.resolve(self._contacts, self._mobility, free + self._mobility @ expected.ravel())
+        self.coupling.begin(np.array([body.centre for body in self.bodies]), self._mobilities, self._shown, held)
+
+    def take(self, impulses: np.ndarray) -> None:
+        """Let a first solve's impulses act, and begin the coupling for the next."""
+        self._free, self._taken = self._free + self._mobility @ impulses.ravel(), self._taken + impulses
+        self.couple()
 
     def finish(self, start: float, end: float) -> None:
         """Take the liquid's push, move on, and show the solids the way that the bodies really went."""
@@ -116,7 +129,7 @@ class Floaters:
             twists = self._free + self._mobility @ impulses.ravel()
             check_stable(*twists)
             twists += contacts.resolve(self._contacts, self._mobility, twists)
-            for body, twist, impulse in zip(self.bodies, twists.reshape(-1, 6), impulses, strict=True):
+            for body, twist, impulse in zip(self.bodies, twists.reshape(-1, 6), impulses + self._taken, strict=True):
                 body.twist, body.pushed = twist.copy(), impulse / self._kick_time
             self.steer(start, end)
             for body in self.bodies:

@@ -19,7 +19,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.passages import Passages
-from ...colliders.sides import CUT, WHOLE, Sides, byte_of, carried
+from ...colliders.sides import CUT, OPEN, WHOLE, Sides, byte_of, carried
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, strides
 from ...grid.union_find import AIR, find, unite
@@ -36,7 +36,7 @@ _SMALLEST_BUBBLE = 8
 # The least share of a bubble's cells that were air a substep ago.
 _LEAST_OVERLAP = 0.2
 
-FLOATING, DRAINED, TORN, WALLED = 1, 2, 4, 8
+FLOATING, DRAINED, TORN, WALLED, ROOMY = 1, 2, 4, 8, 16
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Survey:
     cells: Vec2s
     """How many it has, and how many of them were air a substep ago."""
     marks: Ints
-    """Whether it touches something FLOATING, is DRAINED, was TORN open, or is WALLED by a collider."""
+    """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, or is ROOMY enough
+    to hold a whole cell."""
     fate: Ints
     """Its own number, AIR, VACUUM or NO_AIR."""
     vessel: Ints
@@ -108,7 +109,9 @@ class Air:
             fates[by_size[largest[names != AIR]]] = AIR
         self.rename(fates)
         self.trapped = bool((fates > AIR).any())
-        self.enclosed = bool(((fates != AIR) & (cells >= _SMALLEST_BUBBLE) & (marks & WALLED > 0)).any())
+        # SPH's particles keep their distance from a wall, which leaves many of the cells that it cuts short of them.
+        against_wall = marks & (WALLED | ROOMY) == WALLED | ROOMY
+        self.enclosed = bool(((fates != AIR) & (cells >= _SMALLEST_BUBBLE) & against_wall).any())
 
     def rename(self, fates: np.ndarray) -> None:
         """Give each pocket's cells another number."""
@@ -231,6 +234,7 @@ def _measure(
         if root[cell] != AIR:
             number = -root[qd.select(root[cell] < 0, cell, root[cell])]
             marks = qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(sides.near[cell], WALLED, 0)
+            marks |= qd.select(sides.kind[cell] == OPEN, ROOMY, 0)
             if sought & DRAINED:
                 marks |= qd.select(drains[cell] != 0, DRAINED, 0)
             for face in range(7 * (sought & FLOATING)):

@@ -5,6 +5,7 @@ another wall no cell fits between them, and that patch would bear no pressure: d
 wall, and suction would throw it off. So what the rows lack goes to the cells at the rim of the patch.
 """
 
+import numpy as np
 import quadrants as qd
 
 from ...colliders.passages import Passages, wall_at_face
@@ -13,6 +14,7 @@ from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, strides
 from ...grid.runs import Runs, count, span
+from ...grid.union_find import AIR
 from ...linear.multigrid import Level
 from ...rigid.coupling import Coupling, Entries, add_wrench, join
 from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
@@ -25,6 +27,22 @@ def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3, *, 
     entries = coupling.make_room(_count_near(level.unknowns, sides))
     _join(grid, level.inverse, solids.triangles, sides, passages, entries, kick * (not again))
     _close_outlines(grid, sides, entries, passages.displaced, not again)
+
+
+def partial_impulses(coupling: Coupling, pressure: Floats, root: Ints, most: float) -> np.ndarray:
+    """Bodies × 6: what the pressure up to `most` gives them outside sealed regions, in place of all that is settled."""
+    _push_partly(coupling.entries, pressure, root, most)
+    return coupling.impulses()
+
+
+@kernel
+def _push_partly(entries: Entries, pressure: Floats, root: Ints, most: float) -> None:
+    for k in range(entries.settled.shape[0]):
+        entries.settled[k] = 0.0
+    for entry in range(entries.count[0]):
+        cell = entries.joins[entry][0]
+        if root[cell] == AIR:
+            add_wrench(entries, entries.settled, entry, -qd.min(pressure[cell], most))
 
 
 @kernel

@@ -70,6 +70,8 @@ class Projection:
     pressure: Convergence
     top_speed: float
     """What limits the next substep, in cells a second."""
+    most: float
+    """The highest pressure that acted outside sealed regions."""
 
 
 class Projector:
@@ -124,7 +126,7 @@ class Projector:
             top_speed = self._update_faces(step, most)
             if self._viscosity:
                 self._viscosity.finish(fields)
-        return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed)
+        return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed, most)
 
     def _update_faces(self, step: Step, most: float) -> float:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure

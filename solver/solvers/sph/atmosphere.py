@@ -18,15 +18,17 @@ import quadrants as qd
 from ...grid.layout import Grid, cell_at, index_of, strides
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
+from ...linear.sealed import Regions
 from ...particles.sight import look_around, sight_of
-from ...runtime.kernels import Array, Floats, Int2s, Int4, Ints, Static, Vec3, Vec3s, Vec4s, func, kernel
+from ...runtime.kernels import Array, Floats, Int2s, Int4, Ints, Static, Vec2, Vec3, Vec3s, Vec4s, func, kernel
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
+from ..projection.floating import partial_impulses
 from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
 from ..projection.p2g import particles_to_grid
 from ..projection.project import Projector, Step
-from ..projection.vessels import SQUEEZED
+from ..projection.vessels import LEAST_VOLUME, SQUEEZED
 from .state import State
 
 # Liquid counts as enclosed if more than this many cells of it hang from a collider.
@@ -67,11 +69,15 @@ class Atmosphere:
         self._kick_time = kick_time
         projector.prepare(step, liquid.floaters.coupling)
         if looks:
-            self.acts = self._crushed or projector.air.enclosed or projector.solver.sealed > 0 or self._hangs()
+            self.acts = self._crushed or projector.air.enclosed or self._hangs_or_is_sealed()
         if self.acts:
-            # Floating bodies feel only the particles' pressure, so with them the grid may not take any over.
-            projector.project(step, None, most=0.0 if liquid.floaters.bodies else None)
+            floaters = liquid.floaters
+            floaters.couple(ahead=(1 - _SHARE) * step.kick)
+            most = projector.project(step, floaters.coupling, most=None).most
             self._follow(_push, liquid.particles.now.velocity, step.kick, _SHARE)
+            if floaters.coupling:
+                root = projector.solver.regions.root
+                floaters.take(_SHARE * partial_impulses(floaters.coupling, self._fields.pressure, root, most))
 
     def relieve(self, state: State) -> None:
         """Take their own pressure from the particles that have no room."""
@@ -84,15 +90,14 @@ class Atmosphere:
             self._follow(_shift, self._liquid.particles.next.position, share)
 
     @timed("pressure")
-    def _hangs(self) -> bool:
-        """Whether the liquid, if it were at rest, would pull on a collider."""
+    def _hangs_or_is_sealed(self) -> bool:
+        """Whether the liquid, if it were at rest, would pull on a collider; or more than a drop touches no air."""
         liquid, solver = self._liquid, self.projector.solver
-        if not liquid.gravity.any():
-            return False
-        down, pressure = liquid.gravity / np.linalg.norm(liquid.gravity), self._fields.correction
+        down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._fields.correction
         _weigh(liquid.grid, solver.fluid, liquid.solids.passages.aperture, down, solver.source, pressure)
         solver.solve(pressure, 0.02)
-        return _strongest_pull(solver.fluid, liquid.solids.sides.near, pressure) > _HANGING
+        pull, sealed = _survey(solver.fluid, solver.regions, liquid.solids.sides.near, pressure)
+        return bool(pull > _HANGING or sealed > LEAST_VOLUME)
 
     @timed("pressure")
     def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
@@ -115,14 +120,17 @@ def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, source: Floats
 
 
 @kernel
-def _strongest_pull(fluid: Runs, near: Ints, pressure: Floats) -> float:
-    pull = 0.0
+def _survey(fluid: Runs, regions: Regions, near: Ints, pressure: Floats) -> Vec2:
+    """The strongest pull on a collider, and the cells of the largest sealed region."""
+    pull, sealed = 0.0, 0.0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
-            if near[cell]:
+            if regions.root[cell] == cell:
+                qd.atomic_max(sealed, regions.totals[cell].y)
+            elif regions.root[cell] == AIR and near[cell]:
                 qd.atomic_max(pull, -pressure[cell])
-    return pull
+    return Vec2(pull, sealed)
 
 
 @func
