@@ -106,13 +106,32 @@ def scaling(bench: Bench) -> None:
 
 
 def sparse(bench: Bench) -> None:
-    """Liquid sloshing in a tank that is its domain, and in the same tank within a domain 20 times the liquid's size."""
-    water = {"box": {"min": [0, 0, 0], "max": [1, 1, 0.75]}, "velocity": [0.5, 0, 0]}
-    walls = [{"box": {"min": low, "max": [1, 1, 2]}} for low in ([1, -1, -1], [-1, 1, -1])]
-    tight = {"frames": [1, 24], "domain": {"min": [0, 0, 0], "max": [1, 1, 1], "resolution": 48}, "emitter": [water]}
-    roomy = {**_with_domain(tight, max=[3, 2.5, 2], resolution=144), "collider": walls}
-    small, large = bench.warm(tight)[0], bench.warm(roomy)[0]
-    print(f"  {large.seconds / small.seconds:.2f}× the time, and {large.memory / small.memory:.2f}× the memory")
+    """A small pour into a tank, a pour onto a wide floor and a small plume: in a box of 1 m³, and in one of 512."""
+    tap = {"sphere": {"center": [0, 0, 0.7], "radius": 0.05}, "mode": "inflow", "velocity": [0, 0, -1]}
+    vent = {"sphere": {"center": [0, 0, 0.1], "radius": 0.05}, "mode": "inflow"}
+    tank, floor = (
+        {"box": {"min": low, "max": high}}
+        for low, high in (([-0.3, -0.3, 0.02], [0.3, 0.3, 0.9]), ([-5, -5, -1], [5, 5, 0.1]))
+    )
+    # The last two end before they reach the small box's walls.
+    for solver, frames, emitter, colliders in (
+        ("flip", 48, tap, [tank]),
+        ("flip", 14, tap, [floor]),
+        ("gas", 20, vent, []),
+    ):
+        costs = []
+        for side in (1, 8):
+            domain = {
+                "solver": solver,
+                "min": [-side / 2, -side / 2, 0],
+                "max": [side / 2, side / 2, side],
+                "cell_size": 1 / 64,
+            }
+            scene = {"frames": [1, frames], "domain": domain, "emitter": [emitter], "collider": colliders}
+            bench.spindrift(scene)
+            costs.append(bench.warm(scene)[0])
+        small, large = costs
+        print(f"  {large.seconds / small.seconds:.2f}× the time, and {(large.memory - small.memory) / 1e6:+.0f} MB")
 
 
 def sph(bench: Bench) -> None:

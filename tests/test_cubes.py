@@ -5,28 +5,29 @@ import pytest
 import quadrants as qd
 import trimesh
 from skimage import measure
-from spindrift.grid.layout import as_volume, make_grid
-from spindrift.grid.scan import list_cells, make_list
+from spindrift.grid.scan import list_cells, make_cell_list
+from spindrift.grid.tiling import Tiling
 from spindrift.outputs.surface.cubes import count_surface, make_cubes, march
 from spindrift.runtime import kernels
 
 pytestmark = pytest.mark.usefixtures("device")
 
 
-def on_device(grid, volume):
-    flat, array = np.zeros(grid.size, np.float32), kernels.zeros(qd.f32, grid.size)
-    as_volume(grid, flat)[...] = volume
-    array.from_numpy(flat)
+def on_device(tiling, volume):
+    """From [x, y, z, each cell's values]."""
+    flat, array = np.zeros((tiling.grid.size, volume.shape[3]), np.float32), tiling.array(qd.f32, volume.shape[3])
+    flat[tiling.box()] = volume
+    array.from_numpy(flat.ravel())
     return array
 
 
 def surface(values):
     """Only the cells that hold an inside point are listed."""
-    grid, lattice = make_grid([n // 2 for n in values.shape]), make_grid(values.shape)
-    cells, cubes = make_list(grid.size), make_cubes(grid)
-    highest = values.reshape(grid.nx, 2, grid.ny, 2, grid.nz, 2).max(axis=(1, 3, 5))
-    list_cells(on_device(grid, highest > 0), 0.5, grid.size, cells)
-    contour = grid, lattice, on_device(lattice, values), 0.0, cells, cubes
+    tiling = Tiling([n // 2 for n in values.shape])
+    grid, cells, cubes = tiling.grid, make_cell_list(tiling), make_cubes(tiling)
+    by_cell = values.reshape(grid.nx, 2, grid.ny, 2, grid.nz, 2).transpose(0, 2, 4, 5, 3, 1).reshape(*tiling.cells, 8)
+    list_cells(on_device(tiling, by_cell.max(axis=3, keepdims=True) > 0), 0.5, grid.size, cells)
+    contour = grid, on_device(tiling, by_cell), 0.0, cells, cubes
     counts = count_surface(*contour)
     arrays = kernels.zeros(kernels.Vec3, counts[0]), kernels.zeros(kernels.Int3, counts[1])
     march(*contour, *arrays)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import quadrants as qd
 from meshes import littered, recorded, sphere
-from spindrift.grid.layout import as_volume, make_grid
 from spindrift.grid.scan import list_cells, make_list, make_sums, prefix_sum
+from spindrift.grid.tiling import Tiling
 from spindrift.linear.poisson import PressureSolver
 from spindrift.particles.storage import Particles
 from spindrift.runtime import kernels
@@ -38,23 +38,24 @@ def test_sorting_orders_particles_by_cell_and_drops_only_those_outside(seed):
     random = np.random.default_rng(seed)
     cells = random.integers(1, 12, 3)
     positions = random.uniform(-0.5, cells + 0.5, (3000, 3)).astype(np.float32)
-    particles = Particles(make_grid(cells), extras=1)
+    particles = Particles(tiling := Tiling(cells), extras=1)
     particles.load({"position": positions, "velocity": 2 * positions, "extra": -positions})
     state, inside = particles.save(), positions[np.all((positions >= 0) & (positions <= cells), axis=1)]
     assert np.array_equal(np.unique(state["position"], axis=0), np.unique(inside, axis=0))
     assert np.array_equal(state["velocity"], 2 * state["position"])
     assert np.array_equal(state["extra"], -state["position"])
-    assert np.all(np.diff(state["position"].astype(int) @ [1, 100, 10_000]) >= 0)
+    assert np.all(np.diff(tiling.indices(state["position"].astype(int))) >= 0)
 
 
-def dense_matrix(grid, aperture, fluid):
+def dense_matrix(tiling, aperture, fluid):
     """The pressure equation for fills of 0 and 1, where the surface lies halfway between two cells."""
     number = {cell: row for row, cell in enumerate(np.flatnonzero(fluid))}
     matrix = np.zeros((len(number), len(number)))
-    for cell, row in number.items():
-        for axis, stride in enumerate((1, grid.stride_y, grid.stride_z)):
-            for other, face in ((cell - stride, cell), (cell + stride, cell + stride)):
-                area = aperture[axis * grid.size + face]
+    for place in np.argwhere(fluid[tiling.box()]):
+        for axis, step in enumerate(np.eye(3, dtype=int)):
+            below, cell, above = tiling.indices(np.array([place - step, place, place + step]))
+            for other, face in ((below, cell), (above, above)):
+                row, area = number[cell], aperture[axis * tiling.grid.size + face]
                 matrix[row, row] += area if other in number else 2 * area
                 if other in number:
                     matrix[row, number[other]] -= area
@@ -64,17 +65,17 @@ def dense_matrix(grid, aperture, fluid):
 @seeds
 def test_the_pressure_equals_a_dense_solve_with_random_walls_air_and_sealed_regions(seed):
     random = np.random.default_rng(seed)
-    grid = make_grid(random.integers(3, 11, 3))
+    grid = (tiling := Tiling(random.integers(3, 11, 3))).grid
     fill = np.zeros(grid.size)
-    as_volume(grid, fill)[:] = random.random((grid.nx, grid.ny, grid.nz)) < 0.93
+    fill[tiling.box()] = random.random((grid.nx, grid.ny, grid.nz)) < 0.93
     aperture = random.uniform(0.1, 1, 3 * grid.size) * (random.random(3 * grid.size) < (0.3, 0.5, 0.9, 1)[seed])
     source = random.normal(size=grid.size)
-    solver, pressure = PressureSolver(grid), kernels.zeros(qd.f32, grid.size)
+    solver, pressure = PressureSolver(tiling), kernels.zeros(qd.f32, grid.size)
     solver.assemble(uploaded(aperture), uploaded(fill))
     solver.source.from_numpy(source.astype(np.float32))
     assert solver.solve(pressure, 1e-5).residual <= 1e-5
 
-    matrix = dense_matrix(grid, aperture, fill > 0)
+    matrix = dense_matrix(tiling, aperture, fill > 0)
     expected = np.linalg.lstsq(matrix, source[fill > 0], rcond=1e-10)[0]
     assert matrix @ pressure.to_numpy()[fill > 0] == pytest.approx(matrix @ expected, abs=1e-3)
     assert solver.sealed == len(matrix) - np.linalg.matrix_rank(matrix, tol=1e-8)
@@ -82,10 +83,11 @@ def test_the_pressure_equals_a_dense_solve_with_random_walls_air_and_sealed_regi
 
 def test_multigrid_needs_hardly_more_iterations_on_a_finer_grid():
     def iterations(cells):
-        grid = make_grid([cells] * 3)
+        grid = (tiling := Tiling([cells] * 3)).grid
+        tiling.add_all()
         fill, source = np.zeros(grid.size), np.random.default_rng(0).normal(1, 1, grid.size)
-        as_volume(grid, fill)[:, :, : 3 * cells // 4 + 1] = 1
-        solver = PressureSolver(grid)
+        fill[tiling.box()[:, :, : 3 * cells // 4 + 1]] = 1
+        solver = PressureSolver(tiling)
         solver.assemble(uploaded(np.ones(3 * grid.size)), uploaded(fill))
         solver.source.from_numpy(source.astype(np.float32))
         return solver.solve(kernels.zeros(qd.f32, grid.size), 1e-4).iterations
@@ -96,7 +98,7 @@ def test_multigrid_needs_hardly_more_iterations_on_a_finer_grid():
 def test_still_water_has_hydrostatic_pressure():
     run = Run(tank([1, 1, 1], 8, 4, emitter=[box([0, 0, 0], [1, 1, 0.5])]))
     last_of(run.particles())
-    pressure = as_volume(run.solver.grid, run.solver.fields.pressure.to_numpy())[3, 5, :4]
+    pressure = run.solver.fields.pressure.to_numpy()[run.solver.liquid.tiling.box()[3, 5, :4]]
     per_density = pressure * run.cell_size**2 / run.solver.history.kick_time
     assert per_density == pytest.approx(9.81 * (0.5 - (np.arange(4) + 0.5) / 8), rel=2e-3)
 
@@ -110,7 +112,9 @@ def test_a_random_solid_takes_up_its_own_volume(tmp_path, seed):
     run = Run(tank([1, 1, 1], 24, 2, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[egg]))
     volume, grid = 4 / 3 * np.pi * radii.prod(), run.solver.grid
     assert 1 - run.volume(last_of(run.particles())) == pytest.approx(volume, rel=0.03)
-    across_z = as_volume(grid, run.solver.liquid.solids.passages.aperture.to_numpy()[2 * grid.size :])[:, :, 1:]
+    across_z = run.solver.liquid.solids.passages.aperture.to_numpy()[
+        2 * grid.size + run.solver.liquid.tiling.box()[:, :, 1:]
+    ]
     assert (1 - across_z).sum() / 24**3 == pytest.approx(volume, rel=0.05)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from spindrift.grid.layout import as_volume
 from spindrift.scene.frames import FrameOutputs
 
 from .running import Run, Table, box, last_of, reference, tank
@@ -27,13 +26,14 @@ def grid_of(run: Run, outputs: FrameOutputs, name: str = "density") -> np.ndarra
 def faces(run: Run, values: Any = None) -> list[np.ndarray]:
     """An array over faces, by default the velocity in cells a second, as [x, y, z] with one of the border."""
     whole = (values or run.solver.fields.velocity).to_numpy().reshape(3, -1)
-    return [as_volume(run.solver.grid, part, border=1) for part in whole]
+    return [part[run.solver.tiling.box(border=1)] for part in whole]
 
 
 def set_velocity(run: Run, components: list[np.ndarray]) -> None:
+    run.solver.tiling.add_all()
     whole = np.zeros((3, run.solver.grid.size), np.float32)
     for part, values in zip(whole, components, strict=False):
-        as_volume(run.solver.grid, part)[:] = values
+        part[run.solver.tiling.box()] = values
     run.solver.fields.velocity.from_numpy(whole.ravel())
     run.solver.history.top_speed = float(np.abs(whole).max())
 

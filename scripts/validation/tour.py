@@ -33,6 +33,13 @@ _HOOD = [
         *(([0.23, at, 0.24], [0.77, at, 0.83]) for at in (0.23, 0.77)),
     )
 ]
+# The same, so tall that their air reaches far beyond the liquid.
+_TOWER = [
+    box([0.35, 0.35, 2.5], [0.85, 0.85, 2.5]),
+    *(box([at, 0.35, 0.1], [at, 0.85, 2.5]) for at in (0.35, 0.85)),
+    *(box([0.35, at, 0.1], [0.85, at, 2.5]) for at in (0.35, 0.85)),
+]
+_DART = box([1.5, 0, 0.6], [1.7, 0.2, 0.8], velocity=[12, 0, 0])
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
 _STIRRED: Table = {
     "outflow": [_DRAIN],
@@ -44,6 +51,12 @@ _STIRRED: Table = {
 def _scene(solver: str, resolution: int, depth: float = 1.0, walls: Table | None = None, **tables: Any) -> Table:
     """Few frames: threads add in varying order, and before long a splash differs even from itself."""
     return tank([1, 1, depth], resolution, 4, fps=40, domain={"solver": solver, "walls": walls or {}}, **tables)
+
+
+def widened(scene: Table) -> Table:
+    """In a box that is mostly empty, so that tiles come and go."""
+    domain = {**scene["domain"], "min": [-3, -3, 0], "max": [4, 4, 7], "resolution": 7 * scene["domain"]["resolution"]}
+    return {**scene, "domain": domain}
 
 
 SCENES = {
@@ -80,7 +93,12 @@ SCENES = {
         liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
     ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
-    "enclosed sph": _scene("sph", 10, emitter=[box([0, 0, 0], [1, 1, 0.5])], collider=_HOOD),
+    "enclosed sph": _scene(
+        "sph",
+        10,
+        emitter=[box([0, 0, 0], [1, 1, 0.5])],
+        collider=[*_HOOD, box([0.3, 0.3, 0.02], [0.6, 0.6, 0.2], floating=True, density=900)],
+    ),
     "thick sph": _scene(
         "sph",
         10,
@@ -90,6 +108,8 @@ SCENES = {
         sph={"boundary": "adami", "pressure": "iisph", "kernel": "cubic", "detection": "colour"},
     ),
     "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
+    "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=_TOWER)),
+    "wide gas": widened(_scene("gas", 12, emitter=[_FIRE], collider=[_PADDLE])),
     "flat gas": _scene(
         "gas",
         40,

@@ -2,11 +2,10 @@
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_at, corner_offset, counts, extents, in_grid, index_of, is_open, strides
+from ..grid.layout import BORDER, TILE, Grid, cell_at, corner_offset, extents, in_grid, index_of, is_inner, is_open
 from ..runtime.kernels import Int3, Vec2, Vec3, Vec4, both, either, func
 from .sides import OPEN, Sides
 from .triangles import (
-    BLOCK_SHIFT,
     ENCLOSES,
     NO_HIT,
     NONE,
@@ -14,11 +13,10 @@ from .triangles import (
     at_end,
     at_start,
     barycentric,
-    block_index,
-    block_strides,
     crossing,
     over_triangle,
     owner_of,
+    tile_of,
     unit_normal,
 )
 
@@ -43,12 +41,14 @@ def confine(grid: Grid, point: Vec3, velocity: Vec3) -> tuple[Vec3, Vec3]:
 
 @func
 def may_hit(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> bool:
-    low = cell_at(grid, qd.min(source, target)) >> BLOCK_SHIFT
-    high = cell_at(grid, qd.max(source, target)) >> BLOCK_SHIFT
-    busy = qd.select((high - low).max() > 1, 1, 0)
-    first, steps = block_index(grid, low), (high - low) * block_strides(grid)
-    for corner in qd.static(range(8)):
-        busy |= triangles.busy[first + corner_offset(corner).dot(steps)]
+    busy = 0
+    if either(triangles.busy[tile_of(grid, cell_at(grid, source)) + 1], qd.abs(target - source).max() >= TILE[2]):
+        low = (cell_at(grid, qd.min(source, target)) + BORDER) // Int3(TILE)
+        high = (cell_at(grid, qd.max(source, target)) + BORDER) // Int3(TILE)
+        for z in range(low.z, high.z + 1):
+            for y in range(low.y, high.y + 1):
+                for x in range(low.x, high.x + 1):
+                    busy |= triangles.busy[index_of(grid, Int3(x, y, z) * Int3(TILE) - BORDER)]
     return busy != 0
 
 
@@ -205,10 +205,11 @@ def way_out(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> Vec3
     One that only seems buried, in a crevice whose cell has all its corners in solids, finds none and stays.
     """
     cell, found, least, nearest = cell_at(grid, point), point, 1e30, 1e30
-    for distance in range(1, counts(grid).max()):
+    for distance in range(1, (grid.bounds[1] - grid.bounds[0]).max()):
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = distance * Int3(x, y, z)
-            if in_grid(grid, cell + offset) and sides.kind[index_of(grid, cell) + offset.dot(strides(grid))] == OPEN:
+            other = index_of(grid, qd.select(in_grid(grid, cell + offset), cell + offset, Int3(-1)))
+            if is_inner(grid, other) and sides.kind[other] == OPEN:
                 remoteness = (offset + 0.5 + cell - point).norm()
                 nearest = qd.min(nearest, remoteness)
                 if remoteness < least:  # noqa: SIM102  (`and` has no short cut)

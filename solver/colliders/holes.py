@@ -6,7 +6,7 @@ shut. Rays along an axis measure how much of such a cell lets liquid through.
 
 import quadrants as qd
 
-from ..grid.layout import Grid, along, cell_of, corner_offset, strides
+from ..grid.layout import Grid, along, beside, cell_of
 from ..runtime.kernels import Vec2, Vec3, both, func
 from .triangles import NONE, Triangles, at_start
 
@@ -46,9 +46,9 @@ def find_hole(grid: Grid, triangles: Triangles, cell: int, axes: int, reach: int
     """
     found, fewest = NO_HOLE, RAYS
     for axis in range(3):
-        blocked, stride = qd.select((axes >> axis) & 1, 0, _ALL), corner_offset(1 << axis).dot(strides(grid))
+        blocked = qd.select((axes >> axis) & 1, 0, _ALL)
         for visit in range(1 + 2 * reach):
-            blocked |= _blocked_rays(grid, triangles, cell + (visit - 3 * (visit >> 1)) * stride, axis)
+            blocked |= _blocked_rays(grid, triangles, beside(grid, cell, axis, visit - 3 * (visit >> 1)), axis)
             if blocked == _ALL:
                 break
         passing = RAYS - qd.math.popcnt(blocked)

@@ -10,7 +10,20 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_of, corner_offset, counts, extents, in_grid, index_of, is_open, strides
+from ..grid.layout import (
+    Grid,
+    beside,
+    cell_of,
+    corner_offset,
+    counts,
+    extents,
+    face_of,
+    in_grid,
+    index_of,
+    is_inner,
+    is_open,
+    shifted,
+)
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
 from .holes import open_share
@@ -49,7 +62,7 @@ def _is_bore(grid: Grid, sides: Sides, cell: int, corner: int) -> bool:
     # Towards the hollow side the normals converge: their divergence along the wall is minus the curvature.
     converging, spread = 0.0, 1e-6
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-        other = cell + Int3(x, y, z).dot(strides(grid))
+        other = shifted(grid, cell, Int3(x, y, z))
         if sides.kind[other] == CUT and sides.owner[other] == sides.owner[cell]:
             cosine, way = normal.dot(sides.normal[other]), sides.foot[other] - sides.foot[cell]
             if qd.abs(cosine) > 0.5:
@@ -73,7 +86,7 @@ def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> 
                     for other in range(8):
                         member = (side >> other) & 1
                         size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
-                        marked = passages.wet[cell + corner_offset(other).dot(strides(grid))] == substep
+                        marked = passages.wet[shifted(grid, cell, corner_offset(other))] == substep
                         wet = either(wet, both(member == 1, marked))
                     dry = qd.select(side == passages.side[cell], 1, 0)
                     holds_fluid = either(side & passages.occupied[cell] != 0, side == passages.former[cell])
@@ -100,7 +113,7 @@ def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> f
         here, there = (0x2310 >> (4 * edge)) & 3, (0x0231 >> (4 * edge)) & 3
         start, end = Vec2(here & 1, here >> 1), Vec2(there & 1, there >> 1)
         lower = qd.min(here, there)
-        node = cell + corner_offset(((lower & 1) << u) | ((lower >> 1) << v)).dot(strides(grid))
+        node = shifted(grid, cell, corner_offset(((lower & 1) << u) | ((lower >> 1) << v)))
         reach = sides.reach[qd.select(edge & 1, v, u) * grid.size + node]
         free = qd.select(reach == UNCUT, 0.5, Vec2(reach & REACH_STEPS, reach >> 16) / REACH_STEPS)
         free = qd.select(edge < 2, free, free.yx)
@@ -120,7 +133,7 @@ def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> f
 @func
 def _shared(grid: Grid, passages: Passages, cell: int, step: Int3) -> int:
     """The corners of a cell's low face on the side that both it and the cell below stand for."""
-    return passages.side[cell] & carried(passages.side[cell - step.dot(strides(grid))], step)
+    return passages.side[cell] & carried(passages.side[shifted(grid, cell, -step)], step)
 
 
 @func
@@ -134,7 +147,7 @@ def _slivers_beside(grid: Grid, sides: Sides, passages: Passages, cell: int, axi
     own = _shared(grid, passages, cell, step)
     for direction in range(4):
         offset = (2 * (direction & 1) - 1) * corner_offset(1 << ((axis + 1 + (direction >> 1)) % 3))
-        other, touching = cell + offset.dot(strides(grid)), carried(own, offset)
+        other, touching = shifted(grid, cell, offset), carried(own, offset)
         if sides.kind[other] == CUT and touching != 0 and touching & passages.side[other] == 0:
             sliver = byte_of(sides.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
             sliver &= carried(WHOLE, step)
@@ -155,7 +168,7 @@ def _share_of_face(grid: Grid, sides: Sides, passages: Passages, cell: int, axis
         leaning = 0
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = Int3(x, y, z)
-            other = cell + offset.dot(strides(grid))
+            other = shifted(grid, cell, offset)
             if offset.dot(step) == 0 and sides.kind[other] == CUT and (sides.kind[cell] == OPEN or other == cell):
                 side = passages.side[other]
                 leaning += qd.math.popcnt(carried(side, step)) - qd.math.popcnt(carried(side, -step))
@@ -171,16 +184,16 @@ def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: 
     """
     axis, high = face >> 1, face & 1
     step = corner_offset(1 << axis)
-    stride = step.dot(strides(grid))
-    beyond, upper, area, wall = cell + (2 * high - 1) * stride, cell + high * stride, 1.0, -1
+    beyond, upper, area, wall = beside(grid, cell, axis, 2 * high - 1), beside(grid, cell, axis, high), 1.0, -1
     if passages.side[cell] & passages.side[beyond] != WHOLE:
         area = _open_area(grid, sides, upper, axis, _shared(grid, passages, upper, step))
         wall = qd.select(sides.kind[cell] == CUT, cell, qd.select(sides.kind[beyond] == CUT, beyond, -1))
     if fine and area > 0.0:
-        slivers, beside = _slivers_beside(grid, sides, passages, upper, axis)
-        if beside >= 0 and sides.kind[cell] != CUT and area > 0.999:
+        slivers, lining = _slivers_beside(grid, sides, passages, upper, axis)
+        if lining >= 0 and sides.kind[cell] != CUT and area > 0.999:
             # Both faces along the axis go by the wall beside this cell, or what slides past would not cancel.
-            wall = qd.select(sides.kind[beside - high * stride] == CUT, beside - high * stride, beside)
+            own = beside(grid, lining, axis, -high)
+            wall = qd.select(sides.kind[own] == CUT, own, lining)
         area += slivers
     if fine and sides.hole[cell] | sides.hole[beyond]:
         for end in range(2):
@@ -224,30 +237,23 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
         for index in range(begin, end):
             if everywhere or sides.near[index] or changed[index]:
                 update(changed, index, sides.near[index])
-                cell = cell_of(grid, index)
-                if in_grid(grid, cell):
+                if is_inner(grid, index):
+                    cell, displaced = cell_of(grid, index), 0.0
                     width = qd.min(extents(grid) - cell, 1.0)
-                    displaced = 0.0
                     for face in range(6):
                         axis, high = face >> 1, face & 1
-                        step = corner_offset(1 << axis)
-                        stride = step.dot(strides(grid))
-                        area = 0.0
-                        if passages.side[index] != 0:
+                        step, area = corner_offset(1 << axis), qd.select(passages.side[index] != 0, 1.0, 0.0)
+                        if sides.near[index] and passages.side[index] != 0:
                             area, wall = wall_at_face(grid, sides, passages, index, face, up.any())
                             if wall >= 0:
-                                displaced += (
-                                    (1 - 2 * high)
-                                    * (1.0 - area)
-                                    * sides.velocity[wall].dot(step)
-                                    * width.dot(step) ** -1
-                                )
-                        if not in_grid(grid, cell + (2 * high - 1) * step) and not is_open(grid, axis, high):
-                            area = 0.0
+                                speed = sides.velocity[wall].dot(step)
+                                displaced += (1 - 2 * high) * (1.0 - area) * speed / width.dot(step)
+                        # The edge of the tiles is closed, like a wall of the domain.
+                        is_side = not in_grid(grid, cell + (2 * high - 1) * step)
+                        leads_on = is_inner(grid, beside(grid, index, axis, 2 * high - 1))
+                        area = qd.select(either(leads_on, both(is_side, is_open(grid, axis, high))), area, 0.0)
                         across = qd.select(step == 1, Vec3(1.0), width)
-                        passages.aperture[axis * grid.size + index + high * stride] = (
-                            area * across.x * across.y * across.z
-                        )
+                        passages.aperture[face_of(grid, index, axis, high)] = area * across.x * across.y * across.z
                     update(passages.displaced, index, displaced * width.x * width.y * width.z)
                     if up.any():
                         passages.capacity[index] = _capacity(grid, sides, passages, cell, up)

@@ -25,7 +25,7 @@ class Sampling:
     edges: np.ndarray
     """The lengths of the triangles' edges when they were sampled."""
     whole: bool
-    """Whether no part was left out for being far from the domain."""
+    """Whether no part was left out for being far from the window."""
 
 
 def _edge_lengths(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -43,9 +43,9 @@ def _still_fits(sampling: Sampling, obstacle: Obstacle) -> bool:
 
 
 def sample_obstacle(
-    obstacle: Obstacle, extent: np.ndarray | None, previous: Sampling | None, spacing: float = _SPACING
+    obstacle: Obstacle, window: np.ndarray | None, previous: Sampling | None, spacing: float = _SPACING
 ) -> Sampling:
-    """Sample what can be in a domain of this extent during the frame, unless the samples of the frame before will do.
+    """Sample what can be between two corners (2×3) during the frame, unless the samples of the frame before will do.
 
     Each triangle is pierced by a bundle of lines along the axis that it faces most, so the spacing does not depend on
     the size of the triangles.
@@ -54,9 +54,9 @@ def sample_obstacle(
         return previous
     vertices, triangles = obstacle.body.at(0.5), obstacle.rows[:, :3]
     low, high = vertices.min(axis=0), vertices.max(axis=0)
-    if extent is not None:
+    if window is not None:
         travel = min(np.abs(obstacle.body.at(1.0) - obstacle.body.at(0.0)).max() + 2, _LONGEST_TRAVEL)
-        low, high = np.maximum(low, -travel), np.minimum(high, extent + travel)
+        low, high = np.maximum(low, window[0] - travel), np.minimum(high, window[1] + travel)
     lines = np.maximum(np.rint((high - low) / spacing), 1).astype(int)
     local = (vertices - low) / np.maximum(high - low, 1e-3) * lines - 0.5
     facing = np.abs(area_vectors(vertices, triangles)).argmax(axis=1)

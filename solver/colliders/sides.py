@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, strides
+from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is_inner, segment_count, shifted
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
 from .holes import NO_HOLE, find_hole
@@ -125,7 +125,7 @@ def _group_corners(grid: Grid, sides: Sides, cell: int) -> Int2:
     free = 0
     linked = Int3(0)
     for corner in range(8):
-        node = cell + corner_offset(corner).dot(strides(grid))
+        node = shifted(grid, cell, corner_offset(corner))
         free |= qd.select(sides.inside[node] == 0, 1 << corner, 0)
         for axis in qd.static(range(3)):
             if (corner >> axis) & 1 == 0 and sides.reach[axis * grid.size + node] == UNCUT:
@@ -182,15 +182,16 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
                     )
                     reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
                     update(sides.reach, axis * grid.size + index, qd.select(first == NO_HIT, UNCUT, reach | 1 << 15))
-    for z, y in qd.ndrange(grid.nz, grid.ny):
-        for index in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
+    for segment in range(segment_count(grid)):
+        begin, end = inner_span(grid, segment)
+        for index in range(begin, end):
             if triangles.head[index] == NONE:
                 update(sides.kind, index, qd.select(sides.inside[index] == 0, OPEN, SOLID))
                 update(sides.hole, index, NO_HOLE)
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            if dirty[index] and triangles.head[index] != NONE and in_grid(grid, cell_of(grid, index)):
+            if dirty[index] and triangles.head[index] != NONE and is_inner(grid, index):
                 cell = cell_of(grid, index)
                 groups = _group_corners(grid, sides, index)
                 sides.of_corners[index] = groups
@@ -218,4 +219,4 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
     for index in range(grid.size):
         if sides.kind[index] != OPEN:
             for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-                sides.near[index + Int3(x, y, z).dot(strides(grid))] = 1
+                sides.near[shifted(grid, index, Int3(x, y, z))] = 1

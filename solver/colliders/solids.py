@@ -8,7 +8,8 @@ from itertools import accumulate
 import numpy as np
 import quadrants as qd
 
-from ..grid.layout import Grid
+from ..grid.tiling import Tiling
+from ..mesh.lattice import NUDGE
 from ..runtime import kernels
 from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, grown, zeros
 from ..runtime.timing import timed
@@ -16,61 +17,51 @@ from . import binning
 from .obstacle import Obstacle
 from .passages import Passages, choose_sides, open_faces
 from .sides import Sides, divide_cells
-from .triangles import BLOCK_SHIFT, BLOCKS, ENCLOSES, NONE, OWNER, Triangles
+from .triangles import BLOCKS, ENCLOSES, NONE, OWNER, Triangles
 
-# Walls often lie exactly on the grid's planes. This moves them off, by far less than the eye can see.
-_NUDGE = np.array([1.13, 1.47, 1.91]) * 1e-3
 _STILL_BIT, _MOVING_BIT = 1, 2
 
 
-def _filled(length: int, value: int) -> Array:
-    array = zeros(qd.i32, length)
-    kernels.fill(array, length, value)
-    return array
-
-
 class Solids:
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        size = grid.size
-        blocks = int(np.prod((np.array([grid.nx, grid.ny, grid.nz]) >> BLOCK_SHIFT) + 1))
+    def __init__(self, tiling: Tiling) -> None:
+        self.tiling, self.grid, array = tiling, tiling.grid, tiling.array
         self.triangles = Triangles(
-            zeros(Vec3, 1),
-            zeros(Vec3, 1),
-            zeros(Int4, 1),
-            zeros(qd.f32, 1),
-            _filled(size, NONE),
-            zeros(Int2, 1),
-            zeros(qd.i32, blocks),
+            start=zeros(Vec3, 1),
+            end=zeros(Vec3, 1),
+            corners=zeros(Int4, 1),
+            friction=zeros(qd.f32, 1),
+            head=array(qd.i32, initial=NONE),
+            entries=zeros(Int2, 1),
+            busy=array(qd.i32),
         )
         self.sides = Sides(
-            inside=zeros(qd.i32, size),
-            reach=zeros(qd.i32, 3 * size),
-            kind=zeros(qd.i32, size),
-            near=zeros(qd.i32, size),
-            of_corners=zeros(Int2, size),
-            of_lattice=zeros(Int2, size),
-            hole=zeros(qd.i32, size),
-            normal=zeros(Vec3, size),
-            velocity=zeros(Vec3, size),
-            foot=zeros(Vec3, size),
-            owner=zeros(qd.i32, size),
-            friction=zeros(qd.f32, size),
+            inside=array(qd.i32),
+            reach=array(qd.i32, 3),
+            kind=array(qd.i32),
+            near=array(qd.i32),
+            of_corners=array(Int2),
+            of_lattice=array(Int2),
+            hole=array(qd.i32),
+            normal=array(Vec3),
+            velocity=array(Vec3),
+            foot=array(Vec3),
+            owner=array(qd.i32),
+            friction=array(qd.f32),
         )
         self.passages = Passages(
-            side=zeros(qd.i32, size),
-            occupied=zeros(qd.i32, size),
-            former=zeros(qd.i32, size),
-            wet=zeros(qd.i32, size),
-            aperture=zeros(qd.f32, 3 * size),
-            capacity=zeros(Vec4, size),
-            displaced=zeros(qd.f32, size),
+            side=array(qd.i32, kept=True),
+            occupied=array(qd.i32),
+            former=array(qd.i32, kept=True),
+            wet=array(qd.i32),
+            aperture=array(qd.f32, 3),
+            capacity=array(Vec4),
+            displaced=array(qd.f32),
         )
         self.version = 0
         """Rises whenever the sides change."""
         self.placed: list[tuple[Obstacle, int]] = []
         """Each collider of the frame, and its first triangle."""
-        self._dirty, self._tally, self._was_near = (zeros(qd.i32, size) for _ in range(3))
+        self._dirty, self._tally, self._was_near = (array(qd.i32) for _ in range(3))
         self._threads = binning.Threads()
         self._still: list[Obstacle] = []
         self._moving: list[Obstacle] = []
@@ -80,6 +71,10 @@ class Solids:
         self._up = np.ones(3, np.int32)
         """At first no axis and not zero, so that every face is opened once, for gas too."""
         self._moving_entered = self._stale = False
+        self._phases, self._per_second = (0.0, 0.0), 0.0
+        self._lines: Array | None = None
+        self._still_top = self._moving_top = 0.0
+        tiling.on_change(self._follow_tiles)
 
     @property
     def present(self) -> bool:
@@ -88,6 +83,11 @@ class Solids:
     @property
     def moving(self) -> bool:
         return bool(self._moving)
+
+    @property
+    def top(self) -> float:
+        """No collider reaches higher along the grid's z."""
+        return max(self._still_top, self._moving_top)
 
     @timed("geometry")
     def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
@@ -105,7 +105,7 @@ class Solids:
         if not same:
             self._still = still
             self._still_vertices, self._still_triangles = self._upload_triangles(still, 0, 0)
-            self._upload_vertices(still, 0, 0.0, 0.0)
+            self._still_top = self._upload_vertices(still, 0, 0.0, 0.0)
             self._still_entries = self._enter(0, self._still_triangles, 0, _STILL_BIT)
             self._stale = True
         self._set_moving(self._moving)
@@ -129,11 +129,23 @@ class Solids:
     def move(self, start: float, end: float) -> None:
         """Put the walls where they are at one phase, on their way to another."""
         self._sweep(start, end)
+        self._per_second = 1 / ((end - start) * self._mesh_duration) if end > start else 0.0
+        self._divide()
+
+    def _divide(self) -> None:
         if self._stale:
-            per_second = 1 / ((end - start) * self._mesh_duration) if end > start else 0.0
-            divide_cells(self.grid, self.triangles, self.sides, self._dirty, per_second)
+            divide_cells(self.grid, self.triangles, self.sides, self._dirty, self._per_second)
             self.version += 1
             self._stale = False
+
+    def _follow_tiles(self) -> None:
+        """Put the walls into the new tiles, where they last were."""
+        self._lines, self._up = None, np.ones(3, np.int32)
+        self.version += 1
+        if self._still:
+            self._still_entries, self._stale = self._enter(0, self._still_triangles, 0, _STILL_BIT), True
+        self._sweep(*self._phases)
+        self._divide()
 
     def steer(self, obstacle: Obstacle) -> None:
         """Replace a moving obstacle by itself on another way."""
@@ -162,8 +174,9 @@ class Solids:
         self._sweep(start, end)
 
     def _sweep(self, start: float, end: float) -> None:
+        self._phases = start, end
         if self._moving or self._moving_entered:
-            self._upload_vertices(self._moving, self._still_vertices, start, end)
+            self._moving_top = self._upload_vertices(self._moving, self._still_vertices, start, end)
             self._enter(self._still_triangles, self._all_triangles, self._still_entries, _MOVING_BIT)
             self._moving_entered, self._stale = bool(self._moving), True
 
@@ -208,11 +221,14 @@ class Solids:
             vertices, count = vertices + len(body.kept), count + len(rows)
         return vertices, count
 
-    def _upload_vertices(self, obstacles: list[Obstacle], offset: int, start: float, end: float) -> None:
+    def _upload_vertices(self, obstacles: list[Obstacle], offset: int, start: float, end: float) -> float:
+        """Returns the highest z."""
+        top = 0.0
         for body in (obstacle.body for obstacle in obstacles):
-            kernels.write(self.triangles.start, body.at(start) + _NUDGE, offset)
-            kernels.write(self.triangles.end, body.at(end) + _NUDGE, offset)
-            offset += len(body.kept)
+            kernels.write(self.triangles.start, vertices := body.at(start) + NUDGE, offset)
+            kernels.write(self.triangles.end, body.at(end) + NUDGE, offset)
+            offset, top = offset + len(body.kept), float(vertices[:, 2].max(initial=top))
+        return top
 
     def _enter(self, first: int, last: int, kept: int, bit: int) -> int:
         """Replace the entries from `kept` on by those of some triangles, and return the new number of entries."""
@@ -224,5 +240,6 @@ class Solids:
                 break
             binning.withdraw(self.grid, self.triangles, kept, self._dirty)
             self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
-        binning.mark_inside(self.grid, self.triangles, first, last, starts, bit, self._tally, self.sides.inside)
+        lines = self._lines = self._lines or binning.lines_of_tiles(self.tiling)
+        binning.mark_inside(self.grid, lines, self.triangles, first, last, starts, bit, self._tally, self.sides.inside)
         return needed

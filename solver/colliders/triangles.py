@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, counts
+from ..grid.layout import BORDER, TILE, Grid, index_of
 from ..runtime.kernels import Floats, Int2s, Int3, Int4s, Ints, Vec3, Vec3s, both, either, func
 
 BLOCKS = 1
@@ -16,7 +16,6 @@ OWNER = 4
 NONE = -1
 NO_HIT = 2.0
 MARGIN = 0.06
-BLOCK_SHIFT = 2
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,14 @@ class Triangles:
     entries: Int2s
     """A triangle and the cell's next entry. Those of moving triangles come before those of still ones."""
     busy: Ints
-    """For blocks of 4×4×4 cells, whether a triangle is in them, or has been."""
+    """In each tile's first cell: whether a triangle is in the tile, or has been. In its second: the same for the 27
+    tiles round it."""
 
 
 @func
-def block_strides(grid: Grid) -> Int3:
-    blocks = (counts(grid) >> BLOCK_SHIFT) + 1
-    return Int3(1, blocks.x, blocks.x * blocks.y)
-
-
-@func
-def block_index(grid: Grid, block: Int3) -> int:
-    return block.dot(block_strides(grid))
+def tile_of(grid: Grid, cell: Int3) -> int:
+    """The first cell of the tile that holds a cell."""
+    return index_of(grid, ((cell + BORDER) & -Int3(TILE)) - BORDER)
 
 
 @func

@@ -70,7 +70,7 @@ def _check_liquid(solver: Any, outputs: FrameOutputs) -> None:
     speeds = np.linalg.norm(points.velocities, axis=1)
     _expect("the pool's speed", speeds[in_pool].mean(), 0.0, 0.1)
     _expect("the top speed", solver.history.top_speed / _RESOLUTION, speeds.max(), 0.1 * speeds.max())
-    cells = np.floor(points.positions * _RESOLUTION) @ _RESOLUTION ** np.arange(3)
+    cells = solver.liquid.tiling.indices((points.positions * _RESOLUTION).astype(int))
     _expect("the count of unsorted particles", (np.diff(cells) < 0).sum(), 0, 0)
     assert outputs.surface
     enclosed = np.linalg.det(outputs.surface.positions[outputs.surface.triangles]).sum() / 6

@@ -1,22 +1,32 @@
-"""Where a cell's values are stored.
+"""Where a cell's values are stored: in tiles of 8×4×4 cells, which exist only where they are needed (grid/tiling.py).
 
-Every grid array is flat, with x fastest and a border of two cells, so a neighbour is an index plus a stride. A cell
-owns its lowest corner, the three edges that leave that corner, and its three low faces. An array over faces or edges
-holds all those of x, then y, then z.
+The tiles that follow each other along x make a *pencil*, and each of a pencil's 16 rows is stored whole, without the
+gaps between its tiles. So the next cell along x is always the next index, as SIMD and sorted particles need. The step
+to another row is looked up, and is the same for a whole run of cells.
+
+A cell owns its lowest corner, the three edges that leave that corner, and its three low faces. An array over faces or
+edges holds all those of x, then y, then z.
+
+The domain has a border of two cells, and so have the tiles towards empty space. Cells within both are *inner*. Fluid
+keeps to *deep* cells, two further in, so that its stencils need no cases. A cell that does not exist has an index in
+the VOID, which reads as empty and must not be written to.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import quadrants as qd
 
-from ..runtime.kernels import Int3, Static, Vec3, both, func
-from ..scene.settings import Domain
-from ..scene.space import Space
-from ..scene.walls import resolve_walls
+from ..runtime.kernels import Int2s, Int3, Int3s, Ints, Static, Vec3, both, func
 
 BORDER = 2
+DEPTH = 4
+"""Of a deep cell: how far it is at least from one that does not exist."""
+TILE = (8, 4, 4)
+VOID, FIRST_CELL = 8, 24
+
+# A segment is a tile's part of a row. Its record begins with the steps to the nine rows round it, with y fastest.
+PLACE, DEPTHS, ROW_LENGTH, INNER_SPAN, RECORD = 9, 12, 13, 14, 16
 
 
 @dataclass(frozen=True)
@@ -24,12 +34,17 @@ class Grid:
     nx: int
     ny: int
     nz: int
-    stride_y: int
-    stride_z: int
-    origin: int
-    """The index of cell (0, 0, 0)."""
     size: int
-    """The length of an array over cells."""
+    """The length of an array over cells. It changes with the tiles."""
+    pencils: Ints
+    """Over the tiles' places in y and z: where that pencil begins in the `directory`."""
+    directory: Int2s
+    """Over a pencil's places in x: the index of the tile's first cell, and the length of its rows."""
+    segments: Ints
+    """For each: the steps; the PLACE of its first cell; DEPTHS, with a bit for each inner cell and then for each deep
+    one; the ROW_LENGTH if it begins a row; and the INNER_SPAN of indices."""
+    bounds: Int3s
+    """The first cell of the box round the tiles, and the one after its last."""
     extent_x: float
     extent_y: float
     extent_z: float
@@ -53,42 +68,9 @@ class Grid:
         return self.axes, self.wrapped != 0
 
 
-def make_grid(
-    cells: Sequence[int], extent: Sequence[float] | None = None, open_sides: int = 0, wrapped: int = 0
-) -> Grid:
-    nx, ny, nz = (int(count) for count in cells)
-    stride_y = nx + 2 * BORDER
-    stride_z = stride_y * (ny + 2 * BORDER)
-    origin, size = BORDER * (1 + stride_y + stride_z), stride_z * (nz + 2 * BORDER)
-    x, y, z = (float(side) for side in extent or cells)
-    return Grid(nx, ny, nz, stride_y, stride_z, origin, size, x, y, z, open_sides, wrapped)
-
-
-def grid_of(domain: Domain, space: Space) -> Grid:
-    walls = resolve_walls(domain)
-    kinds = [walls[name] for name in space.side_names]
-    if domain.solver == "gas" and space.cells[2] == 1:
-        kinds[4:] = ["closed", "closed"]
-    open_sides = sum((kind in ("open", "wrap")) << side for side, kind in enumerate(kinds))
-    return make_grid(
-        space.cells, space.extent.tolist(), open_sides, sum((kinds[2 * axis] == "wrap") << axis for axis in range(3))
-    )
-
-
-def as_volume(grid: Grid, values: np.ndarray, border: int = 0) -> np.ndarray:
-    """A view of a flat array over cells as [x, y, z], with that much of the border."""
-    cut = slice(BORDER - border, border - BORDER or None)
-    return values.reshape(-1, grid.ny + 2 * BORDER, grid.stride_y)[cut, cut, cut].T
-
-
 @func
 def counts(grid: Grid) -> Int3:
     return Int3(grid.nx, grid.ny, grid.nz)
-
-
-@func
-def strides(grid: Grid) -> Int3:
-    return Int3(1, grid.stride_y, grid.stride_z)
 
 
 @func
@@ -98,14 +80,75 @@ def extents(grid: Grid) -> Vec3:
 
 @func
 def index_of(grid: Grid, cell: Int3) -> int:
-    return grid.origin + cell.dot(strides(grid))
+    x, y, z = cell + BORDER
+    first, row = grid.directory[grid.pencils[(y >> 2) + (z >> 2) * ((grid.ny + 2 * BORDER + 3) >> 2)] + (x >> 3)]
+    return first + (x & 7) + ((y & 3) + 4 * (z & 3)) * row
+
+
+@func
+def _record(index: int) -> int:
+    return (index >> 3) * RECORD
 
 
 @func
 def cell_of(grid: Grid, index: int) -> Int3:
-    z = qd.raw_div(index, grid.stride_z)
-    y = qd.raw_div(index - z * grid.stride_z, grid.stride_y)
-    return Int3(index - z * grid.stride_z - y * grid.stride_y, y, z) - BORDER
+    place = _record(index) + PLACE
+    return Int3(grid.segments[place] + (index & 7), grid.segments[place + 1], grid.segments[place + 2])
+
+
+@func
+def step_by(grid: Grid, index: int, offset: Int3) -> int:
+    """What an index gains by an offset of at most one in y and z."""
+    across = offset.y + 3 * offset.z
+    return offset.x + qd.select(across == 0, 0, grid.segments[_record(index) + 4 + across])
+
+
+@func
+def shifted(grid: Grid, index: int, offset: Int3) -> int:
+    return index + step_by(grid, index, offset)
+
+
+@func
+def step_along(grid: Grid, index: int, axis: int, way: int) -> int:
+    """What an index gains by a `way` of -1, 0 or 1 along an axis. That of a run's first cell holds for all of them."""
+    return qd.select(axis * way == 0, way, grid.segments[_record(index) + 4 + way * (2 * axis - 1)])
+
+
+@func
+def beside(grid: Grid, index: int, axis: int, way: int) -> int:
+    return index + step_along(grid, index, axis, way)
+
+
+@func
+def face_of(grid: Grid, cell: int, axis: int, high: int) -> int:
+    return axis * grid.size + beside(grid, cell, axis, high)
+
+
+@func
+def is_inner(grid: Grid, index: int) -> bool:
+    return (grid.segments[_record(index) + DEPTHS] >> (index & 7)) & 1 == 1
+
+
+@func
+def is_deep(grid: Grid, index: int) -> bool:
+    return (grid.segments[_record(index) + DEPTHS] >> (8 + (index & 7))) & 1 == 1
+
+
+@func
+def segment_count(grid: Grid) -> int:
+    """With `inner_span`, a loop over the inner cells."""
+    return grid.size >> 3
+
+
+@func
+def inner_span(grid: Grid, segment: int) -> tuple[int, int]:
+    return grid.segments[segment * RECORD + INNER_SPAN], grid.segments[segment * RECORD + INNER_SPAN + 1]
+
+
+@func
+def row_span(grid: Grid, segment: int) -> tuple[int, int]:
+    """The cells of the row that a segment begins, or none."""
+    return 8 * segment, 8 * segment + grid.segments[segment * RECORD + ROW_LENGTH]
 
 
 @func
@@ -141,13 +184,17 @@ def along(vector: Static, axis: int) -> Static:
 
 
 @func
-def neighbour(grid: Grid, cell: int, axis: int, high: int, wrapped: Static) -> int:
-    """The cell beside a cell, round the back where the grid wraps. Without `wrapped` that is known not to happen."""
-    step = (2 * high - 1) * along(strides(grid), axis)
+def neighbour(grid: Grid, first: int, cell: int, axis: int, high: int, wrapped: Static) -> int:
+    """The cell beside one of the run that begins at `first`, round the back where the grid wraps.
+
+    Without `wrapped` that is known not to happen.
+    """
+    step = step_along(grid, first, axis, 2 * high - 1)
     if qd.static(wrapped):
-        last = along(counts(grid), axis) - 1
-        if wraps(grid, axis) and along(cell_of(grid, cell), axis) == high * last:
-            step *= -last
+        last, start = along(counts(grid), axis) - 1, cell_of(grid, first)
+        around = index_of(grid, qd.select(corner_offset(1 << axis) == 1, (1 - high) * last, start)) - first
+        at_end = along(start + Int3(cell - first, 0, 0), axis) == high * last
+        step = qd.select(both(wraps(grid, axis), at_end), qd.select(axis == 0, (1 - 2 * high) * last, around), step)
     return cell + step
 
 
@@ -155,6 +202,14 @@ def neighbour(grid: Grid, cell: int, axis: int, high: int, wrapped: Static) -> i
 def corner_offset(corner: int) -> Int3:
     """The eight corners of a cell, and the eight members of any 2×2×2 block, are numbered x + 2y + 4z."""
     return Int3(corner & 1, (corner >> 1) & 1, (corner >> 2) & 1)
+
+
+@func
+def block_at(grid: Grid, index: int, lowest: Int3) -> Static:
+    """The indices of a block of 2×2×2 cells that holds a cell, from the offset to its lowest."""
+    first, record = index + lowest.x, _record(index) + 4 + lowest.y + 3 * lowest.z
+    rows = [first + grid.segments[record + row] for row in qd.static((0, 1, 3, 4))]
+    return qd.Vector([rows[corner >> 1] + (corner & 1) for corner in qd.static(range(8))])
 
 
 @func

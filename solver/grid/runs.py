@@ -10,15 +10,17 @@ therefore go to a local buffer first. On a GPU a run is one cell, and the same c
             results[cell - first] = ...
         store(results, target, first, last)
 
-The inner loop must be free of branches: use `qd.select`, `both` and `either`.
+The inner loop must be free of branches: use `qd.select`, `both` and `either`. It must find its neighbours by the steps
+of the run's first cell.
 """
 
 from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..runtime.kernels import Floats, Ints, Static, func, kernel, on_cpu, zeros
-from .scan import CellList, list_cells, make_list
+from ..runtime.kernels import Floats, Ints, Static, func, kernel, on_cpu
+from .scan import CellList, list_cells, make_cell_list
+from .tiling import Tiling
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ def longest() -> int:
     return 32 if on_cpu() else 1
 
 
-def make_runs(cells: int) -> Runs:
-    return Runs(make_list(cells), zeros(qd.i32, cells))
+def make_runs(tiling: Tiling) -> Runs:
+    return Runs(make_cell_list(tiling), tiling.array(qd.i32))
 
 
 def list_runs(values: Floats, least: float, length: int, runs: Runs) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..runtime.kernels import Array, Floats, Ints, Static, both, either, func, kernel, on_cpu, zeros
+from .tiling import Tiling
 
 # A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
 PIECES = 4096
@@ -25,13 +26,18 @@ def make_list(capacity: int) -> CellList:
     return CellList(zeros(qd.i32, capacity), zeros(qd.i32, 1), make_sums())
 
 
+def make_cell_list(tiling: Tiling) -> CellList:
+    """It is empty again whenever the tiles change."""
+    return CellList(tiling.array(qd.i32), tiling.array(qd.i32, 0), make_sums())
+
+
 def make_sums() -> Array:
     """Scratch for `prefix_sum`."""
     return zeros(qd.i32, PIECES)
 
 
 @func
-def _piece(number: int, length: int) -> tuple[int, int]:
+def piece(number: int, length: int) -> tuple[int, int]:
     size = qd.raw_div(length + PIECES - 1, PIECES)
     return number * size, qd.min(length, (number + 1) * size)
 
@@ -51,14 +57,14 @@ def _sum_pieces(sums: Static) -> None:
 def prefix_sum(values: Ints, length: int, sums: Ints) -> None:
     """Replace each value by the sum of those before it."""
     for number in range(PIECES):
-        first, last = _piece(number, length)
+        first, last = piece(number, length)
         total = 0
         for i in range(first, last):
             total += values[i]
         sums[number] = total
     _sum_pieces(sums)
     for number in range(PIECES):
-        first, last = _piece(number, length)
+        first, last = piece(number, length)
         total = sums[number]
         for i in range(first, last):
             own = values[i]
@@ -85,14 +91,14 @@ def _is_listed(values: Floats, least: float, i: int, stretch: Static) -> bool:
 @kernel
 def _list(values: Floats, least: float, length: int, listed: CellList, stretch: Static) -> None:
     for number in range(PIECES):
-        first, last = _piece(number, length)
+        first, last = piece(number, length)
         total = 0
         for i in range(qd.max(first, qd.static(int(stretch > 1))), last):
             total += qd.select(_is_listed(values, least, i, stretch), 1, 0)
         listed.sums[number] = total
     _sum_pieces(listed.sums)
     for number in range(PIECES):
-        first, last = _piece(number, length)
+        first, last = piece(number, length)
         total = listed.sums[number]
         if number == PIECES - 1 or listed.sums[qd.min(number + 1, PIECES - 1)] > total:
             for i in range(qd.max(first, qd.static(int(stretch > 1))), last):
@@ -118,7 +124,7 @@ def piece_of(number: int, length: int) -> tuple[int, int]:
     """In place of `share` where the work is even."""
     first, last = number, number + 1
     if qd.static(on_cpu()):
-        first, last = _piece(number, length)
+        first, last = piece(number, length)
     return first, last
 
 
@@ -127,5 +133,5 @@ def share(number: int, length: int) -> tuple[int, int]:
     first, last = number, number + 1
     if qd.static(on_cpu()):
         # Pieces go in groups of 64, since memory is read much faster in long stretches.
-        first, last = _piece((number >> 6) * 39 % (PIECES >> 6) * 64 + (number & 63), length)
+        first, last = piece((number >> 6) * 39 % (PIECES >> 6) * 64 + (number & 63), length)
     return first, last

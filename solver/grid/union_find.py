@@ -7,7 +7,7 @@ import quadrants as qd
 
 from ..runtime.kernels import Static, func
 
-# A cell of the border, and the lowest index: it stands for the open air.
+# A cell of the void, and the lowest index: it stands for the open air.
 AIR = 0
 
 

@@ -10,9 +10,25 @@ from itertools import pairwise
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_of, corner_offset, counts, index_of, make_grid, neighbour, strides
+from ..grid import boxes
+from ..grid.layout import (
+    BORDER,
+    TILE,
+    Grid,
+    cell_of,
+    corner_offset,
+    counts,
+    face_of,
+    index_of,
+    inner_span,
+    neighbour,
+    segment_count,
+    shifted,
+    step_along,
+)
 from ..grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
-from ..runtime.kernels import Floats, Int3, Static, func, kernel, update, zeros
+from ..grid.tiling import Tiling
+from ..runtime.kernels import Floats, Static, either, func, kernel, update
 
 # By the number of axes. Two Jacobi sweeps with these weights make the Chebyshev polynomial that damps the eigenvalues
 # from 1/axes to 2, which are those that the next level cannot see.
@@ -34,21 +50,40 @@ class Level:
     scratch: Floats
 
 
-def make_levels(grid: Grid) -> list[Level]:
-    grids = [grid]
-    while max(cells := (grids[-1].nx, grids[-1].ny, grids[-1].nz)) > 2:
-        grids.append(make_grid([(count + 1) // 2 for count in cells], wrapped=grid.wrapped))
-    return [
-        Level(own, make_runs(own.size), zeros(qd.f32, 3 * own.size), *(zeros(qd.f32, own.size) for _ in range(5)))
-        for own in grids
-    ]
+def _make_level(tiling: Tiling) -> Level:
+    arrays = (tiling.array(qd.f32, per_cell) for per_cell in (3, 1, 1, 1, 1, 1))
+    return Level(tiling.grid, make_runs(tiling), *arrays)
 
 
-def coarsen(levels: list[Level]) -> None:
-    """Derive every level's equation from the finest."""
-    for fine, coarse in pairwise(levels):
-        _aggregate(fine, coarse)
-        list_runs(coarse.inverse, 1e-30, coarse.grid.size, coarse.unknowns)
+class Multigrid:
+    def __init__(self, tiling: Tiling) -> None:
+        self._tilings, self._all, self._version = [tiling], [_make_level(tiling)], 0
+        self.levels = self._all[:1]
+        """From the finest to the first on which the tiles are about two cells wide."""
+
+    def coarsen(self) -> None:
+        """Derive every level's equation from the finest."""
+        if self._version != self._tilings[0].version:
+            self._follow_tiles()
+        for fine, coarse in pairwise(self.levels):
+            _aggregate(fine, coarse)
+            list_runs(coarse.inverse, 1e-30, coarse.grid.size, coarse.unknowns)
+
+    def _follow_tiles(self) -> None:
+        finest = self._tilings[0]
+        self._version, depth, (low, high) = finest.version, 1, finest.bounds
+        first = boxes.places_of(finest.directory.keys, finest.across) * TILE - BORDER
+        while ((high - 1 >> depth - 1) - (low >> depth - 1)).max() >= 2:
+            if depth == len(self._all):
+                self._tilings.append(Tiling((self._tilings[-1].cells + 1) // 2, wrapped=finest.grid.wrapped))
+                self._all.append(_make_level(self._tilings[-1]))
+            tiling = self._tilings[depth]
+            # Every cell with a child must be an inner one.
+            keys = tiling.tiles_round(first >> depth, first + TILE - 1 >> depth, BORDER)
+            tiling.trim(keys)
+            tiling.add(keys)
+            depth += 1
+        self.levels = self._all[:depth]
 
 
 def cycle(levels: list[Level]) -> None:
@@ -68,17 +103,18 @@ def inverse_of(diagonal: float) -> float:
 
 
 @func
-def _link(level: Level, cell: int, axis: Static, high: Static) -> float:
-    return level.links[axis * level.grid.size + cell + high * strides(level.grid)[axis]]
+def _link(level: Level, first: int, cell: int, axis: Static, high: Static) -> float:
+    return level.links[axis * level.grid.size + cell + step_along(level.grid, first, axis, high)]
 
 
 @func
-def outflow(level: Level, values: Static, cell: int, axes: Static, wrapped: Static) -> float:
+def outflow(level: Level, values: Static, first: int, cell: int, axes: Static, wrapped: Static) -> float:
     """One row of the matrix times `values`. Differences come first, so a large even pressure loses no digits."""
     own = values[cell]
     total = level.ground[cell] * own
     for axis, high in qd.static(qd.ndrange(axes, 2)):
-        total += _link(level, cell, axis, high) * (own - values[neighbour(level.grid, cell, axis, high, wrapped)])
+        other = neighbour(level.grid, first, cell, axis, high, wrapped)
+        total += _link(level, first, cell, axis, high) * (own - values[other])
     return total
 
 
@@ -91,8 +127,8 @@ def _relax_from_zero(level: Level, axes: Static, wrapped: Static) -> None:
         for cell in range(first, last):
             around = 0.0
             for axis, high in qd.static(qd.ndrange(axes, 2)):
-                beside = neighbour(level.grid, cell, axis, high, wrapped)
-                around += _link(level, cell, axis, high) * level.inverse[beside] * level.source[beside]
+                beside = neighbour(level.grid, first, cell, axis, high, wrapped)
+                around += _link(level, first, cell, axis, high) * level.inverse[beside] * level.source[beside]
             own = (one + other - one * other) * level.source[cell]
             results[cell - first] = level.inverse[cell] * (own + one * other * around)
         store(results, level.result, first, last)
@@ -106,7 +142,8 @@ def _sweep(level: Level, before: Static, after: Static, weight: float, axes: Sta
         for cell in range(first, last):
             total = level.source[cell]
             for axis, high in qd.static(qd.ndrange(axes, 2)):
-                total += _link(level, cell, axis, high) * before[neighbour(level.grid, cell, axis, high, wrapped)]
+                beside = neighbour(level.grid, first, cell, axis, high, wrapped)
+                total += _link(level, first, cell, axis, high) * before[beside]
             results[cell - first] = before[cell] + weight * (level.inverse[cell] * total - before[cell])
         store(results, after, first, last)
 
@@ -130,7 +167,7 @@ def _descend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
         first, last = span(fine.unknowns, run)
         residuals = buffer()
         for cell in range(first, last):
-            residuals[cell - first] = fine.source[cell] - outflow(fine, fine.result, cell, axes, wrapped)
+            residuals[cell - first] = fine.source[cell] - outflow(fine, fine.result, first, cell, axes, wrapped)
         store(residuals, fine.scratch, first, last)
     for run in range(count(coarse.unknowns)):
         first, last = span(coarse.unknowns, run)
@@ -138,7 +175,7 @@ def _descend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
         for k in range(last - first):
             total = 0.0
             for corner in qd.static(range(1 << axes)):
-                child = eldest + 2 * k + corner_offset(corner).dot(strides(fine.grid))
+                child = shifted(fine.grid, eldest, corner_offset(corner)) + 2 * k
                 total += qd.select(fine.inverse[child] > 0.0, fine.scratch[child], 0.0)
             sums[k] = total
         store(sums, coarse.source, first, last)
@@ -149,43 +186,38 @@ def _ascend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
     for run in range(count(fine.unknowns)):
         first, last = span(fine.unknowns, run)
         place = cell_of(fine.grid, first)
-        results, row = buffer(), index_of(coarse.grid, Int3(0, place.y >> 1, place.z >> 1))
+        results, parent = buffer(), index_of(coarse.grid, place >> 1)
         for k in range(last - first):
-            results[k] = fine.result[first + k] + coarse.result[row + ((place.x + k) >> 1)]
+            results[k] = fine.result[first + k] + coarse.result[parent + (((place.x & 1) + k) >> 1)]
         store(results, fine.result, first, last)
     _relax(fine, axes, wrapped)
 
 
 @kernel
 def _aggregate(fine: Level, coarse: Level) -> None:
-    for z, y, x in qd.ndrange(coarse.grid.nz, coarse.grid.ny, coarse.grid.nx):
-        parent = index_of(coarse.grid, qd.Vector([x, y, z]))
-        first = index_of(fine.grid, 2 * qd.Vector([x, y, z]))
-        ground, children = 0.0, 0
-        low, high = qd.Vector.zero(qd.f32, 3), qd.Vector.zero(qd.f32, 3)
-        unknown = 0.0
-        for corner in qd.static(range(8)):
-            unknown += fine.inverse[first + corner_offset(corner).dot(strides(fine.grid))]
-        for corner in range(qd.select(unknown > 0.0, 8, 0)):
-            offset = corner_offset(corner)
-            child = first + offset.dot(strides(fine.grid))
-            if fine.inverse[child] > 0.0:
-                children += 1
-                ground += 0.5 * fine.ground[child]
+    for segment in range(segment_count(coarse.grid)):
+        begin, end = inner_span(coarse.grid, segment)
+        for parent in range(begin, end):
+            place = 2 * cell_of(coarse.grid, parent)
+            eldest, unknown, ground = index_of(fine.grid, place), 0.0, 0.0
+            low, high = qd.Vector.zero(qd.f32, 3), qd.Vector.zero(qd.f32, 3)
+            for corner in qd.static(range(8)):
+                unknown += fine.inverse[shifted(fine.grid, eldest, corner_offset(corner))]
+            for corner in range(qd.select(unknown > 0.0, 8, 0)):
+                offset = corner_offset(corner)
+                child = shifted(fine.grid, eldest, offset)
+                if fine.inverse[child] > 0.0:
+                    ground += 0.5 * fine.ground[child]
+                    for axis in qd.static(range(3)):
+                        below, above = [fine.links[face_of(fine.grid, child, axis, way)] for way in qd.static((0, 1))]
+                        low[axis] += qd.select(offset[axis] == 0, 0.5 * below, 0.0)
+                        is_last = either(offset[axis] == 1, place[axis] == counts(fine.grid)[axis] - 1)
+                        high[axis] += qd.select(is_last, 0.5 * above, 0.0)
+            inverse = 0.0
+            if unknown > 0.0:
+                inverse = inverse_of(ground + low.sum() + high.sum())
+                coarse.ground[parent] = ground
                 for axis in qd.static(range(3)):
-                    face, last = (
-                        axis * fine.grid.size + child,
-                        2 * qd.Vector([x, y, z])[axis] == counts(fine.grid)[axis] - 1,
-                    )
-                    low[axis] += qd.select(offset[axis] == 0, 0.5 * fine.links[face], 0.0)
-                    high[axis] += qd.select(
-                        offset[axis] == 1 or last, 0.5 * fine.links[face + strides(fine.grid)[axis]], 0.0
-                    )
-        inverse = 0.0
-        if children > 0:
-            inverse = inverse_of(ground + low.sum() + high.sum())
-            coarse.ground[parent] = ground
-            for axis in qd.static(range(3)):
-                coarse.links[axis * coarse.grid.size + parent] = low[axis]
-                coarse.links[axis * coarse.grid.size + parent + strides(coarse.grid)[axis]] = high[axis]
-        update(coarse.inverse, parent, inverse)
+                    coarse.links[face_of(coarse.grid, parent, axis, 0)] = low[axis]
+                    coarse.links[face_of(coarse.grid, parent, axis, 1)] = high[axis]
+            update(coarse.inverse, parent, inverse)

@@ -9,8 +9,9 @@ from typing import Protocol
 
 import quadrants as qd
 
-from ..grid.layout import Grid, neighbour, strides
+from ..grid.layout import Grid, neighbour, step_along
 from ..grid.runs import Runs, buffer, count, largest, list_runs, span, store
+from ..grid.tiling import Tiling
 from ..grid.union_find import AIR
 from ..runtime.kernels import Array, Floats, Ints, Static, Vec3, func, kernel, zeros
 from . import multigrid, sealed
@@ -39,15 +40,19 @@ class TrappedAir(Bodies, Protocol):
 
 
 class PressureSolver:
-    def __init__(self, grid: Grid) -> None:
-        self.levels = multigrid.make_levels(grid)
-        self.regions = sealed.make_regions(grid)
-        self.source = zeros(qd.f32, grid.size)
+    def __init__(self, tiling: Tiling) -> None:
+        self._multigrid = multigrid.Multigrid(tiling)
+        self.regions = sealed.make_regions(tiling)
+        self.source = tiling.array(qd.f32, kept=True)
         """What should flow out of each fluid cell."""
-        self._direction = zeros(qd.f32, grid.size)
+        self._direction = tiling.array(qd.f32)
         self._scalars = zeros(qd.f32, 3)
         self.sealed = 0
         """How many regions touch no air."""
+
+    @property
+    def levels(self) -> list[Level]:
+        return self._multigrid.levels
 
     @property
     def fluid(self) -> Runs:
@@ -64,7 +69,7 @@ class PressureSolver:
         _assemble(finest, aperture, fill, *finest.grid.form)
         if not same_regions:
             self.sealed = sealed.find_sealed(finest, self.regions, *finest.grid.form)
-        multigrid.coarsen(self.levels)
+        self._multigrid.coarsen()
 
     def solve(
         self,
@@ -141,7 +146,7 @@ def measure_inflow(
             total = added[cell]
             for axis in qd.static(range(axes)):
                 low = axis * grid.size + cell
-                high = low + strides(grid)[axis]
+                high = low + step_along(grid, first, axis, 1)
                 total += aperture[low] * velocity[low] - aperture[high] * velocity[high]
             totals[cell - first] = total
         store(totals, source, first, last)
@@ -164,8 +169,8 @@ def _assemble(level: Level, aperture: Floats, fill: Floats, axes: Static, wrappe
         for cell in range(first, last):
             ground, linked = 0.0, 0.0
             for axis, high in qd.static(qd.ndrange(axes, 2)):
-                face = axis * level.grid.size + cell + high * strides(level.grid)[axis]
-                link, beyond = aperture[face], fill[neighbour(level.grid, cell, axis, high, wrapped)]
+                face = axis * level.grid.size + cell + step_along(level.grid, first, axis, high)
+                link, beyond = aperture[face], fill[neighbour(level.grid, first, cell, axis, high, wrapped)]
                 if beyond < FULL:
                     ground += link / surface_distance(fill[cell], beyond)
                     link = 0.0
@@ -186,7 +191,7 @@ def _begin(
         sources, residuals = buffer(), buffer()
         for cell in range(first, last):
             sources[cell - first] = source[cell]
-            residuals[cell - first] = source[cell] - outflow(level, pressure, cell, axes, wrapped)
+            residuals[cell - first] = source[cell] - outflow(level, pressure, first, cell, axes, wrapped)
         store(residuals, level.source, first, last)
         qd.atomic_max(largest_source, largest(sources, last - first))
         qd.atomic_max(largest_residual, largest(residuals, last - first))
@@ -220,7 +225,7 @@ def _aim(level: Level, direction: Floats, scalars: Floats, continues: int, axes:
         first, last = span(level.unknowns, run)
         flows, total = buffer(), 0.0
         for cell in range(first, last):
-            flow = outflow(level, direction, cell, axes, wrapped)
+            flow = outflow(level, direction, first, cell, axes, wrapped)
             flows[cell - first] = flow
             total += flow * direction[cell]
         store(flows, level.scratch, first, last)

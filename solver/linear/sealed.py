@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, neighbour
+from ..grid.layout import neighbour
 from ..grid.runs import count, span
+from ..grid.tiling import Tiling
 from ..grid.union_find import AIR, find, unite
-from ..runtime.kernels import Floats, Ints, Static, Vec2, Vec2s, kernel, zeros
+from ..runtime.kernels import Floats, Ints, Static, Vec2, Vec2s, kernel
 from .multigrid import Level
 
 
@@ -22,8 +23,8 @@ class Regions:
     totals: Vec2s
 
 
-def make_regions(grid: Grid) -> Regions:
-    return Regions(zeros(qd.i32, grid.size), zeros(Vec2, grid.size))
+def make_regions(tiling: Tiling) -> Regions:
+    return Regions(tiling.array(qd.i32), tiling.array(Vec2))
 
 
 @kernel
@@ -35,7 +36,7 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
             parent = cell
             for axis in qd.static(range(axes)):
                 if level.links[axis * level.grid.size + cell] > 0.0:
-                    parent = qd.min(parent, neighbour(level.grid, cell, axis, 0, wrapped))
+                    parent = qd.min(parent, neighbour(level.grid, first, cell, axis, 0, wrapped))
             regions.root[cell] = qd.select(level.ground[cell] > 0.0, AIR, parent)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
@@ -46,7 +47,7 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
         for cell in range(first, last):
             for axis in qd.static(range(axes)):
                 if level.links[axis * level.grid.size + cell] > 0.0:
-                    unite(regions.root, cell, neighbour(level.grid, cell, axis, 0, wrapped))
+                    unite(regions.root, cell, neighbour(level.grid, first, cell, axis, 0, wrapped))
     sealed = 0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)

@@ -10,6 +10,10 @@ from . import columns
 from .bodies import Body
 from .topology import Shells
 
+NUDGE = np.array([1.13, 1.47, 1.91]) * 1e-3
+"""In cells. Walls often lie exactly on the grid's planes, and this moves them off. Fills move with them, so that one
+with its container's own shape stays inside."""
+
 
 def shape_of(extent: np.ndarray, per_cell: np.ndarray | int = 2) -> np.ndarray:
     return np.ceil(per_cell * extent - 0.5).astype(np.int64)
@@ -36,10 +40,12 @@ def merged(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.n
     return keys, np.vstack([values for _, values in parts]).take(first, axis=0)
 
 
-def covered(body: Body, phase: float, extent: np.ndarray, sheet_layers: int) -> np.ndarray:
-    """The points (n×3) of liquid's lattice in the domain that a body covers."""
-    vertices, shape = 2 * body.at(phase) - 0.5, shape_of(extent)
-    return points_of(cover(body.shells, vertices, vertices[:, :0], shape, sheet_layers)[0], shape)
+def covered(body: Body, phase: float, window: np.ndarray, sheet_layers: int) -> np.ndarray:
+    """The points (n×3) of liquid's lattice that a body covers, from one cell up to another (2×3)."""
+    vertices, shape = 2 * (body.at(phase) - window[0]) - 0.5, np.maximum(shape_of(window[1] - window[0]), 1)
+    return points_of(cover(body.shells, vertices, vertices[:, :0], shape, sheet_layers)[0], shape) + 2 * window[
+        0
+    ].astype(np.int32)
 
 
 def cover(

@@ -1,48 +1,61 @@
 """How particles add to the grid without two threads writing one place.
 
 A GPU takes a particle a thread and adds atomically. On a CPU that is five times slower than plain adds, so there the
-sorted particles go in batches of a few rows of cells, in six passes; the batches of one pass are so far apart that
-nothing within a cell of one is within a cell of another. A kernel that scatters has this form:
+sorted particles go pencil by pencil (grid/layout.py), in four passes; the pencils of one pass are so far apart that
+nothing within two cells of one is within two cells of another. A kernel that scatters has this form:
 
     for item in range(items):
-        first, last = batch(grid, start, phase, item, exclusive)
+        first, last = batch(pencils, start, item, exclusive)
         for particle in range(first, last):
             accumulate(array, index, value, exclusive)
 """
 
 from collections.abc import Iterator
 
+import numpy as np
 import quadrants as qd
 
-from ..grid.layout import Grid, index_of
-from ..runtime.kernels import Int3, Static, func, on_cpu
-from .storage import Particles
+from ..grid import boxes
+from ..grid.directory import uploaded
+from ..grid.layout import TILE
+from ..grid.tiling import Tiling
+from ..runtime.kernels import Array, Int2, Static, func, on_cpu
 
-ROWS = 2
 # A CPU thread takes at least 512 iterations of a loop, so only every so many hold a batch.
-SPACING = 32
+SPACING = 128
 
 
-def passes(particles: Particles) -> Iterator[tuple[int, int, bool]]:
-    """The `items`, `phase` and `exclusive` of each launch."""
-    if on_cpu():
-        across, up = -(-particles.grid.ny // (2 * ROWS)), -(-particles.grid.nz // 3)
-        yield from ((across * up * SPACING, phase, True) for phase in range(6))
-    else:
-        yield particles.count, 0, False
+class Batches:
+    def __init__(self, tiling: Tiling) -> None:
+        self._tiling, self._version = tiling, 0
+
+    def passes(self, particles: int) -> Iterator[tuple[int, Array, bool]]:
+        """The `items`, `pencils` and `exclusive` of each launch."""
+        if self._version != self._tiling.version:
+            self._version = self._tiling.version
+            self._passes = [(len(spans), uploaded(Int2, spans)) for spans in self._spans()]
+        if on_cpu():
+            yield from ((count * SPACING, pencils, True) for count, pencils in self._passes)
+        else:
+            yield particles, self._passes[0][1], False
+
+    def _spans(self) -> list[np.ndarray]:
+        """For each pass, its pencils' first cells and their ends."""
+        directory = self._tiling.directory
+        if not on_cpu():
+            return [np.empty((0, 2))]
+        # A thread takes a run of items. Each run visits all heights and widths, wherever the fluid is.
+        heads = directory.heads[np.argsort(np.arange(len(directory.heads)) * (5**0.5 - 1) / 2 % 1)]
+        colours = boxes.places_of(directory.keys[heads], self._tiling.across) % 2 @ [0, 1, 2]
+        spans = directory.first[heads, None] + np.outer(directory.row[heads], [0, TILE[1] * TILE[2]])
+        return [spans[colours == colour] for colour in range(4)]
 
 
 @func
-def batch(grid: Grid, start: Static, phase: int, item: int, exclusive: Static) -> tuple[int, int]:
+def batch(pencils: Static, start: Static, item: int, exclusive: Static) -> tuple[int, int]:
     first, last = item, item + 1
     if qd.static(exclusive):
         last = first
         if item % SPACING == 0:
-            across, up = (grid.ny + 2 * ROWS - 1) // (2 * ROWS), (grid.nz + 2) // 3
-            # A thread takes a run of items. Each run visits all heights and widths, wherever the fluid is.
-            layer = (item // SPACING) % up
-            band = (item // SPACING // up + layer) % across
-            y, z = ROWS * (2 * band + phase % 2), 3 * layer + phase // 2
-            if y < grid.ny and z < grid.nz:
-                first, last = start[index_of(grid, Int3(0, y, z))], start[index_of(grid, Int3(0, y + ROWS, z))]
+            first, last = start[pencils[item // SPACING].x], start[pencils[item // SPACING].y]
     return first, last

@@ -7,7 +7,8 @@ from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
 from ..runtime.kernels import Int2s, Vec3, Vec3s, kernel
 from ..runtime.timing import timed
-from .storage import GONE, ParticleArrays, Particles
+from .coverage import GONE
+from .storage import ParticleArrays, Particles
 
 
 @timed("collide")
@@ -22,6 +23,7 @@ def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> Non
 
 def stop_at_walls(particles: Particles, solids: Solids, placed: int, dt: float) -> None:
     """`collide`, within another stage."""
+    particles.cover_ways()
     source = particles.now.position
     _collide(
         solids.grid,

@@ -10,7 +10,7 @@ from ..colliders.passages import Passages
 from ..colliders.sides import WHOLE, Sides, carried, side_of
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
-from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, index_of, strides
+from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, index_of, shifted
 from ..grid.scan import share, shares
 from ..runtime.kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
 from ..runtime.timing import timed
@@ -72,7 +72,7 @@ def _find_sides(
                 passages.occupied[index] = reached
                 for corner in range(8):
                     if (reached >> corner) & 1:
-                        passages.wet[index + corner_offset(corner).dot(strides(grid))] = substep
+                        passages.wet[shifted(grid, index, corner_offset(corner))] = substep
 
 
 @kernel
@@ -85,10 +85,7 @@ def _find_sights(grid: Grid, near: Ints, passages: Passages, position: Vec3s, st
                     base, _fraction = centre_stencil(grid, position[i])
                     sight = 0
                     for corner in range(8):
-                        other = base + corner_offset(corner)
-                        if (
-                            carried(slots[i][0] & WHOLE, other - cell_of(grid, index))
-                            & passages.side[index_of(grid, other)]
-                        ):
+                        offset = base + corner_offset(corner) - cell_of(grid, index)
+                        if carried(slots[i][0] & WHOLE, offset) & passages.side[shifted(grid, index, offset)]:
                             sight |= 1 << corner
                     slots[i][1] = sight

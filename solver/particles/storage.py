@@ -1,20 +1,21 @@
 """Particles on the device, kept sorted by cell."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import quadrants as qd
 
-from ..errors import SpindriftError
-from ..grid.layout import Grid, cell_at, in_domain, index_of
+from ..errors import SpindriftError, Unstable
+from ..grid.layout import Grid, cell_at, in_domain, index_of, is_deep
 from ..grid.scan import make_sums, prefix_sum
+from ..grid.tiling import Tiling
 from ..runtime import kernels
-from ..runtime.kernels import Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
+from ..runtime.kernels import Array, Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
 from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
-
-GONE = -1e9
-"""A coordinate that takes a particle out of the domain, so that the next sort drops it."""
+from .batches import Batches
+from .coverage import count_strays, tiles_needed
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,20 @@ class ParticleArrays:
 class Particles:
     """A stage reads `now` and writes `next`; `sort` then makes that the new `now`."""
 
-    def __init__(self, grid: Grid, extras: int = 0) -> None:
-        self.grid = grid
+    def __init__(self, tiling: Tiling, extras: int = 0, *, claims_tiles: bool = True) -> None:
+        """Unless they claim tiles wherever they go, they must keep to inner cells and be sorted anew with the tiles."""
+        self.tiling, self.grid, self._claims_tiles = tiling, tiling.grid, claims_tiles
         self.extras = extras
         self.count = 0
         self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, 1)) for _ in range(2))
-        self.start = zeros(qd.i32, grid.size)
+        self.start = tiling.array(qd.i32)
         """The first particle of each cell. The next cell's first is the end."""
         self.slots = zeros(Int2, 1)
         """Scratch, which only `sort` overwrites."""
-        self._sums = make_sums()
+        self._sums, self._batches = make_sums(), Batches(tiling)
+        self._sorted, self._is_held = 0, False
+        if claims_tiles:
+            tiling.on_change(self._find_starts)
 
     def reserve(self, count: int) -> None:
         """Make room for that many particles in all."""
@@ -49,7 +54,20 @@ class Particles:
 
     def hold(self) -> None:
         """Make the particles as they are `now` the `next` ones, unmoved, so that more can be added and sorted in."""
-        self.now, self.next = self.next, self.now
+        self.now, self.next, self._is_held = self.next, self.now, True
+
+    def passes(self) -> Iterator[tuple[int, Array, bool]]:
+        """For a kernel that scatters (particles/batches.py)."""
+        return self._batches.passes(self.count)
+
+    def cover_ways(self) -> None:
+        """See to it that there are tiles along the particles' ways from `now` to `next`."""
+        ways = self.now.position, self.next.position
+        if not self.tiling.is_whole and count_strays(self.grid, *ways, self.count):
+            self.tiling.add(tiles_needed(self.tiling, *ways, self.next.velocity, self.count))
+
+    def tiles_needed(self) -> np.ndarray:
+        return tiles_needed(self.tiling, self.now.position, self.now.position, self.now.velocity, self.count)
 
     @timed("sort")
     def sort(self) -> int:
@@ -58,11 +76,22 @@ class Particles:
 
     def arrange(self) -> int:
         """`sort`, within another stage."""
-        _count(self.grid, self.next, self.count, self.start, self.slots)
+        self._sorted, moved = 0, self.next
+        while _count(self.grid, moved, self.count, self.start, self.slots) and self._claims_tiles:
+            needed = tiles_needed(self.tiling, moved.position, moved.position, moved.velocity, self.count)
+            if not self.tiling.add(needed):
+                raise Unstable
         prefix_sum(self.start, self.grid.size, self._sums)
         kept = _place(self.next, self.now, self.count, self.start, self.slots, self.extras)
         dropped, self.count = self.count - kept, kept
+        self._sorted, self._is_held = kept, False
         return dropped
+
+    def _find_starts(self) -> None:
+        """The order of cells does not depend on which tiles exist, so the particles are still sorted."""
+        if self._sorted:
+            _recount(self.grid, (self.next if self._is_held else self.now).position, self._sorted, self.start)
+            prefix_sum(self.start, self.grid.size, self._sums)
 
     def save(self) -> dict[str, np.ndarray]:
         return {name: kernels.read(getattr(self.now, name), self.count * each) for name, each in self._widths().items()}
@@ -89,7 +118,9 @@ class Particles:
 
 
 @kernel
-def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots: Int2s) -> None:
+def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots: Int2s) -> int:
+    """Returns how many are not in a deep cell."""
+    strays = 0
     for cell in range(grid.size):
         start[cell] = 0
     for i in range(count):
@@ -97,7 +128,16 @@ def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots
         if in_domain(grid, particles.position[i]):
             cell = index_of(grid, cell_at(grid, particles.position[i]))
             slot = Int2(cell, qd.atomic_add(start[cell], 1))
+            if not is_deep(grid, cell):
+                strays += 1
         slots[i] = slot
+    return strays
+
+
+@kernel
+def _recount(grid: Grid, position: Vec3s, count: int, start: Ints) -> None:
+    for i in range(count):
+        qd.atomic_add(start[index_of(grid, cell_at(grid, position[i]))], 1)
 
 
 @kernel

@@ -15,17 +15,20 @@ from quadrants.types.enums import Layout
 
 from ..errors import DeviceError
 from ..scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+from .memory import physical_memory
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
 
 _LAUNCHES_KEPT = 100
+_SMALL_ARRAY = 1 << 20
+# About this share of the arrays' pages is written to, and so takes memory on the CPU.
+_TOUCHED = 0.8
 
 largest_array = MAX_ARRAY_BYTES
 """In bytes, on the device that has been started. Past it an index would overflow, without a word."""
 
 
 def kernel(function: Any) -> Any:
-    """Quadrants looks up the source of its caller's caller, which for the import machinery means a long search."""
     return qd.kernel(fastcache=True)(function)
 
 
@@ -78,9 +81,13 @@ def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__, quietly: Any =
 
 
 qd.Ndarray.__del__ = _free_when_idle
+# No kernel is a method, and Quadrants would search the source to find that out.
+qd.lang.kernel_impl._inside_class = lambda level_of_class_stackframe: False
+# Formatting the stack for every new array would take longer than making it.
+qd.lang._ndarray.get_traceback = qd.lang.matrix.get_traceback = lambda stacklevel=1: ""
 
 
-def forget_launches() -> None:
+def forget_launches(kept: int = _LAUNCHES_KEPT) -> None:
     """Call it once a frame. Quadrants remembers every launch by the identity of its arguments, and of those with a new
     number it forgets none."""
     for own in qd.lang.impl.get_runtime().kernels:
@@ -89,7 +96,7 @@ def forget_launches() -> None:
             (own.mapper._mapping_cache, own.mapper._mapping_cache_tracker),
             (launches._launch_ctx_cache, launches._launch_ctx_cache_tracker),
         ):
-            if len(entries) > _LAUNCHES_KEPT:
+            if len(entries) > kept:
                 for tracker in list(trackers.values()):
                     tracker.clear()
                 trackers.clear()
@@ -110,12 +117,32 @@ def zeros(element: Any, length: int) -> Array:
         raise DeviceError(f"takes no array over {most}, and the bake has come to need one of {needed}")
     if not on_cpu():
         return qd.ndarray(element, max(length, 1))
+    if size > _SMALL_ARRAY and _TOUCHED * (memory() + size) > physical_memory():
+        # The system would grant it, and later end the process without a word.
+        raise MemoryError
     array, shape, program = qd.ndarray(element, 1), (max(int(length), 1),), qd.lang.impl.get_runtime().prog
     kind, layout = qd.lang.util.cook_dtype(array.element_type), Layout.AOS if array.element_shape else Layout.NULL
     whole = program.create_ndarray(kind, shape, layout, zero_fill=False)
     program.delete_ndarray(array.arr)
     array.arr, array._physical_shape = whole, shape
     return array
+
+
+def memory() -> int:
+    """The bytes of all arrays on the device."""
+    arrays = (array for array in qd.lang.impl.get_runtime().ndarrays if array.arr is not None)
+    return sum(4 * math.prod(array.shape + tuple(array.element_shape)) for array in arrays)
+
+
+def exchange(one: Array, other: Array) -> None:
+    """Swap two arrays' contents and lengths, wherever they are held. No launch may then be remembered."""
+    one.__dict__, other.__dict__ = other.__dict__, one.__dict__
+
+
+def amend(record: object, **numbers: int) -> None:
+    """Change a frozen dataclass that kernels take, wherever it is held. No launch may then be remembered."""
+    vars(record).update(numbers)
+    vars(record).pop("_qd_dc_unwrapped", None)
 
 
 @kernel

@@ -9,7 +9,7 @@ from ..colliders.ccd import SKIN, confine
 from ..colliders.sides import BURIED, Sides, side_of
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
-from ..grid.layout import Grid, cell_at, extents, index_of
+from ..grid.layout import Grid, cell_at, extents, index_of, is_inner
 from ..mesh import lattice
 from ..particles.storage import ParticleArrays, Particles
 from ..runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, func, kernel
@@ -58,6 +58,8 @@ def pour(
     made = []
     for source in sources:
         births, avoided = source.pour(start, end, gravity), particles.now.position if any(source.stillness) else None
+        if births:
+            solids.tiling.cover(births.position, births.velocity)
         made.append(_add(particles, births, solids, full, 5 * PARTICLES_PER_CELL, avoided) if births else 0)
     return made
 
@@ -77,9 +79,15 @@ def _lay(particles: Particles, sites: Sites | None, solids: Solids, full: Array,
         return 0
     particles.reserve(particles.count + len(sites.keys))
     made, present = 0, (particles.next if held else particles.now).position
+    shape = lattice.shape_of(solids.grid.extent)
+    if not solids.tiling.is_whole:
+        # Of a row of sites every eighth and both ends are enough.
+        x, follows = sites.keys % shape[0], np.diff(sites.keys, prepend=-2, append=-2) == 1
+        is_inside = follows[:-1] & follows[1:] & (x % 8 > 0) & (x < shape[0] - 1)
+        solids.tiling.cover((lattice.points_of(sites.keys[~is_inside], shape) + 0.5) / 2, sites.velocity[~is_inside])
     for start in range(0, len(sites.keys), _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
-        points = lattice.points_of(sites.keys[part], lattice.shape_of(solids.grid.extent))
+        points = lattice.points_of(sites.keys[part], shape)
         nothing = np.zeros(points.shape, np.float32)
         births = Births((points + 0.5) / 2, sites.velocity[part], nothing, nothing)
         made += _add(particles, births, solids, full, crowd, present)
@@ -149,8 +157,8 @@ def _admit(
             if point.min() > -SKIN and (extents(grid) - point).min() > -SKIN:
                 point, _velocity = confine(grid, point, velocity)
                 cell = cell_at(grid, point)
-                if side_of(grid, triangles, sides, cell, point) & ~BURIED:
-                    index = index_of(grid, cell)
+                index = index_of(grid, cell)
+                if is_inner(grid, index) and side_of(grid, triangles, sides, cell, point) & ~BURIED:
                     has_room = full[index] == 0 and start[index + 1] - start[index] < crowd
                     if has_room and _is_clear(grid, start, present, point, clearance):
                         particle = qd.atomic_add(total, 1)

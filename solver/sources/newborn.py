@@ -1,16 +1,14 @@
 """Where inflows made liquid in the latest substep."""
 
-import quadrants as qd
-
-from ..grid.layout import Grid, cell_at, index_of
+from ..grid.layout import Grid, cell_at
 from ..particles.storage import Particles
-from ..runtime.kernels import Ints, Vec3s, grown, kernel, zeros
+from ..runtime.kernels import Int3, Int3s, Vec3s, grown, kernel, zeros
 from ..scene.limits import PARTICLES_PER_CELL
 
 
 class Newborn:
     def __init__(self) -> None:
-        self.cells = zeros(qd.i32, 1)
+        self.cells = zeros(Int3, 1)
         self.count = 0
         self.rate = 0.0
         """The volume a second that each stands for."""
@@ -19,11 +17,11 @@ class Newborn:
         """Take the particles from `first` on, before they are sorted."""
         self.count, self.rate = particles.count - first, 1 / (PARTICLES_PER_CELL * dt)
         if self.count:
-            self.cells = grown(self.cells, qd.i32, self.count)
+            self.cells = grown(self.cells, Int3, self.count)
             _locate(particles.grid, particles.now.position, first, self.count, self.cells)
 
 
 @kernel
-def _locate(grid: Grid, position: Vec3s, first: int, count: int, cells: Ints) -> None:
+def _locate(grid: Grid, position: Vec3s, first: int, count: int, cells: Int3s) -> None:
     for i in range(count):
-        cells[i] = index_of(grid, cell_at(grid, position[first + i]))
+        cells[i] = cell_at(grid, position[first + i])

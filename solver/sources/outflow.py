@@ -3,11 +3,13 @@
 import numpy as np
 import quadrants as qd
 
-from ..grid.layout import Grid, in_domain, index_of
+from ..grid.layout import Grid, in_domain, index_of, is_inner
+from ..grid.tiling import Tiling
 from ..mesh import lattice
 from ..mesh.bodies import Body
-from ..particles.storage import GONE, Particles
-from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, kernel, zeros
+from ..particles.coverage import GONE
+from ..particles.storage import Particles
+from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, kernel
 from ..runtime.timing import timed
 
 # A flat outflow must empty whole cells, or liquid at rest on it would not start to flow.
@@ -15,11 +17,12 @@ _SHEET_LAYERS = 4
 
 
 class Outflows:
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
+    def __init__(self, tiling: Tiling) -> None:
+        self._tiling, self._phase = tiling, 0.0
         self._bodies: list[Body] = []
         self.mask: Array | None = None
         """Over cells, a bit for each lattice point. None while no outflow acts."""
+        tiling.on_change(self._mark)
 
     @timed("outflow")
     def drain(self, particles: Particles, bodies: list[Body], phase: float) -> int:
@@ -28,21 +31,26 @@ class Outflows:
             self._bodies, self.mask = [], None
             return 0
         if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
-            self._bodies = bodies
-            self.mask = self.mask or zeros(qd.i32, self._grid.size)
+            self._bodies, self._phase = bodies, phase
+            self.mask = self.mask or self._tiling.array(qd.i32)
             self.mask.fill(0)
-            for body in bodies:
-                # The lattice stops short of a wall that cuts a cell, and the particles do not.
-                if len(points := lattice.covered(body, phase, np.ceil(self._grid.extent), _SHEET_LAYERS)):
-                    _mark(self._grid, np.ascontiguousarray(points), self.mask)
-        return _drain(self._grid, self.mask, particles.now.position, particles.next.position, particles.count)
+            self._mark()
+        return _drain(particles.grid, self.mask, particles.now.position, particles.next.position, particles.count)
+
+    def _mark(self) -> None:
+        for body in self._bodies:
+            # Whole cells: the lattice stops short of a wall that cuts one, and the particles do not.
+            if len(points := lattice.covered(body, self._phase, self._tiling.bounds, _SHEET_LAYERS)):
+                _mark(self._tiling.grid, np.ascontiguousarray(points), self.mask)
 
 
 @kernel
 def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
     for i in range(points.shape[0]):
         point = Int3(points[i, 0], points[i, 1], points[i, 2])
-        qd.atomic_or(mask[index_of(grid, point >> 1)], 1 << (point & 1).dot(Int3(1, 2, 4)))
+        cell = index_of(grid, point >> 1)
+        if is_inner(grid, cell):
+            qd.atomic_or(mask[cell], 1 << (point & 1).dot(Int3(1, 2, 4)))
 
 
 @kernel

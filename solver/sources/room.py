@@ -2,8 +2,8 @@
 
 import quadrants as qd
 
-from ..grid.layout import Grid
-from ..runtime.kernels import Array, copy, zeros
+from ..grid.tiling import Tiling
+from ..runtime.kernels import Array, copy
 
 _SEALED_SUBSTEPS = 24
 
@@ -12,8 +12,8 @@ class Room:
     """Which cells are in a sealed region, where an inflow must stop. That is remembered for a while: a passing gap in
     a full tank would otherwise let in more liquid, whose crowding opens the next gap."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.full = zeros(qd.i32, grid.size)
+    def __init__(self, tiling: Tiling) -> None:
+        self.full = tiling.array(qd.i32, kept=True)
         self._remaining = 0
 
     def update(self, sealed: Array | None = None) -> None:

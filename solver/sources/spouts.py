@@ -6,8 +6,9 @@ Otherwise the weight of a thread of honey would tear each substep's liquid away 
 import numpy as np
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_at, in_domain, index_of
-from ..runtime.kernels import Vec3, Vec4, Vec4s, kernel, zeros
+from ..grid.layout import Grid, cell_at, in_domain, index_of, is_inner
+from ..grid.tiling import Tiling
+from ..runtime.kernels import Vec3, Vec4, Vec4s, kernel
 from .emission import Source
 
 # The drag in such a cell, over the kinematic viscosity.
@@ -15,9 +16,9 @@ GRIP = 4.0
 
 
 class Spouts:
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self.drag = zeros(Vec4, grid.size)
+    def __init__(self, tiling: Tiling) -> None:
+        self._grid = tiling.grid
+        self.drag = tiling.array(Vec4, kept=True)
         """Over cells: GRIP times the inflow's velocity, and GRIP."""
         self._marked: list[np.ndarray] = []
 
@@ -33,5 +34,6 @@ class Spouts:
 def _mark(grid: Grid, rows: qd.types.NDArray, drag: Vec4s, grip: float) -> None:
     for i in range(rows.shape[0]):
         point, velocity = [Vec3(rows[i, k], rows[i, k + 1], rows[i, k + 2]) for k in qd.static((0, 3))]
-        if in_domain(grid, point):
-            drag[index_of(grid, cell_at(grid, point))] = grip * Vec4(velocity, 1.0)
+        cell = index_of(grid, cell_at(grid, point))
+        if in_domain(grid, point) and is_inner(grid, cell):
+            drag[cell] = grip * Vec4(velocity, 1.0)

@@ -40,13 +40,17 @@ def _box(x: float, y: float) -> Box:
 def _tiny(scene: Scene, *, busy: bool) -> Scene:
     """Some kernels are compiled apart with a feature and without it. `busy` turns those features on."""
     is_gas, color = scene.domain.solver == "gas", _RED if busy else (1.0, 1.0, 1.0)
-    top = (1.0, 1.0, 0.0 if axes(scene) == 2 else 1.0)
+    # Only in a box with room to spare do tiles come and go.
+    width = 1 if busy or axes(scene) == 2 else 5
+    top = (1.0 * width, 1.0 * width, 0.0 if axes(scene) == 2 else 1.0 * width)
     middle = (0.2, 0.2, 0.0)
     return replace(
         scene,
         fps=100.0,
         frames=(0, 2),
-        domain=Domain(solver=scene.domain.solver, min=(0, 0, 0), max=top, resolution=16, walls=scene.domain.walls),
+        domain=Domain(
+            solver=scene.domain.solver, min=(0, 0, 0), max=top, resolution=16 * width, walls=scene.domain.walls
+        ),
         liquid=replace(scene.liquid, viscosity=1000.0 * busy, surface_tension=0.07 * busy, whitewater=0.0),
         gas=replace(scene.gas, viscosity=0.01 * busy, diffusion=0.01 * busy, turbulence=1.0, detail_turbulence=1.0),
         output=Output() if is_gas else Output(surface=False, viewport=False, particles=True),

@@ -3,7 +3,8 @@
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid, centre_stencil, corner_offset, corner_weight, index_of, strides
+from ...grid.layout import Grid, beside, centre_stencil, corner_offset, corner_weight, index_of
+from ...grid.tiling import Tiling
 from ...particles.storage import Particles
 from ...runtime import kernels
 from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, func, kernel, zeros
@@ -15,10 +16,10 @@ from .mesher import Mesher
 
 
 class VertexAttributes:
-    def __init__(self, grid: Grid, output: Output, places: dict[str, int]) -> None:
+    def __init__(self, tiling: Tiling, output: Output, places: dict[str, int]) -> None:
         """`places` are the particles' extras that hold colour and age."""
         self._output, self._places = output, places
-        self._sums = zeros(Vec3, grid.size if places or output.vorticity else 1)
+        self._sums = tiling.array(Vec3, int(bool(places or output.vorticity)))
 
     @timed("surface")
     def of(self, surface: Points, mesher: Mesher, particles: Particles) -> dict[str, np.ndarray]:
@@ -63,7 +64,7 @@ def _sum_swirl(grid: Grid, field: Field, sums: Vec3s) -> None:
     for i in range(field.cells.count[0]):
         cell, slopes = field.cells.cells[i], qd.Matrix.zero(qd.f32, 3, 3)
         for axis in qd.static(range(3)):
-            low, high = cell - strides(grid)[axis], cell + strides(grid)[axis]
+            low, high = beside(grid, cell, axis, -1), beside(grid, cell, axis, 1)
             behind, ahead = field.motion[low].w, field.motion[high].w
             rise = ahead * (_mean(field.motion, high) - _mean(field.motion, cell))
             rise += behind * (_mean(field.motion, cell) - _mean(field.motion, low))

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_of, corner_offset, index_of, strides
+from ...grid.layout import Grid, cell_of, corner_offset, index_of
 from ...grid.scan import CellList, make_sums, prefix_sum, share, shares
+from ...grid.tiling import Tiling
 from ...runtime.kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, zeros
 from .cases import ROW, case_table
+from .lattice import POINTS, moved, point_at
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,15 @@ class Cubes:
     sums: Ints
 
 
-def make_cubes(grid: Grid) -> Cubes:
+def make_cubes(tiling: Tiling) -> Cubes:
     cases, table = zeros(qd.i32, 256 * ROW), case_table()
     cases.from_numpy(table.ravel())
-    return Cubes(cases, zeros(qd.i32, grid.size), zeros(qd.i32, grid.size), zeros(Int3, grid.size), make_sums())
+    return Cubes(cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums())
 
 
-def count_surface(
-    grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes
-) -> tuple[int, int]:
+def count_surface(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> tuple[int, int]:
     """How many vertices and triangles the surface round all values above `level` has. Call it before `march`."""
-    listed = _count(grid, lattice, values, level, cells, cubes)
+    listed = _count(grid, values, level, cells, cubes)
     prefix_sum(cubes.first_vertex, listed + 1, cubes.sums)
     prefix_sum(cubes.first_triangle, listed + 1, cubes.sums)
     vertices, triangles = map(int, _totals(cubes, listed))
@@ -44,52 +44,52 @@ def count_surface(
 
 
 @func
-def _crossed_edges(lattice: Grid, values: Floats, level: float, point: int) -> int:
+def _crossed_edges(grid: Grid, values: Floats, level: float, point: int) -> int:
     """A bit for each neighbour that is outside, in the order -x, -y, -z, +x, +y, +z."""
     crossed = 0
     for high, axis in qd.static(qd.ndrange(2, 3)):
-        neighbour = values[point + (2 * high - 1) * strides(lattice)[axis]]
+        neighbour = values[moved(grid, point, (2 * high - 1) * corner_offset(1 << axis))]
         crossed |= qd.select(neighbour > level, 0, 1 << (3 * high + axis))
     return crossed
 
 
 @func
-def _own_case(lattice: Grid, values: Floats, level: float, point: int, corner: int) -> int:
+def _own_case(grid: Grid, values: Floats, level: float, point: int, corner: int) -> int:
     """The inside corners of the cube that has an inside point at `corner`, or 0 if an earlier one owns it."""
-    case, lowest = 0, point - corner_offset(corner).dot(strides(lattice))
+    case, lowest = 0, moved(grid, point, -corner_offset(corner))
     for other in qd.static(range(8)):
-        case |= qd.select(values[lowest + corner_offset(other).dot(strides(lattice))] > level, 1 << other, 0)
+        case |= qd.select(values[moved(grid, lowest, corner_offset(other))] > level, 1 << other, 0)
     return qd.select(case & ((1 << corner) - 1), 0, case)
 
 
 @func
-def _near_surface(lattice: Grid, values: Floats, level: float, first: int) -> bool:
+def _near_surface(grid: Grid, values: Floats, level: float, first: int) -> bool:
     """Whether the 4×4×4 points round a cell lie on both sides."""
     least, most = values[first], values[first]
     for z in range(-1, 3):
         for y, x in qd.static(qd.ndrange((-1, 3), (-1, 3))):
-            value = values[first + z * lattice.stride_z + y * lattice.stride_y + x]
+            value = values[moved(grid, first, Int3(0, y, z)) + POINTS * (x >> 1) + (x & 1)]
             least, most = qd.min(least, value), qd.max(most, value)
     return least <= level < most
 
 
 @kernel
-def _count(grid: Grid, lattice: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> int:
+def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> int:
     """Count each listed cell's vertices and triangles. Returns the list's length."""
     for number in range(shares(cells.count[0])):
         begin, end = share(number, cells.count[0])
         for i in range(begin, end):
-            first = index_of(lattice, 2 * cell_of(grid, cells.cells[i]))
+            first = POINTS * cells.cells[i]
             lower, upper, triangles = 0, 0, 0
-            for member in range(qd.select(_near_surface(lattice, values, level, first), 8, 0)):
-                point = first + corner_offset(member).dot(strides(lattice))
+            for member in range(qd.select(_near_surface(grid, values, level, first), 8, 0)):
+                point = first + member
                 if values[point] > level:
-                    crossed = _crossed_edges(lattice, values, level, point)
+                    crossed = _crossed_edges(grid, values, level, point)
                     lower |= qd.select(member < 4, crossed << 6 * (member & 3), 0)
                     upper |= qd.select(member < 4, 0, crossed << 6 * (member & 3))
                     for corner in range((crossed & 7) + 1):
                         if corner & ~crossed == 0:
-                            triangles += cubes.cases[ROW * _own_case(lattice, values, level, point, corner)]
+                            triangles += cubes.cases[ROW * _own_case(grid, values, level, point, corner)]
             cubes.first_vertex[i], cubes.first_triangle[i] = qd.math.popcnt(lower) + qd.math.popcnt(upper), triangles
             if lower | upper:
                 cubes.edges[cells.cells[i]] = Int3(0, lower, upper)
@@ -117,7 +117,6 @@ def _vertex_on(grid: Grid, cubes: Cubes, lowest: Int3, name: int) -> int:
 @kernel
 def march(
     grid: Grid,
-    lattice: Grid,
     values: Floats,
     level: float,
     cells: CellList,
@@ -136,18 +135,18 @@ def march(
                 while crossed:
                     edge = qd.math.popcnt(~crossed & (crossed - 1))
                     step = qd.select(edge < 3, -corner_offset(1 << edge), corner_offset(1 << edge >> 3))
-                    inside, outside = values[index_of(lattice, point)], values[index_of(lattice, point + step)]
+                    inside, outside = values[point_at(grid, point)], values[point_at(grid, point + step)]
                     vertices[vertex] = Vec3(point) + step * ((inside - level) / (inside - outside))
                     vertex, crossed = vertex + 1, crossed & (crossed - 1)
     for i in range(cells.count[0]):
         triangle = cubes.first_triangle[i]
         for member in range(qd.select(cubes.first_triangle[i + 1] > triangle, 8, 0)):
             point = 2 * cell_of(grid, cells.cells[i]) + corner_offset(member)
-            if values[index_of(lattice, point)] > level:
-                crossed = _crossed_edges(lattice, values, level, index_of(lattice, point))
+            if values[point_at(grid, point)] > level:
+                crossed = _crossed_edges(grid, values, level, point_at(grid, point))
                 for corner in range((crossed & 7) + 1):
                     if corner & ~crossed == 0:
-                        row = ROW * _own_case(lattice, values, level, index_of(lattice, point), corner)
+                        row = ROW * _own_case(grid, values, level, point_at(grid, point), corner)
                         for k in range(cubes.cases[row]):
                             for end in qd.static(range(3)):
                                 name = cubes.cases[row + 1 + 3 * k + end]

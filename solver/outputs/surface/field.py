@@ -14,6 +14,7 @@ from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles
 from ...grid.layout import (
     Grid,
+    beside,
     cell_at,
     cell_of,
     corner_offset,
@@ -21,10 +22,12 @@ from ...grid.layout import (
     counts,
     extents,
     index_of,
-    make_grid,
-    strides,
+    inner_span,
+    segment_count,
+    shifted,
 )
-from ...grid.scan import CellList, list_cells, make_list
+from ...grid.scan import CellList, list_cells, make_cell_list
+from ...grid.tiling import Tiling
 from ...particles import batches
 from ...particles.storage import Particles
 from ...runtime.kernels import (
@@ -38,14 +41,15 @@ from ...runtime.kernels import (
     Vec4,
     Vec4s,
     accumulate,
+    both,
     either,
     func,
     kernel,
     ramp,
     update,
-    zeros,
 )
 from .anisotropy import shape_of, thinness
+from .lattice import POINTS, moved, point_at
 
 # Below this density there is no surface, and each particle is a drop of its own.
 FAINTEST = 0.2
@@ -59,7 +63,6 @@ IN_THE_OPEN, BY_WALL = 1, 2
 
 @dataclass(frozen=True)
 class Field:
-    lattice: Grid
     links: Ints
     """Over the lattice: a bit for each axis along which the point is joined to the next."""
     value: Floats
@@ -78,11 +81,15 @@ class Field:
     """Over the grid's cells: where it was when its links were set, or zero if they never were."""
 
 
-def make_field(grid: Grid) -> Field:
-    lattice = make_grid([2 * grid.nx, 2 * grid.ny, 2 * grid.nz])
-    value, peak, scratch, sharp = (zeros(qd.f32, lattice.size) for _ in range(4))
-    over_cells = make_list(grid.size), zeros(qd.f32, grid.size), zeros(Vec4, grid.size), zeros(qd.i32, grid.size)
-    return Field(lattice, zeros(qd.i32, lattice.size), value, peak, scratch, sharp, *over_cells)
+def make_field(tiling: Tiling) -> Field:
+    return Field(
+        links=tiling.array(qd.i32, POINTS),
+        **{name: tiling.array(qd.f32, POINTS) for name in ("value", "peak", "scratch", "sharp")},
+        cells=make_cell_list(tiling),
+        crowd=tiling.array(qd.f32),
+        motion=tiling.array(Vec4),
+        linked=tiling.array(qd.i32),
+    )
 
 
 def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: float, walls_changed: bool) -> None:
@@ -91,9 +98,11 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
     _begin(grid, field, particles.start, particles.now.velocity)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
     _link(grid, solids.sides, field, walls_changed)
-    for items, phase, exclusive in batches.passes(particles):
+    for items, pencils, exclusive in particles.passes():
         position, start, slots = particles.now.position, particles.start, particles.slots
-        _splat(grid, solids.triangles, solids.sides, field, position, start, slots, anisotropy, items, phase, exclusive)
+        _splat(
+            grid, solids.triangles, solids.sides, field, position, start, slots, anisotropy, items, pencils, exclusive
+        )
     turns = [
         (0.25, [field.scratch, field.sharp, field.scratch, field.sharp]),
         (0.33, [field.sharp, field.value, field.scratch, field.value]),
@@ -108,45 +117,39 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
     _subtract_level(grid, field)
 
 
-@func
-def _first_point(grid: Grid, field: Field, i: int) -> int:
-    return index_of(field.lattice, 2 * cell_of(grid, field.cells.cells[i]))
-
-
 @kernel
 def _link(grid: Grid, sides: Sides, field: Field, walls_changed: int) -> None:
     """Bring the links up to date with the walls, within a cell of the listed cells and wherever they once were."""
-    for z, y in qd.ndrange(grid.nz, grid.ny):
-        for x in range(grid.nx):
-            cell = index_of(grid, Int3(x, y, z))
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            place = cell_of(grid, cell)
             due = walls_changed and field.linked[cell] and (sides.near[cell] or field.linked[cell] == BY_WALL)
             if not field.linked[cell]:
                 # What is listed is made of boxes, so one of these is in it if any cell round this one is.
                 for corner in qd.static(range(8)):
-                    other = qd.math.clamp(Int3(x, y, z) + 2 * corner_offset(corner) - 1, 0, counts(grid) - 1)
-                    due = either(due, field.crowd[index_of(grid, other)] > 0.0)
+                    other = qd.math.clamp(place + 2 * corner_offset(corner) - 1, 0, counts(grid) - 1)
+                    due = either(due, field.crowd[shifted(grid, cell, other - place)] > 0.0)
             if due:
                 field.linked[cell] = qd.select(sides.near[cell], BY_WALL, IN_THE_OPEN)
                 for corner in range(8):
-                    point = 2 * Int3(x, y, z) + corner_offset(corner)
+                    point = 2 * place + corner_offset(corner)
                     side, links = lattice_side(grid, sides, point), 0
                     for axis in qd.static(range(3)):
                         other = point + corner_offset(1 << axis)
                         if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, sides, other):
                             links |= 1 << axis
-                    field.links[index_of(field.lattice, point)] = links
+                    field.links[POINTS * cell + corner] = links
 
 
 @kernel
 def _begin(grid: Grid, field: Field, start: Ints, velocity: Vec3s) -> None:
     for i in range(field.cells.count[0]):
-        first = _first_point(grid, field, i)
-        for corner in qd.static(range(8)):
-            point = first + corner_offset(corner).dot(strides(field.lattice))
+        for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
             field.value[point], field.peak[point], field.scratch[point], field.sharp[point] = 0.0, 0.0, 0.0, 0.0
-    for z, y in qd.ndrange(grid.nz, grid.ny):
-        for x in range(grid.nx):
-            cell = index_of(grid, Int3(x, y, z))
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
             total = Vec4(0.0)
             for i in range(start[cell], start[cell + 1]):
                 total += Vec4(velocity[i], 1.0)
@@ -154,16 +157,18 @@ def _begin(grid: Grid, field: Field, start: Ints, velocity: Vec3s) -> None:
                 field.motion[cell] = total
             around = 0
             for dz, dy in qd.static(qd.ndrange((-1, 2), (-1, 2))):
-                row = cell + Int3(0, dy, dz).dot(strides(grid))
+                row = shifted(grid, cell, Int3(0, dy, dz))
                 around += start[row + 2] - start[row - 1]
             update(field.crowd, cell, qd.cast(around, qd.f32))
 
 
 @func
-def _deposit(field: Field, lowest: int, fraction: Vec3, seen: int, amount: float, exclusive: Static) -> None:
+def _deposit(grid: Grid, field: Field, base: Int3, fraction: Vec3, seen: int, amount: float, exclusive: Static) -> None:
+    lowest = point_at(grid, base)
+    points = [moved(grid, lowest, corner_offset(corner)) for corner in qd.static(range(8))]
     for corner in qd.static(range(8)):
         weight = corner_weight(fraction, corner) * ((seen >> corner) & 1) * amount
-        accumulate(field.scratch, lowest + corner_offset(corner).dot(strides(field.lattice)), weight, exclusive)
+        accumulate(field.scratch, points[corner], weight, exclusive)
 
 
 @kernel
@@ -177,18 +182,17 @@ def _splat(
     slots: Int2s,
     anisotropy: float,
     items: int,
-    phase: int,
+    pencils: Int2s,
     exclusive: Static,
 ) -> None:
     for item in range(items):
-        first, last = batches.batch(grid, start, phase, item, exclusive)
+        first, last = batches.batch(pencils, start, item, exclusive)
         for i in range(first, last):
             last_point = qd.ceil(2.0 * extents(grid) - 1.5)
             held = qd.math.clamp(2.0 * position[i] - 0.5, 0.0, last_point)
             base = qd.cast(held, qd.i32)
             fraction, cell = held - base, cell_at(grid, position[i])
-            lowest = index_of(field.lattice, base)
-            home = index_of(field.lattice, qd.cast(held + 0.5, qd.i32))
+            home = point_at(grid, qd.cast(held + 0.5, qd.i32))
             seen, scale = ALL_SEEN, 1.0
             if sides.near[index_of(grid, cell)]:
                 side = side_of(grid, triangles, sides, cell, position[i]) & WHOLE
@@ -199,7 +203,7 @@ def _splat(
                         weight = corner_weight(fraction, corner)
                         seen, total = seen | (1 << corner), total + weight
                         if weight > heaviest:
-                            home, heaviest = index_of(field.lattice, point), weight
+                            home, heaviest = point_at(grid, point), weight
                 scale = 1.0 / qd.max(total, 1e-6)
             slots[i][0] = home
             stretch = anisotropy * thinness(field.crowd[index_of(grid, cell)])
@@ -211,38 +215,49 @@ def _splat(
                     # No further than the cells that this thread may write to.
                     held = qd.math.clamp(2.0 * qd.math.clamp(point, cell - 0.7, cell + 1.7) - 0.5, 0.0, last_point)
                     base = qd.cast(held, qd.i32)
-                    _deposit(field, index_of(field.lattice, base), held - base, ALL_SEEN, 1.0 / 6.0, exclusive)
+                    _deposit(grid, field, base, held - base, ALL_SEEN, 1.0 / 6.0, exclusive)
             else:
-                _deposit(field, lowest, fraction, seen, scale, exclusive)
+                _deposit(grid, field, base, fraction, seen, scale, exclusive)
+
+
+@func
+def _line_of_cells(grid: Grid, cell: int, axis: int) -> Int3:
+    """The first points of the cell below, of the cell itself, and of that above."""
+    return POINTS * Int3(beside(grid, cell, axis, -1), cell, beside(grid, cell, axis, 1))
 
 
 @kernel
 def _blur(grid: Grid, field: Field, source: Floats, target: Floats, axis: int, share: float) -> None:
     for i in range(field.cells.count[0]):
-        first, stride = _first_point(grid, field, i), corner_offset(1 << axis).dot(strides(field.lattice))
-        for corner in qd.static(range(8)):
-            point = first + corner_offset(corner).dot(strides(field.lattice))
-            own = source[point]
-            up = (source[point + stride] - own) * ((field.links[point] >> axis) & 1)
-            down = (source[point - stride] - own) * ((field.links[point - stride] >> axis) & 1)
-            target[point] = own + share * (up + down)
+        below, first, above = _line_of_cells(grid, field.cells.cells[i], axis)
+        results = qd.Vector.zero(qd.f32, POINTS)
+        for corner in qd.static(range(POINTS)):
+            own, is_high, other = source[first + corner], (corner >> axis) & 1, corner ^ 1 << axis
+            ahead, behind = qd.select(is_high, above, first) + other, qd.select(is_high, first, below) + other
+            up = (source[ahead] - own) * ((field.links[first + corner] >> axis) & 1)
+            results[corner] = own + share * (up + (source[behind] - own) * ((field.links[behind] >> axis) & 1))
+        for corner in qd.static(range(POINTS)):
+            target[first + corner] = results[corner]
 
 
 @kernel
 def _spread_peak(grid: Grid, field: Field, source: Floats, target: Floats, axis: int) -> None:
     for i in range(field.cells.count[0]):
-        first, stride = _first_point(grid, field, i), corner_offset(1 << axis).dot(strides(field.lattice))
-        for corner in qd.static(range(8)):
-            point = first + corner_offset(corner).dot(strides(field.lattice))
-            nearer = qd.max(source[point - stride], source[point], source[point + stride])
-            target[point] = qd.max(source[point - 2 * stride], nearer, source[point + 2 * stride])
+        below, first, above = _line_of_cells(grid, field.cells.cells[i], axis)
+        results = qd.Vector.zero(qd.f32, POINTS)
+        for corner in qd.static(range(POINTS)):
+            nearer, other = qd.select((corner >> axis) & 1, above, below), corner ^ 1 << axis
+            within_one = qd.max(source[first + corner], source[first + other], source[nearer + other])
+            results[corner] = qd.max(source[below + corner], within_one, source[above + corner])
+        for corner in qd.static(range(POINTS)):
+            target[first + corner] = results[corner]
 
 
 @func
-def _touches_wall(field: Field, point: int) -> bool:
+def _touches_wall(grid: Grid, field: Field, point: int) -> bool:
     joined = field.links[point]
     for axis in qd.static(range(3)):
-        joined &= field.links[point - strides(field.lattice)[axis]] | ~(1 << axis)
+        joined &= field.links[moved(grid, point, -corner_offset(1 << axis))] | ~(1 << axis)
     return joined != 7
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.solids import Solids
-from ...grid.layout import Grid
+from ...grid.tiling import Tiling
 from ...particles.storage import Particles
 from ...runtime import kernels
 from ...runtime.kernels import Int3, Vec3, grown, room_for, zeros
@@ -20,10 +20,10 @@ _ROUNDS = 5
 
 
 class Mesher:
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self.field = make_field(grid)
-        self._cubes = make_cubes(grid)
+    def __init__(self, tiling: Tiling) -> None:
+        self._grid = tiling.grid
+        self.field = make_field(tiling)
+        self._cubes = make_cubes(tiling)
         self.mesh = _make_mesh(1)
         self._triangles = zeros(Int3, 1)
         self._linked_version = -1
@@ -34,7 +34,7 @@ class Mesher:
         grid, field = self._grid, self.field
         build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
         self._linked_version = solids.version
-        contour = grid, field.lattice, field.value, CONTOUR, field.cells, self._cubes
+        contour = grid, field.value, CONTOUR, field.cells, self._cubes
         vertices, triangles = count_surface(*contour)
         lone = drops.find_drops(field, particles.slots, particles.count)
         count = vertices + drops.CORNERS * lone

@@ -4,9 +4,10 @@ import quadrants as qd
 
 from ...colliders.sides import CUT, Sides
 from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, nearest, unit_normal
-from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, strides
+from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
 from .field import Field, beside_wall
+from .lattice import point_at
 from .smoothing import FREE, WALL, Mesh
 
 # In cells. The surface reaches into a solid, so that no gap of air shows against glass, and stops short of a sheet.
@@ -73,14 +74,10 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
     for i in range(count):
         found = mesh.position[i]
         low, high = qd.floor(found + 1e-3, qd.i32), qd.ceil(found - 1e-3, qd.i32)
-        wet = low
-        for corner in range(1, 8):
-            point = qd.select(corner_offset(corner) == 1, high, low)
-            if field.value[index_of(field.lattice, point)] > field.value[index_of(field.lattice, wet)]:
-                wet = point
+        wet = qd.select(field.value[point_at(grid, high)] > field.value[point_at(grid, low)], high, low)
         anchor, position = 0.5 * wet + 0.25, 0.5 * found + 0.25
         role, normal = FREE, Vec3(0.0)
-        if (high - low).sum() == 1 and field.links[index_of(field.lattice, low)] & (high - low).dot(Int3(1, 2, 4)) == 0:
+        if (high - low).sum() == 1 and field.links[point_at(grid, low)] & (high - low).dot(Int3(1, 2, 4)) == 0:
             role, normal = WALL, qd.cast(low + high - 2 * wet, qd.f32)
             beyond = anchor + 0.5 * normal
             position = qd.math.clamp(beyond, 0.0, extents(grid))
@@ -90,21 +87,18 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
                     position, normal = stopped, wall
                 elif (position == beyond).all():
                     position = 0.5 * found + 0.25
-        peak = field.peak[index_of(field.lattice, wet)]
+        peak = field.peak[point_at(grid, wet)]
         depth, rate = ramp(peak, 0.5, 0.9), 0.12
-        if role == FREE and depth < 1.0 and beside_wall(field, index_of(field.lattice, wet)):
+        if role == FREE and depth < 1.0 and beside_wall(grid, field, point_at(grid, wet)):
             flat = _flattened(grid, triangles, sides, anchor, position, FILM_THICKNESS * peak)
             position, rate = qd.math.mix(flat, position, depth), 0.5
         mesh.position[i], mesh.anchor[i], mesh.role[i], mesh.normal[i] = position, anchor, role, normal
         mesh.rate[i] = qd.math.mix(rate, 0.8, depth)
 
         base, fraction = centre_stencil(grid, anchor)
-        motion = Vec4(0.0)
+        motion, around = Vec4(0.0), block_at(grid, index_of(grid, base), Int3(0))
         for corner in qd.static(range(8)):
-            motion += (
-                corner_weight(fraction, corner)
-                * field.motion[index_of(grid, base) + corner_offset(corner).dot(strides(grid))]
-            )
+            motion += corner_weight(fraction, corner) * field.motion[around[corner]]
         mesh.velocity[i] = motion.xyz / qd.max(motion.w, 1e-6)
 
 

@@ -5,8 +5,21 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ...colliders.sides import CUT, Sides, lattice_side
-from ...grid.layout import Grid, cell_of, centre_stencil, corner_offset, corner_weight, counts, in_grid, index_of
-from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel, ramp, zeros
+from ...grid.layout import (
+    Grid,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    counts,
+    in_grid,
+    index_of,
+    inner_span,
+    segment_count,
+    shifted,
+)
+from ...grid.tiling import Tiling
+from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel, ramp
 
 
 @dataclass(frozen=True)
@@ -22,8 +35,8 @@ class Survey:
     birth_rate: Floats
 
 
-def make_survey(grid: Grid) -> Survey:
-    return Survey(zeros(Vec4, grid.size), *(zeros(qd.f32, grid.size) for _ in range(4)))
+def make_survey(tiling: Tiling) -> Survey:
+    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, qd.f32)))
 
 
 @func
@@ -60,18 +73,19 @@ def measure(grid: Grid, sides: Sides, start: Ints, velocity: Vec3s, survey: Surv
         survey.motion[cell], survey.room[cell] = Vec4(mean, total.w), room
         survey.unrest[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
         energy += squares
-    for z, y in qd.ndrange(grid.nz, grid.ny):
-        for x in range(grid.nx):
-            particles, room, around = 0.0, 1e-3, 0
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for own in range(first, last):
+            particles, room, around, place = 0.0, 1e-3, 0, cell_of(grid, own)
             for dz, dy in qd.static(qd.ndrange((-1, 2), (-1, 2))):
-                row = index_of(grid, Int3(x, y + dy, z + dz))
+                row = shifted(grid, own, Int3(0, dy, dz))
                 around += start[row + 2] - start[row - 1]
             for other in range(qd.select(around, 27, 0)):
                 offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
-                cell = index_of(grid, qd.math.clamp(Int3(x, y, z) + offset, 0, counts(grid) - 1))
+                cell = shifted(grid, own, qd.math.clamp(place + offset, 0, counts(grid) - 1) - place)
                 weight = 8 >> qd.abs(offset).sum()
                 particles, room = particles + weight * survey.motion[cell].w, room + weight * survey.room[cell]
-            survey.fill[index_of(grid, Int3(x, y, z))] = qd.min(particles / room, 1.0)
+            survey.fill[own] = qd.min(particles / room, 1.0)
     return energy
 
 

@@ -10,8 +10,10 @@ from ...colliders.ccd import SKIN
 from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
 from ...grid.layout import Grid, cell_at, extents, index_of
+from ...grid.tiling import Tiling
 from ...particles.collide import stop_at_walls
-from ...particles.storage import GONE, ParticleArrays, Particles
+from ...particles.coverage import GONE
+from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
 from ...runtime.kernels import Vec3, Vec3s, func, kernel, ramp, scatter, zeros
 from ...runtime.timing import timed
@@ -39,9 +41,9 @@ RADIUS = 0.045
 
 
 class Whitewater:
-    def __init__(self, grid: Grid, amount: float) -> None:
-        self.particles = Particles(grid, extras=1)
-        self._amount, self._survey = amount, survey.make_survey(grid)
+    def __init__(self, tiling: Tiling, amount: float) -> None:
+        self.particles = Particles(tiling, extras=1)
+        self._amount, self._survey = amount, survey.make_survey(tiling)
         self._frames, self._top_speed = 0, 0.0
 
     def advance(

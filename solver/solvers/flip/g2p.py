@@ -105,7 +105,7 @@ def _advance(
         sight = sight_of(grid, sides.near, slots, i, point)
         velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
-            total, slope = interpolate(grid, fields.faces, point, sight, axis, affine)
+            total, slope = interpolate(grid, fields.faces, cell, point, sight, axis, affine)
             known[axis] = total[KNOWN]
             # A particle that sees no face flies freely.
             mean = qd.select(

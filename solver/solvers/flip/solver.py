@@ -48,11 +48,11 @@ class FlipSolver:
         self.liquid = liquid = Liquid(scene, objects, extras=3 if self._affine else 0)
         self.grid = liquid.grid
         self.history = History()
-        self.fields = make_fields(self.grid)
-        viscosity = Viscosity(self.grid, liquid.spouts.drag) if liquid.spouts else None
-        self.projector = Projector(liquid, self.fields, viscosity)
-        self.capillarity = Capillarity(self.grid) if liquid.tension else None
-        self.room = Room(self.grid)
+        self.fields = make_fields(liquid.tiling)
+        viscosity = Viscosity(liquid.tiling, liquid.spouts.drag) if liquid.spouts else None
+        self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
+        self.capillarity = Capillarity(liquid.tiling) if liquid.tension else None
+        self.room = Room(liquid.tiling)
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""

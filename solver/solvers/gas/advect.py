@@ -11,11 +11,12 @@ from ...grid.layout import (
     cell_of,
     corner_offset,
     counts,
+    face_of,
     in_grid,
     index_of,
     is_open,
     neighbour,
-    strides,
+    step_along,
     wraps,
 )
 from ...grid.runs import buffer, count, span, store
@@ -47,11 +48,12 @@ def advect(grid: Grid, fields: Fields, walls: Walls, aperture: Floats, *, correc
 
 
 @func
-def centre_velocity(grid: Grid, velocity: Floats, cell: int, axes: Static) -> Vec3:
+def centre_velocity(grid: Grid, velocity: Floats, first: int, cell: int, axes: Static) -> Vec3:
+    """For a cell of the run that begins at `first`."""
     centre = Vec3(0.0)
     for axis in qd.static(range(axes)):
         face = axis * grid.size + cell
-        centre[axis] = 0.5 * (velocity[face] + velocity[face + strides(grid)[axis]])
+        centre[axis] = 0.5 * (velocity[face] + velocity[face + step_along(grid, first, axis, 1)])
     return centre
 
 
@@ -62,10 +64,10 @@ def _up_to_walls(grid: Grid, aperture: Floats, start: int, offset: Vec3, wrapped
     for axis in qd.static(range(3)):
         high = qd.select(offset[axis] > 0.0, 1, 0)
         for step in range(qd.ceil(qd.abs(offset[axis]), qd.i32)):
-            if aperture[axis * grid.size + cell + high * strides(grid)[axis]] == 0.0:
+            if aperture[face_of(grid, cell, axis, high)] == 0.0:
                 shortened[axis] = (2 * high - 1) * step
                 break
-            following = neighbour(grid, cell, axis, high, wrapped)
+            following = neighbour(grid, cell, cell, axis, high, wrapped)
             if not in_grid(grid, cell_of(grid, following)):
                 break
             cell = qd.select(step + 0.5 < qd.abs(offset[axis]), following, cell)
@@ -100,13 +102,13 @@ def _trace(grid: Grid, fields: Fields, dt: float, axes: Static, wrapped: Static)
         start, samples = qd.cast(cell_of(grid, first), qd.f32), [buffer(), buffer(), buffer()]
         for axis in range(axes):
             for k in range(last - first):
-                own = centre_velocity(grid, fields.velocity, first + k, axes)
+                own = centre_velocity(grid, fields.velocity, first, first + k, axes)
                 _aim(samples, k, start + Vec3(k, 0.0, 0.0) - 0.5 * dt * own + 0.5 * corner_offset(1 << axis), axes)
             sample_run(grid, fields.velocity, axis, samples, last - first, False, axes, wrapped)
             for k in range(last - first):
                 # The two ways curve alike, so the way ahead needs no second sample.
                 face, middle = axis * grid.size + first + k, samples[0][k]
-                twice = fields.velocity[face] + fields.velocity[face + along(strides(grid), axis)]
+                twice = fields.velocity[face] + fields.velocity[face + step_along(grid, first, axis, 1)]
                 samples[0][k], samples[1][k] = -dt * middle, dt * (twice - middle)
             store(samples[0], fields.back, axis * grid.size + first, axis * grid.size + last)
             store(samples[1], fields.forth, axis * grid.size + first, axis * grid.size + last)
@@ -160,7 +162,7 @@ def _fetch(grid: Grid, fields: Fields, aperture: Floats, cubic: Static, axes: St
         for axis in range(axes):
             faces, length = axis * grid.size + first, last - first
             for k in range(length):
-                below = neighbour(grid, first + k, axis, 0, wrapped)
+                below = neighbour(grid, first, first + k, axis, 0, wrapped)
                 way = Vec3(0.0)
                 for other in qd.static(range(axes)):
                     way[other] = on_face(fields.fill, fields.back, other * grid.size, first + k, below)
@@ -169,7 +171,7 @@ def _fetch(grid: Grid, fields: Fields, aperture: Floats, cubic: Static, axes: St
                 slowed[k] = fields.velocity[faces + k] / (1.0 + qd.abs(along(way, axis)))
             sample_run(grid, fields.velocity, axis, samples, length, cubic, axes, wrapped)
             for k in range(length):
-                inwards = fields.fill[first + k] - fields.fill[neighbour(grid, first + k, axis, 0, wrapped)]
+                inwards = fields.fill[first + k] - fields.fill[neighbour(grid, first, first + k, axis, 0, wrapped)]
                 found = Vec3(samples[0][k], samples[1][k], samples[2][k])
                 found = qd.select(slowed[k] * inwards > 0.0, slowed[k], found)
                 found.x = qd.select(aperture[faces + k] > 0.0, found.x, fields.velocity[faces + k])
@@ -190,12 +192,12 @@ def _correct(
         for axis in range(axes):
             faces, length = axis * grid.size + first, last - first
             for k in range(length):
-                below = neighbour(grid, first + k, axis, 0, wrapped)
+                below = neighbour(grid, first, first + k, axis, 0, wrapped)
                 ways = vector_at(grid, fields.forth, first + k, axes) + vector_at(grid, fields.forth, below, axes)
                 _aim(samples, k, start + Vec3(k, 0.0, 0.0) + 0.5 * ways, axes)
             sample_run(grid, fields.advected, axis, samples, qd.select(share > 0.0, length, 0), cubic, axes, wrapped)
             for k in range(length):
-                face, below = faces + k, neighbour(grid, first + k, axis, 0, wrapped)
+                face, below = faces + k, neighbour(grid, first, first + k, axis, 0, wrapped)
                 trust = share * fields.trust[first + k] * fields.trust[below]
                 value = fields.advected[face] + 0.5 * trust * (fields.velocity[face] - samples[0][k])
                 value = qd.math.clamp(value, fields.least[face], fields.greatest[face])

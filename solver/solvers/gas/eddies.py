@@ -8,11 +8,12 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, strides
+from ...grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, shifted
 from ...grid.noise import PERIOD, WAVELENGTH, noise_at
 from ...grid.runs import count, span
+from ...grid.tiling import Tiling
 from ...runtime import kernels
-from ...runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel, zeros
+from ...runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel
 from ...runtime.timing import timed
 from .advect import vector_at
 from .fields import Fields
@@ -29,9 +30,9 @@ STRONGEST = 0.35
 
 
 class Eddies:
-    def __init__(self, grid: Grid, noise: Array) -> None:
+    def __init__(self, tiling: Tiling, noise: Array) -> None:
         self._noise = noise
-        self._drift, self._next = zeros(Vec4, grid.size), zeros(Vec4, grid.size)
+        self._drift, self._next = (tiling.array(Vec4, kept=True) for _ in range(2))
         """Over cells: where the gas was when the noise began, as an offset, and how far eddies move it."""
 
     @timed("eddies")
@@ -71,13 +72,14 @@ def _across(grid: Grid, drift: Vec4s, first: int, fraction: Vec3, axes: Static) 
     """Interpolated in y and z only."""
     total, flat = Vec4(0.0), Vec3(0.0, fraction.y, fraction.z * (axes - 2))
     for corner in qd.static(range(0, 1 << axes, 2)):
-        total += corner_weight(flat, corner) * drift[first + corner_offset(corner).dot(strides(grid))]
+        total += corner_weight(flat, corner) * drift[shifted(grid, first, corner_offset(corner))]
     return total
 
 
 @func
 def _drift_at(grid: Grid, drift: Vec4s, place: Vec3, axes: Static, wrapped: Static) -> Vec4:
-    first, fraction = stencil(grid, place, axes, wrapped)
+    base, fraction = stencil(grid, place, axes, wrapped)
+    first = index_of(grid, base)
     left, right = _across(grid, drift, first, fraction, axes), _across(grid, drift, first + 1, fraction, axes)
     return qd.math.mix(left, right, fraction.x)
 
@@ -131,7 +133,8 @@ def _potential(
             place = (voxel + Vec3(k + 0.5, 0.5, 0.5)) * size
             if drift[index_of(grid, cell_at(grid, place))].w > 0.004:
                 # Voxels that follow each other lie between the same cells, or between the next two.
-                lowest, fraction = stencil(grid, place - 0.5, axes, wrapped)
+                base, fraction = stencil(grid, place - 0.5, axes, wrapped)
+                lowest = index_of(grid, base)
                 if lowest != held:
                     if lowest != held + 1:
                         right = _across(grid, drift, lowest, fraction, axes)

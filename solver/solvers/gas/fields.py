@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid
+from ...grid import boxes
+from ...grid.layout import BORDER, Grid, cell_of
 from ...grid.runs import Runs, count, make_runs, span
-from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, kernel, zeros
+from ...grid.tiling import Tiling
+from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, kernel
 
 
 @dataclass(frozen=True)
@@ -39,41 +41,46 @@ class Fields:
     """The velocity that emitters ask for, times its weight, and that weight."""
 
 
-def make_fields(grid: Grid) -> Fields:
-    size = grid.size
+def make_fields(tiling: Tiling) -> Fields:
+    array, axes = tiling.array, tiling.grid.axes
     return Fields(
-        active=make_runs(size),
-        **{name: zeros(qd.f32, size) for name in ("fill", "pressure", "added", "trust", "drive_weight")},
-        **{name: zeros(qd.f32, 3 * size) for name in ("velocity", "advected")},
-        **{name: zeros(qd.f32, grid.axes * size) for name in ("least", "greatest", "back", "forth", "force")},
-        curl=zeros(Vec4, size),
-        drive=zeros(Vec3, size),
+        active=make_runs(tiling),
+        **{name: array(qd.f32, kept=True) for name in ("fill", "pressure")},
+        **{name: array(qd.f32) for name in ("added", "trust", "drive_weight")},
+        velocity=array(qd.f32, 3, kept=True),
+        advected=array(qd.f32, 3),
+        **{name: array(qd.f32, axes) for name in ("least", "greatest", "back", "forth", "force")},
+        curl=array(Vec4),
+        drive=array(Vec3),
     )
 
 
 _SAVED = 6
 
 
-def save_flow(grid: Grid, fields: Fields, source: Floats) -> dict[str, np.ndarray]:
-    """The active `cells`, and the `flow` of each: its faces' velocities, its pressure, source and fill."""
-    cells = np.empty(_count_active(fields), np.int32)
-    flow = np.empty((len(cells), _SAVED), np.float32)
-    if len(cells):
-        _gather(grid, fields, source, cells, flow)
-    return {"cells": cells, "flow": flow}
+def save_flow(tiling: Tiling, fields: Fields, source: Floats) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The active `cells`, numbered through the domain and its border with x fastest, and the `flow` of each: its faces'
+    velocities, its pressure, source and fill. Also returns their indices."""
+    indices, in_layer, layers = places = np.empty((3, _count_active(fields)), np.int32)
+    flow = np.empty((len(indices), _SAVED), np.float32)
+    if len(indices):
+        _gather(tiling.grid, fields, source, places, flow)
+    x, y, z = (tiling.cells + 2 * BORDER).tolist()
+    cells = layers.astype(np.int32 if x * y * z < 1 << 31 else np.int64) * (x * y) + in_layer
+    return {"cells": cells, "flow": flow}, indices
 
 
-def load_flow(grid: Grid, fields: Fields, source: Floats, state: dict[str, np.ndarray]) -> None:
-    """Into fields that are new."""
-    cells, flow = np.ascontiguousarray(state["cells"], np.int32), np.ascontiguousarray(state["flow"], np.float32)
-    if (
-        flow.shape != (*cells.shape, _SAVED)
-        or cells.ndim != 1
-        or np.any((cells < grid.origin) | (cells >= grid.size - grid.stride_z))
-    ):
+def load_flow(tiling: Tiling, fields: Fields, source: Floats, state: dict[str, np.ndarray]) -> np.ndarray:
+    """Into fields that are new. Returns the cells' indices."""
+    flow = np.ascontiguousarray(state["flow"], np.float32)
+    places = boxes.places_of(state["cells"].ravel().astype(np.int64), tiling.cells + 2 * BORDER) - BORDER
+    if flow.shape != (len(places), _SAVED) or np.any((places < 0) | (places > tiling.cells)):
         raise ValueError("the flow does not fit the grid")
-    if cells.size:
-        _scatter(grid, fields, source, cells, flow)
+    tiling.add(tiling.tiles_round(places, places))
+    indices = tiling.indices(places).astype(np.int32)
+    if len(indices):
+        _scatter(tiling.grid, fields, source, indices, flow)
+    return indices
 
 
 @kernel
@@ -86,7 +93,7 @@ def _count_active(fields: Fields) -> int:
 
 
 @kernel
-def _gather(grid: Grid, fields: Fields, source: Floats, cells: qd.types.NDArray, flow: qd.types.NDArray) -> None:
+def _gather(grid: Grid, fields: Fields, source: Floats, places: qd.types.NDArray, flow: qd.types.NDArray) -> None:
     total = 0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -95,7 +102,9 @@ def _gather(grid: Grid, fields: Fields, source: Floats, cells: qd.types.NDArray,
             row = offset + cell
             for axis in qd.static(range(3)):
                 flow[row, axis] = fields.velocity[axis * grid.size + cell]
-            cells[row], flow[row, 3], flow[row, 4], flow[row, 5] = (
+            x, y, z = cell_of(grid, cell) + BORDER
+            places[1, row], places[2, row] = x + (grid.nx + 2 * BORDER) * y, z
+            places[0, row], flow[row, 3], flow[row, 4], flow[row, 5] = (
                 cell,
                 fields.pressure[cell],
                 source[cell],

@@ -7,7 +7,7 @@ import quadrants as qd
 
 from ...colliders.passages import Passages
 from ...forces.fields import ForceFields, Table, accelerated
-from ...grid.layout import Grid, along, cell_of, counts, is_open, neighbour, strides, wraps
+from ...grid.layout import Grid, along, cell_of, counts, is_open, neighbour, step_along, wraps
 from ...grid.runs import buffer, count, span, store
 from ...runtime.kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, func, kernel, ramp
 from ...runtime.timing import timed
@@ -15,7 +15,7 @@ from ...scene.settings import Gas
 from .advect import centre_velocity, on_face
 from .fields import Fields
 from .project import pressure_push
-from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, locate, near_tiles, voxels_per_cell
+from .voxels import DENSITY, FUEL, HEAT, SIDE, Tiles, Voxels, locate, near_tiles, voxels_per_cell
 
 # By the number of axes. In a plane swirls hardly fade, and more would wind them into points.
 _CONFINEMENT = {2: 0.04, 3: 0.15}
@@ -65,7 +65,7 @@ def _add_fields(
         for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
             seen = fields.fill[cell] * _visibility(_mean_content(tiles, content, cell_of(grid, cell)))
             if seen > 0.0:
-                velocity = centre_velocity(grid, fields.velocity, cell, axes)
+                velocity = centre_velocity(grid, fields.velocity, first, cell, axes)
                 change = accelerated(table, forces, cell_of(grid, cell) + 0.5, velocity, dt) - velocity
                 for axis in qd.static(range(axes)):
                     fields.force[axis * grid.size + cell] = (
@@ -86,9 +86,10 @@ def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
             slopes = qd.Matrix.zero(qd.f32, 3, 3)
             if fields.fill[cell] > 0.0:
                 for axis in qd.static(range(axes)):
-                    stride = strides(grid)[axis]
-                    ahead = centre_velocity(grid, fields.velocity, cell + stride, axes)
-                    slopes[axis, :] = 0.5 * (ahead - centre_velocity(grid, fields.velocity, cell - stride, axes))
+                    up, down = step_along(grid, first, axis, 1), step_along(grid, first, axis, -1)
+                    ahead = centre_velocity(grid, fields.velocity, first + up, cell + up, axes)
+                    behind = centre_velocity(grid, fields.velocity, first + down, cell + down, axes)
+                    slopes[axis, :] = 0.5 * (ahead - behind)
             curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
             fields.curl[cell] = Vec4(curl, curl.norm())
 
@@ -97,20 +98,27 @@ def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
 def _mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
     """With the share that burns in place of FUEL."""
     block, total = voxels_per_cell(tiles), Vec4(0.0)
+    first = locate(tiles, cell * block)
     for z in range(block.z):
         for y in range(block.y):
             for x in range(block.x):
-                values = content[locate(tiles, cell * block + Int3(x, y, z))]
+                index = first + x + SIDE * (y + SIDE * z)
+                if tiles.detail & (tiles.detail - 1):
+                    # The cell may lie in several tiles.
+                    index = locate(tiles, cell * block + Int3(x, y, z))
+                values = content[index]
                 values[FUEL] = ramp(values[FUEL], 0.0, 0.1)
                 total += values
     return total / (block.x * block.y * block.z)
 
 
 @func
-def _confinement(grid: Grid, curl: Vec4s, cell: int, liveliest: float, axes: Static, wrapped: Static) -> Vec3:
+def _confinement(
+    grid: Grid, curl: Vec4s, first: int, cell: int, liveliest: float, axes: Static, wrapped: Static
+) -> Vec3:
     own, towards = curl[cell], Vec3(0.0)
     for axis in qd.static(range(axes)):
-        ahead, behind = neighbour(grid, cell, axis, 1, wrapped), neighbour(grid, cell, axis, 0, wrapped)
+        ahead, behind = neighbour(grid, first, cell, axis, 1, wrapped), neighbour(grid, first, cell, axis, 0, wrapped)
         towards[axis] = curl[ahead].w - curl[behind].w
     # A swirl grows at its own rate, at any size of scene, but not beyond what drives the flow.
     return qd.min(own.w, liveliest) * towards.cross(own.xyz) / (towards.norm() + 0.1 * own.w + 1e-9)
@@ -143,7 +151,7 @@ def _force(
                 # Only what can be seen is stirred, so that the empty air comes to rest.
                 seen = _visibility(mean)
                 if seen > 0.0:
-                    force += swirl * seen * _confinement(grid, fields.curl, cell, liveliest, axes, wrapped)
+                    force += swirl * seen * _confinement(grid, fields.curl, first, cell, liveliest, axes, wrapped)
             fields.added[cell] = added
             for axis in qd.static(range(axes)):
                 fields.force[axis * grid.size + cell] = force[axis]
@@ -182,7 +190,7 @@ def accelerate(
         for axis in range(axes):
             faces = axis * grid.size
             for cell in range(first, last):
-                below = neighbour(grid, cell, axis, 0, wrapped)
+                below = neighbour(grid, first, cell, axis, 0, wrapped)
                 change = dt * on_face(fields.fill, fields.force, faces, cell, below)
                 # Half the square of the angle by which a swirl turns in a substep, if dt is half of that.
                 turn = dt * qd.max(qd.abs(source[cell]), qd.abs(source[below]))
@@ -200,9 +208,9 @@ def drive(grid: Grid, fields: Fields, aperture: Floats, axes: Static, wrapped: S
         for axis in range(axes):
             total = 0.0
             for cell in range(first, last):
-                total += fields.drive_weight[cell] + fields.drive_weight[neighbour(grid, cell, axis, 0, wrapped)]
+                total += fields.drive_weight[cell] + fields.drive_weight[neighbour(grid, first, cell, axis, 0, wrapped)]
             for cell in range(first, qd.select(total > 0.0, last, first)):
-                face, below = axis * grid.size + cell, neighbour(grid, cell, axis, 0, wrapped)
+                face, below = axis * grid.size + cell, neighbour(grid, first, cell, axis, 0, wrapped)
                 weight = fields.drive_weight[cell] + fields.drive_weight[below]
                 if weight > 0.0 and aperture[face] > 0.0:
                     asked = along(fields.drive[cell] + fields.drive[below], axis) / weight

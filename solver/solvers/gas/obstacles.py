@@ -13,7 +13,7 @@ from ...colliders.solids import Solids
 from ...colliders.triangles import NONE, Triangles
 from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of
 from ...grid.scan import share, shares
-from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
+from ...runtime.kernels import Ints, Vec4, Vec4s, kernel
 from .voxels import Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
 
 PASSED = 256
@@ -22,9 +22,10 @@ PASSED = 256
 class Obstacles:
     def __init__(self, solids: Solids) -> None:
         self._solids = solids
-        self._former = zeros(qd.i32, solids.grid.size)
+        self._former = solids.tiling.array(qd.i32, kept=True)
         """Each cell's side in the latest substep, with PASSED if a wall went over its centre."""
         self._version = -1
+        solids.tiling.on_change(self._choose_sides)
 
     def move(self, voxels: Voxels, start: float, end: float) -> None:
         """Put the walls where they are at one phase of the frame, on their way to another."""
@@ -32,11 +33,15 @@ class Obstacles:
         solids.move(start, end)
         if solids.version != self._version:
             self._version = solids.version
-            _claim_centres(grid, solids.triangles, solids.sides, solids.passages)
-            solids.open_passages(1, None)
+            self._choose_sides()
             for layer in voxels.layers():
                 _hand_over(grid, voxels.tiles, solids.passages.side, self._former, getattr(voxels, layer))
             _remember(grid, solids.triangles, solids.passages.side, self._former, solids.moving and end > start)
+
+    def _choose_sides(self) -> None:
+        solids = self._solids
+        _claim_centres(solids.grid, solids.triangles, solids.sides, solids.passages)
+        solids.open_passages(1, None)
 
 
 @kernel

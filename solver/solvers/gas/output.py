@@ -6,7 +6,7 @@ import quadrants as qd
 from ...colliders.passages import Passages
 from ...colliders.sides import CUT, Sides, byte_of
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, corner_offset, counts, index_of, strides
+from ...grid.layout import Grid, corner_offset, counts, index_of, shifted
 from ...runtime.kernels import Floats, Int3, Vec3, Vec4s, kernel
 from ...scene.frames import Volume
 from ...scene.motion import affine
@@ -127,7 +127,7 @@ def _gather_velocity(
             lowest, fraction = stencil(grid, among_faces, 3, False)
             for corner in qd.static(range(8)):
                 weights = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
-                face = axis * grid.size + lowest + corner_offset(corner).dot(strides(grid))
+                face = axis * grid.size + shifted(grid, index_of(grid, lowest), corner_offset(corner))
                 found[axis] += weights.x * weights.y * weights.z * velocity[face]
         for k in qd.static(range(3)):
             values[index, k] = found.dot(Vec3(x[k], y[k], z[k]))

@@ -56,13 +56,13 @@ def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Sta
         for axis in range(axes):
             faces, closed = axis * grid.size, 0
             for cell in range(first, last):
-                below, width = neighbour(grid, cell, axis, 0, wrapped), aperture[faces + cell]
+                below, width = neighbour(grid, first, cell, axis, 0, wrapped), aperture[faces + cell]
                 pushed = fields.velocity[faces + cell] + pressure_push(fields, cell, below)
                 values[cell - first] = qd.select(width * (fields.fill[cell] + fields.fill[below]) > 0.0, pushed, 0.0)
                 flows[cell - first] = pushed * width * fields.fill[cell]
                 closed += qd.select(width == 0.0, 1, 0)
             for cell in range(first, qd.select(closed, last, first)):
-                wall = qd.select(sides.kind[cell] == CUT, cell, neighbour(grid, cell, axis, 0, wrapped))
+                wall = qd.select(sides.kind[cell] == CUT, cell, neighbour(grid, first, cell, axis, 0, wrapped))
                 if aperture[faces + cell] == 0.0 and sides.kind[wall] == CUT:
                     values[cell - first] = along(sides.velocity[wall], axis)
             store(values, fields.velocity, faces + first, faces + last)

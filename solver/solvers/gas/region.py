@@ -1,113 +1,173 @@
-"""Which cells are simulated: those round the voxels in use, and those where the air still moves fast."""
+"""Which cells are simulated: those round the voxels in use, and those where the air still moves fast.
+
+They go by blocks of 4×4×4, whose marks are stored in their first cells.
+"""
 
 import math
 
+import numpy as np
 import quadrants as qd
 
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_of, corner_offset, counts, index_of
+from ...grid.layout import (
+    DEPTH,
+    FIRST_CELL,
+    Grid,
+    beside,
+    cell_of,
+    corner_offset,
+    counts,
+    index_of,
+    inner_span,
+    is_deep,
+    segment_count,
+)
 from ...grid.runs import count, list_runs, span
+from ...grid.tiling import Tiling
 from ...linear.poisson import PressureSolver
-from ...runtime.kernels import Int2, Int3, Ints, func, kernel, update, zeros
+from ...runtime import kernels
+from ...runtime.kernels import Int3, Int3s, Ints, both, func, kernel, update, zeros
 from ...runtime.timing import timed
 from .advect import centre_velocity
 from .fields import Fields
-from .voxels import Tiles, Voxels, locate, voxel_counts
+from .voxels import SIDE, Tiles, Voxels, voxels_per_cell
 from .walls import join_wrapped_faces
 
-BLOCK_BITS = 2
+BLOCK = 4
+MARGIN = BLOCK + DEPTH + 6
+"""In cells: how far from gas the grid's tiles are made, with room to spare."""
 # Air that moves at this share of the top speed is simulated even with nothing in it.
 _DRAUGHT = 0.15
 
 
 class Region:
-    def __init__(self, grid: Grid, *, everywhere: bool) -> None:
-        self._everywhere = everywhere
-        blocks = math.prod((cells - 1 >> BLOCK_BITS) + 1 for cells in (grid.nx, grid.ny, grid.nz))
-        self._seeds, self._marks = zeros(qd.i32, blocks), zeros(qd.i32, blocks)
+    def __init__(self, tiling: Tiling, fields: Fields, *, everywhere: bool) -> None:
+        self._tiling, self._fields, self._everywhere = tiling, fields, everywhere
         if everywhere:
-            self._marks.fill(1)
+            tiling.add_all()
+        self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32, initial=int(everywhere))
         self._walls_version = -1
         self.share = float(everywhere)
         """Of the domain, that is simulated."""
+        tiling.on_change(self.list_active)
 
     @timed("tiles")
-    def update(self, fields: Fields, voxels: Voxels, solids: Solids, solver: PressureSolver, top_speed: float) -> None:
+    def update(self, voxels: Voxels, solids: Solids, solver: PressureSolver, top_speed: float) -> None:
         """Set the fields' `fill` and `active`, and the pressure equation, if the region or the walls have changed."""
-        grid, changed = solids.grid, 0
+        grid, fields, changed = solids.grid, self._fields, 0
         if not self._everywhere:
-            changed, marked = _mark(grid, fields, voxels.tiles, _DRAUGHT * top_speed, self._seeds, self._marks)
-            self.share = int(marked) / self._marks.shape[0]
+            marking = grid, fields, voxels.tiles, _DRAUGHT * top_speed, self._seeds, self._marks
+            changed, marked, cramped = _mark(*marking)
+            if cramped:
+                self._tiling.add(self._tiles_needed())
+                changed, marked = 1, _mark(*marking)[1]
+            self.share = int(marked) / math.prod(-(-self._tiling.cells // BLOCK))
         if changed or self._walls_version != solids.version:
             self._walls_version = solids.version
             if grid.wrapped:
                 join_wrapped_faces(grid, solids.passages.aperture)
             _activate(grid, fields, solids.passages.side, self._marks)
-            list_runs(fields.added, 0.5, grid.size, fields.active)
+            self.list_active()
             solver.assemble(solids.passages.aperture, fields.fill)
 
-    def recall(self, grid: Grid, fields: Fields) -> None:
-        """Make the cells of a loaded `fill` the active ones, until the next update."""
-        list_runs(fields.fill, 0.5, grid.size, fields.active)
+    def list_active(self) -> None:
+        """Make `active` the cells that own a face of one with `fill`, and leave still air in those that were."""
+        grid, fields = self._tiling.grid, self._fields
+        _mark_active(grid, fields)
+        list_runs(fields.added, 0.5, grid.size, fields.active)
 
+    @timed("tiles")
+    def trim(self) -> None:
+        """Drop the grid's tiles that the gas has left, as of the latest update."""
+        if not self._everywhere:
+            self._tiling.trim(self._tiles_needed())
 
-@func
-def _block_counts(grid: Grid) -> Int3:
-    return ((counts(grid) - 1) >> BLOCK_BITS) + 1
+    def _tiles_needed(self) -> np.ndarray:
+        grid = self._tiling.grid
+        blocks = zeros(Int3, grid.size // BLOCK**3 + 1)
+        first = kernels.read(blocks, _list_seeds(grid, self._seeds, blocks))
+        return self._tiling.tiles_round(first, first + BLOCK - 1, MARGIN)
 
 
 @func
 def _block_of(grid: Grid, cell: Int3) -> int:
-    across, block = _block_counts(grid), qd.math.clamp(cell, 0, counts(grid) - 1) >> BLOCK_BITS
-    return block.x + across.x * (block.y + across.y * block.z)
+    return index_of(grid, qd.math.clamp(cell, 0, counts(grid) - 1) & -BLOCK)
 
 
 @func
-def _first_cell(grid: Grid, block: int) -> Int3:
-    across = _block_counts(grid)
-    return Int3(block % across.x, block // across.x % across.y, block // (across.x * across.y)) << BLOCK_BITS
+def _blocks_in(grid: Grid, segment: int) -> tuple[int, int]:
+    """The first block that begins in a segment, and how many do. They follow each other at steps of BLOCK."""
+    first, last = inner_span(grid, segment)
+    x, y, z = cell_of(grid, first)
+    first += -x & BLOCK - 1
+    return first, qd.select((y | z) & BLOCK - 1, 0, (last - first + BLOCK - 1) // BLOCK)
 
 
 @kernel
-def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints, marks: Ints) -> Int2:
-    """Mark the blocks with a tile or a draught, and those beside them. Returns how many changed, and are marked."""
-    changed, marked = 0, 0
-    for block in range(seeds.shape[0]):
-        # A block is at most two tiles wide, and touches no more than those at its corners.
-        first, found = _first_cell(grid, block) * tiles.detail, 0
-        for corner in qd.static(range(8)):
-            voxel = qd.min(first + corner_offset(corner) * ((tiles.detail << BLOCK_BITS) - 1), voxel_counts(tiles) - 1)
-            found |= locate(tiles, voxel) >> 9
-        seeds[block] = found
+def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints, marks: Ints) -> Int3:
+    """Mark the blocks with a tile of voxels or a draught, and those beside them.
+
+    Returns how many changed, how many are marked, and how many seeds lack the room for that.
+    """
+    changed, marked, cramped = 0, 0, 0
+    for segment in range(segment_count(grid)):
+        first, blocks = _blocks_in(grid, segment)
+        for k in range(blocks):
+            seeds[first + BLOCK * k] = 0
+    for tile in range(1, tiles.count[0]):
+        # It is at most two blocks wide, and touches no more than those at its corners.
+        for corner in range(8):
+            cell = (tiles.place[tile] + (SIDE - 1) * corner_offset(corner)) // voxels_per_cell(tiles)
+            if _block_of(grid, cell) >= FIRST_CELL:
+                seeds[_block_of(grid, cell)] = 1
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, last):
-            if fields.fill[cell] > 0.0 and qd.abs(centre_velocity(grid, fields.velocity, cell, 3)).max() > draught:
+            speed = qd.abs(centre_velocity(grid, fields.velocity, first, cell, 3)).max()
+            if both(fields.fill[cell] > 0.0, speed > draught):
                 seeds[_block_of(grid, cell_of(grid, cell))] = 1
-    for block in range(marks.shape[0]):
-        found = seeds[block]
-        for axis, high in qd.static(qd.ndrange(3, 2)):
-            step = (2 * high - 1) * (corner_offset(1 << axis) << BLOCK_BITS)
-            found |= seeds[_block_of(grid, _first_cell(grid, block) + step)]
-        mark = qd.select(found, 1, 0)
-        changed += mark ^ marks[block]
-        marked += mark
-        marks[block] = mark
-    return Int2(changed, marked)
+    for segment in range(segment_count(grid)):
+        first, blocks = _blocks_in(grid, segment)
+        for k in range(blocks):
+            block = first + BLOCK * k
+            place, mark = cell_of(grid, block), seeds[block]
+            for face in range(6):
+                mark |= seeds[_block_of(grid, place + (2 * (face & 1) - 1) * BLOCK * corner_offset(1 << (face >> 1)))]
+            for corner in range(8 * seeds[block]):
+                furthest = qd.math.clamp(place - BLOCK + (3 * BLOCK - 1) * corner_offset(corner), 0, counts(grid) - 1)
+                if not is_deep(grid, index_of(grid, furthest)):
+                    cramped += 1
+            changed += mark ^ marks[block]
+            marked += mark
+            marks[block] = mark
+    return Int3(changed, marked, cramped)
+
+
+@kernel
+def _list_seeds(grid: Grid, seeds: Ints, listed: Int3s) -> int:
+    total = 0
+    for cell in range(FIRST_CELL, grid.size):
+        if seeds[cell]:
+            listed[qd.atomic_add(total, 1)] = cell_of(grid, cell)
+    return total
 
 
 @kernel
 def _activate(grid: Grid, fields: Fields, side: Ints, marks: Ints) -> None:
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            simulated = both(marks[_block_of(grid, cell_of(grid, cell))] != 0, side[cell] != 0)
+            update(fields.fill, cell, qd.select(both(simulated, is_deep(grid, cell)), 1.0, 0.0))
+
+
+@kernel
+def _mark_active(grid: Grid, fields: Fields) -> None:
     """Leaves in `added` a 1 for each active cell."""
-    for z, y in qd.ndrange(grid.nz, grid.ny):
-        row, blocks = index_of(grid, Int3(0, y, z)), _block_of(grid, Int3(0, y, z))
-        for x in range(grid.nx):
-            simulated = marks[blocks + (x >> BLOCK_BITS)] != 0 and side[row + x] != 0
-            update(fields.fill, row + x, qd.select(simulated, 1.0, 0.0))
-    for cell in range(grid.origin, grid.size - grid.stride_z):
+    for cell in range(FIRST_CELL, grid.size):
         own = fields.fill[cell]
-        above = qd.select(grid.nz > 1, fields.fill[cell - grid.stride_z], 0.0)
-        update(fields.added, cell, qd.max(own, fields.fill[cell - 1], fields.fill[cell - grid.stride_y], above))
+        above = qd.select(grid.nz > 1, fields.fill[beside(grid, cell, 2, -1)], 0.0)
+        update(fields.added, cell, qd.max(own, fields.fill[cell - 1], fields.fill[beside(grid, cell, 1, -1)], above))
         update(fields.pressure, cell, own * fields.pressure[cell])
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)

@@ -2,13 +2,13 @@
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, counts, strides
+from ...grid.layout import Grid, corner_offset, counts, index_of, shifted
 from ...grid.runs import buffer
 from ...runtime.kernels import Floats, Int3, Static, Vec3, func
 
 
 @func
-def stencil(grid: Grid, place: Vec3, axes: Static, wrapped: Static) -> tuple[int, Vec3]:
+def stencil(grid: Grid, place: Vec3, axes: Static, wrapped: Static) -> tuple[Int3, Vec3]:
     """The lowest of the values round a place, which is in units of their own indices, and its fractions."""
     held, limit = place, qd.cast(counts(grid), qd.f32)
     if qd.static(wrapped):
@@ -17,7 +17,7 @@ def stencil(grid: Grid, place: Vec3, axes: Static, wrapped: Static) -> tuple[int
     base = qd.cast(held, qd.i32)
     if qd.static(axes == 2):
         base.z = 1
-    return grid.origin + (base - 1).dot(strides(grid)), held - base
+    return base - 1, held - base
 
 
 @func
@@ -30,12 +30,13 @@ def _lagrange(fraction: float, node: int) -> float:
 
 
 @func
-def _cubic(grid: Grid, values: Floats, first: int, fraction: Vec3, axes: Static) -> float:
+def _cubic(grid: Grid, values: Floats, offset: int, lowest: Int3, fraction: Vec3, axes: Static) -> float:
     value = 0.0
     for z, y in qd.ndrange((2 - axes, 2 * axes - 3), (-1, 3)):
         weight = _lagrange(fraction.y, y) * qd.select(axes == 3, _lagrange(fraction.z, z), 1.0)
+        row = offset + index_of(grid, lowest + Int3(0, y, z))
         for x in qd.static(range(-1, 3)):
-            value += weight * _lagrange(fraction.x, x) * values[first + Int3(x, y, z).dot(strides(grid))]
+            value += weight * _lagrange(fraction.x, x) * values[row + x]
     return value
 
 
@@ -49,15 +50,17 @@ def sample_run(
     hold the value, and the least and the greatest of those round it. Only the gathering cannot use SIMD, so it has a
     loop of its own.
     """
-    lowest, corners = qd.cast(buffer(), qd.i32), [buffer() for _ in qd.static(range(1 << axes))]
+    lowest = [qd.cast(buffer(), qd.i32) for _ in qd.static(range(3))]
+    corners, offset = [buffer() for _ in qd.static(range(1 << axes))], axis * grid.size
     for k in range(length):
-        first, fraction = stencil(grid, Vec3(run[0][k], run[1][k], run[2][k]), axes, wrapped)
-        lowest[k] = axis * grid.size + first
+        base, fraction = stencil(grid, Vec3(run[0][k], run[1][k], run[2][k]), axes, wrapped)
+        lowest[0][k], lowest[1][k], lowest[2][k] = base
         for other in qd.static(range(axes)):
             run[other][k] = fraction[other]
     for k in range(length):
+        first = index_of(grid, Int3(lowest[0][k], lowest[1][k], lowest[2][k]))
         for corner in qd.static(range(1 << axes)):
-            corners[corner][k] = values[lowest[k] + corner_offset(corner).dot(strides(grid))]
+            corners[corner][k] = values[offset + shifted(grid, first, corner_offset(corner))]
     for k in range(length):
         fraction = Vec3(run[0][k], run[1][k], run[2][k])
         mixed = qd.Vector([corner[k] for corner in qd.static(corners)])
@@ -67,4 +70,4 @@ def sample_run(
                 mixed[corner] += (mixed[corner + (1 << other)] - mixed[corner]) * fraction[other]
         run[0][k] = mixed[0]
         if qd.static(cubic):
-            run[0][k] = _cubic(grid, values, lowest[k], fraction, axes)
+            run[0][k] = _cubic(grid, values, offset, Int3(lowest[0][k], lowest[1][k], lowest[2][k]), fraction, axes)

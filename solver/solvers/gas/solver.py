@@ -9,9 +9,9 @@ import numpy as np
 from ...colliders.solids import Solids
 from ...forces import strokes
 from ...forces.fields import ForceFields
-from ...grid.layout import grid_of
 from ...grid.noise import make_noise
 from ...grid.substeps import substeps
+from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...linear.convergence import Convergence, check_stable, frame_stats
 from ...linear.poisson import PressureSolver
 from ...mesh.paths import Path
@@ -60,22 +60,27 @@ class History:
 class GasSolver:
     def __init__(self, scene: Scene, objects: Objects) -> None:
         self.scene, self.objects, self.space = scene, objects, objects.space
-        self.grid = grid = grid_of(scene.domain, self.space)
+        self.tiling = tiling = Tiling.of(scene.domain, self.space)
+        self.grid, grid, self._frames = tiling.grid, tiling.grid, 0
         self.channels = channels(scene)
         self.history = History()
         self.forces = ForceFields(self.space)
-        self.solids = Solids(grid)
+        self.solids = Solids(tiling)
         self.obstacles = Obstacles(self.solids)
         self.walls = make_walls(scene.domain, self.space)
-        self.fields = make_fields(grid)
-        self.voxels = Voxels(grid, gas_detail(scene.gas.detail, flat=grid.axes == 2), coloured="color" in self.channels)
-        self.pressure = PressureSolver(grid)
-        self.transport = Transport(grid)
+        self.fields = make_fields(tiling)
+        self.voxels = Voxels(
+            tiling, gas_detail(scene.gas.detail, flat=grid.axes == 2), coloured="color" in self.channels
+        )
+        self.pressure = PressureSolver(tiling)
+        self.transport = Transport(tiling)
         self.noise = make_noise()
-        self.eddies = Eddies(grid, self.noise) if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1 else None
+        self.eddies = (
+            Eddies(tiling, self.noise) if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1 else None
+        )
         self._wall_speed = float(np.abs(kernels.read(self.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
-        self.region = Region(grid, everywhere=bool(grid.axes == 2 or grid.wrapped or scene.gas.viscosity))
+        self.region = Region(tiling, self.fields, everywhere=bool(grid.axes == 2 or grid.wrapped or self._wall_speed))
         self._per_cell = per_cell = self.voxels.counts // np.array(self.space.cells)
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
@@ -99,6 +104,9 @@ class GasSolver:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the gas to the next frame, and return how each substep's pressure solve went."""
         kernels.forget_launches()
+        self._frames += 1
+        if self._frames % TRIM_INTERVAL == 0:
+            self.region.trim()
         self.objects.begin_frame(inputs)
         self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.forces.begin_frame(inputs.forces)
@@ -244,7 +252,7 @@ class GasSolver:
         painted = [stamp_of_dab(dab, self.voxels.counts, self._per_cell) for dab in dabs]
         boxes = [stamp.boxes for stamp in (*stamps.values(), *painted) if len(stamp.boxes)]
         self.voxels.make_room(boxes, math.ceil(travel * self.voxels.tiles.detail))
-        self.region.update(self.fields, self.voxels, self.solids, self.pressure, self.history.top_speed)
+        self.region.update(self.voxels, self.solids, self.pressure, self.history.top_speed)
         for number, stamp in stamps.items():
             source = self.objects.sources[number]
             velocity = source.velocity((start + end) / 2)
@@ -265,18 +273,18 @@ class GasSolver:
         )
 
     def save(self) -> dict[str, np.ndarray]:
-        flow = save_flow(self.grid, self.fields, self.pressure.source)
-        flow |= self.eddies.save(flow["cells"]) if self.eddies else {}
+        flow, indices = save_flow(self.tiling, self.fields, self.pressure.source)
+        flow |= self.eddies.save(indices) if self.eddies else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
         return {"history": np.array(astuple(self.history)), **flow, **content, **self.objects.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         count, *rest = state["history"].tolist()
         self.history = History(int(count), *rest)
-        load_flow(self.grid, self.fields, self.pressure.source, state)
+        indices = load_flow(self.tiling, self.fields, self.pressure.source, state)
         fill_border(self.grid, self.walls, self.fields.velocity, self.grid.axes)
         if self.eddies:
-            self.eddies.load(state["cells"], state)
+            self.eddies.load(indices, state)
         self.voxels.load(state)
         self.objects.load(state)
-        self.region.recall(self.grid, self.fields)
+        self.region.list_active()

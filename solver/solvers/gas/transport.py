@@ -4,8 +4,9 @@ import math
 
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_of, index_of, strides
+from ...grid.layout import Grid, beside, cell_of, counts, face_of, index_of, step_along
 from ...grid.runs import count, span
+from ...grid.tiling import Tiling
 from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
 from ...runtime.timing import timed
 from .fields import Fields
@@ -17,9 +18,9 @@ _COURANT, _STRAIN = 1.9, 0.7
 
 
 class Transport:
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self._profile = zeros(Vec3, 3 * grid.size)
+    def __init__(self, tiling: Tiling) -> None:
+        self._grid = tiling.grid
+        self._profile = tiling.array(Vec3, 3)
         self._strain = 0.0
         self.travel = zeros(Vec4, 1)
         """Over voxels: how many voxels the gas moves through each low face."""
@@ -68,17 +69,17 @@ def _farthest(tiles: Tiles, live: Ints, travel: Vec4s) -> float:
 
 
 @func
-def _profile(grid: Grid, velocity: Floats, aperture: Floats, cell: int, axis: Static, axes: Static) -> Vec3:
+def _profile(grid: Grid, velocity: Floats, aperture: Floats, first: int, cell: int, axis: Static, axes: Static) -> Vec3:
     """The flow through a face in the component of its own axis, and that flow's slopes in the others."""
     face, fitted = axis * grid.size + cell, Vec3(0.0)
     fitted[axis] = aperture[face] * velocity[face]
     for other in qd.static(range(axes)):
         if qd.static(other != axis):
-            stride = strides(grid)[other]
+            up, down = step_along(grid, first, other, 1), step_along(grid, first, other, -1)
             # Beside a wall the next face may lie beyond it.
-            if qd.min(aperture[face], aperture[face - stride], aperture[face + stride]) == 1.0:
-                joined = qd.min(aperture[other * grid.size + cell], aperture[other * grid.size + cell + stride])
-                fitted[other] = 0.5 * joined * (velocity[face + stride] - velocity[face - stride])
+            if qd.min(aperture[face], aperture[face + down], aperture[face + up]) == 1.0:
+                joined = qd.min(aperture[other * grid.size + cell], aperture[other * grid.size + cell + up])
+                fitted[other] = 0.5 * joined * (velocity[face + up] - velocity[face + down])
     return fitted
 
 
@@ -90,8 +91,8 @@ def _fit_profiles(grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, pr
         first, last = span(fields.active, run)
         for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
             for axis in qd.static(range(axes)):
-                profile[axis * grid.size + cell] = _profile(grid, fields.velocity, aperture, cell, axis, axes)
-                low, high = axis * grid.size + cell, axis * grid.size + cell + strides(grid)[axis]
+                profile[axis * grid.size + cell] = _profile(grid, fields.velocity, aperture, first, cell, axis, axes)
+                low, high = axis * grid.size + cell, axis * grid.size + cell + step_along(grid, first, axis, 1)
                 stretch = aperture[high] * fields.velocity[high] - aperture[low] * fields.velocity[low]
                 qd.atomic_max(strain, fields.fill[cell] * qd.abs(stretch))
     return strain
@@ -106,7 +107,7 @@ def _polynomials(grid: Grid, profile: Vec3s, cell: int, across: Vec3, axes: Stat
     lows, rises, terms = qd.Matrix.zero(qd.f32, 3, 3), qd.Matrix.zero(qd.f32, 3, 3), qd.Matrix.zero(qd.f32, 3, 3)
     for axis in qd.static(range(axes)):
         own = profile[axis * grid.size + cell]
-        lows[axis, :], rises[axis, :] = own, profile[axis * grid.size + cell + strides(grid)[axis]] - own
+        lows[axis, :], rises[axis, :] = own, profile[face_of(grid, cell, axis, 1)] - own
     for axis in qd.static(range(axes)):
         at, twist = (
             Vec3(0.0, across.yz) + across.x - 0.5,
@@ -128,7 +129,7 @@ def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, t
     for row in range(first // SIDE, last // SIDE):
         voxel, block, width = voxel_of(tiles, SIDE * row), voxels_per_cell(tiles), 1.0 / tiles.detail
         room, owner = voxel_counts(tiles) - voxel, qd.cast((voxel + 0.5) / block, qd.i32)
-        cell, within = index_of(grid, owner), voxel - owner * block
+        cell, within = index_of(grid, qd.min(owner, counts(grid))), voxel - owner * block
         terms, live, at_face = qd.Matrix.zero(qd.f32, 3, 3), Vec3(0.0), 0.0
         for k in range(SIDE):
             moves = Vec4(0.0)
@@ -137,7 +138,7 @@ def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, t
                     terms = _polynomials(grid, profile, cell, width * Vec3(0.5, within.yz), axes) * (dt * tiles.detail)
                     at_face = qd.max(fill[cell], fill[cell - 1])
                     for axis in qd.static(range(axes)):
-                        shared = qd.select(axis > 0 and within[axis] == 0, fill[cell - strides(grid)[axis]], 0.0)
+                        shared = qd.select(axis > 0 and within[axis] == 0, fill[beside(grid, cell, axis, -1)], 0.0)
                         live[axis] = qd.max(fill[cell], shared)
                 x = width * within.x
                 moves = Vec4(Vec3(qd.select(within.x, live.x, at_face), live.yz) * (terms @ Vec3(1.0, x, x * x)), 0.0)

@@ -65,7 +65,7 @@ def _relax(
                                 total, weight = total + 2.0 * wall.w * wall[axis], weight + 2.0 * wall.w
                             else:
                                 total, weight = (
-                                    total + fields.velocity[faces + neighbour(grid, cell, other, high, wrapped)],
+                                    total + fields.velocity[faces + neighbour(grid, first, cell, other, high, wrapped)],
                                     weight + 1.0,
                                 )
                         solved = (fields.advected[faces + cell] + spread * total) / (1.0 + spread * weight)

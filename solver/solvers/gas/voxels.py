@@ -4,14 +4,16 @@ A tile is 8×8×8 voxels, like a leaf of a VDB file, or 8×8 in a flat grid. Til
 that are missing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import quadrants as qd
 
 from ...errors import SpindriftError
-from ...grid.layout import Grid, corner_offset
-from ...grid.scan import CellList, list_cells, make_list
+from ...grid import boxes
+from ...grid.layout import FIRST_CELL, Grid, cell_of, corner_offset, index_of
+from ...grid.scan import CellList, list_cells, make_cell_list
+from ...grid.tiling import Tiling
 from ...runtime import kernels
 from ...runtime.kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, both, func, grown, kernel, zeros
 from ...runtime.timing import timed
@@ -32,17 +34,18 @@ class Tiles:
     ny: int
     nz: int
     """Voxels in the domain. Tiles reach one further, for the last faces."""
-    across_x: int
-    across_y: int
     detail: int
+    width: int
+    """A tile's, in 65,536ths of a cell, rounded up."""
     depth_bits: int
     """A tile is two to this power deep."""
     wrapped: int
+    grid: Grid
     count: Ints
     """The tiles in use, tile 0 included. Quadrants remembers a launch by the identity of its arguments, so a number
     that changes cannot be a member."""
     table: Ints
-    """For each place, its tile."""
+    """Over the grid's cells: the tile that begins in the cell."""
     place: Int3s
     """For each tile, its first voxel."""
 
@@ -59,7 +62,7 @@ def voxels_per_cell(tiles: Tiles) -> Int3:
 
 @func
 def _table_index(tiles: Tiles, voxel: Int3) -> int:
-    return (voxel.x >> 3) + tiles.across_x * ((voxel.y >> 3) + tiles.across_y * (voxel.z >> tiles.depth_bits))
+    return index_of(tiles.grid, (voxel >> 3) * tiles.width >> 16)
 
 
 @func
@@ -112,26 +115,26 @@ def near_tiles(tiles: Tiles, first: Int3, cells: int) -> bool:
 
 
 class Voxels:
-    def __init__(self, grid: Grid, detail: int, *, coloured: bool) -> None:
-        flat = grid.axes == 2
-        self.counts = np.array([grid.nx * detail, grid.ny * detail, 1 if flat else grid.nz * detail])
+    def __init__(self, tiling: Tiling, detail: int, *, coloured: bool) -> None:
+        self._tiling, grid, flat = tiling, tiling.grid, tiling.grid.axes == 2
+        self._per_cell = np.array([detail, detail, 1 if flat else detail])
+        self.counts = tiling.cells * self._per_cell
         self.tile_shape = np.array([SIDE, SIDE, 1 if flat else SIDE])
         self.tile_size = int(self.tile_shape.prod())
         self.across = self.counts // self.tile_shape + 1
-        places = int(self.across.prod())
-        (nx, ny, nz), (across_x, across_y, _) = self.counts.tolist(), self.across.tolist()
-        count, table, place = zeros(qd.i32, 1), zeros(qd.i32, places), zeros(Int3, places + 1)
-        self.tiles = Tiles(nx, ny, nz, across_x, across_y, detail, 0 if flat else 3, grid.wrapped, count, table, place)
+        (nx, ny, nz), width = self.counts.tolist(), -(-(SIDE << 16) // detail)
+        count, table, place = zeros(qd.i32, 1), tiling.array(qd.i32, kept=True), zeros(Int3, 1)
+        self.tiles = Tiles(nx, ny, nz, detail, width, 0 if flat else 3, grid.wrapped, grid, count, table, place)
         self.count = 1
         self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
-        self._wanted = zeros(qd.f32, places)
-        """Over places: 1 where there should be a tile."""
-        self.live = zeros(qd.i32, places + 1)
+        self._wanted = tiling.array(qd.f32)
+        """Like the table: 1 where there should be a tile. It is zero except within `make_room`."""
+        self.live = zeros(qd.i32, 1)
         """Over tiles: whether it holds anything, as of `update_live`."""
-        self.woken = zeros(qd.i32, places + 1)
+        self.woken = zeros(qd.i32, 1)
         """Over tiles: zero except within a sweep."""
-        self._listed, self._source = make_list(places), zeros(qd.i32, places + 1)
+        self._listed, self._source = make_cell_list(tiling), zeros(qd.i32, 1)
 
     @property
     def length(self) -> int:
@@ -147,12 +150,21 @@ class Voxels:
         setattr(self, layer, fresh)
 
     @timed("tiles")
-    def make_room(self, boxes: list[np.ndarray], reach: int) -> None:
+    def make_room(self, covered: list[np.ndarray], reach: int) -> None:
         """Keep tiles within `reach` voxels of any content, and of boxes given as their first and last voxel."""
-        _want_content(self.tiles, self.content, reach, self._wanted)
-        for box in boxes:
-            _want_boxes(self.tiles, np.ascontiguousarray(box, np.int32), reach, self._wanted)
+        given = np.vstack([np.empty((0, 6), np.int32), *covered], dtype=np.int32, casting="unsafe")
+        while _want_content(self.tiles, self.content, reach, self._wanted) + self._want(given, reach):
+            first = kernels.read(self.tiles.place, self.count)[1:]
+            self._cover(np.vstack([given, np.hstack([first, first + SIDE - 1])]), reach)
         self._rebuild()
+
+    def _want(self, given: np.ndarray, reach: int) -> int:
+        return _want_boxes(self.tiles, given, reach, self._wanted) if len(given) else 0
+
+    def _cover(self, given: np.ndarray, reach: int) -> None:
+        """Give the grid the cells of all tiles within reach of some boxes."""
+        first, last = (given[:, :3] - reach) & -SIDE, (given[:, 3:] + reach) | SIDE - 1
+        self._tiling.add(self._tiling.tiles_round(first // self._per_cell, last // self._per_cell))
 
     def update_live(self) -> None:
         _find_live(self.tiles, self.content, self.live)
@@ -165,7 +177,7 @@ class Voxels:
     def save(self, width: int = 3) -> dict[str, np.ndarray]:
         """Each layer as tiles × voxels × channels. Of the content, only the first `width` channels are kept."""
         live = self.find_live()
-        state = {"voxels": self.counts, "places": self._listed.cells.to_numpy()[live - 1]}
+        state = {"voxels": self.counts, "places": self._keys()[live]}
         for name in self.layers():
             state[name] = np.empty((len(live), self.tile_size, width if name == "content" else 3), np.float32)
             if len(live):
@@ -173,23 +185,35 @@ class Voxels:
         return state
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        self._wanted.from_numpy(np.isin(np.arange(self._wanted.shape[0]), state["places"]).astype(np.float32))
-        self._rebuild()
-        if self.counts.tolist() != state["voxels"].tolist():
+        keys = state["places"].ravel().astype(np.int64)
+        if self.counts.tolist() != state["voxels"].tolist() or np.any((keys < 0) | (keys >= self.across.prod())):
             raise ValueError("the voxels differ in size")
+        given = np.tile(boxes.places_of(keys, self.across) * self.tile_shape, 2).astype(np.int32)
+        self._cover(given, 0)
+        self._want(given, 0)
+        self._rebuild()
+        order = np.argsort(keys)[np.searchsorted(np.sort(keys), self._keys()[1:])]
         # Gas that had no colour was white.
         state = {"colour": state["content"][..., :1].repeat(3, axis=-1), **state}
         for name in self.layers():
             if state[name].shape[:-1] != (self.count - 1, self.tile_size):
                 raise ValueError("the tiles and their content differ in number")
-            rows = np.pad(state[name], ((0, 0), (0, 0), (0, 4 - state[name].shape[-1]))).reshape(-1, 4)
+            rows = np.pad(state[name][order], ((0, 0), (0, 0), (0, 4 - state[name].shape[-1]))).reshape(-1, 4)
             kernels.write(getattr(self, name), rows, self.tile_size)
+
+    def _keys(self) -> np.ndarray:
+        """Each tile's number among all that the domain could hold, with x fastest."""
+        return boxes.keys_of(kernels.read(self.tiles.place, self.count) // self.tile_shape, self.across)
 
     def _rebuild(self) -> None:
         list_cells(self._wanted, 0.5, self._wanted.shape[0], self._listed)
-        self.count = _renumber(self.tiles, self._listed, self._source)
+        before, self.count = self.count, _length(self._listed) + 1
         if self.length > MAX_VOXELS:
             raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
+        if self.count > self.live.shape[0]:
+            self.tiles = replace(self.tiles, place=grown(self.tiles.place, Int3, self.count, before))
+            self.live, self.woken, self._source = (zeros(qd.i32, self.tiles.place.shape[0]) for _ in range(3))
+        _renumber(self.tiles, self._listed, self._wanted, self._source)
         for layer in self.layers():
             self.spare = grown(self.spare, Vec4, self.length)
             _move(self.tiles, self._source, getattr(self, layer), self.spare)
@@ -205,21 +229,27 @@ def scratch(array: Array, voxels: Voxels) -> Array:
 
 
 @func
-def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> None:
+def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> int:
+    """Returns for how many tiles the grid has no cell."""
     free = corner_offset(tiles.wrapped) == 1
     top = voxel_counts(tiles) - Int3(0, 0, qd.select(tiles.depth_bits, 0, 1))
     low, high = qd.select(free, first, qd.max(first, 0)), qd.select(free, last, qd.min(last, top))
     # Where the grid wraps, its last tile may be one voxel wide.
     step = qd.select(free, 1, SIDE)
     steps = (high - low + step - 1) // step + 1
+    lacking = 0
     for z, y, x in qd.ndrange(steps.z, steps.y, steps.x):
-        wanted[_table_index(tiles, _wrapped(tiles, qd.min(low + step * Int3(x, y, z), high)))] = 1.0
+        cell = _table_index(tiles, _wrapped(tiles, qd.min(low + step * Int3(x, y, z), high)))
+        if cell >= FIRST_CELL:
+            wanted[cell] = 1.0
+        else:
+            lacking += 1
+    return lacking
 
 
 @kernel
-def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> None:
-    for place in range(wanted.shape[0]):
-        wanted[place] = 0.0
+def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> int:
+    lacking = 0
     for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
         first, last = Int3(SIDE, SIDE, 0), Int3(-1, -1, 0)
         for k in range(64):
@@ -227,32 +257,35 @@ def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> N
             first, last = qd.min(first, qd.select(seen, within, SIDE)), qd.max(last, qd.select(seen, within, -1))
         if last.x >= 0:
             corner = voxel_of(tiles, 64 * layer)
-            _want(tiles, corner + first - reach, corner + last + reach, wanted)
+            lacking += _want(tiles, corner + first - reach, corner + last + reach, wanted)
+    return lacking
 
 
 @kernel
-def _want_boxes(tiles: Tiles, boxes: qd.types.NDArray, reach: int, wanted: Floats) -> None:
-    for i in range(boxes.shape[0]):
-        first, last = [Int3(boxes[i, k], boxes[i, k + 1], boxes[i, k + 2]) for k in qd.static((0, 3))]
-        _want(tiles, first - reach, last + reach, wanted)
+def _want_boxes(tiles: Tiles, given: qd.types.NDArray, reach: int, wanted: Floats) -> int:
+    lacking = 0
+    for i in range(given.shape[0]):
+        first, last = [Int3(given[i, k], given[i, k + 1], given[i, k + 2]) for k in qd.static((0, 3))]
+        lacking += _want(tiles, first - reach, last + reach, wanted)
+    return lacking
 
 
 @kernel
-def _renumber(tiles: Tiles, listed: CellList, source: Ints) -> int:
-    source[0] = 0
+def _length(listed: CellList) -> int:
+    return listed.count[0]
+
+
+@kernel
+def _renumber(tiles: Tiles, listed: CellList, wanted: Floats, source: Ints) -> None:
     for i in range(listed.count[0]):
         source[i + 1] = tiles.table[listed.cells[i]]
-    for place in range(tiles.table.shape[0]):
-        tiles.table[place] = 0
+    for tile in range(1, tiles.count[0]):
+        tiles.table[_table_index(tiles, tiles.place[tile])] = 0
     for i in range(listed.count[0]):
-        place = listed.cells[i]
-        tiles.table[place] = i + 1
-        row = place // tiles.across_x
-        tiles.place[i + 1] = Int3(
-            SIDE * (place % tiles.across_x), SIDE * (row % tiles.across_y), (row // tiles.across_y) << tiles.depth_bits
-        )
+        cell = listed.cells[i]
+        tiles.table[cell], wanted[cell] = i + 1, 0.0
+        tiles.place[i + 1] = (cell_of(tiles.grid, cell) * tiles.detail + SIDE - 1) & -SIDE
     tiles.count[0] = listed.count[0] + 1
-    return tiles.count[0]
 
 
 @kernel

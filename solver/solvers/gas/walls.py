@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid, counts, index_of, is_open, strides, wraps
+from ...grid.layout import BORDER, FIRST_CELL, Grid, counts, index_of, is_open, wraps
 from ...runtime import kernels
-from ...runtime.kernels import Floats, Int3, Static, Vec4, Vec4s, func, kernel, zeros
+from ...runtime.kernels import Floats, Int2, Int3, Static, Vec4, Vec4s, func, kernel, zeros
 from ...scene.settings import Domain
 from ...scene.space import Space
 from ...scene.walls import resolve_walls
@@ -36,32 +36,38 @@ def _on_side(axis: Static, along: int, u: int, v: int) -> Int3:
     return cell
 
 
+@func
+def _reach(grid: Grid, axis: Static, axes: Static) -> tuple[int, int]:
+    """The range of the tiles along an axis, with the domain's border. A flat grid has none in z."""
+    rim = qd.static(BORDER if axis < axes else 0)
+    return qd.max(grid.bounds[0][axis], -rim), qd.min(grid.bounds[1][axis], counts(grid)[axis] + rim)
+
+
 @kernel
 def fill_border(grid: Grid, walls: Walls, velocity: Floats, axes: Static) -> None:
-    """Mirror the velocity in closed walls, repeat it across those that wrap, and leave still air beyond open ones."""
+    """Mirror the velocity in closed walls, and repeat it across those that wrap. Beyond open ones air stays still."""
     for axis in qd.static(range(axes)):
-        # A flat grid has no border in z.
-        rim = Int3(2, 2, 2 * (axes - 2))
-        u_rim, v_rim = rim[(axis + 1) % 3], rim[(axis + 2) % 3]
-        for v, u in qd.ndrange(
-            (-v_rim, counts(grid)[(axis + 2) % 3] + v_rim), (-u_rim, counts(grid)[(axis + 1) % 3] + u_rim)
-        ):
-            count, stride = counts(grid)[axis], strides(grid)[axis]
-            for component in range(axes):
-                first = component * grid.size + index_of(grid, _on_side(axis, 0, u, v))
-                for layer in range(4):
-                    high = layer >> 1
-                    place = qd.select(high, count + (layer & 1), -1 - (layer & 1))
-                    wall, value = walls.grip[2 * axis + high], 0.0
-                    if wraps(grid, axis):
-                        value = velocity[first + (place % count) * stride]
-                    elif component == axis:
-                        value = qd.select(place == count, velocity[first + count * stride], 0.0)
-                    elif not is_open(grid, axis, high):
-                        mirrored = velocity[first + qd.select(high, 2 * count - 1 - place, -1 - place) * stride]
-                        own = qd.select(component == 0, wall.x, qd.select(component == 1, wall.y, wall.z))
-                        value = qd.math.mix(mirrored, 2.0 * own - mirrored, wall.w)
-                    velocity[first + place * stride] = value
+        u_range, v_range = _reach(grid, (axis + 1) % 3, axes), _reach(grid, (axis + 2) % 3, axes)
+        for v, u in qd.ndrange((v_range[0], v_range[1]), (u_range[0], u_range[1])):
+            count, is_still = (
+                counts(grid)[axis],
+                Int2(is_open(grid, axis, 0), is_open(grid, axis, 1)) * (1 - wraps(grid, axis)),
+            )
+            for layer in range(2 * is_still[0], 4 - 2 * is_still[1]):
+                high = layer >> 1
+                place = qd.select(high, count + (layer & 1), -1 - (layer & 1))
+                target = index_of(grid, _on_side(axis, place, u, v))
+                if target >= FIRST_CELL:
+                    image = qd.select(wraps(grid, axis), place % count, qd.select(high, 2 * count, 0) - 1 - place)
+                    source, wall = index_of(grid, _on_side(axis, image, u, v)), walls.grip[2 * axis + high]
+                    for component in qd.static(range(axes)):
+                        value = velocity[component * grid.size + source]
+                        if not wraps(grid, axis):
+                            if qd.static(component == axis):
+                                value = qd.select(place == count, velocity[axis * grid.size + target], 0.0)
+                            else:
+                                value = qd.math.mix(value, 2.0 * wall[component] - value, wall.w)
+                        velocity[component * grid.size + target] = value
 
 
 @kernel
@@ -70,6 +76,6 @@ def join_wrapped_faces(grid: Grid, aperture: Floats) -> None:
     for axis in qd.static(range(3)):
         for v, u in qd.ndrange(counts(grid)[(axis + 2) % 3] * wraps(grid, axis), counts(grid)[(axis + 1) % 3]):
             first = axis * grid.size + index_of(grid, _on_side(axis, 0, u, v))
-            last = first + counts(grid)[axis] * strides(grid)[axis]
+            last = axis * grid.size + index_of(grid, _on_side(axis, counts(grid)[axis], u, v))
             narrower = qd.min(aperture[first], aperture[last])
             aperture[first], aperture[last] = narrower, narrower

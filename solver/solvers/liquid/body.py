@@ -10,7 +10,8 @@ from ...colliders.solids import Solids
 from ...errors import Unstable
 from ...forces import strokes
 from ...forces.fields import ForceFields
-from ...grid.layout import grid_of
+from ...grid import boxes
+from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
 from ...outputs.surface.attributes import VertexAttributes
 from ...outputs.surface.coarse import coarsened
@@ -21,6 +22,7 @@ from ...particles.storage import Particles
 from ...rigid.floaters import Floaters
 from ...runtime import kernels
 from ...runtime.kernels import Array
+from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
@@ -33,6 +35,8 @@ from .seams import Seams
 
 _ATMOSPHERE = 101_325.0
 """In Pa."""
+# In frames: how far ahead of the liquid tiles are made.
+_FORESIGHT = 2
 
 
 class Liquid:
@@ -41,14 +45,15 @@ class Liquid:
     def __init__(self, scene: Scene, objects: Objects, extras: int) -> None:
         """`extras` is the number of vectors that the solver keeps with each particle."""
         self.scene, self.objects, self.space = scene, objects, objects.space
-        self.grid = grid = grid_of(scene.domain, self.space)
+        self.tiling = tiling = Tiling.of(scene.domain, self.space)
+        self.grid, self._frames = tiling.grid, 0
         self.viscosity = scene.liquid.viscosity / scene.liquid.density / self.space.cell_size**2
         self.tension = scene.liquid.surface_tension / scene.liquid.density / self.space.cell_size**3
         self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
         places = looks.places(scene, extras)
-        self.particles, self._own_extras = Particles(grid, extras + len(places)), extras
+        self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
         self.looks = looks.Looks(self.particles, places)
-        self.solids = Solids(grid)
+        self.solids = Solids(tiling)
         self.floaters = Floaters(
             self.solids,
             self.particles,
@@ -59,21 +64,29 @@ class Liquid:
         )
         self._seams = Seams(self.particles, self.solids)
         self.forces = ForceFields(self.space)
-        self.spouts = Spouts(grid) if self.viscosity else None
-        self.whitewater = Whitewater(grid, scene.liquid.whitewater) if scene.liquid.whitewater else None
-        self.mesher = Mesher(grid) if scene.output.surface else None
+        self.spouts = Spouts(tiling) if self.viscosity else None
+        self.whitewater = Whitewater(tiling, scene.liquid.whitewater) if scene.liquid.whitewater else None
+        self.mesher = Mesher(tiling) if scene.output.surface else None
         self.newborn = Newborn()
         self.drained = self.escaped = 0
         self.just_filled = False
         """Whether a fill began this frame."""
-        self.outflows, self._attributes = Outflows(grid), VertexAttributes(grid, scene.output, places)
+        self.outflows, self._attributes = Outflows(tiling), VertexAttributes(tiling, scene.output, places)
 
     def begin_frame(self, inputs: FrameInputs) -> None:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
+        self._frames, self.tiling.foresight = self._frames + 1, _FORESIGHT * inputs.duration
+        if self._frames % TRIM_INTERVAL == 0:
+            self._trim_tiles()
         self.objects.begin_frame(inputs)
         obstacles = self.floaters.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.solids.begin_frame(obstacles, inputs.mesh_duration)
         self.forces.begin_frame(inputs.forces)
+
+    @timed("sort")
+    def _trim_tiles(self) -> None:
+        kinds = [self.particles, *([self.whitewater.particles] if self.whitewater else [])]
+        self.tiling.trim(boxes.joined(*(particles.tiles_needed() for particles in kinds)))
 
     @property
     def fill_is_due(self) -> bool:

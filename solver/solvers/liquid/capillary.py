@@ -11,10 +11,11 @@ import quadrants as qd
 from ...colliders.passages import Passages
 from ...colliders.sides import WHOLE, carried
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, corner_offset, counts, index_of, strides
+from ...grid.layout import Grid, block_at, cell_at, corner_offset, counts, face_of, index_of, shifted
+from ...grid.tiling import Tiling
 from ...particles import batches
 from ...particles.storage import Particles
-from ...runtime.kernels import Floats, Int2s, Int3, Ints, Static, Vec2, Vec3, Vec3s, accumulate, func, kernel, zeros
+from ...runtime.kernels import Floats, Int2s, Int3, Ints, Static, Vec2, Vec3, Vec3s, accumulate, func, kernel
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
 
@@ -34,11 +35,11 @@ def _well_area() -> float:
 
 
 class Capillarity:
-    def __init__(self, grid: Grid, well: float = 0.0) -> None:
+    def __init__(self, tiling: Tiling, well: float = 0.0) -> None:
         """Places that are part full count as area too, by `well` times fill × (1 - fill)², in place of some of the
         total variation. That packs a porous rim, which SPH's pressure cannot, as it never pulls."""
         self._shares = np.array([1 - well * _well_area(), well])
-        self._volume, self._colour, self._potential = (zeros(qd.f32, grid.size) for _ in range(3))
+        self._volume, self._colour, self._potential = (tiling.array(qd.f32) for _ in range(3))
 
     @timed("tension")
     def pull(self, particles: Particles, solids: Solids, velocity: Vec3s, impulse: float, adhesion: float) -> None:
@@ -49,8 +50,8 @@ class Capillarity:
         grid, position, slots, near = particles.grid, particles.now.position, particles.slots, solids.sides.near
         side = solids.passages.side
         self._volume.fill(0)
-        for items, phase, exclusive in batches.passes(particles):
-            _splat(grid, position, particles.start, slots, near, side, self._volume, items, phase, exclusive)
+        for items, pencils, exclusive in particles.passes():
+            _splat(grid, position, particles.start, slots, near, side, self._volume, items, pencils, exclusive)
         _find_potential(
             grid, solids.passages, self._volume, self._colour, self._potential, 2 * adhesion - 1, self._shares
         )
@@ -68,12 +69,13 @@ def _spline(fraction: Vec3, node: Static) -> tuple[Vec3, Vec3]:
 
 
 @func
-def _target(grid: Grid, side: Ints, own_side: int, cell: Int3, offset: Int3) -> tuple[int, float]:
+def _target(grid: Grid, side: Ints, own_side: int, cell: Int3, index: int, offset: Int3) -> tuple[int, float]:
     """A cell beside a particle's, mirrored in the domain's walls, and 1 unless a collider hides it."""
-    other, seen = qd.math.clamp(cell + offset, 0, counts(grid) - 1), 1.0
+    held = qd.math.clamp(cell + offset, 0, counts(grid) - 1) - cell
+    other, seen = shifted(grid, index, held), 1.0
     if own_side >= 0:
-        seen = qd.select(carried(own_side, other - cell) & side[index_of(grid, other)], 1.0, 0.0)
-    return index_of(grid, other), seen
+        seen = qd.select(carried(own_side, held) & side[other], 1.0, 0.0)
+    return other, seen
 
 
 @kernel
@@ -86,17 +88,18 @@ def _splat(
     side: Ints,
     volume: Floats,
     items: int,
-    phase: int,
+    pencils: Int2s,
     exclusive: Static,
 ) -> None:
     for item in range(items):
-        first, last = batches.batch(grid, start, phase, item, exclusive)
+        first, last = batches.batch(pencils, start, item, exclusive)
         for i in range(first, last):
             cell = cell_at(grid, position[i])
-            own_side = qd.select(near[index_of(grid, cell)], slots[i][0] & WHOLE, -1)
+            home = index_of(grid, cell)
+            own_side = qd.select(near[home], slots[i][0] & WHOLE, -1)
             weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
             for z, y, x in qd.static(qd.ndrange(3, 3, 3)):
-                index, seen = _target(grid, side, own_side, cell, Int3(x, y, z) - 1)
+                index, seen = _target(grid, side, own_side, cell, home, Int3(x, y, z) - 1)
                 weight = weights[x].x * weights[y].y * weights[z].z
                 accumulate(volume, index, seen * weight / PARTICLES_PER_CELL, exclusive)
 
@@ -120,14 +123,13 @@ def _curvature(grid: Grid, aperture: Floats, colour: Floats, cell: int) -> float
     total = 0.0
     for corner in range(8):
         towards = corner_offset(corner)
-        lowest, gradient, own = cell + (towards - 1).dot(strides(grid)), Vec3(0.0), Vec3(0.0)
+        block, gradient, own = block_at(grid, cell, towards - 1), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
-            stride = strides(grid)[axis]
             for other in qd.static(range(8)):
                 if qd.static(other >> axis & 1):
-                    high = lowest + corner_offset(other).dot(strides(grid))
-                    gradient[axis] += aperture[axis * grid.size + high] * (colour[high] - colour[high - stride])
-            own[axis] = (1 - 2 * towards[axis]) * aperture[axis * grid.size + cell + towards[axis] * stride]
+                    low, high = block[other ^ 1 << axis], block[other]
+                    gradient[axis] += aperture[axis * grid.size + high] * (colour[high] - colour[low])
+            own[axis] = (1 - 2 * towards[axis]) * aperture[face_of(grid, cell, axis, towards[axis])]
         total += 0.25 * own.dot(gradient.normalized(1e-4))
     return total
 
@@ -138,9 +140,9 @@ def _porosity(grid: Grid, passages: Passages, volume: Floats, cell: int) -> floa
     cell's would hold surfaces to the grid's planes."""
     total = 0.0
     for corner in range(8):
-        lowest, held, room = cell + (corner_offset(corner) - 1).dot(strides(grid)), 0.0, 1e-6
+        block, held, room = block_at(grid, cell, corner_offset(corner) - 1), 0.0, 1e-6
         for other in qd.static(range(8)):
-            index = lowest + corner_offset(other).dot(strides(grid))
+            index = block[other]
             own = SATURATED * passages.capacity[index].sum()
             held, room = held + qd.min(volume[index], own), room + own
         total += (1.0 - held / room) * (1.0 - 3.0 * held / room)
@@ -160,8 +162,8 @@ def _find_potential(
         if 0.0 < volume[cell] < _room(passages, cell):
             wall = Vec3(0.0)
             for axis in qd.static(range(3)):
-                face = axis * grid.size + cell
-                wall[axis] = passages.aperture[face + strides(grid)[axis]] - passages.aperture[face]
+                low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
+                wall[axis] = passages.aperture[high] - passages.aperture[low]
             steepness = _colour(volume[cell] / _room(passages, cell))[1] / _room(passages, cell)
             value = steepness * (shares.x * _curvature(grid, passages.aperture, colour, cell) - wetting * wall.norm())
             if shares.y > 0.0:
@@ -183,11 +185,12 @@ def _descend(
 ) -> None:
     for i in range(count):
         cell, gradient = cell_at(grid, position[i]), Vec3(0.0)
-        own_side = qd.select(near[index_of(grid, cell)], slots[i][0] & WHOLE, -1)
+        home = index_of(grid, cell)
+        own_side = qd.select(near[home], slots[i][0] & WHOLE, -1)
         weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
         slopes = [_spline(position[i] - cell, node)[1] for node in qd.static(range(-1, 2))]
         for z, y, x in qd.static(qd.ndrange(3, 3, 3)):
-            index, seen = _target(grid, side, own_side, cell, Int3(x, y, z) - 1)
+            index, seen = _target(grid, side, own_side, cell, home, Int3(x, y, z) - 1)
             weight, slope = Vec3(weights[x].x, weights[y].y, weights[z].z), Vec3(slopes[x].x, slopes[y].y, slopes[z].z)
             gradient += seen * potential[index] * slope * weight.yzx * weight.zxy
         velocity[i] = velocity[i] - impulse * gradient

@@ -46,7 +46,7 @@ class Seams:
 
     def _walk(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """How far points get among the walls."""
-        scouts = self._scouts = self._scouts or Particles(self._solids.grid)
+        scouts = self._scouts = self._scouts or Particles(self._solids.tiling)
         scouts.reserve(len(sources))
         scouts.count = len(sources)
         kernels.write(scouts.now.position, sources)
@@ -56,11 +56,12 @@ class Seams:
 
     def _near(self, seams: list[Seam], places: np.ndarray) -> np.ndarray:
         """Which points are within a cell or two of the walls."""
-        shape = np.ceil(self._solids.grid.extent).astype(int)
+        low, high = self._solids.tiling.bounds
+        shape = high - low
         marked = np.zeros(shape, bool)
         for body in (seam.before.body for seam in seams):
-            marked |= columns.near_surface(body.at(1.0) - 0.5, body.surface, shape, 2)
-        return look_up(dilated(marked), places - 0.5)
+            marked |= columns.near_surface(body.at(1.0) - low - 0.5, body.surface, shape, 2)
+        return look_up(dilated(marked), places - low - 0.5)
 
     def _stepped_back(self, places: np.ndarray) -> np.ndarray:
         """About a cell from the walls, or halfway between two that are closer."""

@@ -10,6 +10,9 @@ a pocket keeps its volume (solvers/projection/pockets.py). These do not, and cou
 A gap that no air has got into, or that is too small to be a bubble, is only a flaw in the particles' spacing. It counts
 as liquid, and the particles round it close it.
 
+A pocket that reaches the edge of the tiles may lead anywhere, so tiles are added there until it is known to be closed
+or open. One that grows far larger than the liquid is soft enough to count as open.
+
 Where the liquid has torn there is no air, but a vacuum. It stays one until it closes or air gets in.
 """
 
@@ -21,11 +24,43 @@ import quadrants as qd
 from ...colliders.passages import Passages
 from ...colliders.sides import CUT, OPEN, WHOLE, Sides, byte_of, carried
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, index_of, strides
+from ...grid.layout import (
+    BORDER,
+    DEPTH,
+    TILE,
+    Grid,
+    beside,
+    cell_of,
+    corner_offset,
+    counts,
+    face_of,
+    in_grid,
+    inner_span,
+    is_deep,
+    is_inner,
+    row_span,
+    segment_count,
+    shifted,
+)
 from ...grid.union_find import AIR, find, unite
 from ...linear.poisson import FULL
 from ...runtime import kernels
-from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec2s, both, either, func, kernel, room_for, update, zeros
+from ...runtime.kernels import (
+    Floats,
+    Int3,
+    Int3s,
+    Ints,
+    Vec2,
+    Vec2s,
+    both,
+    either,
+    func,
+    kernel,
+    room_for,
+    update,
+    zeros,
+)
+from ...runtime.timing import timed
 from .fields import BARELY_FULL, Fields
 
 NO_AIR = -1
@@ -35,8 +70,10 @@ FIRST_POCKET = 2
 _SMALLEST_BUBBLE = 8
 # The least share of a bubble's cells that were air a substep ago.
 _LEAST_OVERLAP = 0.2
+# In cells: how far a pocket is followed at once, and the least volume at which that is given up.
+_FOLLOWED, _VAST = 12, 64**3
 
-FLOATING, DRAINED, TORN, WALLED, ROOMY = 1, 2, 4, 8, 16
+FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE = 1, 2, 4, 8, 16, 32
 
 
 @dataclass(frozen=True)
@@ -48,8 +85,8 @@ class Survey:
     cells: Vec2s
     """How many it has, and how many of them were air a substep ago."""
     marks: Ints
-    """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, or is ROOMY enough
-    to hold a whole cell."""
+    """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, is ROOMY enough
+    to hold a whole cell, or is AT_EDGE of the tiles."""
     fate: Ints
     """Its own number, AIR, VACUUM or NO_AIR."""
     vessel: Ints
@@ -64,7 +101,7 @@ class Air:
     def __init__(self, solids: Solids, fields: Fields) -> None:
         self._solids, self._fields = solids, fields
         # Cells, and then corners.
-        self._root = zeros(qd.i32, 2 * solids.grid.size)
+        self._root = solids.tiling.array(qd.i32, 2)
         self._survey = _make_survey(1)
         self._unused = zeros(qd.i32, 1)
         self.numbers = FIRST_POCKET
@@ -74,17 +111,18 @@ class Air:
         self.enclosed = False
         """Whether a collider bounds a pocket or a large gap."""
 
-    def label(self, body_of: Ints | None, drains: Ints | None, substep: int) -> None:
-        """Set the fields' `air`, and close the gaps in their `fill`.
+    @timed("pressure")
+    def label(self, body_of: Ints | None, drains: Ints | None, substep: int, particles: int) -> bool:
+        """Set the fields' `air`, and close the gaps in their `fill`. Returns whether tiles were added instead.
 
         `body_of` is not negative for the colliders that float, and `drains` is not zero in the cells of outflows.
         """
         solids, fields, root = self._solids, self._fields, self._root
         grid, sides, passages = solids.grid, solids.sides, solids.passages
-        self.numbers = FIRST_POCKET + find_air(grid, sides, passages, fields, root, substep)
+        self.numbers = FIRST_POCKET + find_air(grid, sides, passages, fields, root, substep, solids.top)
         self.trapped = self.enclosed = False
         if self.numbers == FIRST_POCKET:
-            return
+            return False
         if self._survey.fate.shape[0] < self.numbers:
             self._survey = _make_survey(room_for(self.numbers))
         sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
@@ -96,7 +134,8 @@ class Air:
             (marks & TORN > 0, VACUUM),
             (former < _LEAST_OVERLAP * cells, NO_AIR),
             (marks & FLOATING > 0, AIR),
-            (cells < _SMALLEST_BUBBLE, NO_AIR),
+            ((marks & AT_EDGE > 0) & (cells > max(_VAST, particles)), AIR),
+            ((marks & AT_EDGE == 0) & (cells < _SMALLEST_BUBBLE), NO_AIR),
         )
         fates = np.select([holds for holds, _ in rules], [fate for _, fate in rules], np.arange(self.numbers))
         fates[:FIRST_POCKET] = AIR
@@ -108,10 +147,20 @@ class Air:
             names, largest = np.unique(vessels[by_size], return_index=True)
             fates[by_size[largest[names != AIR]]] = AIR
         self.rename(fates)
+        if ((fates >= FIRST_POCKET) & (marks & AT_EDGE > 0)).any():
+            self._follow_pockets()
+            return True
         self.trapped = bool((fates > AIR).any())
         # SPH's particles keep their distance from a wall, which leaves many of the cells that it cuts short of them.
         against_wall = marks & (WALLED | ROOMY) == WALLED | ROOMY
         self.enclosed = bool(((fates != AIR) & (cells >= _SMALLEST_BUBBLE) & against_wall).any())
+        return False
+
+    def _follow_pockets(self) -> None:
+        tiling = self._solids.tiling
+        edges = zeros(Int3, tiling.grid.size // TILE[0])
+        cells = kernels.read(edges, _list_edges(tiling.grid, self._fields, edges))
+        tiling.add(tiling.tiles_round(cells, cells, _FOLLOWED))
 
     def rename(self, fates: np.ndarray) -> None:
         """Give each pocket's cells another number."""
@@ -124,7 +173,7 @@ class Air:
 
 @func
 def _is_dry(grid: Grid, passages: Passages, cell: int, corner: int, substep: int) -> bool:
-    return passages.wet[cell + corner_offset(corner).dot(strides(grid))] != substep
+    return passages.wet[shifted(grid, cell, corner_offset(corner))] != substep
 
 
 @func
@@ -149,14 +198,19 @@ def _on_boundary(grid: Grid, cell: Int3, side: int) -> bool:
 
 
 @kernel
-def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root: Ints, substep: int) -> int:
-    """Lead each cell of air to the lowest of its pocket, or to AIR. Returns the number of pockets."""
-    for z, y in qd.ndrange(grid.nz, grid.ny):
+def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root: Ints, substep: int, top: float) -> int:
+    """Lead each cell of air to the lowest of its pocket, or to AIR. Returns the number of pockets.
+
+    Above all tiles and the `top` of the colliders, nothing can shut air in.
+    """
+    for segment in range(segment_count(grid)):
+        first, last = row_span(grid, segment)
         parent, follows = AIR, False
+        _x, y, z = cell_of(grid, first)
         outermost = either(qd.min(y, z) == 0, either(y == grid.ny - 1, z == grid.nz - 1))
-        for x in range(grid.nx):
-            cell = index_of(grid, Int3(x, y, z))
-            side = passages.side[cell]
+        is_sky = both(z > top, both(z >= grid.bounds[1].z - DEPTH, grid.bounds[1].z < grid.nz + BORDER))
+        for cell in range(first, last):
+            x, side = cell_of(grid, cell).x, qd.select(is_inner(grid, cell), passages.side[cell], 0)
             is_air = both(fields.fill[cell] < FULL, side != 0)
             if is_air:
                 if side != WHOLE:  # noqa: SIM102  (`and` has no short cut)
@@ -165,10 +219,10 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
                         fields.air[cell] = NO_AIR
                 if not follows or passages.aperture[cell] == 0.0:
                     parent = cell
-                if parent != AIR and (outermost or x == 0 or x == grid.nx - 1):  # noqa: SIM102  (`and` has no short cut)
-                    if fields.air[cell] != NO_AIR and _on_boundary(grid, Int3(x, y, z), side):
+                if parent != AIR and (outermost or is_sky or x == 0 or x == grid.nx - 1):  # noqa: SIM102
+                    if fields.air[cell] != NO_AIR and (is_sky or _on_boundary(grid, Int3(x, y, z), side)):
                         root[parent], parent = AIR, AIR
-            else:
+            elif is_inner(grid, cell):
                 update(fields.air, cell, NO_AIR)
             update(root, cell, qd.select(is_air, parent, AIR))
             follows = is_air
@@ -178,16 +232,13 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
             hidden = _hidden_corners(grid, sides, passages, cell, substep)
             for corner in range(8):
                 if (hidden >> corner) & 1:
-                    node = grid.size + cell + corner_offset(corner).dot(strides(grid))
+                    node = grid.size + shifted(grid, cell, corner_offset(corner))
                     root[node] = node
     for cell in range(grid.size):
         if root[cell] != AIR:
             for face in range(2, 6):
-                stride = corner_offset(1 << (face >> 1)).dot(strides(grid))
-                other, between = (
-                    cell + (2 * (face & 1) - 1) * stride,
-                    (face >> 1) * grid.size + cell + (face & 1) * stride,
-                )
+                other = beside(grid, cell, face >> 1, 2 * (face & 1) - 1)
+                between = face_of(grid, cell, face >> 1, face & 1)
                 if passages.aperture[between] > 0.0 and fields.fill[other] < FULL:
                     opening = qd.min(passages.aperture[cell], passages.aperture[other], passages.aperture[between - 1])
                     # Otherwise the cells before these two have joined their rows.
@@ -198,16 +249,16 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
             for corner in range(8):
                 if (hidden >> corner) & 1:
                     node, side = (
-                        cell + corner_offset(corner).dot(strides(grid)),
+                        shifted(grid, cell, corner_offset(corner)),
                         byte_of(sides.of_corners[cell], corner),
                     )
                     for other in range(8):
                         if ((side & hidden) >> other) & 1:
-                            unite(root, grid.size + node, grid.size + cell + corner_offset(other).dot(strides(grid)))
-                        beside = node - corner_offset(other).dot(strides(grid))
-                        shares = both((passages.side[beside] >> other) & 1 == 1, fields.fill[beside] < FULL)
-                        if not in_grid(grid, cell_of(grid, beside)) or shares:
-                            unite(root, grid.size + node, beside)
+                            unite(root, grid.size + node, grid.size + shifted(grid, cell, corner_offset(other)))
+                        owner = shifted(grid, node, -corner_offset(other))
+                        shares = both((passages.side[owner] >> other) & 1 == 1, fields.fill[owner] < FULL)
+                        if not in_grid(grid, cell_of(grid, owner)) or both(shares, is_inner(grid, owner)):
+                            unite(root, grid.size + node, owner)
     pockets = 0
     for cell in range(grid.size):
         found = find(root, cell)
@@ -230,20 +281,26 @@ def _measure(
             number = qd.atomic_add(numbers, 1)
             survey.anchor[number], survey.cells[number], survey.marks[number] = cell, Vec2(0.0), 0
             root[cell] = -number
-    for cell in range(grid.size):
-        if root[cell] != AIR:
-            number = -root[qd.select(root[cell] < 0, cell, root[cell])]
-            marks = qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(sides.near[cell], WALLED, 0)
-            marks |= qd.select(sides.kind[cell] == OPEN, ROOMY, 0)
-            if sought & DRAINED:
-                marks |= qd.select(drains[cell] != 0, DRAINED, 0)
-            for face in range(7 * (sought & FLOATING)):
-                other = cell + (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)).dot(strides(grid))
-                if sides.kind[other] == CUT:
-                    marks |= qd.select(body_of[sides.owner[other]] >= 0, FLOATING, 0)
-            qd.atomic_or(survey.marks[number], marks)
-            qd.atomic_add(survey.cells[number], Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0)))
-            fields.air[cell] = number
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        marks, cells = 0, Vec2(0.0)
+        for cell in range(first, last):
+            if root[cell] != AIR:
+                marks |= qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(sides.near[cell], WALLED, 0)
+                marks |= qd.select(sides.kind[cell] == OPEN, ROOMY, 0) | qd.select(is_deep(grid, cell), 0, AT_EDGE)
+                if sought & DRAINED:
+                    marks |= qd.select(drains[cell] != 0, DRAINED, 0)
+                for face in range(7 * (sought & FLOATING)):
+                    other = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
+                    if sides.kind[other] == CUT:
+                        marks |= qd.select(body_of[sides.owner[other]] >= 0, FLOATING, 0)
+                cells += Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0))
+                number = -root[qd.select(root[cell] < 0, cell, root[cell])]
+                fields.air[cell] = number
+                if either(cell + 1 == last, root[cell + 1] != root[cell]):
+                    qd.atomic_or(survey.marks[number], marks)
+                    qd.atomic_add(survey.cells[number], cells)
+                    marks, cells = 0, Vec2(0.0)
 
 
 @kernel
@@ -253,24 +310,37 @@ def find_vessels(grid: Grid, aperture: Floats, fields: Fields, root: Ints, surve
         root[survey.anchor[number]] = qd.select(
             either(survey.fate[number] == number, survey.fate[number] == NO_AIR), survey.anchor[number], AIR
         )
-    for z, y in qd.ndrange(grid.nz, grid.ny):
+    for segment in range(segment_count(grid)):
+        first, last = row_span(grid, segment)
         parent = AIR
-        for cell in range(index_of(grid, Int3(0, y, z)), index_of(grid, Int3(grid.nx, y, z))):
+        for cell in range(first, last):
             if fields.fill[cell] >= FULL:
                 parent = qd.select(both(aperture[cell] > 0.0, fields.fill[cell - 1] >= FULL), parent, cell)
                 root[cell] = parent
     for cell in range(grid.size):
         if fields.fill[cell] >= FULL:
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                stride = strides(grid)[axis]
-                other = cell + (2 * high - 1) * stride
-                if aperture[axis * grid.size + cell + high * stride] > 0.0:
+                other = beside(grid, cell, axis, 2 * high - 1)
+                if aperture[face_of(grid, cell, axis, high)] > 0.0:
                     if fields.fill[other] < FULL:
                         unite(root, cell, survey.anchor[qd.max(fields.air[other], AIR)])
                     elif qd.static(axis > 0 and high == 0):
                         unite(root, cell, other)
     for number in range(FIRST_POCKET, numbers):
         survey.vessel[number] = find(root, survey.anchor[number])
+
+
+@kernel
+def _list_edges(grid: Grid, fields: Fields, edges: Int3s) -> int:
+    """List a cell of each segment in which a pocket reaches the edge of the tiles, and return how many."""
+    listed = 0
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            if fields.air[cell] >= FIRST_POCKET and not is_deep(grid, cell):
+                edges[qd.atomic_add(listed, 1)] = cell_of(grid, cell)
+                break
+    return listed
 
 
 @kernel

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...grid.layout import Grid
-from ...grid.scan import CellList, make_list
-from ...runtime.kernels import Floats, Ints, Vec2, Vec2s, Vec4, Vec4s, zeros
+from ...grid.scan import CellList, make_cell_list
+from ...grid.tiling import Tiling
+from ...runtime.kernels import Floats, Ints, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s
 
 VELOCITY, CHANGE, SHIFT, KNOWN = range(4)
 BARELY_FULL = 0.6
@@ -36,9 +36,18 @@ class Fields:
     faces: Vec4s
     """What the particles read: the new VELOCITY, its CHANGE in this substep, the SHIFT that evens out the density,
     and 1 where these are KNOWN. Side by side, so that one interpolation serves all four."""
+    bend: Vec3s
+    """How the new velocity changes from a cell's centre to halfway along its path in this substep."""
 
 
-def make_fields(grid: Grid) -> Fields:
-    cells = [zeros(element, grid.size) for element in (qd.f32, qd.f32, qd.f32, qd.i32, qd.f32, qd.f32)]
-    faces = [zeros(element, 3 * grid.size) for element in (Vec2, qd.f32, Vec4)]
-    return Fields(make_list(grid.size), *cells, *faces)
+def make_fields(tiling: Tiling) -> Fields:
+    return Fields(
+        active=make_cell_list(tiling),
+        **{name: tiling.array(qd.f32) for name in ("volume", "fill", "bearing", "correction")},
+        air=tiling.array(qd.i32, kept=True),
+        pressure=tiling.array(qd.f32, kept=True),
+        momentum=tiling.array(Vec2, 3),
+        velocity=tiling.array(qd.f32, 3),
+        faces=tiling.array(Vec4, 3),
+        bend=tiling.array(Vec3),
+    )

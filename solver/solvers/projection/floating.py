@@ -12,7 +12,7 @@ from ...colliders.passages import Passages, wall_at_face
 from ...colliders.sides import CUT, Sides
 from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
-from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, strides
+from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.multigrid import Level
@@ -73,7 +73,7 @@ def _rim_weight(grid: Grid, sides: Sides, body_of: Ints, cell: int, body: int) -
     place = cell_of(grid, cell)
     at_rim = either(place.min() == 0, (counts(grid) - place).min() == 1)
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-        other = cell + Int3(x, y, z).dot(strides(grid))
+        other = shifted(grid, cell, Int3(x, y, z))
         if sides.kind[other] == CUT:
             at_rim = either(at_rim, body_of[sides.owner[other]] != body)
     return qd.select(at_rim, 1.0, 1e-3)
@@ -87,7 +87,7 @@ def _join(
     for k in range(entries.outline.shape[0]):
         entries.outline[k] = 0.0
     for cell in range(grid.size):
-        if sides.near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+        if sides.near[cell] and passages.side[cell] != 0 and is_inner(grid, cell):
             row, body, foot, area = Vec3(0.0), -1, Vec3(0.0), 0.0
             for face in range(6):
                 step, high = corner_offset(1 << (face >> 1)), face & 1

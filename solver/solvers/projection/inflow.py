@@ -6,9 +6,9 @@ must push something aside: that is what drives it through a hose.
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, strides
+from ...grid.layout import Grid, beside, face_of, index_of
 from ...linear.poisson import FULL
-from ...runtime.kernels import Floats, Ints, Vec2, kernel
+from ...runtime.kernels import Floats, Int3s, Vec2, kernel
 from .air import FIRST_POCKET
 from .fields import Fields
 from .pockets import Surfaces
@@ -17,7 +17,7 @@ from .pockets import Surfaces
 @kernel
 def add_births(
     grid: Grid,
-    cells: Ints,
+    cells: Int3s,
     births: int,
     rate: float,
     aperture: Floats,
@@ -27,12 +27,11 @@ def add_births(
 ) -> None:
     """Each of the `cells` gains volume at that `rate`."""
     for birth in range(births):
-        cell = cells[birth]
+        cell = index_of(grid, cells[birth])
         submerged, air = fields.bearing[cell] >= FULL, fields.air[cell]
         for face in range(qd.select(submerged, 6, 0)):
-            stride = corner_offset(1 << (face >> 1)).dot(strides(grid))
-            other = cell + (2 * (face & 1) - 1) * stride
-            if aperture[(face >> 1) * grid.size + cell + (face & 1) * stride] > 0.0 and fields.bearing[other] < FULL:
+            other = beside(grid, cell, face >> 1, 2 * (face & 1) - 1)
+            if aperture[face_of(grid, cell, face >> 1, face & 1)] > 0.0 and fields.bearing[other] < FULL:
                 air = qd.select(submerged, fields.air[other], qd.min(air, fields.air[other]))
                 submerged = False
         if submerged:

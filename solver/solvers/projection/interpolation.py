@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, corner_weight, strides
+from ...grid.layout import Grid, block_at, corner_offset, corner_weight
 from ...runtime.kernels import Static, Vec3, Vec4, func
 from .fields import KNOWN, VELOCITY
 from .p2g import face_stencil
@@ -12,14 +12,16 @@ LONGEST_SHIFT = 1.5
 
 
 @func
-def interpolate(grid: Grid, faces: Static, point: Vec3, sight: int, axis: Static, affine: Static) -> tuple[Vec4, Vec3]:
-    """One axis of `faces` from those in sight, and for APIC the gradient of the velocity."""
-    face, place, shift = face_stencil(grid, point, axis)
-    total = Vec4(0.0)
+def interpolate(
+    grid: Grid, faces: Static, cell: int, point: Vec3, sight: int, axis: Static, affine: Static
+) -> tuple[Vec4, Vec3]:
+    """One axis of `faces` at a point in a cell, from those in sight, and for APIC the gradient of the velocity."""
+    lowest, place, shift = face_stencil(grid, point, axis)
+    around, total = axis * grid.size + block_at(grid, cell, lowest), Vec4(0.0)
     slope, known_slope = Vec3(0.0), Vec3(0.0)
     for corner in qd.static(range(8)):
         seen = (sight >> shift >> (corner & ~(1 << axis))) & 1
-        values = faces[face + corner_offset(corner).dot(strides(grid))]
+        values = faces[around[corner]]
         total += corner_weight(place, corner) * seen * values
         if qd.static(affine):
             shares = qd.select(corner_offset(corner) == 1, place, 1.0 - place)

@@ -8,21 +8,22 @@ from ...colliders.sides import OPEN, WHOLE, Sides
 from ...colliders.solids import Solids
 from ...grid.layout import (
     Grid,
+    beside,
+    block_at,
     cell_at,
-    cell_of,
     centre_stencil,
     corner_offset,
     corner_weight,
-    in_grid,
+    face_of,
     index_of,
-    strides,
+    is_inner,
 )
 from ...grid.scan import list_cells
 from ...linear.poisson import FULL
 from ...particles import batches
 from ...particles.sight import sight_of
 from ...particles.storage import ParticleArrays, Particles
-from ...runtime.kernels import Int2s, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp, update
+from ...runtime.kernels import Int2s, Int3, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp, update
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
 from .fields import BARELY_FULL, Fields
@@ -39,9 +40,9 @@ def particles_to_grid(
     """Set the fields' volume, fill and momentum."""
     grid = particles.grid
     _clear(grid, fields)
-    for items, phase, exclusive in batches.passes(particles):
+    for items, pencils, exclusive in particles.passes():
         near, extras = solids.sides.near, particles.extras * affine
-        _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, phase, exclusive, extras)
+        _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, pencils, exclusive, extras)
     _measure_fill(grid, solids.passages, solids.sides, fields, pressure_scale)
 
 
@@ -55,8 +56,9 @@ def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
 
 
 @func
-def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[int, Vec3, int]:
-    """The lowest of the eight faces round a point, the point's place among them, and the shift of its sight's bits.
+def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[Int3, Vec3, int]:
+    """The offset from a point's cell to the lowest of the eight faces round it, the point's place among them, and the
+    shift of its sight's bits.
 
     Along the axis the faces are the two of the point's own cell, so one bit of the sight holds for each pair.
     """
@@ -64,7 +66,7 @@ def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[int, Vec3, int]
     own = cell_at(grid, point)[axis]
     shift = (own - base[axis]) << axis
     base[axis], fraction[axis] = own, point[axis] - own
-    return axis * grid.size + index_of(grid, base), fraction, shift
+    return base - cell_at(grid, point), fraction, shift
 
 
 @kernel
@@ -86,28 +88,31 @@ def _splat(
     near: Ints,
     fields: Fields,
     items: int,
-    phase: int,
+    pencils: Int2s,
     exclusive: Static,
     extras: Static,
 ) -> None:
     for item in range(items):
-        first, last = batches.batch(grid, start, phase, item, exclusive)
+        first, last = batches.batch(pencils, start, item, exclusive)
         for i in range(first, last):
             point, velocity = particles.position[i], particles.velocity[i]
             sight = sight_of(grid, near, slots, i, point)
             base, fraction = centre_stencil(grid, point)
+            cell, base = index_of(grid, cell_at(grid, point)), base - cell_at(grid, point)
+            cells = block_at(grid, cell, base)
             for corner in qd.static(range(8)):
                 weight = corner_weight(fraction, corner) * ((sight >> corner) & 1) / PARTICLES_PER_CELL
-                accumulate(fields.volume, index_of(grid, base + corner_offset(corner)), weight, exclusive)
+                accumulate(fields.volume, cells[corner], weight, exclusive)
             for axis in qd.static(range(3)):
-                face, place, shift = face_stencil(grid, point, axis)
+                lowest, place, shift = face_stencil(grid, point, axis)
+                faces = axis * grid.size + block_at(grid, cell, lowest)
                 for corner in qd.static(range(8)):
                     weight = corner_weight(place, corner) * ((sight >> shift >> (corner & ~(1 << axis))) & 1)
                     value = velocity[axis]
                     if qd.static(extras > 0):
                         value += particles.extra[extras * i + axis].dot(corner_offset(corner) - place)
                     added = Vec2(weight * value, weight)
-                    accumulate(fields.momentum, face + corner_offset(corner).dot(strides(grid)), added, exclusive)
+                    accumulate(fields.momentum, faces[corner], added, exclusive)
 
 
 @func
@@ -122,10 +127,10 @@ def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int)
     # A sliver has too few particles to tell, and goes by its neighbours.
     trust = qd.max(0.25 - 0.5 * capacity, 0.0)
     for axis, high in qd.static(qd.ndrange(3, 2)):
-        stride = strides(grid)[axis]
-        if passages.aperture[axis * grid.size + cell + high * stride] > 0.0:
-            volume += trust * fields.volume[cell + (2 * high - 1) * stride]
-            capacity += trust * passages.capacity[cell + (2 * high - 1) * stride].sum()
+        if passages.aperture[face_of(grid, cell, axis, high)] > 0.0:
+            other = beside(grid, cell, axis, 2 * high - 1)
+            volume += trust * fields.volume[other]
+            capacity += trust * passages.capacity[other].sum()
     share = volume / qd.max(capacity, 1e-3)
     level, left = 0.0, fields.volume[cell]
     for layer in qd.static(range(4)):
@@ -139,10 +144,10 @@ def _fill_at_rim(grid: Grid, passages: Passages, sides: Sides, fields: Fields, c
     """A cell round a small hole may lie mostly behind the wall. As air it would drain through all of its faces."""
     fill = 0.0
     for axis in range(3):
-        share, stride = open_share(sides.hole[cell], axis), corner_offset(1 << axis).dot(strides(grid))
-        low, high = passages.aperture[axis * grid.size + cell], passages.aperture[axis * grid.size + cell + stride]
+        share = open_share(sides.hole[cell], axis)
+        low, high = passages.aperture[face_of(grid, cell, axis, 0)], passages.aperture[face_of(grid, cell, axis, 1)]
         if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
-            fill = (1.0 - share) * qd.min(fields.bearing[cell + qd.select(low < high, stride, -stride)], 1.0)
+            fill = (1.0 - share) * qd.min(fields.bearing[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0)
     return fill
 
 
@@ -150,7 +155,7 @@ def _fill_at_rim(grid: Grid, passages: Passages, sides: Sides, fields: Fields, c
 def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, pressure_scale: float) -> None:
     for cell in range(grid.size):
         fill = 0.0
-        if sides.near[cell] and passages.side[cell] != 0 and in_grid(grid, cell_of(grid, cell)):
+        if sides.near[cell] and passages.side[cell] != 0 and is_inner(grid, cell):
             fill = _fill_beside_wall(grid, passages, fields, cell)
         elif fields.volume[cell] > 0.0:
             fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
@@ -161,9 +166,8 @@ def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, 
         if 0.0 < fill < FULL:
             around, faces = 0.0, 1e-6
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                stride = strides(grid)[axis]
-                area = passages.aperture[axis * grid.size + cell + high * stride]
-                around += area * qd.min(fields.bearing[cell + (2 * high - 1) * stride], 1.0)
+                area = passages.aperture[face_of(grid, cell, axis, high)]
+                around += area * qd.min(fields.bearing[beside(grid, cell, axis, 2 * high - 1)], 1.0)
                 faces += area
             fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
             # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
@@ -178,11 +182,11 @@ def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, 
 
 @kernel
 def _mark_active(grid: Grid, passages: Passages, fields: Fields) -> None:
-    for cell in range(grid.stride_z, grid.size):
+    for cell in range(1, grid.size):
         update(fields.bearing, cell, fields.fill[cell])
         side = qd.select(passages.side[cell] == WHOLE, 0, passages.side[cell])
         update(passages.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
-        below = qd.max(fields.fill[cell - 1], fields.fill[cell - grid.stride_y], fields.fill[cell - grid.stride_z])
+        below = qd.max(*[fields.fill[beside(grid, cell, axis, -1)] for axis in qd.static(range(3))])
         holds_any = qd.select(fields.volume[cell] > 0.0, 1.0, 0.0)
         update(fields.correction, cell, qd.max(below, fields.fill[cell], holds_any))
 
@@ -191,9 +195,10 @@ def _mark_active(grid: Grid, passages: Passages, fields: Fields) -> None:
 def _average(grid: Grid, fields: Fields, kick: Vec3) -> None:
     for i in range(fields.active.count[0]):
         for axis in qd.static(range(3)):
-            face = axis * grid.size + fields.active.cells[i]
+            cell, faces = fields.active.cells[i], axis * grid.size
+            face = faces + cell
             total = fields.momentum[face]
             if total.y < TRACE:
-                for other in qd.static(range(3)):
-                    total += fields.momentum[face - strides(grid)[other]] + fields.momentum[face + strides(grid)[other]]
+                for other, high in qd.static(qd.ndrange(3, 2)):
+                    total += fields.momentum[faces + beside(grid, cell, other, 2 * high - 1)]
             fields.velocity[face] = total.x / qd.max(total.y, TRACE) + kick[axis]

@@ -14,7 +14,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.passages import Passages
-from ...grid.layout import Grid, strides
+from ...grid.layout import Grid, beside, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import surface_distance
@@ -90,8 +90,7 @@ def _join(grid: Grid, fluid: Runs, passages: Passages, fields: Fields, surfaces:
         first, last = span(fluid, run)
         for cell in range(first, last):
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                stride = strides(grid)[axis]
-                other, face = cell + (2 * high - 1) * stride, axis * grid.size + cell + high * stride
+                other, face = beside(grid, cell, axis, 2 * high - 1), face_of(grid, cell, axis, high)
                 number = fields.air[other]
                 if number > AIR and passages.aperture[face] > 0.0:
                     conductance = passages.aperture[face] / surface_distance(

@@ -10,11 +10,12 @@ import quadrants as qd
 
 from ...colliders.passages import Passages
 from ...colliders.sides import WHOLE
-from ...grid.layout import Grid, cell_of, counts, strides
+from ...grid.layout import Grid, beside, cell_of, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.convergence import Convergence
 from ...linear.poisson import FULL, PressureSolver, measure_inflow, pressure_drop
+from ...particles.sight import look_around
 from ...rigid.coupling import Coupling
 from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
 from ...runtime.timing import timed
@@ -23,7 +24,7 @@ from .air import VACUUM, Air
 from .fields import Fields
 from .floating import join_cells
 from .inflow import add_births
-from .p2g import TRACE, extend_velocity
+from .p2g import TRACE, extend_velocity, particles_to_grid
 from .pockets import Pockets
 from .separation import let_go
 from .vessels import Vessels
@@ -75,20 +76,25 @@ class Projection:
 
 
 class Projector:
-    def __init__(self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0) -> None:
+    def __init__(
+        self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0, *, affine: bool = False
+    ) -> None:
         """The density may be off by `slack` before it is evened out, except that gaps under suction always close."""
         self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
-        self.solver = PressureSolver(liquid.grid)
+        self.solver = PressureSolver(liquid.tiling)
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
         self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
-        self._viscosity, self._slack = viscosity, slack
+        self._viscosity, self._slack, self._affine = viscosity, slack, affine
 
-    @timed("pressure")
     def prepare(self, step: Step, coupling: Coupling | None) -> None:
-        """Tell liquid from air, and set up the equation."""
-        self.air.label(coupling.entries.body_of if coupling else None, self._liquid.outflows.mask, step.number)
-        extend_velocity(self._solids, self._fields, step.kick)
-        self.solver.assemble(self._solids.passages.aperture, self._fields.fill)
+        """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles."""
+        liquid, body_of = self._liquid, coupling.entries.body_of if coupling else None
+        while self.air.label(body_of, liquid.outflows.mask, step.number, liquid.particles.count):
+            look_around(liquid.particles, liquid.solids, step.number, liquid.gravity)
+            particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
+        with timed("pressure"):
+            extend_velocity(self._solids, self._fields, step.kick)
+            self.solver.assemble(self._solids.passages.aperture, self._fields.fill)
 
     def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
         """Set the fields' `faces`. Outside sealed regions only the pressure up to `most` acts; if that is None, up
@@ -170,11 +176,10 @@ def _measure_crowding(
         for cell in range(first, last):
             emptiest, opening = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0), 0.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                stride = strides(grid)[axis]
-                area = passages.aperture[axis * grid.size + cell + high * stride]
+                area = passages.aperture[face_of(grid, cell, axis, high)]
                 opening += area
                 if area > 0.0:
-                    other = cell + (2 * high - 1) * stride
+                    other = beside(grid, cell, axis, 2 * high - 1)
                     if fields.bearing[other] < FULL or ground[other] > 0.0:
                         emptiest = qd.min(emptiest, fields.bearing[other])
             capacity = passages.capacity[cell].sum()
@@ -189,18 +194,18 @@ def _measure_crowding(
 
 @func
 def _pushes(
-    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, cell: int, axis: int, stride: int
+    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, cell: int, axis: int
 ) -> Vec3:
     """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
-    pushes = Vec3(0.0)
-    if qd.max(fields.fill[cell], fields.fill[cell - stride]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
+    pushes, below = Vec3(0.0), beside(grid, cell, axis, -1)
+    if qd.max(fields.fill[cell], fields.fill[below]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
         push = 0.0
-        if qd.max(fields.bearing[cell], fields.bearing[cell - stride]) >= FULL:
-            air = air_pressure[qd.max(fields.air[cell], fields.air[cell - stride], AIR)]
-            pressures = qd.min(Vec3(fields.pressure[cell - stride], fields.pressure[cell], air), most)
-            push = pressure_drop(pressures, fields.bearing[cell - stride], fields.bearing[cell])
-        corrections = Vec3(fields.correction[cell - stride], fields.correction[cell], 0.0)
-        pushes = Vec3(push, pressure_drop(corrections, fields.fill[cell - stride], fields.fill[cell]), 1.0)
+        if qd.max(fields.bearing[cell], fields.bearing[below]) >= FULL:
+            air = air_pressure[qd.max(fields.air[cell], fields.air[below], AIR)]
+            pressures = qd.min(Vec3(fields.pressure[below], fields.pressure[cell], air), most)
+            push = pressure_drop(pressures, fields.bearing[below], fields.bearing[cell])
+        corrections = Vec3(fields.correction[below], fields.correction[cell], 0.0)
+        pushes = Vec3(push, pressure_drop(corrections, fields.fill[below], fields.fill[cell]), 1.0)
     return pushes
 
 
@@ -224,9 +229,9 @@ def _update_faces(
             weight = qd.select(passages.occupied[cell] & WHOLE & ~passages.side[cell], _SUCKED_WEIGHT, 1.0)
         for axis in range(3):
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
-            stride, face = step.dot(strides(grid)), axis * grid.size + cell
+            below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
             velocity, forced = fields.velocity[face], kick.dot(step)
-            pushes = _pushes(grid, fields, passages.aperture, air_pressure, most, cell, axis, stride)
+            pushes = _pushes(grid, fields, passages.aperture, air_pressure, most, cell, axis)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
@@ -236,22 +241,10 @@ def _update_faces(
                     # Particles just above the surface keep their own velocity, but are held up like those below.
                     for neighbour in range(6):
                         other, high = neighbour >> 1, neighbour & 1
-                        across = qd.cast(qd.Vector([0, 1, 2]) == other, qd.i32).dot(strides(grid))
-                        between = other * grid.size + cell + high * across
-                        if (
-                            other == axis
-                            or qd.max(passages.aperture[between], passages.aperture[between - stride]) > 0.0
-                        ):
-                            pushes += _pushes(
-                                grid,
-                                fields,
-                                passages.aperture,
-                                air_pressure,
-                                most,
-                                cell + (2 * high - 1) * across,
-                                axis,
-                                stride,
-                            )
+                        one, two = face_of(grid, cell, other, high), face_of(grid, below, other, high)
+                        if other == axis or qd.max(passages.aperture[one], passages.aperture[two]) > 0.0:
+                            reached = beside(grid, cell, other, 2 * high - 1)
+                            pushes += _pushes(grid, fields, passages.aperture, air_pressure, most, reached, axis)
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
                     qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))
@@ -259,7 +252,7 @@ def _update_faces(
                 place = cell_of(grid, cell).dot(step)
                 if place == 0 or place == counts(grid).dot(step):
                     inwards = qd.select(place == 0, 1.0, -1.0)
-                    free = fields.bearing[qd.select(place == 0, cell, cell - stride)] < FULL
+                    free = fields.bearing[qd.select(place == 0, cell, below)] < FULL
                     leaving = qd.select(both(free, velocity * inwards > 0.0), velocity, 0.0)
                     values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
             fields.faces[face] = values

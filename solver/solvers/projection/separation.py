@@ -8,7 +8,7 @@ import quadrants as qd
 
 from ...colliders.passages import Passages
 from ...colliders.sides import carried
-from ...grid.layout import Grid, cell_of, corner_offset, counts, strides
+from ...grid.layout import Grid, beside, cell_of, corner_offset, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import FULL
@@ -46,17 +46,16 @@ def _air_and_pull(grid: Grid, fields: Fields, aperture: Floats, air_pressure: Fl
     """
     air, highest, rise, length = VACUUM, -1e30, 0.0, 0.0
     for axis in range(3):
-        stride, face = corner_offset(1 << axis).dot(strides(grid)), axis * grid.size + cell
-        away = aperture[face + stride] - aperture[face]
+        away = aperture[face_of(grid, cell, axis, 1)] - aperture[face_of(grid, cell, axis, 0)]
         length += away * away
         for high in range(2):
-            other = cell + (2 * high - 1) * stride
+            other = beside(grid, cell, axis, 2 * high - 1)
             pressure = fields.pressure[other]
-            if aperture[face + high * stride] > 0.0 and fields.fill[other] < FULL:
-                beside = qd.max(fields.air[other], AIR)
-                pressure = air_pressure[beside]
+            if aperture[face_of(grid, cell, axis, high)] > 0.0 and fields.fill[other] < FULL:
+                theirs = qd.max(fields.air[other], AIR)
+                pressure = air_pressure[theirs]
                 if pressure > highest:
-                    air, highest = beside, pressure
+                    air, highest = theirs, pressure
             rise += qd.max((2 * high - 1) * away, 0.0) * (pressure - fields.pressure[cell])
     return air, rise * qd.rsqrt(length + 1e-6)
 
@@ -80,7 +79,7 @@ def let_go(
         for cell in range(first, last):
             narrowest = 1.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                narrowest = qd.min(narrowest, passages.aperture[axis * grid.size + cell + high * strides(grid)[axis]])
+                narrowest = qd.min(narrowest, passages.aperture[face_of(grid, cell, axis, high)])
             if narrowest < 0.5 and root[cell] == AIR and fields.fill[cell] < CROWDED:
                 air, pull = _air_and_pull(grid, fields, passages.aperture, air_pressure, cell)
                 air = qd.select(pull > suction, air, VACUUM)

@@ -10,7 +10,7 @@ import quadrants as qd
 from ...colliders.passages import Passages
 from ...colliders.sides import CUT, Sides
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, corner_offset, strides
+from ...grid.layout import Grid, corner_offset, shifted
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
@@ -36,7 +36,7 @@ class Vessels:
         """Count as air the cells that a wall leaves behind, and return how many."""
         solids = self._solids
         if self.totals.shape[0] < solids.grid.size:
-            self.totals = zeros(Vec4, solids.grid.size)
+            self.totals = solids.tiling.array(Vec4)
         grid, sides, passages = solids.grid, solids.sides, solids.passages
         return _follow_walls(grid, fluid, sides, passages, self._fields, root, self.totals, self._squeezing, dt)
 
@@ -88,7 +88,7 @@ def _follow_walls(
                     and volume > qd.max(SQUEEZED * room, LEAST_VOLUME)
                 ):
                     for face in range(7):
-                        wall = cell + (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)).dot(strides(grid))
+                        wall = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
                         if sides.kind[wall] == CUT and sides.velocity[wall].any():
                             squeezing[sides.owner[wall]] = 1
     return released

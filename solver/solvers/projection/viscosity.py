@@ -10,10 +10,11 @@ import quadrants as qd
 
 from ...colliders.sides import CUT, Sides
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, strides
+from ...grid.layout import Grid, beside, face_of, step_along
 from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
+from ...grid.tiling import Tiling
 from ...particles.friction import viscous_grip
-from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel, zeros
+from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel
 from .fields import CHANGE, KNOWN, VELOCITY, Fields
 
 _TOLERANCE = 2e-3
@@ -43,11 +44,11 @@ class System:
 
 
 class Viscosity:
-    def __init__(self, grid: Grid, spouts: Vec4s) -> None:
+    def __init__(self, tiling: Tiling, spouts: Vec4s) -> None:
         """`spouts` is a drag over cells: times a velocity, and itself."""
-        self._grid, self._spouts = grid, spouts
+        self._grid, self._spouts = tiling.grid, spouts
         lengths = (3, 3, 3, 6, 6, 3, 3, 3, 3)
-        self._system = System(make_runs(grid.size), *(zeros(qd.f32, length * grid.size) for length in lengths))
+        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in lengths))
 
     def solve(self, fields: Fields, solids: Solids, spread: float) -> int:
         """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`.
@@ -87,12 +88,11 @@ def _wall(sides: Sides, one: int, other: int, axis: Static) -> Vec2:
 
 
 @func
-def _edge(grid: Grid, values: Static, cell: int, a: Static, b: Static) -> Static:
+def _edge(grid: Grid, values: Static, first: int, cell: int, a: Static, b: Static) -> Static:
     """The values on the four faces round a cell's edge: two of axis a and two of axis b, each the high one first."""
     along_a, along_b = a * grid.size + cell, b * grid.size + cell
-    return qd.Vector(
-        [values[along_a], values[along_a - strides(grid)[b]], values[along_b], values[along_b - strides(grid)[a]]]
-    )
+    back_a, back_b = step_along(grid, first, a, -1), step_along(grid, first, b, -1)
+    return qd.Vector([values[along_a], values[along_a + back_b], values[along_b], values[along_b + back_a]])
 
 
 @func
@@ -104,8 +104,9 @@ def _find_stresses(grid: Grid, system: System) -> None:
         for axis in qd.static(range(3)):
             centres, edges = axis * grid.size, (3 + axis) * grid.size
             for cell in range(first, last):
-                stretch = system.direction[centres + cell + strides(grid)[axis]] - system.direction[centres + cell]
-                around = _edge(grid, system.direction, cell, (axis + 1) % 3, (axis + 2) % 3)
+                low = centres + cell
+                stretch = system.direction[low + step_along(grid, first, axis, 1)] - system.direction[low]
+                around = _edge(grid, system.direction, first, cell, (axis + 1) % 3, (axis + 2) % 3)
                 stretches[cell - first] = system.weight[centres + cell] * stretch
                 shears[cell - first] = system.weight[edges + cell] * (around[0] - around[1] + around[2] - around[3])
             store(stretches, system.stress, centres + first, centres + last)
@@ -113,26 +114,26 @@ def _find_stresses(grid: Grid, system: System) -> None:
 
 
 @func
-def _around(grid: Grid, values: Static, cell: int, axis: Static, sign: float) -> float:
+def _around(grid: Grid, values: Static, first: int, cell: int, axis: Static, sign: float) -> float:
     """The sum of the three values behind a face, plus `sign` times that of the three ahead."""
-    total = values[axis * grid.size + cell - strides(grid)[axis]] + sign * values[axis * grid.size + cell]
+    total = values[axis * grid.size + cell + step_along(grid, first, axis, -1)] + sign * values[axis * grid.size + cell]
     for turn in qd.static((1, 2)):
         edge = (3 + (axis + 3 - turn) % 3) * grid.size + cell
-        total += values[edge] + sign * values[edge + strides(grid)[(axis + turn) % 3]]
+        total += values[edge] + sign * values[edge + step_along(grid, first, (axis + turn) % 3, 1)]
     return total
 
 
 @func
 def _wall_drag(grid: Grid, sides: Sides, aperture: Floats, cell: int, axis: Static) -> Vec2:
     """The drag of the walls that run along a face: times their velocity, and itself."""
-    total, below = Vec2(0.0), cell - strides(grid)[axis]
+    total, below = Vec2(0.0), beside(grid, cell, axis, -1)
     for turn, high in qd.static(qd.ndrange((1, 3), 2)):
         other = qd.static((axis + turn) % 3)
-        around = _edge(grid, aperture, cell + high * strides(grid)[other], axis, other)
+        owner = beside(grid, cell, other, high)
+        around = _edge(grid, aperture, owner, owner, axis, other)
         if around.min() == 0.0:
-            step = (2 * high - 1) * strides(grid)[other]
-            beside = sides.kind[cell] == CUT or sides.kind[below] == CUT
-            wall = _wall(sides, qd.select(beside, cell, cell + step), qd.select(beside, below, below + step), axis)
+            way = qd.select(sides.kind[cell] == CUT or sides.kind[below] == CUT, 0, 2 * high - 1)
+            wall = _wall(sides, beside(grid, cell, other, way), beside(grid, below, other, way), axis)
             total += wall.y * (1.0 - 0.5 * (around[2] + around[3])) * Vec2(wall.x, 1.0)
     return total * 2.0 / qd.max(aperture[axis * grid.size + cell], 0.05)
 
@@ -146,7 +147,7 @@ def _assemble(
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
-            face, below = axis * grid.size + cell, cell - strides(grid)[axis]
+            face, below = axis * grid.size + cell, beside(grid, cell, axis, -1)
             share = 0.5 * (qd.min(fields.fill[cell], 1.0) + qd.min(fields.fill[below], 1.0))
             state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
             if aperture[face] == 0.0:
@@ -155,13 +156,13 @@ def _assemble(
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
-            low, high = axis * grid.size + cell, axis * grid.size + cell + strides(grid)[axis]
+            low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
             filled = qd.min(system.share[low], system.share[high], fields.fill[cell])
             system.weight[low] = 2.0 * spread * filled * qd.max(aperture[low], aperture[high])
-            widths, shear = _edge(grid, aperture, cell, (axis + 1) % 3, (axis + 2) % 3), 0.0
+            widths, shear = _edge(grid, aperture, cell, cell, (axis + 1) % 3, (axis + 2) % 3), 0.0
             if widths.min() > 0.0:
                 means = 0.5 * Vec2(widths[0] + widths[1], widths[2] + widths[3])
-                shares = _edge(grid, system.share, cell, (axis + 1) % 3, (axis + 2) % 3)
+                shares = _edge(grid, system.share, cell, cell, (axis + 1) % 3, (axis + 2) % 3)
                 shear = spread * shares.min() * means.max() ** 2 / means.min()
             system.weight[3 * grid.size + low] = shear
     _find_stresses(grid, system)
@@ -170,12 +171,14 @@ def _assemble(
         for axis in qd.static(range(3)):
             face, residual, inverse = axis * grid.size + cell, 0.0, 0.0
             if aperture[face] > 0.0 and system.share[face] > 0.0:
-                spout = 0.5 * (spouts[cell] + spouts[cell - strides(grid)[axis]])
+                spout = 0.5 * (spouts[cell] + spouts[beside(grid, cell, axis, -1)])
                 drag = _wall_drag(grid, sides, aperture, cell, axis) + Vec2(spout[axis], spout.w)
                 drag *= spread * system.share[face]
                 system.diagonal[face] = system.share[face] * aperture[face] + drag.y
-                inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, axis, 1.0))
-                residual = drag.x - drag.y * system.direction[face] - _around(grid, system.stress, cell, axis, -1.0)
+                inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, cell, axis, 1.0))
+                residual = (
+                    drag.x - drag.y * system.direction[face] - _around(grid, system.stress, cell, cell, axis, -1.0)
+                )
             system.residual[face], system.inverse[face], system.direction[face] = residual, inverse, inverse * residual
             alignment += inverse * residual**2
     return alignment
@@ -193,7 +196,7 @@ def _iterate(grid: Grid, system: System, alignment: float) -> float:
             faces = axis * grid.size
             for cell in range(first, last):
                 own = system.direction[faces + cell]
-                product = system.diagonal[faces + cell] * own + _around(grid, system.stress, cell, axis, -1.0)
+                product = system.diagonal[faces + cell] * own + _around(grid, system.stress, first, cell, axis, -1.0)
                 products[cell - first] = product
                 total += product * own
             store(products, system.product, faces + first, faces + last)

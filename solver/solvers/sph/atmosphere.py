@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_at, index_of, strides
+from ...grid.layout import Grid, cell_at, face_of, index_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.sealed import Regions
@@ -46,7 +46,7 @@ _RECEDING = 1e9
 
 class Atmosphere:
     def __init__(self, liquid: Liquid) -> None:
-        self._liquid, self._fields = liquid, make_fields(liquid.grid)
+        self._liquid, self._fields = liquid, make_fields(liquid.tiling)
         self.projector = Projector(liquid, self._fields, None, _SLACK)
         self.acts = False
         """Whether the liquid was enclosed when it was last looked at."""
@@ -114,8 +114,7 @@ def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, source: Floats
         for cell in range(first, last):
             total = 0.0
             for axis in qd.static(range(3)):
-                low = axis * grid.size + cell
-                total += down[axis] * (aperture[low] - aperture[low + strides(grid)[axis]])
+                total += down[axis] * (aperture[face_of(grid, cell, axis, 0)] - aperture[face_of(grid, cell, axis, 1)])
             source[cell], pressure[cell] = total, 0.0
 
 
@@ -139,11 +138,11 @@ def _has_no_room(root: Static, totals: Static, cell: int) -> bool:
 
 
 @func
-def _sample(grid: Grid, fields: Fields, point: Vec3, sight: int, part: int, unknown: Vec3) -> Vec3:
+def _sample(grid: Grid, fields: Fields, cell: int, point: Vec3, sight: int, part: int, unknown: Vec3) -> Vec3:
     """One part of the fields' `faces`."""
     found = unknown
     for axis in qd.static(range(3)):
-        total, _slope = interpolate(grid, fields.faces, point, sight, axis, False)
+        total, _slope = interpolate(grid, fields.faces, cell, point, sight, axis, False)
         if total[KNOWN] > 1e-4:
             found[axis] = total.dot(qd.cast(Int4(0, 1, 2, 3) == part, qd.f32)) / total[KNOWN]
     return found
@@ -167,7 +166,7 @@ def _push(
         cell = index_of(grid, cell_at(grid, position[i]))
         follows, sight = _has_no_room(root, totals, cell), sight_of(grid, near, slots, i, position[i])
         if follows or root[cell] == AIR:
-            found = _sample(grid, fields, position[i], sight, qd.select(follows, VELOCITY, CHANGE), kick)
+            found = _sample(grid, fields, cell, position[i], sight, qd.select(follows, VELOCITY, CHANGE), kick)
             velocity[i] = qd.select(follows, found - share * kick, velocity[i] + share * (found - kick))
 
 
@@ -211,7 +210,8 @@ def _shift(
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
-            shift = _sample(grid, fields, position[i], sight_of(grid, near, slots, i, position[i]), SHIFT, Vec3(0.0))
+            sight = sight_of(grid, near, slots, i, position[i])
+            shift = _sample(grid, fields, cell, position[i], sight, SHIFT, Vec3(0.0))
             shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
             target[i] = target[i] + qd.select(
                 fields.fill[cell] > _CRUSHED / 2, 1.0, share

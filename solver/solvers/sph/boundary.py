@@ -9,9 +9,10 @@ from ...colliders.samples import Sampling, sample_obstacle
 from ...colliders.sides import BURIED, Sides, side_of
 from ...colliders.solids import Solids
 from ...colliders.triangles import ENCLOSES, Triangles, at_end, at_start, unit_normal
-from ...grid.layout import Grid, cell_at, in_domain, index_of, strides
+from ...grid.layout import Grid, cell_at, in_domain, index_of, is_inner, shifted
+from ...particles.coverage import GONE
 from ...particles.neighbours import row_near
-from ...particles.storage import GONE, ParticleArrays, Particles
+from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
 from ...runtime.kernels import (
     Int3,
@@ -37,6 +38,8 @@ REACH = 0.64
 NORMAL, SURFACE = range(2)
 """A sample's extras. SURFACE holds the FRICTION and the number of its OWNER among the colliders."""
 FRICTION, OWNER = range(2)
+# Cells beyond the tiles in which colliders are sampled, so that they seldom need it again.
+_SPARE = 24
 
 
 @dataclass(frozen=True)
@@ -58,25 +61,34 @@ class Ghosts:
 class Boundary:
     def __init__(self, solids: Solids, *, layered: bool) -> None:
         self._solids, self.layered = solids, layered
-        self.samples = Particles(solids.grid, extras=2)
-        self._near = zeros(qd.i32, solids.grid.size)
+        self.samples = Particles(solids.tiling, extras=2, claims_tiles=False)
+        self._near = solids.tiling.array(qd.i32)
         self._volume, self._pressure = zeros(Vec2, 1), zeros(Vec4, 1)
         self._samplings: dict[int, Sampling] = {}
         self._rows, self._surfaces, self._count = zeros(Vec4, 1), zeros(Vec2, 1), 0
         self._layout: list[tuple[int, int, float]] = []
-        self._version = -1
+        self._version, self._tiles_version, self._window = -1, 0, np.zeros((2, 3))
         self.ghosts = self._make_ghosts()
 
     @timed("boundary")
     def begin_frame(self) -> None:
         """Sample the colliders that the solids have just taken."""
-        placed, earlier = self._solids.placed, self._samplings
+        self._sample()
+
+    def _sample(self) -> None:
+        placed, earlier, bounds = self._solids.placed, self._samplings, self._solids.tiling.bounds
+        self._tiles_version = self._solids.tiling.version
+        if (bounds[0] < self._window[0]).any() or (bounds[1] > self._window[1]).any():
+            self._window = np.clip(bounds + np.array([[-_SPARE], [_SPARE]]), 0, self._solids.tiling.cells)
+            earlier = {number: sampling for number, sampling in earlier.items() if sampling.whole}
         self._samplings = {
-            obstacle.number: sample_obstacle(obstacle, self._solids.grid.extent, earlier.get(obstacle.number))
+            obstacle.number: sample_obstacle(
+                obstacle, np.minimum(self._window, self._solids.grid.extent), earlier.get(obstacle.number)
+            )
             for obstacle, _ in placed
         }
         layout = [(obstacle.number, first, obstacle.friction) for obstacle, first in placed]
-        if layout == self._layout and all(self._samplings[number] is earlier[number] for number in earlier):
+        if layout == self._layout and all(own is earlier.get(number) for number, own in self._samplings.items()):
             return
         self._layout, self._count, self._version = layout, 0, -1
         for number, first, friction in layout:
@@ -93,6 +105,8 @@ class Boundary:
     def follow(self, dt: float) -> None:
         """Put the samples where the solids are, on the way that those go in dt seconds."""
         solids, samples = self._solids, self.samples
+        if self._tiles_version != solids.tiling.version:
+            self._sample()
         if self._version != solids.version:
             self._version = solids.version
             grid, count = solids.grid, self._count * (1 + self.layered)
@@ -154,9 +168,9 @@ def _place(
         a, b, c = at_start(triangles, triangle)
         d, e, f = at_end(triangles, triangle)
         point, normal = a + row.x * (b - a) + row.y * (c - a), (1 - 2 * back) * unit_normal(a, b, c)
-        wanted = True
+        wanted = is_inner(grid, index_of(grid, cell_at(grid, point)))
         if layered:
-            wanted = not (back and triangles.corners[triangle][3] & ENCLOSES)
+            wanted = wanted and not (back and triangles.corners[triangle][3] & ENCLOSES)
             wanted = wanted and _is_exposed(grid, triangles, sides, point + 0.05 * normal)
         placed.position[i] = qd.select(wanted, point, GONE)
         placed.velocity[i] = (d - a + row.x * (e - b - (d - a)) + row.y * (f - c - (d - a))) * per_second
@@ -187,4 +201,4 @@ def _share_volume(grid: Grid, ghosts: Ghosts, count: int, layered: Static) -> No
         ghosts.volume[i] = Vec2(1.0 / crowd, thin)
         if ghosts.start[cell] == i:
             for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-                ghosts.near[cell + Int3(x, y, z).dot(strides(grid))] = 1
+                ghosts.near[shifted(grid, cell, Int3(x, y, z))] = 1

@@ -67,9 +67,9 @@ class SphSolver:
         self.neighbours = NeighbourSearch(REACHES[self.shape])
         self.boundary = Boundary(liquid.solids, layered=scene.sph.boundary == "adami")
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
-        self.capillarity = Capillarity(liquid.grid, _WELL) if liquid.tension else None
+        self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
         self.viscosity = viscosity.Viscosity()
-        self.room = Room(liquid.grid)
+        self.room = Room(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider, or a domain that seems full."""
 
@@ -130,8 +130,8 @@ class SphSolver:
             least_iterations=scales.least_iterations(history.pressure),
         )
         liquid.begin_substep(start, end, kick_time)
-        self.boundary.follow(dt)
         atmosphere = self._press(start, dt, kick_time)
+        self.boundary.follow(dt)
         solved = self._accelerate(step, scales) if liquid.particles.count else Solved(Convergence(0, 0.0))
         top_speed = self._move(dt, keeps_velocity=False)
         if atmosphere:

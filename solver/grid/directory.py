@@ -1,0 +1,132 @@
+"""Laying a set of tiles out in memory: the tables that grid/layout.py reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import quadrants as qd
+
+from ..runtime import kernels
+from ..runtime.kernels import Array, Int2, Int3, Int4, both, either, func, kernel, zeros
+from . import boxes
+from .layout import (
+    BORDER,
+    DEPTH,
+    DEPTHS,
+    FIRST_CELL,
+    INNER_SPAN,
+    PLACE,
+    RECORD,
+    ROW_LENGTH,
+    TILE,
+    VOID,
+    Grid,
+    counts,
+    in_grid,
+    index_of,
+)
+
+_ROWS = TILE[1] * TILE[2]
+TILE_CELLS = TILE[0] * _ROWS
+
+
+@dataclass(frozen=True)
+class Directory:
+    """On the host, over the tiles."""
+
+    keys: np.ndarray
+    first: np.ndarray
+    """The index of its first cell."""
+    row: np.ndarray
+    """The length of its pencil's rows."""
+    heads: np.ndarray
+    """The tiles that begin a pencil."""
+
+    @classmethod
+    def of(cls, keys: np.ndarray, across: np.ndarray) -> "Directory":
+        heads = np.flatnonzero(np.diff(keys // across[0], prepend=-1))
+        lengths = np.diff(heads, append=len(keys))
+        head = np.repeat(heads, lengths)
+        first = FIRST_CELL + TILE_CELLS * head + TILE[0] * (np.arange(len(keys)) - head)
+        return cls(keys, first, TILE[0] * np.repeat(lengths, lengths), heads)
+
+    @property
+    def size(self) -> int:
+        """With a void at both ends."""
+        return FIRST_CELL + TILE_CELLS * len(self.keys) + VOID
+
+    def segments(self, tiles: np.ndarray) -> np.ndarray:
+        """Tiles × rows."""
+        return (self.first[tiles, None] + self.row[tiles, None] * np.arange(_ROWS)) // TILE[0]
+
+
+def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
+    """Make a grid's tables those of the directory, and forget all launches."""
+    places, heads = boxes.places_of(directory.keys, across), directory.heads
+    pencils = np.zeros(across[1] * across[2], np.int32)
+    # The first pencil stands for all that are missing.
+    pencils[directory.keys[heads] // across[0]] = across[0] * np.arange(1, len(heads) + 1)
+    entries = np.tile(np.array([VOID, 0], np.int32), (across[0] * (len(heads) + 1), 1))
+    entries[pencils[directory.keys // across[0]] + places[:, 0]] = np.column_stack([directory.first, directory.row])
+    bounds = np.array([places.min(axis=0), places.max(axis=0) + 1]) * TILE - BORDER if len(places) else np.zeros((2, 3))
+
+    kernels.exchange(grid.pencils, uploaded(qd.i32, pencils))
+    kernels.exchange(grid.directory, uploaded(Int2, entries))
+    kernels.exchange(grid.bounds, uploaded(Int3, bounds))
+    kernels.exchange(grid.segments, zeros(qd.i32, directory.size // TILE[0] * RECORD))
+    kernels.amend(grid, size=directory.size)
+    kernels.forget_launches(0)
+    row_lengths = np.zeros(len(places), np.int32)
+    row_lengths[heads] = directory.row[heads]
+    _describe_segments(grid, uploaded(Int4, np.column_stack([places, row_lengths])), len(places))
+
+
+def uploaded(element: object, rows: np.ndarray) -> Array:
+    """Whole numbers, on the device."""
+    array = zeros(element, len(rows))
+    if len(rows):
+        array.from_numpy(np.ascontiguousarray(rows, np.int32))
+    return array
+
+
+@func
+def _is_stored(grid: Grid, cell: Int3) -> bool:
+    """Whether a cell lies in the domain or its border."""
+    return both(cell.min() >= -BORDER, (counts(grid) + BORDER - cell).min() > 0)
+
+
+@func
+def _cells_clear(missing: int, y: int, z: int, depth: int) -> int:
+    """A bit for each cell of a tile's row that is over `depth` from those of the 27 tiles round it that are missing."""
+    in_y = qd.select(y < depth, 0o007, 0) | 0o070 | qd.select(y + depth >= TILE[1], 0o700, 0)
+    near = in_y << 9 | qd.select(z < depth, in_y, 0) | qd.select(z + depth >= TILE[2], in_y << 18, 0)
+    left, middle, right = [missing & near & (0o111111111 << x) != 0 for x in qd.static(range(3))]
+    return qd.select(middle, 0, qd.select(left, 255 << depth, 255) & qd.select(right, 255 >> depth, 255))
+
+
+@kernel
+def _describe_segments(grid: Grid, tiles: qd.types.NDArray, count: int) -> None:
+    for tile in range(count):
+        corner, missing = tiles[tile].xyz * Int3(TILE) - BORDER, 0
+        for other in range(27):
+            cell = corner + (Int3(other % 3, other // 3 % 3, other // 9) - 1) * Int3(TILE)
+            if _is_stored(grid, cell):
+                missing |= qd.select(index_of(grid, cell) < FIRST_CELL, 1 << other, 0)
+        for row in range(_ROWS):
+            cell = corner + Int3(0, row & 3, row >> 2)
+            index, in_domain = index_of(grid, cell), 0
+            record = (index >> 3) * RECORD
+            for k in range(9):
+                other, step = cell + Int3(0, k % 3 - 1, k // 3 - 1), VOID - index
+                if either(_is_stored(grid, other), k == 4):
+                    step = index_of(grid, other) - index
+                grid.segments[record + k] = step
+            for k in qd.static(range(3)):
+                grid.segments[record + PLACE + k] = cell[k]
+            for k in range(8):
+                in_domain |= qd.select(in_grid(grid, cell + Int3(k, 0, 0)), 1 << k, 0)
+            inner = in_domain & _cells_clear(missing, row & 3, row >> 2, BORDER)
+            grid.segments[record + DEPTHS] = inner | (inner & _cells_clear(missing, row & 3, row >> 2, DEPTH)) << 8
+            first = index + qd.math.popcnt(~inner & (inner - 1) & 255)
+            grid.segments[record + INNER_SPAN] = first
+            grid.segments[record + INNER_SPAN + 1] = first + qd.math.popcnt(inner)
+            grid.segments[record + ROW_LENGTH] = tiles[tile].w
