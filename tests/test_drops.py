@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from validation import drops, thick
+from validation import drops, running, thick
 from validation.running import Run, box, last_of
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
@@ -66,3 +66,13 @@ def test_friction_takes_a_sliding_layer_from_slipping_to_sticking(tank, viscosit
     assert slipping == pytest.approx(2, rel=0.06)
     assert sticking + 0.1 < between < slipping - 0.1
     assert sticking < 0.5
+
+
+@pytest.mark.parametrize("solver", ["flip", "sph"])
+def test_a_thin_stream_reaches_the_floor(solver):
+    tap = {"sphere": {"center": [0.5, 0.15, 0.45], "radius": 0.04}, "mode": "inflow", "velocity": [0, 0, -1]}
+    surface = last_of(
+        Run(running.tank([1, 0.3, 0.6], 26, 12, domain={"solver": solver}, emitter=[tap])).outputs()
+    ).surface
+    x, y, z = surface.positions.T
+    assert np.diff(np.sort(z[np.hypot(x - 0.5, y - 0.15) < 0.04])).max() < 0.025

@@ -55,6 +55,8 @@ from .lattice import POINTS, moved, point_at
 FAINTEST = 0.2
 # On a wall, where blur spreads a film less, this much is enough.
 FILM = 0.055
+# Liquid whose peak is below this share of another's is a thinner body.
+THINNER = 0.8
 # The surface is at this value, just above the zero of the points that no particle is near.
 CONTOUR = 0.002
 ALL_SEEN = 255
@@ -262,27 +264,44 @@ def _touches_wall(grid: Grid, field: Field, point: int) -> bool:
 
 
 @func
-def beside_wall(field: Field, point: int) -> bool:
+def beside_wall(grid: Grid, field: Field, point: int) -> bool:
     """Whether a point is in the layer that lines a wall, which on a slope includes the corner of each step."""
     axes = 0
-    for axis in qd.static(range(3)):
-        stride = strides(field.lattice)[axis]
-        axes += qd.select(_touches_wall(field, point - stride) or _touches_wall(field, point + stride), 1, 0)
-    return axes > 1 or _touches_wall(field, point)
+    for face in range(6):
+        other = moved(grid, point, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
+        axes |= qd.select(_touches_wall(grid, field, other), 1 << (face >> 1), 0)
+    return axes & (axes - 1) != 0 or _touches_wall(grid, field, point)
+
+
+@func
+def _level(peak: float) -> float:
+    return qd.max(peak * (0.75 - 0.25 * peak), FAINTEST)
+
+
+@func
+def _excess_as_thin(grid: Grid, field: Field, point: int, peak: float) -> float:
+    """Thin liquid keeps its own level up to the bulk that it runs into, or a stream would end above the pool."""
+    excess = -1.0
+    for face in range(6):
+        other = moved(grid, point, (4 * (face & 1) - 2) * corner_offset(1 << (face >> 1)))
+        if field.peak[other] < THINNER * peak:
+            excess = qd.max(excess, qd.min(field.sharp[point], field.sharp[other]) - _level(field.peak[other]))
+    return excess
 
 
 @kernel
 def _subtract_level(grid: Grid, field: Field) -> None:
     for i in range(field.cells.count[0]):
-        first = _first_point(grid, field, i)
-        for corner in qd.static(range(8)):
-            point = first + corner_offset(corner).dot(strides(field.lattice))
+        for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
             peak = qd.min(field.peak[point], 1.0)
             density = qd.math.mix(field.sharp[point], field.value[point], ramp(peak, 0.6, 0.95))
-            excess = density - qd.max(peak * (0.75 - 0.25 * peak), FAINTEST)
-            if 0.7 * FAINTEST < peak < 0.9 and field.value[point] > FILM and beside_wall(field, point):
-                # A film is thinner than the lattice. It is drawn whole, one point deep, rather than in patches.
-                excess = qd.max(excess, 0.5 * (field.value[point] - qd.math.mix(FILM, 0.5, ramp(peak, 0.55, 0.9))))
+            excess = density - _level(peak)
+            if both(excess < 0.0, field.sharp[point] > FAINTEST):
+                excess = qd.max(excess, _excess_as_thin(grid, field, point, peak))
+            if 0.7 * FAINTEST < peak < 0.9 and field.value[point] > FILM:  # noqa: SIM102  (`and` has no short cut)
+                if beside_wall(grid, field, point):
+                    # A film is thinner than the lattice. It is drawn whole, one point deep, rather than in patches.
+                    excess = qd.max(excess, 0.5 * (field.value[point] - qd.math.mix(FILM, 0.5, ramp(peak, 0.55, 0.9))))
             # Kept off the contour and within bounds, so that every vertex is clearly between two lattice points.
             size = qd.math.clamp(qd.abs(excess), 2.0 * CONTOUR, 0.6)
             field.value[point] = qd.select(excess > 0.0, size, -size)
