@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from meshes import cup, recorded
+from meshes import cup, lathe, recorded
 from validation import drops, liquid, sph
 from validation.running import Run, box, last_of, tank
 from validation.sph import SPH
@@ -92,3 +92,11 @@ def test_a_stream_from_a_tap_breaks_into_drops():
     measured = drops.tap(128, "sph")
     assert measured["drops"] >= 2
     assert measured["spray"] < 0.1
+
+
+def test_a_full_bottle_that_stands_still_does_not_erupt(tmp_path):
+    outline = [(0, 0.05), (0.09, 0.05), (0.09, 0.3), (0.045, 0.34)]
+    bottle = recorded(tmp_path, lathe([*outline, (0.045, 0.45)]), position=[0.2, 0.14, 0])
+    water = recorded(tmp_path, lathe([*outline, (0, 0.34)]), position=[0.2, 0.14, 0])
+    run = Run(tank([0.4, 0.28, 0.6], 26, 6, domain={"solver": "sph"}, emitter=[water], collider=[bottle]))
+    assert np.ptp([points.positions[:, 2].max() for points in run.particles()]) < 0.01

@@ -1,5 +1,6 @@
 """The SPH solver's frame and substep."""
 
+import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 
@@ -39,6 +40,8 @@ _EDDY_DAMPING = 0.4
 _WELL = 1.5
 _SETTLING_ROUNDS = 12
 _SETTLED = 1.004
+# More rounds follow while the mean excess of density is above the first, and falls below the second share.
+_HARMLESS, _STALLED = 0.001, 0.97
 # Substeps for which the pressure must be too high before the domain is searched for liquid that has no room.
 _PATIENCE = 5
 PACKED = 1.25
@@ -206,18 +209,29 @@ class SphSolver:
         return _move(particles.now, particles.next, particles.count, self.state, dt, keeps_velocity, particles.extras)
 
     def _settle(self) -> None:
-        """A fill's lattice does not fit a slanted wall. Particles make room there without gaining any speed."""
+        """A fill's lattice does not fit a slanted wall. Particles make room there without gaining any speed.
+
+        In a bottle all that excess must go up the neck, which takes many rounds. What is left would erupt.
+        """
+        particles, excess = self.liquid.particles, math.inf
+        while all(self._make_room() for _ in range(_SETTLING_ROUNDS)):
+            before, excess = excess, np.maximum(self.state.density.to_numpy()[: particles.count] - 1, 0).mean()
+            if not _HARMLESS < excess < _STALLED * before:
+                break
+
+    def _make_room(self) -> bool:
+        """One round, unless the liquid has settled."""
         particles = self.liquid.particles
         self.boundary.follow(1.0)
-        for _ in range(_SETTLING_ROUNDS):
-            if not particles.count or self._look() < _SETTLED:
-                break
-            kernels.fill(particles.next.velocity, particles.count, 0)
-            step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
-            self.pressure.make_room(self.neighbours.lists, self.state, step)
-            self._move(1.0, keeps_velocity=True)
-            collide(particles, self.liquid.solids, particles.count, 1.0)
-            self.liquid.escaped += particles.sort()
+        if not particles.count or self._look() < _SETTLED:
+            return False
+        kernels.fill(particles.next.velocity, particles.count, 0)
+        step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
+        self.pressure.make_room(self.neighbours.lists, self.state, step)
+        self._move(1.0, keeps_velocity=True)
+        collide(particles, self.liquid.solids, particles.count, 1.0)
+        self.liquid.escaped += particles.sort()
+        return True
 
     def surface_attributes(self) -> dict[str, np.ndarray]:
         """For each particle, whether it is on the free surface, the normal there in world space, and the pressure."""
