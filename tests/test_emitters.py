@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from meshes import bowl, cuboid, joined, littered, recorded, sphere, split
-from validation.running import Run, box
+from validation.running import Run, box, last_of
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
 
@@ -136,3 +136,10 @@ def test_liquid_leaves_by_an_open_wall_and_is_counted(tank):
     *_, outputs = Run(scene).outputs()
     assert outputs.stats["volume"] < 0.1
     assert outputs.stats["volume"] + outputs.stats["escaped"] == pytest.approx(0.5)
+
+
+def test_a_fill_with_the_shape_of_its_container_stays_inside(tank):
+    # One plane of the lattice lies a hair inside the wall.
+    corners = [0.2030625, 0.3, 0.3], [0.7, 0.7, 0.7]
+    run = Run(tank([1, 1, 1], 16, 8, exact=True, emitter=[box(*corners)], collider=[box(*corners)]))
+    assert last_of(run.particles()).positions[:, 2].min() > 0.3

@@ -186,7 +186,7 @@ class Source:
     def _sites(self, path: Path, phase: float, inherited: float, scale: float = 1.0) -> Sites:
         """What a body covers at a phase, with each piece scaled about its middle."""
         shells, leg = path.body.shells, path.leg(phase)
-        vertices, moves = leg.at(phase), bool(inherited) and not path.still
+        vertices, moves = leg.at(phase) + lattice.NUDGE, bool(inherited) and not path.still
         if scale != 1:
             vertices += (1 - scale) * (np.mean(shells.boxes(vertices), axis=0)[shells.piece] - vertices)
         keys, pace = lattice.cover(shells, 2 * vertices - 0.5, leg.pace(phase)[:, : 3 * moves], self._shape, 1)
