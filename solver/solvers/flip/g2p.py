@@ -8,7 +8,19 @@ import quadrants as qd
 
 from ...colliders.sides import WHOLE, Sides
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of, is_open
+from ...grid.layout import (
+    Grid,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    counts,
+    extents,
+    face_of,
+    index_of,
+    is_open,
+)
 from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ...particles.sight import sight_of
@@ -83,6 +95,25 @@ def _lost_in_turning(velocity: Vec3, change: Vec3, kick: Vec3) -> Vec3:
     return 0.5 * qd.select(turn < GENTLE_TURN**2, turn, 0.0) * velocity
 
 
+@func
+def _bend(grid: Grid, fields: Fields, sides: Sides, cell: int, dt: float) -> Vec3:
+    """The midpoint rule's u(x + u dt/2) - u(x), within the liquid and away from walls.
+
+    It is of second order, so a cell's particles share it. Each one's own would take a third of their time.
+    """
+    velocity, bend = Vec3(0.0), Vec3(0.0)
+    if both(fields.fill[cell] >= FULL, sides.near[cell] == 0):
+        for axis, high in qd.static(qd.ndrange(3, 2)):
+            velocity[axis] += 0.5 * fields.faces[face_of(grid, cell, axis, high)][VELOCITY]
+        middle = qd.math.clamp(cell_of(grid, cell) + 0.5 + 0.5 * dt * velocity, 0.0, qd.cast(counts(grid), qd.f32))
+        ahead = index_of(grid, cell_at(grid, middle))
+        if both(fields.fill[ahead] >= FULL, sides.near[ahead] == 0):
+            for axis in qd.static(range(3)):
+                total, _slope = interpolate(grid, fields.faces, ahead, middle, WHOLE, axis, False)
+                bend[axis] = total[VELOCITY] - total[KNOWN] * velocity[axis]
+    return bend
+
+
 @kernel
 def _advance(
     grid: Grid,
@@ -99,6 +130,8 @@ def _advance(
 ) -> None:
     """`extras` is 0 for FLIP, and for APIC how many the particles have."""
     affine = qd.static(extras > 0)
+    for i in range(fields.active.count[0]):
+        fields.bend[fields.active.cells[i]] = _bend(grid, fields, sides, fields.active.cells[i], dt)
     for i in range(count):
         point, own = before.position[i], before.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
@@ -128,15 +161,8 @@ def _advance(
             travel = velocity
             regained = _lost_in_turning(velocity - wall_velocity, change, kick) * qd.select(normal.any(), 1.0, 0.0)
             velocity, change = velocity + regained, change + regained
-        elif sight == WHOLE:
-            middle = qd.math.clamp(
-                point + 0.5 * dt * velocity, 0.0, qd.cast(qd.Vector([grid.nx, grid.ny, grid.nz]), qd.f32)
-            )
-            ahead = index_of(grid, cell_at(grid, middle))
-            if qd.min(fields.fill[cell], fields.fill[ahead]) >= FULL and sides.near[cell] | sides.near[ahead] == 0:
-                for axis in qd.static(range(3)):
-                    total, _slope = interpolate(grid, fields.faces, middle, WHOLE, axis, False)
-                    travel[axis] = total[VELOCITY] + (1.0 - total[KNOWN]) * velocity[axis]
+        elif both(sight == WHOLE, fields.fill[cell] >= FULL):
+            travel += fields.bend[cell]
 
         if fields.fill[cell] < FULL and sight == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
