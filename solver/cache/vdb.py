@@ -106,8 +106,11 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
 
 def _never_still(velocity: Volume) -> Volume:
     """Cycles drops slow voxels, and in Blender 5.2 can crash when that leaves none. So one voxel of still gas moves."""
-    is_fast = (np.abs(velocity.values) >= _LEAST_TOP_SPEED) & velocity.active[..., None]
-    if is_fast.any() or not velocity.active.any():
+    leaves = zip(velocity.values, velocity.active, strict=True)
+    if (
+        any((np.abs(values[active]) >= _LEAST_TOP_SPEED).any() for values, active in leaves)
+        or not velocity.active.any()
+    ):
         return velocity
     values = velocity.values.copy()
     values.reshape(-1, 3)[velocity.active.argmax(), 0] = _LEAST_TOP_SPEED

@@ -59,7 +59,8 @@ class FrameWriter:
         write_points(self._folder, frame, outputs, time_scale)
         if outputs.volumes and not path("volume").exists():
             scaled = [
-                replace(one, values=one.values * scale) if one.name == "velocity" else one for one in outputs.volumes
+                replace(one, values=one.values * scale) if one.name == "velocity" and scale != 1 else one
+                for one in outputs.volumes
             ]
             write_vdb(path("volume"), scaled)
         if outputs.image is not None and not path("image").exists():
