@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 import numpy as np
@@ -17,7 +18,7 @@ from .box import Box, domain_box
 from .live import recording
 from .members import label
 from .shapes import read_shape, rough_bounds, transformed, world_matrix
-from .tables import read_table
+from .tables import read_table, rounded
 
 # The panel leaves heavier meshes to the solver, which checks them all.
 _MOST_FACES_TO_PROBE = 20_000
@@ -60,7 +61,7 @@ def require_output(domain: bpy.types.Object) -> None:
 def flat_axis(domain: bpy.types.Object, box: Box) -> int | None:
     """The axis along which a domain that makes images is thin."""
     is_gas = members.fluid(domain) == "gas"
-    return limits.flat_axis(box.size.tolist(), domain.spindrift.domain.resolution) if is_gas else None
+    return limits.flat_axis(box.size.tolist(), resolution(domain, box)) if is_gas else None
 
 
 def require_image_frames(domain: bpy.types.Object, box: Box) -> None:
@@ -91,9 +92,23 @@ def require_emitter(
         raise InputError(". ".join([problem, *causes]))
 
 
-def require_size(domain: bpy.types.Object, box: Box) -> None:
+def filled_volume(
+    objects: list[bpy.types.Object], box: Box, depsgraph: bpy.types.Depsgraph, metres_per_unit: float
+) -> float:
+    """At least how many m³ the fills hold. Those that reach out of the box are left to the solver."""
+    total = 0.0
+    for obj in objects:
+        if obj.spindrift.role == "EMITTER" and obj.spindrift.emitter.mode == "FILL":
+            shape = read_shape(obj, depsgraph)
+            points = transformed(shape.vertices, world_matrix(obj.evaluated_get(depsgraph), metres_per_unit))
+            if len(points) and (np.abs((points - box.centre) @ box.axes) < 0.5001 * box.size).all():
+                total += abs(np.linalg.det((points - points.mean(axis=0))[shape.triangles]).sum()) / 6
+    return float(total)
+
+
+def require_size(domain: bpy.types.Object, box: Box, volume: float = 0.0) -> None:
     try:
-        limits.check_limits(_estimate(domain, box), _frame_count(domain))
+        limits.check_limits(_estimate(domain, box, volume), _frame_count(domain))
     except InputError as error:
         raise InputError(f"{label(domain)} is too large. {error}") from error
 
@@ -148,7 +163,10 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
         box = domain_box(domain, depsgraph, scale)
         inside = [obj for obj in emitters if box.touches(bounds[obj])]
         volume = sum(_volume(scene, domain, obj, box.overlap(bounds[obj])) for obj in inside)
-        found.estimate, found.flat_axis = _estimate(domain, box, volume, inside), flat_axis(domain, box)
+        found.estimate, found.flat_axis = (
+            _estimate(domain, box, volume, _seconds(scene, domain), inside),
+            flat_axis(domain, box),
+        )
         require_image_frames(domain, box)
         require_size(domain, box)
         limits.check_limits(found.estimate, _frame_count(domain))
@@ -193,8 +211,21 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     return found
 
 
+def _grid_table(domain: bpy.types.Object, box: Box) -> dict[str, Any]:
+    options = domain.spindrift.domain
+    return {**box.as_table(), "resolution": options.resolution, "cell_size": rounded(options.cell_size)}
+
+
+def resolution(domain: bpy.types.Object, box: Box) -> float:
+    return limits.resolution_of(_grid_table(domain, box))
+
+
 def _frame_count(domain: bpy.types.Object) -> int:
     return len(members.frames(domain))
+
+
+def _seconds(scene: bpy.types.Scene, domain: bpy.types.Object) -> float:
+    return _frame_count(domain) / members.frame_rate(scene) * members.time_scale(scene, domain)
 
 
 def _lies_level(
@@ -206,30 +237,41 @@ def _lies_level(
     return bool(abs(gravity @ normal) > 0.9999 * np.linalg.norm(gravity)) and not is_stirred
 
 
-def _count_grids(domain: bpy.types.Object, emitters: Sequence[bpy.types.Object]) -> int:
+def _channels(domain: bpy.types.Object, emitters: Sequence[bpy.types.Object]) -> list[str]:
     gas = settings.Scene(
         domain=settings.Domain(min=settings.ZERO, max=settings.ZERO),
         output=settings.Output(**members.domain_tables(domain)["output"]),
         emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
     )
-    # The velocity has three values, in about twice as many voxels.
-    return sum(6 if name == "velocity" else 1 for name in channels(gas))
+    return channels(gas)
 
 
 def _estimate(
-    domain: bpy.types.Object, box: Box, liquid_volume: float = 0.0, emitters: Sequence[bpy.types.Object] = ()
+    domain: bpy.types.Object,
+    box: Box,
+    volume: float = 0.0,
+    seconds: float = 0.0,
+    emitters: Sequence[bpy.types.Object] = (),
 ) -> limits.Estimate:
     options = domain.spindrift.domain
+    limits.check_resolution(_grid_table(domain, box))
     if members.fluid(domain) == "gas":
-        size, grids = box.size.tolist(), _count_grids(domain, emitters)
+        size, grids = box.size.tolist(), _channels(domain, emitters)
         return limits.estimate_gas(
-            size, options.resolution, _frame_count(domain), detail=options.gas.detail, channels=grids
+            size,
+            resolution(domain, box),
+            volume,
+            _frame_count(domain),
+            seconds=seconds,
+            detail=options.gas.detail,
+            channels=grids,
         )
     return limits.estimate(
         box.size.tolist(),
-        options.resolution,
-        liquid_volume,
+        resolution(domain, box),
+        volume,
         _frame_count(domain),
+        seconds=seconds,
         solver=options.solver.lower(),
         transfer=options.liquid.transfer.lower(),
         whitewater=options.liquid.whitewater,
@@ -238,11 +280,11 @@ def _estimate(
 
 
 def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types.Object, sides: np.ndarray) -> float:
-    """Roughly the most liquid, in m³, that an emitter with this bounding box makes."""
+    """Roughly the most liquid, in m³, that an emitter with this bounding box makes; or the gas that it holds."""
     _, width, length = np.sort(np.maximum(sides, 0.0))
     volume = float(np.prod(np.maximum(sides, 0.0)))
-    if emitter.spindrift.emitter.mode == "INFLOW":
-        seconds = _frame_count(domain) / members.frame_rate(scene) * members.time_scale(scene, domain)
+    if emitter.spindrift.emitter.mode == "INFLOW" and members.fluid(domain) == "liquid":
+        seconds = _seconds(scene, domain)
         falling = np.sqrt(np.linalg.norm(members.gravity(scene, domain)) * width)
         volume += float(width * length * (emitter.spindrift.emitter.velocity.length or falling) * seconds)
     return volume

@@ -63,16 +63,18 @@ def _read_job(
     warnings: list[str],
 ) -> Generator[float, None, dict[str, Any]]:
     """Write the objects' recordings, and return the scene file's content."""
-    scene, options = timeline.scene, domain.spindrift.domain
+    scene = timeline.scene
     frames = members.frames(domain)
     timeline.go_to(frames.start)
     box = domain_box(domain, timeline.depsgraph, members.metres_per_unit(scene))
-    checks.require_size(domain, box)
+    checks.require_size(
+        domain, box, checks.filled_volume(objects, box, timeline.depsgraph, members.metres_per_unit(scene))
+    )
     checks.require_image_frames(domain, box)
     warnings += checks.remapped_images(scene, domain, box)
     job, contents = _settings(scene, domain, box), left_out.Contents(view_layer, objects)
     elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
-    cell_size = box.size.max() / options.resolution
+    cell_size = box.size.max() / checks.resolution(domain, box)
     tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]
     surroundings = forces.Surroundings(timeline, domain, forces.acting(view_layer, domain))
     # Going through all the scene's instances is slow, so a few frames stand for the rest.

@@ -119,10 +119,15 @@ def _draw_domain(context: bpy.types.Context, layout: Any, domain: bpy.types.Obje
         menu.operator_menu_enum("spindrift.preset", "preset", text=options.preset_label or "Choose")
     else:
         menu.operator_menu_enum("spindrift.liquid_preset", "preset", text=options.liquid_label or "Choose")
-    column.prop(options, "resolution")
+    row = column.row(align=True)
+    row.prop(options, "cell_size" if options.cell_size else "resolution")
+    row.prop(options, "use_cell_size", text="", icon="FIXED_SIZE")
     if survey and (estimate := survey.estimate):
         facts = column.column(align=True)
-        _fact(facts, "Cell Size", format_length(estimate.cell_size))
+        if options.cell_size:
+            _fact(facts, "Resolution", f"{max(estimate.cells):,}")
+        else:
+            _fact(facts, "Cell Size", format_length(estimate.cell_size))
         if survey.flat_axis is not None:
             sides = (count for axis, count in enumerate(estimate.cells) if axis != survey.flat_axis)
             _fact(

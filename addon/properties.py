@@ -15,7 +15,7 @@ from bpy.props import (
 )
 
 from ..solver.scene import settings
-from . import bakes, compat, playback, result, status
+from . import bakes, compat, members, playback, result, status
 from .live.properties import SpindriftLive
 from .old_bakes import OldBake
 from .old_bakes import find as find_old_bakes
@@ -89,6 +89,15 @@ def _display_changed(domain: Any, _context: bpy.types.Context) -> None:
     bakes.show_parts(domain.id_data)
 
 
+def _use_cell_size(domain: Any, used: bool) -> None:
+    """The cells keep the size that they have."""
+    longest = max(domain.id_data.dimensions) * members.metres_per_unit(bpy.context.scene)
+    if used:
+        domain.cell_size = domain.cell_size or longest / domain.resolution
+    elif domain.cell_size:
+        domain.resolution, domain.cell_size = min(round(longest / domain.cell_size), settings.MAX_RESOLUTION), 0.0
+
+
 def _switch(label: str, description: str) -> Any:
     def changed(domain: Any, _context: bpy.types.Context) -> None:
         bakes.show_parts(domain.id_data)
@@ -112,6 +121,13 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         # After the frames, since an override restores values in this order, and setting a frame unticks this.
         "use_scene_frames": BoolProperty(
             name="Scene Frames", description="Bake the scene's frame range", default=True, options=set()
+        ),
+        "use_cell_size": BoolProperty(
+            name="Use Cell Size",
+            description="Give the cells' size in place of their number, so that the box can change and keep its detail",
+            get=lambda domain: domain.cell_size > 0,
+            set=_use_cell_size,
+            options=set(),
         ),
         "use_scene_gravity": BoolProperty(
             name="Scene Gravity",

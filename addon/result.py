@@ -123,7 +123,7 @@ def show_parts(domain: bpy.types.Object, bake: Path | None, record: BakeRecord |
             tree,
             surface=not own_cloud(domain, "particles"),
             light=options.use_light_mesh and has_light,
-            radius=_RADIUS_IN_CELLS * max(_size(baked)) / baked["resolution"],
+            radius=_RADIUS_IN_CELLS * max(_size(baked)) / limits.resolution_of(baked),
         )
 
 
@@ -204,12 +204,12 @@ def _size(baked: dict[str, Any]) -> list[float]:
 def _kind(baked: dict[str, Any]) -> str:
     if baked["solver"] != "gas":
         return "surface"
-    return "volume" if limits.flat_axis(_size(baked), baked["resolution"]) is None else "image"
+    return "volume" if limits.flat_axis(_size(baked), limits.resolution_of(baked)) is None else "image"
 
 
 def _canvas(baked: dict[str, Any]) -> Matrix:
     """From a unit square about the origin to where a flat bake's images lie, in metres."""
-    size, resolution = _size(baked), baked["resolution"]
+    size, resolution = _size(baked), limits.resolution_of(baked)
     sides = np.diag(limits.count_gas_cells(size, resolution)) * max(size) / resolution
     right, up = (side for axis, side in enumerate(sides) if axis != limits.flat_axis(size, resolution))
     linear = euler_matrix(baked["rotation"]) @ np.column_stack([right, up, np.cross(right, up) / max(size)])

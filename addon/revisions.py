@@ -12,6 +12,7 @@ from ..solver.errors import InputError
 from ..solver.scene.settings import FINISH
 from . import bakes, checks, claims, members, result
 from .members import label
+from .tables import rounded
 
 
 def _baked(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
@@ -28,6 +29,7 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
     options, baked = domain.spindrift.domain, record.settings["domain"]
     fixed = {
         "Solver": (options.solver.lower(), baked["solver"]),
+        "Cell Size": (rounded(options.cell_size), baked.get("cell_size", 0.0)),
         "Resolution": (options.resolution, baked["resolution"]),
         "Frame Start": (options.frame_start, record.frames[0]),
     }

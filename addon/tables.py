@@ -29,6 +29,7 @@ _SLIDER_LIMITS = {
     setting: limits
     for table, names, limits in (
         (settings.Domain, ["resolution"], (16, 512)),
+        (settings.Domain, ["cell_size"], (0.001, 1.0)),
         (settings.Domain, ["time_scale"], (0.005, 4.0)),
         (settings.Emitter, ["velocity"], (-20.0, 20.0)),
         (settings.Emitter, ["density", "temperature"], (0.0, 5.0)),
@@ -43,6 +44,7 @@ _SLIDER_LIMITS = {
     for setting in _named(table, *names)
 }
 _DECIMALS = {
+    **dict.fromkeys(_named(settings.Domain, "cell_size"), 4),
     **dict.fromkeys(_named(settings.Gas, "viscosity", "diffusion"), 6),
     **dict.fromkeys(_named(settings.Liquid, "viscosity", "surface_tension") + _named(settings.Domain, "time_scale"), 3),
     **dict.fromkeys(_named(settings.Liquid, "density") + _named(settings.Collider, "density"), 0),
@@ -90,7 +92,7 @@ def make_property(setting: Field[Any]) -> Any:
         common["soft_min"], common["soft_max"] = _SLIDER_LIMITS[setting]
     if setting in _DECIMALS:
         # A step counts in hundredths.
-        common |= {"precision": _DECIMALS[setting], "step": {0: 100, 3: 1, 6: 0.01}[_DECIMALS[setting]]}
+        common |= {"precision": _DECIMALS[setting], "step": {0: 100, 3: 1, 4: 0.1, 6: 0.01}[_DECIMALS[setting]]}
     if isinstance(default, tuple):
         return bpy.props.FloatVectorProperty(subtype="COLOR" if setting.name == "color" else "XYZ", **common)
     return bpy.props.IntProperty(**common) if number is int else bpy.props.FloatProperty(**common)

@@ -1,6 +1,7 @@
 """What can be known to be wrong with a job, before it is baked and from what it has made. No kernels."""
 
 import math
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .scene.channels import channels, is_coloured
 from .scene.job import Job
 from .scene.space import Space
 from .scene.track import Track
+from .scene.walls import resolve_walls
 from .sources.emission import Source
 
 
@@ -24,25 +26,40 @@ def check_job(job: Job) -> tuple[Objects, limits.Estimate, list[str]]:
     objects.begin_frame(job.inputs(job.scene.frames[0]))
     warnings = check_emitters(job, objects) + check_colliders(job, objects)
     size = check_size(job, filled_volume(objects))
-    if size.memory > physical_memory():
-        needs, has = limits.format_bytes(size.memory), limits.format_bytes(physical_memory())
+    if size.least_memory > physical_memory():
+        needs, has = limits.format_bytes(size.least_memory), limits.format_bytes(physical_memory())
         raise InputError(f"The bake needs about {needs} of memory, and this machine has {has}. Lower the resolution")
     return objects, size, warnings
 
 
-def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
-    """Estimate a bake that holds that many m³, and refuse it past the limits."""
+def check_size(job: Job, fluid_volume: float = 0.0) -> limits.Estimate:
+    """Estimate a bake that starts with that many m³, and refuse it past the limits."""
     scene = job.scene
     frames = scene.frames[1] - scene.frames[0] + 1
-    size, resolution = np.subtract(scene.domain.max, scene.domain.min).tolist(), scene.domain.resolution
+    size, resolution = (
+        np.subtract(scene.domain.max, scene.domain.min).tolist(),
+        limits.resolution_of(vars(scene.domain)),
+    )
+    seconds = job.time(scene.frames[1])
     if scene.domain.solver == "gas":
-        estimate = limits.estimate_gas(size, resolution, frames, detail=scene.gas.detail, channels=len(channels(scene)))
+        everywhere = "wrap" in resolve_walls(scene.domain).values() or np.any(astuple(scene.domain.sliding))
+        estimate = limits.estimate_gas(
+            size,
+            resolution,
+            fluid_volume,
+            frames,
+            seconds=seconds,
+            detail=scene.gas.detail,
+            channels=channels(scene),
+            everywhere=bool(everywhere),
+        )
     else:
         estimate = limits.estimate(
             size,
             resolution,
-            liquid_volume,
+            fluid_volume,
             frames,
+            seconds=seconds,
             solver=scene.domain.solver,
             transfer=scene.liquid.transfer,
             whitewater=scene.liquid.whitewater,
@@ -57,10 +74,12 @@ def check_size(job: Job, liquid_volume: float = 0.0) -> limits.Estimate:
 
 
 def filled_volume(objects: Objects) -> float:
-    """About how many m³ the fills make in the domain."""
+    """About how many m³ the fills make in the domain. Gas fills its inflows too."""
     total = 0.0
     for source in objects.sources:
-        if source.emitter.mode == "fill" and (samples := sample(source.body, objects.space.extent)):
+        if (source.emitter.mode == "fill" or not objects.is_liquid) and (
+            samples := sample(source.body, objects.space.extent)
+        ):
             total += min(abs(volume(source.body)), samples.marked.sum() * math.prod(samples.spacing))
     return total * objects.space.cell_size**3
 

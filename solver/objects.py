@@ -28,8 +28,8 @@ def _keys(items: tuple[SceneObject, ...]) -> list[str]:
 class Objects:
     def __init__(self, scene: Scene) -> None:
         self.space = Space.of(scene.domain)
-        self._liquid = scene.domain.solver != "gas"
-        self.sources = [Source(self.space, liquid=self._liquid) for _ in scene.emitter]
+        self.is_liquid = scene.domain.solver != "gas"
+        self.sources = [Source(self.space, liquid=self.is_liquid) for _ in scene.emitter]
         self.obstacles: list[Obstacle] = []
         """The colliders that act in this frame."""
         self.outflows: dict[int, Body] = {}
@@ -75,13 +75,13 @@ class Objects:
         return self._samples
 
     def _obstacle(self, number: int, collider: ColliderInput) -> Obstacle:
-        if self._liquid and (collider.mesh.landing or collider.mesh.successor) and not collider.density:
+        if self.is_liquid and (collider.mesh.landing or collider.mesh.successor) and not collider.density:
             # Only a moving wall can be replaced without processing all the still ones again.
             collider = replace(collider, mesh=replace(collider.mesh, free=True))
         body, key = self._follow(number, collider), self._collider_keys[number]
         signs = self._interiors[number].signs(body, collider.interior, self._emitter_samples)
         obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs)
-        if self._liquid or not (body.mesh.landing and len(body.kept)):
+        if self.is_liquid or not (body.mesh.landing and len(body.kept)):
             return obstacle
         return replace(obstacle, body=gliding(body, obstacle.solid))
 

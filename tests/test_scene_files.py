@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from spindrift.errors import InputError
 from spindrift.scene.load import parse_scene, read_scene
+from spindrift.scene.space import Space
 
 EXAMPLES = sorted((Path(__file__).parent.parent / "examples").glob("*.toml"))
 CLEAN = """\
@@ -56,7 +57,7 @@ def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
     [
         ("resolution", "resolutoin", "unknown key 'domain.resolutoin': did you mean 'resolution'?"),
         ("center", "centre", "unknown key 'emitter[1].sphere.centre': did you mean 'center'?"),
-        ("= 32", "= 100000", "domain.resolution = 100000: should be from 8 to 2,048"),
+        ("= 32", "= 100000", "domain.resolution = 100000: should be from 8 to 8,192"),
         ("= 32", "= 32.5", "domain.resolution = 32.5"),
         ("24.0", "nan", "fps = nan"),
         ("24.0", "true", "fps = True"),
@@ -120,3 +121,16 @@ def test_any_value_in_any_place_gives_a_scene_or_a_one_line_message(seed):
             assert "\n" not in str(error)
             refused += 1
     assert refused > 70
+
+
+def test_a_cell_size_replaces_the_resolution_unless_one_is_asked_for():
+    content = {"domain": {"min": [0, 0, 0], "max": [3.01, 1, 2], "cell_size": 0.02}}
+    space = Space.of(parse_scene(content).domain)
+    assert (space.cells, space.cell_size) == ((151, 50, 100), pytest.approx(0.02))
+    assert Space.of(parse_scene(content, {"domain.resolution": 20}).domain).cells[0] == 20
+
+
+@pytest.mark.parametrize(("size", "count"), [(1e-4, "10,000"), (0.25, "4"), (1e-300, "1e+300")])
+def test_a_cell_size_that_makes_too_many_or_too_few_cells_is_refused(size, count):
+    with pytest.raises(InputError, match=re.escape(f"makes {count} cells along")):
+        parse_scene({"domain": {"min": [0, 0, 0], "max": [1, 1, 1], "cell_size": size}})

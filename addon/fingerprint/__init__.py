@@ -47,6 +47,7 @@ def in_steps(
     tables, fluid = members.domain_tables(domain), members.fluid(domain)
     finish = [tables.get(table, {}).pop(name, None) for table, names in FINISH.items() for name in names]
     tables["domain"] |= {"device": None, "time_scale": None}
+    del tables["domain"]["resolution" if options.cell_size else "cell_size"]
     del tables["output"]["checkpoints"]
     paths, force_fields = members.paths(view_layer, domain), forces.acting(view_layer, domain)
     gravity = (scene, "gravity", "use_gravity") if options.use_scene_gravity else (options, "gravity")

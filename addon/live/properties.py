@@ -25,7 +25,7 @@ def preset_of(domain: bpy.types.Object) -> str:
 def is_canvas(table: dict[str, Any]) -> bool:
     """For a domain's table in a scene file."""
     size = np.subtract(table["max"], table["min"]).tolist()
-    return table["solver"] == "gas" and limits.flat_axis(size, table["resolution"]) is not None
+    return table["solver"] == "gas" and limits.flat_axis(size, limits.resolution_of(table)) is not None
 
 
 def brush_of(domain: bpy.types.Object, table: dict[str, Any]) -> Brush:

@@ -27,7 +27,7 @@ def _fixed(scene: Scene, *, rebuilds: bool) -> dict[str, object]:
         free = ("frames", "domain.device", "output.", *(f"liquid.{name}" for name in FINISH["liquid"]))
         keys = [key for key in values if not key.startswith(free)]
     else:
-        keys = [f"domain.{name}" for name in ("solver", "min", "max", "rotation", "resolution")]
+        keys = [f"domain.{name}" for name in ("solver", "min", "max", "rotation", "resolution", "cell_size")]
         keys += {"gas": ["gas.detail"], "flip": ["liquid.transfer"]}.get(scene.domain.solver, [])
     return {key: values[key] for key in keys} | {"the first frame": scene.frames[0]}
 

@@ -1,14 +1,17 @@
 """How large a bake is, and how large it may be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ..errors import InputError
+from .settings import MAX_RESOLUTION, MIN_RESOLUTION, STANDARD_GRAVITY
 
 # Kernels count an array's numbers in 31 bits, and a cell has up to twelve in one array.
 MAX_ARRAY_BYTES = 4 * (2**31 - 1)
 MAX_CELLS = 150_000_000
+"""Of those that are stored, which are the ones near the fluid."""
 MAX_PARTICLES = 200_000_000
 MAX_SPH_PARTICLES = 40_000_000
 MAX_WHITEWATER = 20_000_000
@@ -22,16 +25,23 @@ PARTICLES_PER_CELL = 8
 GROWTH = 1.25
 """An array that has to grow takes this much of what it needs."""
 
-_BYTES_AT_START = 300e6
-_BYTES_PER_CELL = 450
-_BYTES_PER_GAS_CELL = 420
-_BYTES_PER_VOXEL = 120
-_BYTES_PER_PARTICLE = {"flip": 100, "apic": 190, "sph": 480}
+_BYTES_AT_START = 180e6
+_BYTES_PER_CELL = 380
+_BYTES_PER_GAS_CELL = 200
+_BYTES_PER_VOXEL, _BYTES_PER_EMITTING_VOXEL = 90, 300
+_BYTES_PER_PARTICLE = {"flip": 200, "apic": 290, "sph": 580}
 _BYTES_PER_VERTEX = 50
 _BYTES_PER_SAVED_PARTICLE = 24
+_BYTES_PER_SAVED_VOXEL = {"density": 1.0, "temperature": 1.0, "flame": 1.0, "color": 2.5, "velocity": 3.0}
+_BYTES_PER_CHECKED_VOXEL = 12
+
+# In cells: what tiles add to the width of liquid and of gas, and how deep they lie over a puddle.
+_LIQUID_MARGINS, _GAS_MARGINS, _PUDDLE_DEPTH = 20, 36, 14
+# A plume rises at about this share of the speed of a fall through its emitter, and widens by this share of its height.
+_PLUME_SPEED, _PLUME_SPREAD = 0.6, 0.42
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
-_GPU_CELL_BYTES = {"flip": (347, 48), "sph": (168, 32), "gas": (387, 36)}
+_GPU_CELL_BYTES = {"flip": (363, 48), "sph": (180, 32), "gas": (411, 36)}
 _GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 199, 156, 45
 # SPH among colliders keeps a grid for the pressure of the air.
 _GPU_ATMOSPHERE_BYTES = 187
@@ -46,29 +56,59 @@ class Estimate:
     cells: tuple[int, int, int]
     particles: int
     memory: int
-    """Bytes while baking."""
+    """Bytes while baking, once the fluid has spread."""
+    least_memory: int
+    """Bytes if it does not spread at all."""
     disk: int
     """Bytes for all frames."""
     gpu_memory: int
-    """Bytes of arrays at the start. A GPU holds every cell's, where the CPU spares those of empty space."""
+    """Bytes of arrays at the start."""
     largest_array: int
     """In bytes."""
+    stored_cells: int
     voxels: int = 0
+    """Both at the start."""
     most_particles: int = MAX_PARTICLES
 
 
-def count_cells(size: Sequence[float], resolution: int) -> tuple[int, int, int]:
+def resolution_of(domain: Mapping[str, Any]) -> float:
+    """Cells along the longest side, from a domain's table. With a `cell_size` the last may be only a part."""
+    longest = max(high - low for low, high in zip(domain["min"], domain["max"], strict=True))
+    return longest / domain["cell_size"] if domain.get("cell_size") else domain["resolution"]
+
+
+def check_resolution(domain: Mapping[str, Any]) -> None:
+    if not MIN_RESOLUTION - 0.01 <= (cells := resolution_of(domain)) <= MAX_RESOLUTION + 0.01:
+        makes = f"A cell size of {domain['cell_size']:g} m makes {cells:,.6g} cells along the domain's longest side"
+        raise InputError(f"{makes}, and there should be from {MIN_RESOLUTION} to {MAX_RESOLUTION:,}")
+
+
+def count_cells(size: Sequence[float], resolution: float) -> tuple[int, int, int]:
     """Cubic cells along each side of a box. The last cell of a side may be partly outside."""
     x, y, z = (max(1, math.ceil(side / max(size) * resolution - 0.01)) for side in size)
     return x, y, z
 
 
+def _cells_round(volume: float, margins: float, cells: Sequence[int]) -> float:
+    """How many are stored round a compact body of that many cells, which the domain may flatten."""
+    shortest, middle, _ = sorted(cells)
+    width = max(volume ** (1 / 3), math.sqrt(volume / shortest), volume / shortest / middle)
+    return _stored(math.prod(min(width + margins, side + 4) for side in cells), cells)
+
+
+def _stored(needed: float, cells: Sequence[int]) -> float:
+    """A grid that needs most of its tiles takes them all."""
+    whole = math.prod(math.ceil((side + 4) / tile) * tile for side, tile in zip(sorted(cells), (4, 4, 8), strict=True))
+    return whole if 2 * needed > whole or whole < 40**3 else needed
+
+
 def estimate(
     size: Sequence[float],
-    resolution: int,
+    resolution: float,
     liquid_volume: float,
     frames: int,
     *,
+    seconds: float = 0.0,
     solver: str = "flip",
     transfer: str = "flip",
     whitewater: float = 0.0,
@@ -80,13 +120,17 @@ def estimate(
 ) -> Estimate:
     """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³.
 
-    `looks` counts what particles carry for shaders: their colour and their age.
+    It spreads over the floor for that many `seconds`. `looks` counts what particles carry for shaders: their
+    colour and their age.
     """
     cell_size = max(size) / resolution
     cells = count_cells(size, resolution)
     liquid_cells = min(liquid_volume / cell_size**3, math.prod(cells))
     particles = round(liquid_cells * PARTICLES_PER_CELL)
-    stored = math.prod(n + 4 for n in cells)
+    stored, width = _cells_round(liquid_cells, _LIQUID_MARGINS, cells), liquid_cells ** (1 / 3)
+    reach = width + 2 * seconds * math.sqrt(STANDARD_GRAVITY / cell_size * width) + _LIQUID_MARGINS
+    puddle = min(min(reach, cells[0] + 4) * min(reach, cells[1] + 4), 3 * liquid_cells) * _PUDDLE_DEPTH
+    spreading = (_stored(stored + puddle, cells) - stored) * _BYTES_PER_CELL
     memory = _BYTES_AT_START + stored * _BYTES_PER_CELL
     memory += particles * _BYTES_PER_PARTICLE[transfer if solver == "flip" else solver]
     froth = min(3 * whitewater * particles, MAX_WHITEWATER)
@@ -104,15 +148,17 @@ def estimate(
     extras = _VECTOR_BYTES * (looks + (1 if solver == "sph" else 3 * (transfer == "apic")))
     on_gpu = stored * per_cell + room * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
     largest = max(stored * widest, room * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph")))
-    return Estimate(cell_size, cells, particles, round(memory), disk, round(on_gpu), round(largest), 0, most)
+    return Estimate(
+        cell_size, cells, particles, *map(round, (memory + spreading, memory, disk, on_gpu, largest, stored, 0, most))
+    )
 
 
-def flat_axis(size: Sequence[float], resolution: int) -> int | None:
+def flat_axis(size: Sequence[float], resolution: float) -> int | None:
     """The axis along which a gas domain is at most one cell thick, which makes it two-dimensional."""
     return list(size).index(min(size)) if min(size) * resolution <= 1.001 * max(size) else None
 
 
-def count_gas_cells(size: Sequence[float], resolution: int) -> tuple[int, int, int]:
+def count_gas_cells(size: Sequence[float], resolution: float) -> tuple[int, int, int]:
     """Gas has whole cells only, centred in the box."""
     flat = flat_axis(size, resolution)
     x, y, z = (1 if axis == flat else max(2, round(side / max(size) * resolution)) for axis, side in enumerate(size))
@@ -124,16 +170,43 @@ def gas_detail(setting: int, *, flat: bool) -> int:
     return setting or (1 if flat else 2)
 
 
-def estimate_gas(size: Sequence[float], resolution: int, frames: int, *, detail: int, channels: int) -> Estimate:
-    """What a gas bake will need when a quarter of the domain holds gas. `channels` is the number of grids."""
-    cells = count_gas_cells(size, resolution)
-    detail = gas_detail(detail, flat=min(cells) == 1)
-    voxels = math.prod(cells) * (detail**2 if min(cells) == 1 else detail**3 / 4)
-    stored, (per_cell, widest) = math.prod(n + 4 for n in cells), _GPU_CELL_BYTES["gas"]
-    memory = _BYTES_AT_START + stored * _BYTES_PER_GAS_CELL + voxels * _BYTES_PER_VOXEL
-    frame_bytes = 1.5 * voxels if min(cells) == 1 else channels * voxels
-    on_gpu, disk = stored * (per_cell + (detail > 1) * _GPU_DETAIL_BYTES), round(frames * frame_bytes)
-    return Estimate(max(size) / resolution, cells, 0, round(memory), disk, on_gpu, stored * widest, round(voxels))
+def estimate_gas(
+    size: Sequence[float],
+    resolution: float,
+    emitter_volume: float,
+    frames: int,
+    *,
+    seconds: float,
+    detail: int,
+    channels: Sequence[str],
+    everywhere: bool = False,
+) -> Estimate:
+    """What a gas bake will need, if emitters of that many m³ feed a plume for that many `seconds`.
+
+    The air is simulated `everywhere` if walls wrap or slide, and in a flat domain.
+    """
+    cells, cell_size = count_gas_cells(size, resolution), max(size) / resolution
+    box, flat = math.prod(cells), min(cells) == 1
+    detail = gas_detail(detail, flat=flat)
+    per_cell, emitting = detail ** (2 if flat else 3), min(emitter_volume / cell_size**3, box)
+    width = max(emitting ** (1 / 3), 2.0)
+    height = min(width + _PLUME_SPEED * math.sqrt(STANDARD_GRAVITY / cell_size * width) * seconds, max(cells))
+    gas = box if flat else min(max((width + 4 + _PLUME_SPREAD * height) ** 2 * (height + 4), emitting), box)
+    first, last = (_cells_round(box if flat or everywhere else own, _GAS_MARGINS, cells) for own in (emitting, gas))
+    least, most = (
+        _BYTES_AT_START
+        + stored * _BYTES_PER_GAS_CELL
+        + per_cell * (own * _BYTES_PER_VOXEL + emitting * _BYTES_PER_EMITTING_VOXEL)
+        for stored, own in ((first, emitting), (last, gas))
+    )
+    saved = 1.5 if flat else sum(_BYTES_PER_SAVED_VOXEL[name] for name in channels)
+    # With the default interval between checkpoints.
+    disk = (
+        per_cell * (emitting + (gas - emitting) / 3) * (frames * saved + (2 + frames // 24) * _BYTES_PER_CHECKED_VOXEL)
+    )
+    on_gpu = first * (_GPU_CELL_BYTES["gas"][0] + (detail > 1) * _GPU_DETAIL_BYTES)
+    sizes = most, least, disk, on_gpu, first * _GPU_CELL_BYTES["gas"][1], first, per_cell * emitting
+    return Estimate(cell_size, cells, 0, *map(round, sizes))
 
 
 def format_bytes(count: float) -> str:
@@ -142,9 +215,9 @@ def format_bytes(count: float) -> str:
 
 def check_limits(size: Estimate, frames: int) -> None:
     """Refuse a bake that no machine could hold."""
-    needs = f"it would need {format_bytes(size.memory)} of memory. Lower the resolution"
-    if (cells := math.prod(size.cells)) > MAX_CELLS:
-        raise InputError(f"The domain has {cells:,} cells, over the limit of {MAX_CELLS:,}; {needs}")
+    needs = f"it would need {format_bytes(size.least_memory)} of memory. Lower the resolution"
+    if size.stored_cells > MAX_CELLS:
+        raise InputError(f"The fluid takes up {size.stored_cells:,} cells, over the limit of {MAX_CELLS:,}; {needs}")
     if size.particles > (most := size.most_particles):
         raise InputError(f"The liquid has {size.particles:,} particles, over the limit of {most:,}; {needs}")
     if size.largest_array > MAX_ARRAY_BYTES:

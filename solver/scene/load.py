@@ -13,6 +13,7 @@ from typing import Any, get_args
 import pydantic
 
 from ..errors import InputError
+from .limits import check_resolution
 from .settings import Force, Scene, SceneObject, about
 from .walls import resolve_walls
 
@@ -81,7 +82,9 @@ def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
     """Check the content of a scene file. Keys and choices may be in any case."""
     content = _normalise(content, Scene, ())
     if overrides:
-        for dotted, value in overrides.items():
+        # A resolution that is asked for replaces the file's cell size too.
+        implied = {"domain.cell_size": 0.0} if "domain.resolution" in map(str.lower, overrides) else {}
+        for dotted, value in (implied | overrides).items():
             _override(content, dotted, value)
         content = _normalise(content, Scene, ())
     try:
@@ -207,6 +210,7 @@ def _check_relations(scene: Scene) -> None:
     thinnest, middle, _ = sorted(high - low for low, high in zip(scene.domain.min, scene.domain.max, strict=True))
     if middle < 1e-6 or thinnest < (0 if scene.domain.solver == "gas" else 1e-6):
         raise InputError("domain.max should be above domain.min on every axis")
+    check_resolution(vars(scene.domain))
     _check_walls(scene)
     if scene.domain.solver != "gas" and not (scene.output.surface or scene.output.particles):
         raise InputError("output.surface and output.particles are both off, so there would be nothing to see")

@@ -13,6 +13,7 @@ ZERO: Vector = (0.0, 0.0, 0.0)
 KEYED = ("enabled", "position", "rotation", "velocity", "density", "temperature", "fuel", "color")
 STANDARD_GRAVITY = 9.81
 NATURAL_FRICTION = 0.5
+MIN_RESOLUTION, MAX_RESOLUTION = 8, 8192
 MAX_FRAME = 1_048_574
 MAX_LENGTH = 1e7
 FINISH = {
@@ -126,7 +127,17 @@ class Domain(Table):
     min: Vector = _point(MISSING, "Minimum", "The lowest corner, before rotation")
     max: Vector = _point(MISSING, "Maximum", "The highest corner, before rotation")
     rotation: Vector = _angles(ZERO, "Turns the domain about its centre: about X, then Y, then Z")
-    resolution: int = setting(64, "Resolution", "Cells along the longest side", minimum=8, maximum=2048)
+    resolution: int = setting(
+        64, "Resolution", "Cells along the longest side", minimum=MIN_RESOLUTION, maximum=MAX_RESOLUTION
+    )
+    cell_size: float = setting(
+        0.0,
+        "Cell Size",
+        "In place of Resolution, unless it is 0. The detail then stays the same in a larger box",
+        unit="m",
+        minimum=0.0,
+        maximum=MAX_LENGTH,
+    )
     time_scale: float = setting(
         1.0, "Time Scale", "Simulated seconds in each second of playback", minimum=0.001, maximum=100.0
     )

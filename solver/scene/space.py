@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .limits import count_cells, count_gas_cells, flat_axis
+from .limits import count_cells, count_gas_cells, flat_axis, resolution_of
 from .motion import affine, euler_matrix
 from .settings import Domain
 
@@ -22,15 +22,15 @@ class Space:
 
     @classmethod
     def of(cls, domain: Domain) -> "Space":
-        size = np.subtract(domain.max, domain.min)
-        cell_size, order = float(size.max()) / domain.resolution, [0, 1, 2]
+        size, resolution = np.subtract(domain.max, domain.min), resolution_of(vars(domain))
+        cell_size, order = float(size.max()) / resolution, [0, 1, 2]
         if domain.solver == "gas":
             # A flat grid is thin in z, so that its rows stay long.
-            order.sort(key=lambda axis: axis == flat_axis(size.tolist(), domain.resolution))
-            cells = np.array(count_gas_cells(size.tolist(), domain.resolution))[order]
+            order.sort(key=lambda axis: axis == flat_axis(size.tolist(), resolution))
+            cells = np.array(count_gas_cells(size.tolist(), resolution))[order]
             extent = cells.astype(float)
         else:
-            cells = np.array(count_cells(size.tolist(), domain.resolution))
+            cells = np.array(count_cells(size.tolist(), resolution))
             extent = np.minimum(size / cell_size, cells)
         first, second = np.eye(3)[order[:2]]
         linear = euler_matrix(domain.rotation) @ np.column_stack([first, second, np.cross(first, second)]) * cell_size

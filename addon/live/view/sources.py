@@ -13,6 +13,7 @@ from ....solver.apps.live.wire import Message
 from ....solver.cache.folder import BakeFolder
 from ....solver.cache.ply import read_ply
 from ....solver.errors import InputError
+from ....solver.scene.limits import resolution_of
 from ... import bakes, members, playback
 from .. import running
 from ..properties import preset_of
@@ -74,6 +75,6 @@ def _baked_source(bake: Path, frame: int, domain: bpy.types.Object) -> Source:
         table, points = record.settings["domain"], read_ply(path)
         channels = [points.attributes[name] for name in ("color_r", "color_g", "color_b") if name in points.attributes]
         arrays = {"positions": points.positions} | ({"colors": np.column_stack(channels)} if channels else {})
-        return LiquidView(arrays, _tint(domain), _length(table) / table["resolution"], _length(table))
+        return LiquidView(arrays, _tint(domain), _length(table) / resolution_of(table), _length(table))
 
     return Source((path, path.exists()), make)

@@ -31,12 +31,16 @@ def _first_guess(scene: Scene, filled_volume: float, threads: int | None) -> int
         pool = 0.1 * size.prod() * any(emitter.mode == "inflow" for emitter in scene.emitter)
         volume = limits.PARTICLES_PER_CELL * (filled_volume + pool)
         cell_size = max(cell_size, math.cbrt(volume / (power * _PARTICLES[solver])))
-    return _allowed(size.max() / cell_size, scene.domain.resolution)
+    return _allowed(size.max() / cell_size, _highest(scene))
 
 
 def axes(scene: Scene) -> int:
     size = np.subtract(scene.domain.max, scene.domain.min).tolist()
-    return 2 if scene.domain.solver == "gas" and limits.flat_axis(size, scene.domain.resolution) is not None else 3
+    return 2 if scene.domain.solver == "gas" and limits.flat_axis(size, _highest(scene)) is not None else 3
+
+
+def _highest(scene: Scene) -> int:
+    return round(limits.resolution_of(vars(scene.domain)))
 
 
 def _allowed(resolution: float, highest: int) -> int:
@@ -48,7 +52,7 @@ class Pace:
 
     def __init__(self, scene: Scene, filled_volume: float, threads: int | None) -> None:
         self.best = _first_guess(scene, filled_volume, threads)
-        self._highest, self._axes = scene.domain.resolution, axes(scene)
+        self._highest, self._axes = _highest(scene), axes(scene)
         self._loads: list[float] = []
         self._may_raise = True
 

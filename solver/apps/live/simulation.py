@@ -47,7 +47,7 @@ def _structure(scene: Scene) -> Any:
 def same_grid(scene: Scene, other: Scene) -> bool:
     """Whether the fluid of one scene can go on in the other."""
     first, second = (
-        (d.solver, d.min, d.max, d.rotation, d.resolution, s.gas.detail, s.liquid.transfer)
+        (d.solver, d.min, d.max, d.rotation, d.resolution, d.cell_size, s.gas.detail, s.liquid.transfer)
         for s, d in ((scene, scene.domain), (other, other.domain))
     )
     return first == second

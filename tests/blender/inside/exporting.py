@@ -379,7 +379,12 @@ def test_the_panel_names_problems_before_a_bake(folder: Path) -> None:
     cube("Rock", "COLLIDER", (0, 0, 0.5), (0.6, 0.6, 0.6)).spindrift.collider.interior = "SOLID"
     assert survey().warnings == ["Emitter 'Water' is inside collider 'Rock', whose Interior is Solid"]
     memory, domain.spindrift.domain.resolution = survey().estimate.memory, 256
-    assert survey().estimate.memory > 10 * memory
+    assert survey().estimate.memory > 3 * memory
+    options = domain.spindrift.domain
+    options.use_cell_size, domain.scale.x = True, 2 * domain.scale.x
+    assert (options.cell_size, survey().estimate.cell_size, survey().estimate.cells[0]) == (1 / 256, 1 / 256, 512)
+    options.use_cell_size = False
+    assert (options.cell_size, options.resolution) == (0, 512)
 
 
 def test_the_fingerprint_follows_edits_and_nothing_else(folder: Path) -> None:
