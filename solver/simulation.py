@@ -88,10 +88,14 @@ def frame_loop(
     job: Job, solver: Advancing, numbers: range, device: str, between_substeps: Callable[[], None] = lambda: None
 ) -> Iterator[tuple[int, FrameOutputs]]:
     """Advance a solver that stands at the frame before the first of `numbers`, and complete each frame's statistics."""
+    from .runtime import kernels
+
     for number in numbers:
         between_substeps()
         start = time.perf_counter()
         outputs = solver.advance(job.inputs(number), between_substeps)
         seconds = round(time.perf_counter() - start, 4)
-        outputs.stats.update(frame=number, seconds=seconds, device=device, stages=timing.collect())
+        outputs.stats.update(
+            frame=number, seconds=seconds, device=device, memory=kernels.memory(), stages=timing.collect()
+        )
         yield number, outputs
