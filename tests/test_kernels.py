@@ -72,7 +72,7 @@ def test_the_pressure_equals_a_dense_solve_with_random_walls_air_and_sealed_regi
     source = random.normal(size=grid.size)
     solver, pressure = PressureSolver(tiling), kernels.zeros(qd.f32, grid.size)
     solver.assemble(uploaded(aperture), uploaded(fill))
-    solver.source.from_numpy(source.astype(np.float32))
+    solver.rhs.from_numpy(source.astype(np.float32))
     assert solver.solve(pressure, 1e-5).residual <= 1e-5
 
     matrix = dense_matrix(tiling, aperture, fill > 0)
@@ -89,7 +89,7 @@ def test_multigrid_needs_hardly_more_iterations_on_a_finer_grid():
         fill[tiling.box()[:, :, : 3 * cells // 4 + 1]] = 1
         solver = PressureSolver(tiling)
         solver.assemble(uploaded(np.ones(3 * grid.size)), uploaded(fill))
-        solver.source.from_numpy(source.astype(np.float32))
+        solver.rhs.from_numpy(source.astype(np.float32))
         return solver.solve(kernels.zeros(qd.f32, grid.size), 1e-4).iterations
 
     assert iterations(64) <= iterations(16) + 3 <= 12

@@ -10,7 +10,7 @@ from ..errors import Unstable
 class Convergence:
     iterations: int
     residual: float
-    """On a grid, the largest residual over the largest source. For particles, the mean compression."""
+    """On a grid, the largest residual over the largest right-hand side. For particles, the mean compression."""
 
     def __add__(self, other: "Convergence") -> "Convergence":
         return Convergence(self.iterations + other.iterations, max(self.residual, other.residual))

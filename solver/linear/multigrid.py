@@ -1,8 +1,8 @@
 """A multigrid V-cycle for the pressure equation, by aggregation (Shao, Huang and Michels 2022).
 
-The equation is a network of conductances: `links` between neighbouring cells, and `ground` from a cell to zero
-pressure. A coarse cell gathers 2×2×2 fine ones and adds up theirs, so a wall or a free surface is still there on
-every level. The sums are halved because the distances double.
+The equation is a network of conductances: the `off_diagonal` ones between neighbouring cells, and the `dirichlet` term
+from a cell to zero pressure. A coarse cell gathers 2×2×2 fine ones and adds up theirs, so a wall or a free surface is
+still there on every level. The sums are halved because the distances double.
 """
 
 from dataclasses import dataclass
@@ -40,12 +40,12 @@ SECOND_WEIGHT = {2: 1.390, 3: 1.732}
 class Level:
     grid: Grid
     unknowns: Runs
-    links: Floats
+    off_diagonal: Floats
     """Over faces. Only those of unknowns are current."""
-    ground: Floats
+    dirichlet: Floats
     inverse: Floats
     """One over the diagonal, and zero outside the unknowns."""
-    source: Floats
+    rhs: Floats
     result: Floats
     scratch: Floats
 
@@ -87,13 +87,13 @@ class Multigrid:
 
 
 def cycle(levels: list[Level]) -> None:
-    """Set the finest level's `result` to roughly solve for its `source`. This is linear, symmetric and positive."""
+    """Set the finest level's `result` to roughly solve for its `rhs`. This is linear, symmetric and positive."""
     pairs, form = list(pairwise(levels)), levels[0].grid.form
     for fine, coarse in pairs:
-        _descend(fine, coarse, *form)
+        _restrict(fine, coarse, *form)
     _relax_coarsest(levels[-1], *form)
     for fine, coarse in reversed(pairs):
-        _ascend(fine, coarse, *form)
+        _prolong(fine, coarse, *form)
 
 
 @func
@@ -103,18 +103,18 @@ def inverse_of(diagonal: float) -> float:
 
 
 @func
-def _link(level: Level, first: int, cell: int, axis: Static, high: Static) -> float:
-    return level.links[axis * level.grid.size + cell + step_along(level.grid, first, axis, high)]
+def _off_diagonal(level: Level, first: int, cell: int, axis: Static, high: Static) -> float:
+    return level.off_diagonal[axis * level.grid.size + cell + step_along(level.grid, first, axis, high)]
 
 
 @func
-def outflow(level: Level, values: Static, first: int, cell: int, axes: Static, wrapped: Static) -> float:
+def apply_matrix(level: Level, values: Static, first: int, cell: int, axes: Static, wrapped: Static) -> float:
     """One row of the matrix times `values`. Differences come first, so a large even pressure loses no digits."""
     own = values[cell]
-    total = level.ground[cell] * own
+    total = level.dirichlet[cell] * own
     for axis, high in qd.static(qd.ndrange(axes, 2)):
         other = neighbour(level.grid, first, cell, axis, high, wrapped)
-        total += _link(level, first, cell, axis, high) * (own - values[other])
+        total += _off_diagonal(level, first, cell, axis, high) * (own - values[other])
     return total
 
 
@@ -128,8 +128,8 @@ def _relax_from_zero(level: Level, axes: Static, wrapped: Static) -> None:
             around = 0.0
             for axis, high in qd.static(qd.ndrange(axes, 2)):
                 beside = neighbour(level.grid, first, cell, axis, high, wrapped)
-                around += _link(level, first, cell, axis, high) * level.inverse[beside] * level.source[beside]
-            own = (one + other - one * other) * level.source[cell]
+                around += _off_diagonal(level, first, cell, axis, high) * level.inverse[beside] * level.rhs[beside]
+            own = (one + other - one * other) * level.rhs[cell]
             results[cell - first] = level.inverse[cell] * (own + one * other * around)
         store(results, level.result, first, last)
 
@@ -140,10 +140,10 @@ def _sweep(level: Level, before: Static, after: Static, weight: float, axes: Sta
         first, last = span(level.unknowns, run)
         results = buffer()
         for cell in range(first, last):
-            total = level.source[cell]
+            total = level.rhs[cell]
             for axis, high in qd.static(qd.ndrange(axes, 2)):
                 beside = neighbour(level.grid, first, cell, axis, high, wrapped)
-                total += _link(level, first, cell, axis, high) * before[beside]
+                total += _off_diagonal(level, first, cell, axis, high) * before[beside]
             results[cell - first] = before[cell] + weight * (level.inverse[cell] * total - before[cell])
         store(results, after, first, last)
 
@@ -161,13 +161,13 @@ def _relax_coarsest(level: Level, axes: Static, wrapped: Static) -> None:
 
 
 @kernel
-def _descend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
+def _restrict(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
     _relax_from_zero(fine, axes, wrapped)
     for run in range(count(fine.unknowns)):
         first, last = span(fine.unknowns, run)
         residuals = buffer()
         for cell in range(first, last):
-            residuals[cell - first] = fine.source[cell] - outflow(fine, fine.result, first, cell, axes, wrapped)
+            residuals[cell - first] = fine.rhs[cell] - apply_matrix(fine, fine.result, first, cell, axes, wrapped)
         store(residuals, fine.scratch, first, last)
     for run in range(count(coarse.unknowns)):
         first, last = span(coarse.unknowns, run)
@@ -178,11 +178,11 @@ def _descend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
                 child = shifted(fine.grid, eldest, corner_offset(corner)) + 2 * k
                 total += qd.select(fine.inverse[child] > 0.0, fine.scratch[child], 0.0)
             sums[k] = total
-        store(sums, coarse.source, first, last)
+        store(sums, coarse.rhs, first, last)
 
 
 @kernel
-def _ascend(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
+def _prolong(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
     for run in range(count(fine.unknowns)):
         first, last = span(fine.unknowns, run)
         place = cell_of(fine.grid, first)
@@ -199,7 +199,7 @@ def _aggregate(fine: Level, coarse: Level) -> None:
         begin, end = inner_span(coarse.grid, segment)
         for parent in range(begin, end):
             place = 2 * cell_of(coarse.grid, parent)
-            eldest, unknown, ground = index_of(fine.grid, place), 0.0, 0.0
+            eldest, unknown, dirichlet = index_of(fine.grid, place), 0.0, 0.0
             low, high = qd.Vector.zero(qd.f32, 3), qd.Vector.zero(qd.f32, 3)
             for corner in qd.static(range(8)):
                 unknown += fine.inverse[shifted(fine.grid, eldest, corner_offset(corner))]
@@ -207,17 +207,19 @@ def _aggregate(fine: Level, coarse: Level) -> None:
                 offset = corner_offset(corner)
                 child = shifted(fine.grid, eldest, offset)
                 if fine.inverse[child] > 0.0:
-                    ground += 0.5 * fine.ground[child]
+                    dirichlet += 0.5 * fine.dirichlet[child]
                     for axis in qd.static(range(3)):
-                        below, above = [fine.links[face_of(fine.grid, child, axis, way)] for way in qd.static((0, 1))]
+                        below, above = [
+                            fine.off_diagonal[face_of(fine.grid, child, axis, way)] for way in qd.static((0, 1))
+                        ]
                         low[axis] += qd.select(offset[axis] == 0, 0.5 * below, 0.0)
                         is_last = either(offset[axis] == 1, place[axis] == counts(fine.grid)[axis] - 1)
                         high[axis] += qd.select(is_last, 0.5 * above, 0.0)
             inverse = 0.0
             if unknown > 0.0:
-                inverse = inverse_of(ground + low.sum() + high.sum())
-                coarse.ground[parent] = ground
+                inverse = inverse_of(dirichlet + low.sum() + high.sum())
+                coarse.dirichlet[parent] = dirichlet
                 for axis in qd.static(range(3)):
-                    coarse.links[face_of(coarse.grid, parent, axis, 0)] = low[axis]
-                    coarse.links[face_of(coarse.grid, parent, axis, 1)] = high[axis]
+                    coarse.off_diagonal[face_of(coarse.grid, parent, axis, 0)] = low[axis]
+                    coarse.off_diagonal[face_of(coarse.grid, parent, axis, 1)] = high[axis]
             update(coarse.inverse, parent, inverse)

@@ -1,4 +1,7 @@
-"""The pressure equation, by conjugate gradients with a multigrid preconditioner (McAdams, Sifakis and Teran 2010).
+"""The Poisson equation for the pressure, by preconditioned conjugate gradients (PCG) with multigrid (McAdams, Sifakis
+and Teran 2010). For each fluid cell i, over its faces with the open fractions w and the neighbours j behind them:
+
+    Σ w (p_i - p_j) = -Σ w u·n
 
 Solids enter as the open fraction of each face (Batty, Bertails and Bridson 2007), and the free surface as zero
 pressure at its true place between two cells (Gibou et al. 2002). Pressure is scaled so that its difference across a
@@ -16,13 +19,13 @@ from ..grid.union_find import AIR
 from ..runtime.kernels import Array, Floats, Ints, Static, Vec3, func, kernel, zeros
 from . import multigrid, sealed
 from .convergence import Convergence
-from .multigrid import Level, inverse_of, outflow
+from .multigrid import Level, apply_matrix, inverse_of
 
 FULL = 0.5
 """A cell with at least this fill is fluid."""
 SHALLOWEST = 1e-3
 
-ALIGNMENT, CURVATURE, SOURCE = range(3)
+R_DOT_Z, P_DOT_AP, LARGEST_RHS = range(3)
 
 
 class Bodies(Protocol):
@@ -43,7 +46,7 @@ class PressureSolver:
     def __init__(self, tiling: Tiling) -> None:
         self._multigrid = multigrid.Multigrid(tiling)
         self.regions = sealed.make_regions(tiling)
-        self.source = tiling.array(qd.f32, kept=True)
+        self.rhs = tiling.array(qd.f32, kept=True)
         """What should flow out of each fluid cell."""
         self._direction = tiling.array(qd.f32)
         self._scalars = zeros(qd.f32, 3)
@@ -81,27 +84,27 @@ class PressureSolver:
         bodies: Bodies | None = None,
         air: TrappedAir | None = None,
     ) -> Convergence:
-        """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the source."""
+        """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the right-hand side."""
         finest, form = self.levels[0], self.levels[0].grid.form
         if self.sealed:
-            sealed.balance(finest, self.regions, self.source)
-        residual = _begin(finest, self.source, pressure, self._scalars, air is not None, *form)
+            sealed.balance(finest, self.regions, self.rhs)
+        residual = _begin(finest, self.rhs, pressure, self._scalars, air is not None, *form)
         if air:
-            air.load(pressure, finest.source)
+            air.load(pressure, finest.rhs)
             residual = 1.0
         if bodies:
             bodies.respond(pressure)
-            bodies.compress(finest.source)
+            bodies.compress(finest.rhs)
             residual = 1.0
         iterations = 0
         while iterations < most and residual > (tolerance if iterations >= least else 1e-7):
             multigrid.cycle(self.levels)
-            _aim(finest, self._direction, self._scalars, iterations > 0, *form)
+            _update_direction(finest, self._direction, self._scalars, iterations > 0, *form)
             yielding = 0.0
             for coupled in filter(None, (bodies, air)):
                 yielding += coupled.respond(self._direction)
                 coupled.compress(finest.scratch, -1.0)
-            residual = _step(finest, pressure, self._direction, self._scalars, yielding)
+            residual = _update_solution(finest, pressure, self._direction, self._scalars, yielding)
             iterations += 1
         return Convergence(iterations, residual)
 
@@ -135,10 +138,10 @@ def pressure_drop(pressures: Vec3, low_fill: float, high_fill: float) -> float:
 
 
 @kernel
-def measure_inflow(
-    grid: Grid, fluid: Runs, aperture: Floats, velocity: Floats, added: Floats, source: Floats, axes: Static
+def negative_divergence(
+    grid: Grid, fluid: Runs, aperture: Floats, velocity: Floats, added: Floats, rhs: Floats, axes: Static
 ) -> None:
-    """Set `source` to what flows into each fluid cell, plus what is `added` there."""
+    """Set `rhs` to what flows into each fluid cell, plus what is `added` there."""
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         totals = buffer()
@@ -149,7 +152,7 @@ def measure_inflow(
                 high = low + step_along(grid, first, axis, 1)
                 total += aperture[low] * velocity[low] - aperture[high] * velocity[high]
             totals[cell - first] = total
-        store(totals, source, first, last)
+        store(totals, rhs, first, last)
 
 
 @kernel
@@ -167,85 +170,87 @@ def _assemble(level: Level, aperture: Floats, fill: Floats, axes: Static, wrappe
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            ground, linked = 0.0, 0.0
+            dirichlet, linked = 0.0, 0.0
             for axis, high in qd.static(qd.ndrange(axes, 2)):
                 face = axis * level.grid.size + cell + step_along(level.grid, first, axis, high)
                 link, beyond = aperture[face], fill[neighbour(level.grid, first, cell, axis, high, wrapped)]
                 if beyond < FULL:
-                    ground += link / surface_distance(fill[cell], beyond)
+                    dirichlet += link / surface_distance(fill[cell], beyond)
                     link = 0.0
-                level.links[face] = link
+                level.off_diagonal[face] = link
                 linked += link
-            level.ground[cell] = ground
-            level.inverse[cell] = inverse_of(ground + linked)
+            level.dirichlet[cell] = dirichlet
+            level.inverse[cell] = inverse_of(dirichlet + linked)
 
 
 @kernel
 def _begin(
-    level: Level, source: Floats, pressure: Floats, scalars: Floats, keeps: int, axes: Static, wrapped: Static
+    level: Level, rhs: Floats, pressure: Floats, scalars: Floats, keeps: int, axes: Static, wrapped: Static
 ) -> float:
-    """Put the first residual in the level's `source`. A guess that is no help is dropped, unless it `keeps`."""
-    largest_source, largest_residual = 0.0, 0.0
+    """Put the first residual in the level's `rhs`. A guess that is no help is dropped, unless it `keeps`."""
+    largest_rhs, largest_residual = 0.0, 0.0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
-        sources, residuals = buffer(), buffer()
+        given, residuals = buffer(), buffer()
         for cell in range(first, last):
-            sources[cell - first] = source[cell]
-            residuals[cell - first] = source[cell] - outflow(level, pressure, first, cell, axes, wrapped)
-        store(residuals, level.source, first, last)
-        qd.atomic_max(largest_source, largest(sources, last - first))
+            given[cell - first] = rhs[cell]
+            residuals[cell - first] = rhs[cell] - apply_matrix(level, pressure, first, cell, axes, wrapped)
+        store(residuals, level.rhs, first, last)
+        qd.atomic_max(largest_rhs, largest(given, last - first))
         qd.atomic_max(largest_residual, largest(residuals, last - first))
-    for run in range(qd.select(largest_residual > largest_source and not keeps, count(level.unknowns), 0)):
+    for run in range(qd.select(largest_residual > largest_rhs and not keeps, count(level.unknowns), 0)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            pressure[cell], level.source[cell] = 0.0, source[cell]
-    scalars[SOURCE] = qd.max(largest_source, 1e-12)
-    return qd.min(largest_residual, largest_source) / scalars[SOURCE]
+            pressure[cell], level.rhs[cell] = 0.0, rhs[cell]
+    scalars[LARGEST_RHS] = qd.max(largest_rhs, 1e-12)
+    return qd.min(largest_residual, largest_rhs) / scalars[LARGEST_RHS]
 
 
 @kernel
-def _aim(level: Level, direction: Floats, scalars: Floats, continues: int, axes: Static, wrapped: Static) -> None:
-    """The next direction of conjugate gradients, from the residual in `source` and the preconditioner's `result`."""
-    alignment, curvature = 0.0, 0.0
+def _update_direction(
+    level: Level, direction: Floats, scalars: Floats, continues: int, axes: Static, wrapped: Static
+) -> None:
+    """p = z + beta p, with beta = r·z / the previous r·z, r in `rhs` and z in `result`. Leaves Ap in `scratch`."""
+    r_dot_z, p_dot_ap = 0.0, 0.0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         total = 0.0
         for cell in range(first, last):
-            total += level.source[cell] * level.result[cell]
-        alignment += total
-    kept = qd.select(continues, alignment / qd.max(scalars[ALIGNMENT], 1e-36), 0.0)
-    scalars[ALIGNMENT] = alignment
+            total += level.rhs[cell] * level.result[cell]
+        r_dot_z += total
+    beta = qd.select(continues, r_dot_z / qd.max(scalars[R_DOT_Z], 1e-36), 0.0)
+    scalars[R_DOT_Z] = r_dot_z
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         directions = buffer()
         for cell in range(first, last):
-            directions[cell - first] = level.result[cell] + kept * direction[cell]
+            directions[cell - first] = level.result[cell] + beta * direction[cell]
         store(directions, direction, first, last)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         flows, total = buffer(), 0.0
         for cell in range(first, last):
-            flow = outflow(level, direction, first, cell, axes, wrapped)
+            flow = apply_matrix(level, direction, first, cell, axes, wrapped)
             flows[cell - first] = flow
             total += flow * direction[cell]
         store(flows, level.scratch, first, last)
-        curvature += total
-    scalars[CURVATURE] = curvature
+        p_dot_ap += total
+    scalars[P_DOT_AP] = p_dot_ap
 
 
 @kernel
-def _step(level: Level, pressure: Floats, direction: Floats, scalars: Floats, yielding: float) -> float:
-    """Go along the direction, and return the residual. `yielding` is what bodies add to the curvature."""
-    curvature, worst = scalars[CURVATURE] + yielding, 0.0
+def _update_solution(level: Level, pressure: Floats, direction: Floats, scalars: Floats, yielding: float) -> float:
+    """x += alpha p and r -= alpha Ap, for alpha = r·z / p·Ap. Returns the residual. Bodies add `yielding` to p·Ap."""
+    p_dot_ap, worst = scalars[P_DOT_AP] + yielding, 0.0
     # In a sealed region the direction can be an even pressure, which changes nothing however far it goes.
-    step = qd.select(curvature > 1e-6 * qd.abs(scalars[ALIGNMENT]), scalars[ALIGNMENT] / qd.max(curvature, 1e-36), 0.0)
+    alpha = qd.select(p_dot_ap > 1e-6 * qd.abs(scalars[R_DOT_Z]), scalars[R_DOT_Z] / qd.max(p_dot_ap, 1e-36), 0.0)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         pressures, residuals = buffer(), buffer()
         for cell in range(first, last):
-            pressures[cell - first] = pressure[cell] + step * direction[cell]
-            residuals[cell - first] = level.source[cell] - step * level.scratch[cell]
+            pressures[cell - first] = pressure[cell] + alpha * direction[cell]
+            residuals[cell - first] = level.rhs[cell] - alpha * level.scratch[cell]
         store(pressures, pressure, first, last)
-        store(residuals, level.source, first, last)
+        store(residuals, level.rhs, first, last)
         qd.atomic_max(worst, largest(residuals, last - first))
-    return worst / scalars[SOURCE]
+    return worst / scalars[LARGEST_RHS]

@@ -1,7 +1,7 @@
 """Regions of fluid that touch no air, such as a full tank.
 
-Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's sources
-add up to zero, so their mean is taken away.
+Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's
+right-hand side adds up to zero, so its mean is taken away.
 """
 
 from dataclasses import dataclass
@@ -35,9 +35,9 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
         for cell in range(first, last):
             parent = cell
             for axis in qd.static(range(axes)):
-                if level.links[axis * level.grid.size + cell] > 0.0:
+                if level.off_diagonal[axis * level.grid.size + cell] > 0.0:
                     parent = qd.min(parent, neighbour(level.grid, first, cell, axis, 0, wrapped))
-            regions.root[cell] = qd.select(level.ground[cell] > 0.0, AIR, parent)
+            regions.root[cell] = qd.select(level.dirichlet[cell] > 0.0, AIR, parent)
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
@@ -46,7 +46,7 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             for axis in qd.static(range(axes)):
-                if level.links[axis * level.grid.size + cell] > 0.0:
+                if level.off_diagonal[axis * level.grid.size + cell] > 0.0:
                     unite(regions.root, cell, neighbour(level.grid, first, cell, axis, 0, wrapped))
     sealed = 0
     for run in range(count(level.unknowns)):
@@ -59,8 +59,8 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
 
 
 @kernel
-def balance(level: Level, regions: Regions, source: Floats) -> None:
-    """Make each sealed region's source add up to zero."""
+def balance(level: Level, regions: Regions, rhs: Floats) -> None:
+    """Make each sealed region's right-hand side add up to zero."""
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
@@ -70,7 +70,7 @@ def balance(level: Level, regions: Regions, source: Floats) -> None:
         first, last = span(level.unknowns, run)
         total = Vec2(0.0)
         for cell in range(first, last):
-            total += Vec2(source[cell], 1.0)
+            total += Vec2(rhs[cell], 1.0)
             if cell + 1 == last or regions.root[cell + 1] != regions.root[cell]:
                 if regions.root[cell] != AIR:
                     qd.atomic_add(regions.totals[regions.root[cell]], total)
@@ -80,4 +80,4 @@ def balance(level: Level, regions: Regions, source: Floats) -> None:
         for cell in range(first, last):
             if regions.root[cell] != AIR:
                 total = regions.totals[regions.root[cell]]
-                source[cell] = source[cell] - total.x / total.y
+                rhs[cell] = rhs[cell] - total.x / total.y

@@ -58,19 +58,19 @@ def make_fields(tiling: Tiling) -> Fields:
 _SAVED = 6
 
 
-def save_flow(tiling: Tiling, fields: Fields, source: Floats) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def save_flow(tiling: Tiling, fields: Fields, rhs: Floats) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The active `cells`, numbered through the domain and its border with x fastest, and the `flow` of each: its faces'
     velocities, its pressure, source and fill. Also returns their indices."""
     indices, in_layer, layers = places = np.empty((3, _count_active(fields)), np.int32)
     flow = np.empty((len(indices), _SAVED), np.float32)
     if len(indices):
-        _gather(tiling.grid, fields, source, places, flow)
+        _gather(tiling.grid, fields, rhs, places, flow)
     x, y, z = (tiling.cells + 2 * BORDER).tolist()
     cells = layers.astype(np.int32 if x * y * z < 1 << 31 else np.int64) * (x * y) + in_layer
     return {"cells": cells, "flow": flow}, indices
 
 
-def load_flow(tiling: Tiling, fields: Fields, source: Floats, state: dict[str, np.ndarray]) -> np.ndarray:
+def load_flow(tiling: Tiling, fields: Fields, rhs: Floats, state: dict[str, np.ndarray]) -> np.ndarray:
     """Into fields that are new. Returns the cells' indices."""
     flow = np.ascontiguousarray(state["flow"], np.float32)
     places = boxes.places_of(state["cells"].ravel().astype(np.int64), tiling.cells + 2 * BORDER) - BORDER
@@ -79,7 +79,7 @@ def load_flow(tiling: Tiling, fields: Fields, source: Floats, state: dict[str, n
     tiling.add(tiling.tiles_round(places, places))
     indices = tiling.indices(places).astype(np.int32)
     if len(indices):
-        _scatter(tiling.grid, fields, source, indices, flow)
+        _scatter(tiling.grid, fields, rhs, indices, flow)
     return indices
 
 
@@ -93,7 +93,7 @@ def _count_active(fields: Fields) -> int:
 
 
 @kernel
-def _gather(grid: Grid, fields: Fields, source: Floats, places: qd.types.NDArray, flow: qd.types.NDArray) -> None:
+def _gather(grid: Grid, fields: Fields, rhs: Floats, places: qd.types.NDArray, flow: qd.types.NDArray) -> None:
     total = 0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -107,15 +107,15 @@ def _gather(grid: Grid, fields: Fields, source: Floats, places: qd.types.NDArray
             places[0, row], flow[row, 3], flow[row, 4], flow[row, 5] = (
                 cell,
                 fields.pressure[cell],
-                source[cell],
+                rhs[cell],
                 fields.fill[cell],
             )
 
 
 @kernel
-def _scatter(grid: Grid, fields: Fields, source: Floats, cells: qd.types.NDArray, flow: qd.types.NDArray) -> None:
+def _scatter(grid: Grid, fields: Fields, rhs: Floats, cells: qd.types.NDArray, flow: qd.types.NDArray) -> None:
     for row in range(cells.shape[0]):
         cell = cells[row]
         for axis in qd.static(range(3)):
             fields.velocity[axis * grid.size + cell] = flow[row, axis]
-        fields.pressure[cell], source[cell], fields.fill[cell] = flow[row, 3], flow[row, 4], flow[row, 5]
+        fields.pressure[cell], rhs[cell], fields.fill[cell] = flow[row, 3], flow[row, 4], flow[row, 5]

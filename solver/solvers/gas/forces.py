@@ -172,13 +172,13 @@ def accelerate(
     grid: Grid,
     fields: Fields,
     aperture: Floats,
-    source: Floats,
+    rhs: Floats,
     dt: float,
     pressure_share: float,
     axes: Static,
     wrapped: Static,
 ) -> None:
-    """Apply the forces for dt seconds, and a share of the latest pressure, whose equation had this `source`.
+    """Apply the forces for dt seconds, and a share of the latest pressure, whose equation had this `rhs`.
 
     A swirl that turns by a radian in a substep would gain energy from a pressure that is a substep old, and gets none.
     """
@@ -193,7 +193,7 @@ def accelerate(
                 below = neighbour(grid, first, cell, axis, 0, wrapped)
                 change = dt * on_face(fields.fill, fields.force, faces, cell, below)
                 # Half the square of the angle by which a swirl turns in a substep, if dt is half of that.
-                turn = dt * qd.max(qd.abs(source[cell]), qd.abs(source[below]))
+                turn = dt * qd.max(qd.abs(rhs[cell]), qd.abs(rhs[below]))
                 change += shares[cell - first] * (1.0 - ramp(turn, 0.08, 0.32)) * pressure_push(fields, cell, below)
                 change = qd.select(aperture[faces + cell] > 0.0, change, 0.0)
                 values[cell - first] = fields.velocity[faces + cell] + change

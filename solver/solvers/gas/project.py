@@ -7,7 +7,7 @@ from ...colliders.solids import Solids
 from ...grid.layout import Grid, along, neighbour
 from ...grid.runs import buffer, count, largest, span, store
 from ...linear.convergence import Convergence
-from ...linear.poisson import PressureSolver, measure_inflow
+from ...linear.poisson import PressureSolver, negative_divergence
 from ...runtime.kernels import Floats, Static, func, kernel
 from ...runtime.timing import timed
 from .fields import Fields
@@ -26,7 +26,7 @@ def project(
         fill_border(grid, walls, fields.velocity, grid.axes)
     if guess != 1:
         _scale_pressure(fields, guess)
-    measure_inflow(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.source, grid.axes)
+    negative_divergence(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.rhs, grid.axes)
     convergence = solver.solve(fields.pressure, TOLERANCE)
     top_speed = _apply(grid, fields, solids.sides, aperture, *grid.form)
     fill_border(grid, walls, fields.velocity, grid.axes)

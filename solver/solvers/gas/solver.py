@@ -204,8 +204,8 @@ class GasSolver:
 
     def _accelerate(self, dt: float, pressure_share: float) -> None:
         with timed("forces"):
-            aperture, source = self.solids.passages.aperture, self.pressure.source
-            accelerate(self.grid, self.fields, aperture, source, dt, pressure_share, *self.grid.form)
+            aperture, rhs = self.solids.passages.aperture, self.pressure.rhs
+            accelerate(self.grid, self.fields, aperture, rhs, dt, pressure_share, *self.grid.form)
 
     def _advect(self) -> None:
         gas = self.scene.gas
@@ -273,7 +273,7 @@ class GasSolver:
         )
 
     def save(self) -> dict[str, np.ndarray]:
-        flow, indices = save_flow(self.tiling, self.fields, self.pressure.source)
+        flow, indices = save_flow(self.tiling, self.fields, self.pressure.rhs)
         flow |= self.eddies.save(indices) if self.eddies else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
         return {"history": np.array(astuple(self.history)), **flow, **content, **self.objects.save()}
@@ -281,7 +281,7 @@ class GasSolver:
     def load(self, state: dict[str, np.ndarray]) -> None:
         count, *rest = state["history"].tolist()
         self.history = History(int(count), *rest)
-        indices = load_flow(self.tiling, self.fields, self.pressure.source, state)
+        indices = load_flow(self.tiling, self.fields, self.pressure.rhs, state)
         fill_border(self.grid, self.walls, self.fields.velocity, self.grid.axes)
         if self.eddies:
             self.eddies.load(indices, state)

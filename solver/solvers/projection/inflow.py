@@ -22,7 +22,7 @@ def add_births(
     rate: float,
     aperture: Floats,
     fields: Fields,
-    source: Floats,
+    rhs: Floats,
     surfaces: Surfaces,
 ) -> None:
     """Each of the `cells` gains volume at that `rate`."""
@@ -35,6 +35,6 @@ def add_births(
                 air = qd.select(submerged, fields.air[other], qd.min(air, fields.air[other]))
                 submerged = False
         if submerged:
-            qd.atomic_add(source[cell], rate)
+            qd.atomic_add(rhs[cell], rate)
         elif air >= FIRST_POCKET:
             qd.atomic_add(surfaces.totals[air], Vec2(0.0, rate))

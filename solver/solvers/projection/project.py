@@ -14,7 +14,7 @@ from ...grid.layout import Grid, beside, cell_of, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.convergence import Convergence
-from ...linear.poisson import FULL, PressureSolver, measure_inflow, pressure_drop
+from ...linear.poisson import FULL, PressureSolver, negative_divergence, pressure_drop
 from ...particles.sight import look_around
 from ...rigid.coupling import Coupling
 from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
@@ -117,7 +117,7 @@ class Projector:
         with timed("pressure"):
             released = self._let_go(step)
             unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
-            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].ground, self._slack, solver.source)
+            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].dirichlet, self._slack, solver.rhs)
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
             if released or unsealed:
                 solver.assemble(passages.aperture, fields.bearing, same_regions=not unsealed)
@@ -154,12 +154,12 @@ class Projector:
     def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:
         grid, solver, fields, passages = self._grid, self.solver, self._fields, self._solids.passages
         pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
-        measure_inflow(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.source, 3)
+        negative_divergence(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.rhs, 3)
         if pockets:
             pockets.join(solver.fluid, passages, self.air.numbers, step.vacuum)
         if born.count:
             add_births(
-                grid, born.cells, born.count, born.rate, passages.aperture, fields, solver.source, self.pockets.surfaces
+                grid, born.cells, born.count, born.rate, passages.aperture, fields, solver.rhs, self.pockets.surfaces
             )
         convergence = solver.solve(fields.pressure, tolerance, bodies=coupling, air=pockets)
         if pockets:
@@ -169,7 +169,7 @@ class Projector:
 
 @kernel
 def _measure_crowding(
-    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, ground: Floats, slack: float, source: Floats
+    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, dirichlet: Floats, slack: float, rhs: Floats
 ) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
@@ -180,7 +180,7 @@ def _measure_crowding(
                 opening += area
                 if area > 0.0:
                     other = beside(grid, cell, axis, 2 * high - 1)
-                    if fields.bearing[other] < FULL or ground[other] > 0.0:
+                    if fields.bearing[other] < FULL or dirichlet[other] > 0.0:
                         emptiest = qd.min(emptiest, fields.bearing[other])
             capacity = passages.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
@@ -188,7 +188,7 @@ def _measure_crowding(
             excess -= qd.math.clamp(excess, qd.select(fields.pressure[cell] < 0.0, 0.0, -slack), slack)
             excess = qd.math.clamp(excess, least, 2.0 * capacity)
             # Through a sliver's narrow faces the whole excess would be a long shift, which overshoots more each time.
-            source[cell] = RELAXATION * qd.min(opening, 1.0) * excess
+            rhs[cell] = RELAXATION * qd.min(opening, 1.0) * excess
             fields.correction[cell] = 0.0
 
 

@@ -58,12 +58,10 @@ class Viscosity:
         grid, system = self._grid, self._system
         _mark(fields, system.product)
         list_runs(system.product, 0.5, grid.size, system.cells)
-        alignment = first = _assemble(
-            grid, fields, solids.sides, solids.passages.aperture, self._spouts, system, spread
-        )
+        r_dot_z = first = _assemble(grid, fields, solids.sides, solids.passages.aperture, self._spouts, system, spread)
         iterations = 0
-        while iterations < _MOST_ITERATIONS and alignment > _TOLERANCE**2 * first:
-            alignment, iterations = _iterate(grid, system, alignment), iterations + 1
+        while iterations < _MOST_ITERATIONS and r_dot_z > _TOLERANCE**2 * first:
+            r_dot_z, iterations = _iterate(grid, system, r_dot_z), iterations + 1
         _apply(grid, fields, system)
         return iterations
 
@@ -143,7 +141,7 @@ def _assemble(
     grid: Grid, fields: Fields, sides: Sides, aperture: Floats, spouts: Vec4s, system: System, spread: float
 ) -> float:
     """Returns the residual times the first direction."""
-    alignment = 0.0
+    r_dot_z = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
@@ -180,14 +178,14 @@ def _assemble(
                     drag.x - drag.y * system.direction[face] - _around(grid, system.stress, cell, cell, axis, -1.0)
                 )
             system.residual[face], system.inverse[face], system.direction[face] = residual, inverse, inverse * residual
-            alignment += inverse * residual**2
-    return alignment
+            r_dot_z += inverse * residual**2
+    return r_dot_z
 
 
 @kernel
-def _iterate(grid: Grid, system: System, alignment: float) -> float:
-    """One step of conjugate gradients, preconditioned by the diagonal. Returns the next `alignment`."""
-    curvature, following = 0.0, 0.0
+def _iterate(grid: Grid, system: System, r_dot_z: float) -> float:
+    """One step of conjugate gradients, preconditioned by the diagonal. Returns the next `r_dot_z`."""
+    p_dot_ap, next_r_dot_z = 0.0, 0.0
     _find_stresses(grid, system)
     for run in range(count(system.cells)):
         first, last = span(system.cells, run)
@@ -200,33 +198,33 @@ def _iterate(grid: Grid, system: System, alignment: float) -> float:
                 products[cell - first] = product
                 total += product * own
             store(products, system.product, faces + first, faces + last)
-        curvature += total
-    step = alignment / qd.max(curvature, 1e-36)
+        p_dot_ap += total
+    alpha = r_dot_z / qd.max(p_dot_ap, 1e-36)
     for run in range(count(system.cells)):
         first, last = span(system.cells, run)
         changes, residuals, total = buffer(), buffer(), 0.0
         for axis in range(3):
             low, high = axis * grid.size + first, axis * grid.size + last
             for face in range(low, high):
-                residual = system.residual[face] - step * system.product[face]
+                residual = system.residual[face] - alpha * system.product[face]
                 changes[face - low], residuals[face - low] = (
-                    system.change[face] + step * system.direction[face],
+                    system.change[face] + alpha * system.direction[face],
                     residual,
                 )
                 total += system.inverse[face] * residual**2
             store(changes, system.change, low, high)
             store(residuals, system.residual, low, high)
-        following += total
-    kept = following / alignment
+        next_r_dot_z += total
+    beta = next_r_dot_z / r_dot_z
     for run in range(count(system.cells)):
         first, last = span(system.cells, run)
         directions = buffer()
         for axis in range(3):
             low, high = axis * grid.size + first, axis * grid.size + last
             for face in range(low, high):
-                directions[face - low] = system.inverse[face] * system.residual[face] + kept * system.direction[face]
+                directions[face - low] = system.inverse[face] * system.residual[face] + beta * system.direction[face]
             store(directions, system.direction, low, high)
-    return following
+    return next_r_dot_z
 
 
 @kernel

@@ -94,7 +94,7 @@ class Atmosphere:
         """Whether the liquid, if it were at rest, would pull on a collider; or more than a drop touches no air."""
         liquid, solver = self._liquid, self.projector.solver
         down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._fields.correction
-        _weigh(liquid.grid, solver.fluid, liquid.solids.passages.aperture, down, solver.source, pressure)
+        _weigh(liquid.grid, solver.fluid, liquid.solids.passages.aperture, down, solver.rhs, pressure)
         solver.solve(pressure, 0.02)
         pull, sealed = _survey(solver.fluid, solver.regions, liquid.solids.sides.near, pressure)
         return bool(pull > _HANGING or sealed > LEAST_VOLUME)
@@ -108,14 +108,14 @@ class Atmosphere:
 
 
 @kernel
-def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, source: Floats, pressure: Floats) -> None:
+def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, rhs: Floats, pressure: Floats) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
             total = 0.0
             for axis in qd.static(range(3)):
                 total += down[axis] * (aperture[face_of(grid, cell, axis, 0)] - aperture[face_of(grid, cell, axis, 1)])
-            source[cell], pressure[cell] = total, 0.0
+            rhs[cell], pressure[cell] = total, 0.0
 
 
 @kernel

@@ -34,11 +34,11 @@ class Viscosity:
         residual = self._residual = grown(self._residual, Vec3, count)
         direction = self._direction = grown(self._direction, Vec3, count)
         _add_spouts(particles.grid, position, count, spouts, state.contact)
-        size = first = _begin(position, velocity, residual, direction, count, lists, state.contact, spread)
+        r_dot_r = first = _begin(position, velocity, residual, direction, count, lists, state.contact, spread)
         for _ in range(_MOST_ITERATIONS if spread > EXPLICIT else 1):
-            if size <= _TOLERANCE**2 * first:
+            if r_dot_r <= _TOLERANCE**2 * first:
                 break
-            size = _iterate(position, velocity, residual, direction, count, lists, state, spread, size)
+            r_dot_r = _iterate(position, velocity, residual, direction, count, lists, state, spread, r_dot_r)
 
 
 @kernel
@@ -71,12 +71,12 @@ def _begin(
     contact: Vec4s,
     spread: float,
 ) -> float:
-    size = 0.0
+    r_dot_r = 0.0
     for i in range(count):
         left = spread * (MIRROR * contact[i].xyz - _resistance(position, velocity, lists, contact, i))
         residual[i], direction[i] = left, left
-        size += left.norm_sqr()
-    return size
+        r_dot_r += left.norm_sqr()
+    return r_dot_r
 
 
 @kernel
@@ -89,17 +89,17 @@ def _iterate(
     lists: Neighbours,
     state: State,
     spread: float,
-    size: float,
+    r_dot_r: float,
 ) -> float:
-    curvature, remaining = 0.0, 0.0
+    p_dot_ap, next_r_dot_r = 0.0, 0.0
     for i in range(count):
         state.trial[i] = direction[i] + spread * _resistance(position, direction, lists, state.contact, i)
-        curvature += state.trial[i].dot(direction[i])
-    step = size / qd.max(curvature, 1e-36)
+        p_dot_ap += state.trial[i].dot(direction[i])
+    alpha = r_dot_r / qd.max(p_dot_ap, 1e-36)
     for i in range(count):
-        velocity[i] = velocity[i] + step * direction[i]
-        residual[i] = residual[i] - step * state.trial[i]
-        remaining += residual[i].norm_sqr()
+        velocity[i] = velocity[i] + alpha * direction[i]
+        residual[i] = residual[i] - alpha * state.trial[i]
+        next_r_dot_r += residual[i].norm_sqr()
     for i in range(count):
-        direction[i] = residual[i] + remaining / size * direction[i]
-    return remaining
+        direction[i] = residual[i] + next_r_dot_r / r_dot_r * direction[i]
+    return next_r_dot_r
