@@ -112,7 +112,7 @@ def test_a_random_solid_takes_up_its_own_volume(tmp_path, seed):
     run = Run(tank([1, 1, 1], 24, 2, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[egg]))
     volume, grid = 4 / 3 * np.pi * radii.prod(), run.solver.grid
     assert 1 - run.volume(last_of(run.particles())) == pytest.approx(volume, rel=0.03)
-    across_z = run.solver.liquid.solids.passages.aperture.to_numpy()[
+    across_z = run.solver.liquid.solids.fractions.aperture.to_numpy()[
         2 * grid.size + run.solver.liquid.tiling.box()[:, :, 1:]
     ]
     assert (1 - across_z).sum() / 24**3 == pytest.approx(volume, rel=0.05)

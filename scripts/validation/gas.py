@@ -40,7 +40,7 @@ def set_velocity(run: Run, components: list[np.ndarray]) -> None:
 
 def largest_divergence(run: Run) -> float:
     flows = [
-        speed * area for speed, area in zip(faces(run), faces(run, run.solver.solids.passages.aperture), strict=True)
+        speed * area for speed, area in zip(faces(run), faces(run, run.solver.solids.fractions.aperture), strict=True)
     ]
     divergence = np.sum([np.roll(flow, -1, axis) - flow for axis, flow in enumerate(flows)], axis=0)
     return float(np.abs(divergence[1:-1, 1:-1, 1:-1]).max())

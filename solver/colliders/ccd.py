@@ -4,7 +4,7 @@ import quadrants as qd
 
 from ..grid.layout import BORDER, TILE, Grid, cell_at, corner_offset, extents, in_grid, index_of, is_inner, is_open
 from ..runtime.kernels import Int3, Vec2, Vec3, Vec4, both, either, func
-from .sides import OPEN, Sides
+from .cut_cells import OPEN, CutCells
 from .triangles import (
     ENCLOSES,
     NO_HIT,
@@ -199,7 +199,7 @@ def _only_leaves(grid: Grid, triangles: Triangles, source: Vec3, step: Int3, ste
 
 
 @func
-def way_out(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> Vec3:
+def way_out(grid: Grid, triangles: Triangles, cut_cells: CutCells, point: Vec3) -> Vec3:
     """For a point that a solid has closed over: the same place in the nearest open cell that it can reach.
 
     One that only seems buried, in a crevice whose cell has all its corners in solids, finds none and stays.
@@ -209,7 +209,7 @@ def way_out(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> Vec3
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = distance * Int3(x, y, z)
             other = index_of(grid, qd.select(in_grid(grid, cell + offset), cell + offset, Int3(-1)))
-            if is_inner(grid, other) and sides.kind[other] == OPEN:
+            if is_inner(grid, other) and cut_cells.kind[other] == OPEN:
                 remoteness = (offset + 0.5 + cell - point).norm()
                 nearest = qd.min(nearest, remoteness)
                 if remoteness < least:  # noqa: SIM102  (`and` has no short cut)

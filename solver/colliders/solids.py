@@ -14,9 +14,9 @@ from ..runtime import kernels
 from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, grown, zeros
 from ..runtime.timing import timed
 from . import binning
+from .cut_cells import CutCells, divide_cells
+from .face_fractions import FaceFractions, choose_sides, open_faces
 from .obstacle import Obstacle
-from .passages import Passages, choose_sides, open_faces
-from .sides import Sides, divide_cells
 from .triangles import BLOCKS, ENCLOSES, NONE, OWNER, Triangles
 
 _STILL_BIT, _MOVING_BIT = 1, 2
@@ -34,7 +34,7 @@ class Solids:
             entries=zeros(Int2, 1),
             busy=array(qd.i32),
         )
-        self.sides = Sides(
+        self.cut_cells = CutCells(
             inside=array(qd.i32),
             reach=array(qd.i32, 3),
             kind=array(qd.i32),
@@ -48,7 +48,7 @@ class Solids:
             owner=array(qd.i32),
             friction=array(qd.f32),
         )
-        self.passages = Passages(
+        self.fractions = FaceFractions(
             side=array(qd.i32, kept=True),
             occupied=array(qd.i32),
             former=array(qd.i32, kept=True),
@@ -134,7 +134,7 @@ class Solids:
 
     def _divide(self) -> None:
         if self._stale:
-            divide_cells(self.grid, self.triangles, self.sides, self._dirty, self._per_second)
+            divide_cells(self.grid, self.triangles, self.cut_cells, self._dirty, self._per_second)
             self.version += 1
             self._stale = False
 
@@ -190,8 +190,8 @@ class Solids:
             friction.from_numpy(values)
 
     @timed("geometry")
-    def open_passages(self, substep: int, gravity: np.ndarray | None) -> None:
-        """Bring `passages` up to date with the walls, and with the corners that were marked wet in this substep.
+    def update_fractions(self, substep: int, gravity: np.ndarray | None) -> None:
+        """Bring `fractions` up to date with the walls, and with the corners that were marked wet in this substep.
 
         Gas needs no capacities, and so gives no gravity."""
         up = np.zeros(3, np.int32)
@@ -201,9 +201,9 @@ class Solids:
         turned = not np.array_equal(up, self._up)
         outdated = turned or self._opened_version != self.version
         if outdated or self.present:
-            outdated |= choose_sides(self.grid, self.sides, self.passages, substep) > 0
+            outdated |= choose_sides(self.grid, self.cut_cells, self.fractions, substep) > 0
         if outdated:
-            open_faces(self.grid, self.sides, self.passages, self._was_near, turned, up)
+            open_faces(self.grid, self.cut_cells, self.fractions, self._was_near, turned, up)
             self._opened_version, self._up = self.version, up
 
     def _upload_triangles(self, obstacles: list[Obstacle], vertices: int, count: int) -> tuple[int, int]:
@@ -241,5 +241,7 @@ class Solids:
             binning.withdraw(self.grid, self.triangles, kept, self._dirty)
             self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
         lines = self._lines = self._lines or binning.lines_of_tiles(self.tiling)
-        binning.mark_inside(self.grid, lines, self.triangles, first, last, starts, bit, self._tally, self.sides.inside)
+        binning.mark_inside(
+            self.grid, lines, self.triangles, first, last, starts, bit, self._tally, self.cut_cells.inside
+        )
         return needed

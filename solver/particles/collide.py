@@ -1,7 +1,7 @@
 """Keeping particles on their own side of every wall."""
 
 from ..colliders.ccd import confine, deflect, may_hit, way_out
-from ..colliders.sides import BURIED, Sides
+from ..colliders.cut_cells import BURIED, CutCells
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
@@ -28,7 +28,7 @@ def stop_at_walls(particles: Particles, solids: Solids, placed: int, dt: float) 
     _collide(
         solids.grid,
         solids.triangles,
-        solids.sides,
+        solids.cut_cells,
         source,
         particles.next,
         particles.slots,
@@ -42,7 +42,7 @@ def stop_at_walls(particles: Particles, solids: Solids, placed: int, dt: float) 
 def _collide(
     grid: Grid,
     triangles: Triangles,
-    sides: Sides,
+    cut_cells: CutCells,
     source: Vec3s,
     moved: ParticleArrays,
     slots: Int2s,
@@ -54,8 +54,8 @@ def _collide(
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
         freed = start
-        if i < placed and sides.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
-            freed = way_out(grid, triangles, sides, start)
+        if i < placed and cut_cells.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
+            freed = way_out(grid, triangles, cut_cells, start)
         if moved.position[i].x == GONE:
             point = Vec3(GONE)
         elif (freed != start).any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ..colliders.ccd import first_met
-from ..colliders.sides import WHOLE, Sides, carried, side_of
+from ..colliders.cut_cells import WHOLE, CutCells, carried, side_of
 from ..colliders.solids import Solids
 from ..colliders.triangles import NONE, Triangles
 from ..errors import SpindriftError
@@ -41,10 +41,10 @@ class NeighbourSearch:
     @timed("neighbours")
     def update(self, particles: Particles, solids: Solids) -> None:
         """Also leaves in the `slots` the side of each particle that is near a wall."""
-        grid, triangles, sides, count = solids.grid, solids.triangles, solids.sides, particles.count
+        grid, triangles, cut_cells, count = solids.grid, solids.triangles, solids.cut_cells, particles.count
         position, slots = particles.now.position, particles.slots
         if solids.present:
-            _find_sides(grid, triangles, sides, position, slots, count)
+            _find_sides(grid, triangles, cut_cells, position, slots, count)
         while True:
             entries, lists = count * self._budget, self.lists
             if count > MAX_SPH_PARTICLES or entries >= 1 << 31:
@@ -57,7 +57,7 @@ class NeighbourSearch:
                 )
             budget = self._budget
             needed = _search(
-                grid, triangles, sides, position, particles.start, slots, lists, count, budget, self._reach
+                grid, triangles, cut_cells, position, particles.start, slots, lists, count, budget, self._reach
             )
             self._budget = max(needed + 2, self._at_rest, budget - 1)
             if needed <= budget:
@@ -76,11 +76,13 @@ def row_near(grid: Grid, start: Static, point: Vec3, row: int, reach: float) -> 
 
 
 @kernel
-def _find_sides(grid: Grid, triangles: Triangles, sides: Sides, position: Vec3s, slots: Int2s, count: int) -> None:
+def _find_sides(
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, slots: Int2s, count: int
+) -> None:
     for i in range(count):
         cell, side = cell_at(grid, position[i]), WHOLE
-        if sides.near[index_of(grid, cell)]:
-            side = side_of(grid, triangles, sides, cell, position[i])
+        if cut_cells.near[index_of(grid, cell)]:
+            side = side_of(grid, triangles, cut_cells, cell, position[i])
         slots[i][0] = side
 
 
@@ -99,7 +101,7 @@ def _in_sight(grid: Grid, triangles: Triangles, position: Vec3s, slots: Int2s, o
 def _search(
     grid: Grid,
     triangles: Triangles,
-    sides: Sides,
+    cut_cells: CutCells,
     position: Vec3s,
     start: Ints,
     slots: Int2s,
@@ -115,7 +117,7 @@ def _search(
         entry = begin * budget
         for i in range(begin, end):
             point, own = position[i], entry
-            beside_wall = sides.near[index_of(grid, cell_at(grid, point))]
+            beside_wall = cut_cells.near[index_of(grid, cell_at(grid, point))]
             for row in range(9):
                 first, last = row_near(grid, start, point, row, reach)
                 while first < last:

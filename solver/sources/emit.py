@@ -6,7 +6,7 @@ import numpy as np
 import quadrants as qd
 
 from ..colliders.ccd import SKIN, confine
-from ..colliders.sides import BURIED, Sides, side_of
+from ..colliders.cut_cells import BURIED, CutCells, side_of
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, extents, index_of, is_inner
@@ -105,7 +105,7 @@ def _add(
         particles.count = _admit(
             solids.grid,
             solids.triangles,
-            solids.sides,
+            solids.cut_cells,
             rows,
             particles.start,
             full,
@@ -136,7 +136,7 @@ def _is_clear(grid: Grid, start: Ints, present: Vec3s, point: Vec3, clearance: f
 def _admit(
     grid: Grid,
     triangles: Triangles,
-    sides: Sides,
+    cut_cells: CutCells,
     rows: qd.types.NDArray,
     start: Ints,
     full: Ints,
@@ -158,7 +158,7 @@ def _admit(
                 point, _velocity = confine(grid, point, velocity)
                 cell = cell_at(grid, point)
                 index = index_of(grid, cell)
-                if is_inner(grid, index) and side_of(grid, triangles, sides, cell, point) & ~BURIED:
+                if is_inner(grid, index) and side_of(grid, triangles, cut_cells, cell, point) & ~BURIED:
                     has_room = full[index] == 0 and start[index + 1] - start[index] < crowd
                     if has_room and _is_clear(grid, start, present, point, clearance):
                         particle = qd.atomic_add(total, 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.sides import WHOLE, Sides, carried, lattice_side, side_of
+from ...colliders.cut_cells import WHOLE, CutCells, carried, lattice_side, side_of
 from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles
 from ...grid.layout import (
@@ -99,11 +99,21 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
     grid = solids.grid
     _begin(grid, field, particles.start, particles.now.velocity)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
-    _link(grid, solids.sides, field, walls_changed)
+    _link(grid, solids.cut_cells, field, walls_changed)
     for items, pencils, exclusive in particles.passes():
         position, start, slots = particles.now.position, particles.start, particles.slots
         _splat(
-            grid, solids.triangles, solids.sides, field, position, start, slots, anisotropy, items, pencils, exclusive
+            grid,
+            solids.triangles,
+            solids.cut_cells,
+            field,
+            position,
+            start,
+            slots,
+            anisotropy,
+            items,
+            pencils,
+            exclusive,
         )
     turns = [
         (0.25, [field.scratch, field.sharp, field.scratch, field.sharp]),
@@ -120,26 +130,26 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
 
 
 @kernel
-def _link(grid: Grid, sides: Sides, field: Field, walls_changed: int) -> None:
+def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> None:
     """Bring the links up to date with the walls, within a cell of the listed cells and wherever they once were."""
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
         for cell in range(first, last):
             place = cell_of(grid, cell)
-            due = walls_changed and field.linked[cell] and (sides.near[cell] or field.linked[cell] == BY_WALL)
+            due = walls_changed and field.linked[cell] and (cut_cells.near[cell] or field.linked[cell] == BY_WALL)
             if not field.linked[cell]:
                 # What is listed is made of boxes, so one of these is in it if any cell round this one is.
                 for corner in qd.static(range(8)):
                     other = qd.math.clamp(place + 2 * corner_offset(corner) - 1, 0, counts(grid) - 1)
                     due = either(due, field.crowd[shifted(grid, cell, other - place)] > 0.0)
             if due:
-                field.linked[cell] = qd.select(sides.near[cell], BY_WALL, IN_THE_OPEN)
+                field.linked[cell] = qd.select(cut_cells.near[cell], BY_WALL, IN_THE_OPEN)
                 for corner in range(8):
                     point = 2 * place + corner_offset(corner)
-                    side, links = lattice_side(grid, sides, point), 0
+                    side, links = lattice_side(grid, cut_cells, point), 0
                     for axis in qd.static(range(3)):
                         other = point + corner_offset(1 << axis)
-                        if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, sides, other):
+                        if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, cut_cells, other):
                             links |= 1 << axis
                     field.links[POINTS * cell + corner] = links
 
@@ -177,7 +187,7 @@ def _deposit(grid: Grid, field: Field, base: Int3, fraction: Vec3, seen: int, am
 def _splat(
     grid: Grid,
     triangles: Triangles,
-    sides: Sides,
+    cut_cells: CutCells,
     field: Field,
     position: Vec3s,
     start: Ints,
@@ -196,12 +206,12 @@ def _splat(
             fraction, cell = held - base, cell_at(grid, position[i])
             home = point_at(grid, qd.cast(held + 0.5, qd.i32))
             seen, scale = ALL_SEEN, 1.0
-            if sides.near[index_of(grid, cell)]:
-                side = side_of(grid, triangles, sides, cell, position[i]) & WHOLE
+            if cut_cells.near[index_of(grid, cell)]:
+                side = side_of(grid, triangles, cut_cells, cell, position[i]) & WHOLE
                 seen, total, heaviest = 0, 0.0, 0.0
                 for corner in range(8):
                     point = base + corner_offset(corner)
-                    if carried(side, (point >> 1) - cell) & lattice_side(grid, sides, point):
+                    if carried(side, (point >> 1) - cell) & lattice_side(grid, cut_cells, point):
                         weight = corner_weight(fraction, corner)
                         seen, total = seen | (1 << corner), total + weight
                         if weight > heaviest:
@@ -209,7 +219,9 @@ def _splat(
                 scale = 1.0 / qd.max(total, 1e-6)
             slots[i][0] = home
             stretch = anisotropy * thinness(field.crowd[index_of(grid, cell)])
-            by_wall = sides.near[index_of(grid, cell)] or qd.min(position[i], extents(grid) - position[i]).min() < 1.0
+            by_wall = (
+                cut_cells.near[index_of(grid, cell)] or qd.min(position[i], extents(grid) - position[i]).min() < 1.0
+            )
             if stretch > 0.0 and not by_wall:
                 centre, spread = shape_of(grid, position, start, position[i], stretch)
                 for part in range(6):

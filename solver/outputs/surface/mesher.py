@@ -43,10 +43,10 @@ class Mesher:
             self.mesh = _make_mesh(room_for(count))
         mesh, self._triangles = self.mesh, grown(self._triangles, Int3, triangles)
         march(*contour, mesh.position, self._triangles)
-        place_vertices(grid, solids.triangles, solids.sides, field, mesh, vertices)
+        place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh, vertices)
         smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
         drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
-        keep_inside(grid, solids.triangles, solids.sides, mesh, count)
+        keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
         faces = np.vstack([kernels.read(self._triangles, triangles), drops.drop_triangles(vertices, lone)])
         return Points(kernels.read(mesh.position, count), kernels.read(mesh.velocity, count), faces)
 

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, nearest, unit_normal
 from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
@@ -50,13 +50,15 @@ def _stop_at_wall(grid: Grid, triangles: Triangles, anchor: Vec3, target: Vec3, 
 
 
 @func
-def _flattened(grid: Grid, triangles: Triangles, sides: Sides, anchor: Vec3, position: Vec3, thickness: float) -> Vec3:
+def _flattened(
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, anchor: Vec3, position: Vec3, thickness: float
+) -> Vec3:
     """A film's vertex at about the film's thickness over the nearest collider, whatever steps the lattice has there."""
     base, fraction = centre_stencil(grid, anchor)
     closest, heaviest, flat = NONE, 0.0, position
     for corner in range(8):
         cell = index_of(grid, base + corner_offset(corner))
-        if sides.kind[cell] == CUT and corner_weight(fraction, corner) > heaviest:
+        if cut_cells.kind[cell] == CUT and corner_weight(fraction, corner) > heaviest:
             closest, heaviest = cell, corner_weight(fraction, corner)
     if closest != NONE:
         triangle, _weights = nearest(triangles, closest, anchor)
@@ -69,7 +71,7 @@ def _flattened(grid: Grid, triangles: Triangles, sides: Sides, anchor: Vec3, pos
 
 
 @kernel
-def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field, mesh: Mesh, count: int) -> None:
+def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field: Field, mesh: Mesh, count: int) -> None:
     """Take vertices from the lattice's coordinates to the grid's, and say what each one is."""
     for i in range(count):
         found = mesh.position[i]
@@ -81,7 +83,7 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
             role, normal = WALL, qd.cast(low + high - 2 * wet, qd.f32)
             beyond = anchor + 0.5 * normal
             position = qd.math.clamp(beyond, 0.0, extents(grid))
-            if sides.near[index_of(grid, cell_at(grid, anchor))]:
+            if cut_cells.near[index_of(grid, cell_at(grid, anchor))]:
                 stopped, wall = _stop_at_wall(grid, triangles, anchor, position, True)
                 if wall.any():
                     position, normal = stopped, wall
@@ -90,7 +92,7 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
         peak = field.peak[point_at(grid, wet)]
         depth, rate = ramp(peak, 0.5, 0.9), 0.12
         if role == FREE and depth < 1.0 and beside_wall(grid, field, point_at(grid, wet)):
-            flat = _flattened(grid, triangles, sides, anchor, position, FILM_THICKNESS * peak)
+            flat = _flattened(grid, triangles, cut_cells, anchor, position, FILM_THICKNESS * peak)
             position, rate = qd.math.mix(flat, position, depth), 0.5
         mesh.position[i], mesh.anchor[i], mesh.role[i], mesh.normal[i] = position, anchor, role, normal
         mesh.rate[i] = qd.math.mix(rate, 0.8, depth)
@@ -103,9 +105,9 @@ def place_vertices(grid: Grid, triangles: Triangles, sides: Sides, field: Field,
 
 
 @kernel
-def keep_inside(grid: Grid, triangles: Triangles, sides: Sides, mesh: Mesh, count: int) -> None:
+def keep_inside(grid: Grid, triangles: Triangles, cut_cells: CutCells, mesh: Mesh, count: int) -> None:
     for i in range(count):
         position = qd.math.clamp(mesh.position[i], 0.0, extents(grid))
-        if mesh.role[i] != WALL and sides.near[index_of(grid, cell_at(grid, position))]:
+        if mesh.role[i] != WALL and cut_cells.near[index_of(grid, cell_at(grid, position))]:
             position, _normal = _stop_at_wall(grid, triangles, mesh.anchor[i], position, False)
         mesh.position[i] = qd.math.clamp(position, 0.0, extents(grid))

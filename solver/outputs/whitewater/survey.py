@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.sides import CUT, Sides, lattice_side
+from ...colliders.cut_cells import CUT, CutCells, lattice_side
 from ...grid.layout import (
     Grid,
     cell_of,
@@ -57,7 +57,7 @@ def liquid_at(grid: Grid, survey: Survey, point: Vec3) -> tuple[float, Vec3, Vec
 
 
 @kernel
-def measure(grid: Grid, sides: Sides, start: Ints, velocity: Vec3s, survey: Survey) -> float:
+def measure(grid: Grid, cut_cells: CutCells, start: Ints, velocity: Vec3s, survey: Survey) -> float:
     """Set all but the birth rate, and return the sum of the particles' squared speeds."""
     energy = 0.0
     for cell in range(grid.size):
@@ -65,10 +65,12 @@ def measure(grid: Grid, sides: Sides, start: Ints, velocity: Vec3s, survey: Surv
         for i in range(start[cell], start[qd.min(cell + 1, grid.size - 1)]):
             total += Vec4(velocity[i], 1.0)
             squares += velocity[i].norm_sqr()
-        if sides.near[cell]:
+        if cut_cells.near[cell]:
             room = 0.0
             for corner in range(8):
-                room += qd.select(lattice_side(grid, sides, 2 * cell_of(grid, cell) + corner_offset(corner)), 1.0, 0.0)
+                room += qd.select(
+                    lattice_side(grid, cut_cells, 2 * cell_of(grid, cell) + corner_offset(corner)), 1.0, 0.0
+                )
         mean = total.xyz / qd.max(total.w, 1.0)
         survey.motion[cell], survey.room[cell] = Vec4(mean, total.w), room
         survey.unrest[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
@@ -90,14 +92,14 @@ def measure(grid: Grid, sides: Sides, start: Ints, velocity: Vec3s, survey: Surv
 
 
 @kernel
-def find_births(grid: Grid, sides: Sides, survey: Survey, scale: float) -> None:
+def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, scale: float) -> None:
     """Air is trapped where liquid near the surface runs into or shears past other liquid, and shed from crests; both
     only where it is fast (Ihmsen et al. 2012). `scale` is the speed against which that is judged."""
     for cell in range(grid.size):
         own, rate = survey.motion[cell], 0.0
         energy = ramp(own.xyz.norm_sqr() + survey.unrest[cell] ** 2, 1.5 * scale**2, 10.0 * scale**2)
         # In a cell that a wall divides, the liquid on one side may be at rest.
-        if energy > 0.0 and sides.kind[cell] != CUT:
+        if energy > 0.0 and cut_cells.kind[cell] != CUT:
             impact, weights, driest, outwards = 0.0, 1e-6, 1.0, Vec3(0.0)
             for other in range(27):
                 offset = Int3(other % 3, other // 3 % 3, other // 9) - 1

@@ -53,7 +53,7 @@ class Whitewater:
         grid, own, strength = liquid.grid, self.particles, float(np.linalg.norm(gravity))
         with timed("whitewater"):
             speed = math.sqrt(
-                survey.measure(grid, solids.sides, liquid.start, liquid.now.velocity, self._survey)
+                survey.measure(grid, solids.cut_cells, liquid.start, liquid.now.velocity, self._survey)
                 / max(liquid.count, 1)
             )
         self._frames, self._top_speed = self._frames + 1, max(self._top_speed, speed)
@@ -76,7 +76,7 @@ class Whitewater:
     @timed("whitewater")
     def _give_birth(self, liquid: Particles, solids: Solids, scale: float, seconds: float) -> None:
         grid, own = liquid.grid, self.particles
-        survey.find_births(grid, solids.sides, self._survey, scale)
+        survey.find_births(grid, solids.cut_cells, self._survey, scale)
         each, seed = self._amount * _BIRTHS * scale * seconds, self._frames * 7919 % 1_000_003
         wanted = _bear(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
         total = min(own.count + wanted, MAX_WHITEWATER)

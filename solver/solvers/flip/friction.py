@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, index_of
 from ...particles.friction import gripped, wall_drag
@@ -16,28 +16,30 @@ from ...scene.settings import NATURAL_FRICTION
 def rub(particles: Particles, solids: Solids, dt: float) -> None:
     """Change the velocities `now`."""
     if any(obstacle.friction > NATURAL_FRICTION for obstacle, _ in solids.placed):
-        _rub(particles.grid, solids.sides, particles.now, particles.count, dt)
+        _rub(particles.grid, solids.cut_cells, particles.now, particles.count, dt)
 
 
 @func
-def nearest_wall(grid: Grid, sides: Sides, point: Vec3) -> int:
+def nearest_wall(grid: Grid, cut_cells: CutCells, point: Vec3) -> int:
     """The nearest cut cell round a point, or -1."""
     base, fraction = centre_stencil(grid, point)
     found, heaviest = -1, 0.0
     for corner in range(8):
         cell, weight = index_of(grid, base + corner_offset(corner)), corner_weight(fraction, corner)
-        if sides.kind[cell] == CUT and weight > heaviest:
+        if cut_cells.kind[cell] == CUT and weight > heaviest:
             found, heaviest = cell, weight
     return found
 
 
 @kernel
-def _rub(grid: Grid, sides: Sides, particles: ParticleArrays, count: int, dt: float) -> None:
+def _rub(grid: Grid, cut_cells: CutCells, particles: ParticleArrays, count: int, dt: float) -> None:
     for i in range(count):
         point, velocity = particles.position[i], particles.velocity[i]
-        if sides.near[index_of(grid, cell_at(grid, point))]:
-            wall = nearest_wall(grid, sides, point)
+        if cut_cells.near[index_of(grid, cell_at(grid, point))]:
+            wall = nearest_wall(grid, cut_cells, point)
             if wall >= 0:
-                closeness = 1.0 - ramp(qd.abs(sides.normal[wall].dot(point - sides.foot[wall])), 0.4, 0.8)
-                drag = wall_drag(sides.friction[wall], (velocity - sides.velocity[wall]).norm(), dt * closeness / 0.6)
-                particles.velocity[i] = gripped(velocity, sides.normal[wall], sides.velocity[wall], drag)
+                closeness = 1.0 - ramp(qd.abs(cut_cells.normal[wall].dot(point - cut_cells.foot[wall])), 0.4, 0.8)
+                drag = wall_drag(
+                    cut_cells.friction[wall], (velocity - cut_cells.velocity[wall]).norm(), dt * closeness / 0.6
+                )
+                particles.velocity[i] = gripped(velocity, cut_cells.normal[wall], cut_cells.velocity[wall], drag)

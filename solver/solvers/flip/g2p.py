@@ -6,7 +6,7 @@ APIC takes the grid's velocity and its gradient (Jiang et al. 2015).
 
 import quadrants as qd
 
-from ...colliders.sides import WHOLE, Sides
+from ...colliders.cut_cells import WHOLE, CutCells
 from ...colliders.solids import Solids
 from ...grid.layout import (
     Grid,
@@ -23,8 +23,8 @@ from ...grid.layout import (
 )
 from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
-from ...particles.sight import sight_of
 from ...particles.storage import ParticleArrays, Particles
+from ...particles.visibility import visibility_of
 from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, kernel, ramp, scatter
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
@@ -49,7 +49,7 @@ def grid_to_particles(
     """Write the particles' new velocities and positions to `next`. `damping` is the FLIP blend, a rate per second."""
     grid, count, extras = particles.grid, particles.count, particles.extras * affine
     _advance(
-        grid, fields, solids.sides, particles.now, particles.next, particles.slots, count, kick, damping, dt, extras
+        grid, fields, solids.cut_cells, particles.now, particles.next, particles.slots, count, kick, damping, dt, extras
     )
 
 
@@ -63,20 +63,24 @@ def _fill_at(grid: Grid, fields: Fields, point: Vec3) -> float:
 
 
 @func
-def _wall_near(grid: Grid, sides: Sides, point: Vec3) -> tuple[Vec3, Vec3, float]:
+def _wall_near(grid: Grid, cut_cells: CutCells, point: Vec3) -> tuple[Vec3, Vec3, float]:
     """The normal, the velocity and the grip of the wall in the nearest cut cell round a point, or else zeros."""
-    normal, velocity, grip, cell = Vec3(0.0), Vec3(0.0), 0.0, nearest_wall(grid, sides, point)
+    normal, velocity, grip, cell = Vec3(0.0), Vec3(0.0), 0.0, nearest_wall(grid, cut_cells, point)
     if cell >= 0:
-        normal, velocity, grip = sides.normal[cell], sides.velocity[cell], viscous_grip(sides.friction[cell])
+        normal, velocity, grip = (
+            cut_cells.normal[cell],
+            cut_cells.velocity[cell],
+            viscous_grip(cut_cells.friction[cell]),
+        )
     return normal, velocity, grip
 
 
 @func
-def _floor_under(grid: Grid, sides: Sides, point: Vec3, known: Vec3, down: Vec3) -> tuple[Vec3, Vec3, float]:
+def _floor_under(grid: Grid, cut_cells: CutCells, point: Vec3, known: Vec3, down: Vec3) -> tuple[Vec3, Vec3, float]:
     """The same for a wall that a particle lies on, which may be the domain's."""
     normal, velocity, grip = Vec3(0.0), Vec3(0.0), 0.0
-    if known.min() < 0.999 and sides.near[index_of(grid, cell_at(grid, point))]:
-        normal, velocity, grip = _wall_near(grid, sides, point)
+    if known.min() < 0.999 and cut_cells.near[index_of(grid, cell_at(grid, point))]:
+        normal, velocity, grip = _wall_near(grid, cut_cells, point)
     for axis in qd.static(range(3)):
         height = qd.select(down[axis] < 0.0, point[axis], extents(grid)[axis] - point[axis])
         if height < 0.5 and qd.abs(down[axis]) > qd.abs(normal.dot(down)) and not is_open(grid, axis, down[axis] > 0.0):
@@ -96,18 +100,18 @@ def _lost_in_turning(velocity: Vec3, change: Vec3, kick: Vec3) -> Vec3:
 
 
 @func
-def _bend(grid: Grid, fields: Fields, sides: Sides, cell: int, dt: float) -> Vec3:
+def _bend(grid: Grid, fields: Fields, cut_cells: CutCells, cell: int, dt: float) -> Vec3:
     """The midpoint rule's u(x + u dt/2) - u(x), within the liquid and away from walls.
 
     It is of second order, so a cell's particles share it. Each one's own would take a third of their time.
     """
     velocity, bend = Vec3(0.0), Vec3(0.0)
-    if both(fields.fill[cell] >= FULL, sides.near[cell] == 0):
+    if both(fields.fill[cell] >= FULL, cut_cells.near[cell] == 0):
         for axis, high in qd.static(qd.ndrange(3, 2)):
             velocity[axis] += 0.5 * fields.faces[face_of(grid, cell, axis, high)][VELOCITY]
         middle = qd.math.clamp(cell_of(grid, cell) + 0.5 + 0.5 * dt * velocity, 0.0, qd.cast(counts(grid), qd.f32))
         ahead = index_of(grid, cell_at(grid, middle))
-        if both(fields.fill[ahead] >= FULL, sides.near[ahead] == 0):
+        if both(fields.fill[ahead] >= FULL, cut_cells.near[ahead] == 0):
             for axis in qd.static(range(3)):
                 total, _slope = interpolate(grid, fields.faces, ahead, middle, WHOLE, axis, False)
                 bend[axis] = total[VELOCITY] - total[KNOWN] * velocity[axis]
@@ -118,7 +122,7 @@ def _bend(grid: Grid, fields: Fields, sides: Sides, cell: int, dt: float) -> Vec
 def _advance(
     grid: Grid,
     fields: Fields,
-    sides: Sides,
+    cut_cells: CutCells,
     before: ParticleArrays,
     after: ParticleArrays,
     slots: Int2s,
@@ -131,14 +135,14 @@ def _advance(
     """`extras` is 0 for FLIP, and for APIC how many the particles have."""
     affine = qd.static(extras > 0)
     for i in range(fields.active.count[0]):
-        fields.bend[fields.active.cells[i]] = _bend(grid, fields, sides, fields.active.cells[i], dt)
+        fields.bend[fields.active.cells[i]] = _bend(grid, fields, cut_cells, fields.active.cells[i], dt)
     for i in range(count):
         point, own = before.position[i], before.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
-        sight = sight_of(grid, sides.near, slots, i, point)
+        visibility = visibility_of(grid, cut_cells.near, slots, i, point)
         velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
-            total, slope = interpolate(grid, fields.faces, cell, point, sight, axis, affine)
+            total, slope = interpolate(grid, fields.faces, cell, point, visibility, axis, affine)
             known[axis] = total[KNOWN]
             # A particle that sees no face flies freely.
             mean = qd.select(
@@ -151,8 +155,8 @@ def _advance(
                 after.extra[extras * i + axis] = slope
 
         travel = velocity
-        if both(sides.near[cell] != 0, fields.bearing[cell] >= FULL):
-            normal, wall_velocity, _grip = _wall_near(grid, sides, point)
+        if both(cut_cells.near[cell] != 0, fields.bearing[cell] >= FULL):
+            normal, wall_velocity, _grip = _wall_near(grid, cut_cells, point)
             # Faces behind a wall count as liquid that slides along it.
             blocked = (1.0 - known) * normal
             velocity -= blocked * normal.dot(velocity - wall_velocity)
@@ -161,10 +165,10 @@ def _advance(
             travel = velocity
             regained = _lost_in_turning(velocity - wall_velocity, change, kick) * qd.select(normal.any(), 1.0, 0.0)
             velocity, change = velocity + regained, change + regained
-        elif both(sight == WHOLE, fields.fill[cell] >= FULL):
+        elif both(visibility == WHOLE, fields.fill[cell] >= FULL):
             travel += fields.bend[cell]
 
-        if fields.fill[cell] < FULL and sight == WHOLE:
+        if fields.fill[cell] < FULL and visibility == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
             travel -= (change - kick) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
 
@@ -178,7 +182,7 @@ def _advance(
             velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
         thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
         if thinness > 0.0:
-            normal, wall_velocity, grip = _floor_under(grid, sides, point, known, kick)
+            normal, wall_velocity, grip = _floor_under(grid, cut_cells, point, known, kick)
             grip *= FILM_FRICTION * thinness * qd.abs(normal.dot(kick))
             velocity, travel = (
                 gripped(velocity, normal, wall_velocity, grip),

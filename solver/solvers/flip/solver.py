@@ -9,7 +9,7 @@ import numpy as np
 from ...grid.substeps import substeps
 from ...linear.convergence import Convergence, check_stable, frame_stats
 from ...objects import Objects
-from ...particles.sight import look_around
+from ...particles.visibility import find_visibility
 from ...runtime import kernels
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.settings import Scene
@@ -91,7 +91,7 @@ class FlipSolver:
         )
 
         liquid.begin_substep(start, end, kick_time)
-        look_around(particles, solids, history.substeps + 1, liquid.gravity)
+        find_visibility(particles, solids, history.substeps + 1, liquid.gravity)
         rub(particles, solids, kick_time)
         if self.capillarity:
             impulse = liquid.tension * kick_time

@@ -35,7 +35,7 @@ def trace(solids: Solids, fields: Fields, walls: Walls, dt: float) -> None:
     _trace(grid, fields, dt, *grid.form)
     _check_reach(grid, fields, grid.axes)
     if solids.present:
-        _stop_at_walls(grid, solids.triangles, solids.passages.aperture, fields, *grid.form)
+        _stop_at_walls(grid, solids.triangles, solids.fractions.aperture, fields, *grid.form)
 
 
 @timed("advect")

@@ -42,7 +42,7 @@ class Eddies:
         """Add the eddies to the transport's travel. `strength` is the setting times the substep's length."""
         grid = solids.grid
         continues = substep % LIFETIME > 0
-        _carry(grid, fields, solids.sides.near, self._drift, self._next, continues, _SPEED * strength, *grid.form)
+        _carry(grid, fields, solids.cut_cells.near, self._drift, self._next, continues, _SPEED * strength, *grid.form)
         self._drift, self._next = self._next, self._drift
         shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
         scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)

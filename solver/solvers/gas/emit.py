@@ -3,8 +3,8 @@
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import CUT, Sides, lattice_side
+from ...colliders.cut_cells import CUT, CutCells, lattice_side
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, index_of
 from ...grid.noise import WAVELENGTH, noise_at
@@ -39,8 +39,8 @@ def emit(
     return _emit(
         solids.grid,
         voxels.tiles,
-        solids.sides,
-        solids.passages,
+        solids.cut_cells,
+        solids.fractions,
         stamp.rows,
         voxels.content,
         voxels.spare if voxels.colour is None else voxels.colour,
@@ -63,13 +63,13 @@ def erase(voxels: Voxels, stamp: Stamp) -> None:
 
 
 @func
-def beyond_wall(grid: Grid, tiles: Tiles, sides: Sides, passages: Passages, voxel: Int3) -> bool:
+def beyond_wall(grid: Grid, tiles: Tiles, cut_cells: CutCells, fractions: FaceFractions, voxel: Int3) -> bool:
     """Whether a voxel is in the open, but on the other side of a wall from the cell that it belongs to."""
     block, beyond = voxels_per_cell(tiles), False
     cell = index_of(grid, voxel // block)
-    if sides.kind[cell] == CUT and tiles.detail > 1:
-        side = lattice_side(grid, sides, (2 * voxel + 1) // block)
-        beyond = side != 0 and side & passages.side[cell] == 0
+    if cut_cells.kind[cell] == CUT and tiles.detail > 1:
+        side = lattice_side(grid, cut_cells, (2 * voxel + 1) // block)
+        beyond = side != 0 and side & fractions.side[cell] == 0
     return beyond
 
 
@@ -77,8 +77,8 @@ def beyond_wall(grid: Grid, tiles: Tiles, sides: Sides, passages: Passages, voxe
 def _emit(
     grid: Grid,
     tiles: Tiles,
-    sides: Sides,
-    passages: Passages,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
     rows: qd.types.NDArray,
     content: Vec4s,
     colour: Vec4s,
@@ -95,8 +95,8 @@ def _emit(
     for i in range(rows.shape[0]):
         voxel, block = qd.cast(Vec3(rows[i, 0], rows[i, 1], rows[i, 2]), qd.i32), voxels_per_cell(tiles)
         cell, index = index_of(grid, voxel // block), locate(tiles, voxel)
-        side = lattice_side(grid, sides, (2 * voxel + 1) // block)
-        if side & passages.side[cell]:
+        side = lattice_side(grid, cut_cells, (2 * voxel + 1) // block)
+        if side & fractions.side[cell]:
             lumps = noise_at(noise, noise_frame.xyz + noise_frame.w * (voxel + 0.5) / block)
             wanted = Vec4(rows[i, 3] * qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0) * amounts, 0.0)
             before = content[index]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
+from ...colliders.face_fractions import FaceFractions
 from ...forces.fields import ForceFields, Table, accelerated
 from ...grid.layout import Grid, along, cell_of, counts, is_open, neighbour, step_along, wraps
 from ...grid.runs import buffer, count, span, store
@@ -26,7 +26,7 @@ def find_forces(
     grid: Grid,
     fields: Fields,
     voxels: Voxels,
-    passages: Passages,
+    fractions: FaceFractions,
     gas: Gas,
     gravity: Vec3,
     jet_speed: float,
@@ -40,7 +40,7 @@ def find_forces(
         fields,
         voxels.tiles,
         voxels.content,
-        passages.displaced,
+        fractions.displaced,
         lift,
         weight,
         swirl,

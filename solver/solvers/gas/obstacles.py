@@ -7,8 +7,8 @@ the centre the cell changes sides, and its content is handed to a neighbour that
 import quadrants as qd
 
 from ...colliders.ccd import first_met
-from ...colliders.passages import Passages
-from ...colliders.sides import CUT, WHOLE, Sides, carried, side_of
+from ...colliders.cut_cells import CUT, WHOLE, CutCells, carried, side_of
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...colliders.triangles import NONE, Triangles
 from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of
@@ -35,23 +35,23 @@ class Obstacles:
             self._version = solids.version
             self._choose_sides()
             for layer in voxels.layers():
-                _hand_over(grid, voxels.tiles, solids.passages.side, self._former, getattr(voxels, layer))
-            _remember(grid, solids.triangles, solids.passages.side, self._former, solids.moving and end > start)
+                _hand_over(grid, voxels.tiles, solids.fractions.side, self._former, getattr(voxels, layer))
+            _remember(grid, solids.triangles, solids.fractions.side, self._former, solids.moving and end > start)
 
     def _choose_sides(self) -> None:
         solids = self._solids
-        _claim_centres(solids.grid, solids.triangles, solids.sides, solids.passages)
-        solids.open_passages(1, None)
+        _claim_centres(solids.grid, solids.triangles, solids.cut_cells, solids.fractions)
+        solids.update_fractions(1, None)
 
 
 @kernel
-def _claim_centres(grid: Grid, triangles: Triangles, sides: Sides, passages: Passages) -> None:
+def _claim_centres(grid: Grid, triangles: Triangles, cut_cells: CutCells, fractions: FaceFractions) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            if sides.kind[index] == CUT:
+            if cut_cells.kind[index] == CUT:
                 cell = cell_of(grid, index)
-                passages.occupied[index] = side_of(grid, triangles, sides, cell, cell + 0.5) & WHOLE
+                fractions.occupied[index] = side_of(grid, triangles, cut_cells, cell, cell + 0.5) & WHOLE
 
 
 @kernel

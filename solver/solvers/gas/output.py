@@ -3,8 +3,8 @@
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import CUT, Sides, byte_of
+from ...colliders.cut_cells import CUT, CutCells, byte_of
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, counts, index_of, shifted
 from ...runtime.kernels import Floats, Int3, Vec3, Vec4s, kernel
@@ -27,7 +27,7 @@ def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray,
     def shown(layer: Vec4s, width: int) -> np.ndarray:
         rows = np.empty((len(live) * voxels.tile_size, width), np.float32)
         if len(live):
-            _show(solids.grid, voxels.tiles, solids.sides, solids.passages, layer, live, rows)
+            _show(solids.grid, voxels.tiles, solids.cut_cells, solids.fractions, layer, live, rows)
         return rows.reshape(len(live), voxels.tile_size, width)
 
     content = shown(voxels.content, 3 if "flame" in names else 2 if "temperature" in names else 1)
@@ -80,8 +80,8 @@ def image(voxels: Voxels, solids: Solids) -> np.ndarray:
 def _show(
     grid: Grid,
     tiles: Tiles,
-    sides: Sides,
-    passages: Passages,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
     layer: Vec4s,
     chosen: qd.types.NDArray,
     rows: qd.types.NDArray,
@@ -92,12 +92,12 @@ def _show(
         voxel, values = voxel_of(tiles, index), qd.max(layer[index], 0.0)
         if values.max() > 0.0 and tiles.detail > 1:
             cell = index_of(grid, qd.cast((voxel + 0.5) / voxels_per_cell(tiles), qd.i32))
-            if sides.kind[cell] == CUT:
+            if cut_cells.kind[cell] == CUT:
                 kept = 8
                 for corner in range(8):
-                    side = byte_of(sides.of_lattice[cell], corner)
-                    kept -= qd.select(side != 0 and side & passages.side[cell] == 0, 1, 0)
-                values *= qd.select(beyond_wall(grid, tiles, sides, passages, voxel), 0.0, 8.0 / qd.max(kept, 2))
+                    side = byte_of(cut_cells.of_lattice[cell], corner)
+                    kept -= qd.select(side != 0 and side & fractions.side[cell] == 0, 1, 0)
+                values *= qd.select(beyond_wall(grid, tiles, cut_cells, fractions, voxel), 0.0, 8.0 / qd.max(kept, 2))
         put_row(rows, row, values)
 
 

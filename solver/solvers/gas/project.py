@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, along, neighbour
 from ...grid.runs import buffer, count, largest, span, store
@@ -21,14 +21,14 @@ def project(
     solids: Solids, fields: Fields, walls: Walls, solver: PressureSolver, guess: float
 ) -> tuple[Convergence, float]:
     """Returns how the solve went and the top speed. The first guess is `guess` times the latest pressure."""
-    grid, aperture = solids.grid, solids.passages.aperture
+    grid, aperture = solids.grid, solids.fractions.aperture
     if grid.wrapped:
         fill_border(grid, walls, fields.velocity, grid.axes)
     if guess != 1:
         _scale_pressure(fields, guess)
     negative_divergence(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.rhs, grid.axes)
     convergence = solver.solve(fields.pressure, TOLERANCE)
-    top_speed = _apply(grid, fields, solids.sides, aperture, *grid.form)
+    top_speed = _apply(grid, fields, solids.cut_cells, aperture, *grid.form)
     fill_border(grid, walls, fields.velocity, grid.axes)
     return convergence, top_speed
 
@@ -48,7 +48,7 @@ def _scale_pressure(fields: Fields, factor: float) -> None:
 
 
 @kernel
-def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Static, wrapped: Static) -> float:
+def _apply(grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, axes: Static, wrapped: Static) -> float:
     top_speed = 0.0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -62,9 +62,9 @@ def _apply(grid: Grid, fields: Fields, sides: Sides, aperture: Floats, axes: Sta
                 flows[cell - first] = pushed * width * fields.fill[cell]
                 closed += qd.select(width == 0.0, 1, 0)
             for cell in range(first, qd.select(closed, last, first)):
-                wall = qd.select(sides.kind[cell] == CUT, cell, neighbour(grid, first, cell, axis, 0, wrapped))
-                if aperture[faces + cell] == 0.0 and sides.kind[wall] == CUT:
-                    values[cell - first] = along(sides.velocity[wall], axis)
+                wall = qd.select(cut_cells.kind[cell] == CUT, cell, neighbour(grid, first, cell, axis, 0, wrapped))
+                if aperture[faces + cell] == 0.0 and cut_cells.kind[wall] == CUT:
+                    values[cell - first] = along(cut_cells.velocity[wall], axis)
             store(values, fields.velocity, faces + first, faces + last)
             qd.atomic_max(top_speed, largest(flows, last - first))
     return top_speed

@@ -65,10 +65,10 @@ class Region:
         if changed or self._walls_version != solids.version:
             self._walls_version = solids.version
             if grid.wrapped:
-                join_wrapped_faces(grid, solids.passages.aperture)
-            _activate(grid, fields, solids.passages.side, self._marks)
+                join_wrapped_faces(grid, solids.fractions.aperture)
+            _activate(grid, fields, solids.fractions.side, self._marks)
             self.list_active()
-            solver.assemble(solids.passages.aperture, fields.fill)
+            solver.assemble(solids.fractions.aperture, fields.fill)
 
     def list_active(self) -> None:
         """Make `active` the cells that own a face of one with `fill`, and leave still air in those that were."""

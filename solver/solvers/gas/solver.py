@@ -137,12 +137,12 @@ class GasSolver:
     def step(self, inputs: FrameInputs, start: float, end: float, gravity: np.ndarray) -> Convergence:
         """Advance the gas from one phase of the frame to another."""
         gas, fields, voxels, solids = self.scene.gas, self.fields, self.voxels, self.solids
-        dt, aperture = (end - start) * inputs.duration, solids.passages.aperture
+        dt, aperture = (end - start) * inputs.duration, solids.fractions.aperture
 
         self.obstacles.move(self.voxels, start, end)
         self._emit(inputs, start, end)
         burning = burn_rate(gas, self.history.fuel_width)
-        find_forces(self.grid, fields, voxels, solids.passages, gas, gravity, self.history.jet_speed, burning)
+        find_forces(self.grid, fields, voxels, solids.fractions, gas, gravity, self.history.jet_speed, burning)
         if self.forces.count:
             add_fields(self.grid, fields, voxels, self.forces, dt)
         convergence = self._reflect(dt) if gas.advection == "reflection" else self._move_velocity(dt)
@@ -192,7 +192,7 @@ class GasSolver:
         return first + self._finish(dt / 2, dt)
 
     def _finish(self, pressure_time: float, dt: float) -> Convergence:
-        aperture, viscosity = self.solids.passages.aperture, self.scene.gas.viscosity
+        aperture, viscosity = self.solids.fractions.aperture, self.scene.gas.viscosity
         if viscosity:
             # Viscosity must see the velocity that pressure will leave, or the gas would slip along walls.
             share = pressure_time / self.history.pressure_time
@@ -204,13 +204,13 @@ class GasSolver:
 
     def _accelerate(self, dt: float, pressure_share: float) -> None:
         with timed("forces"):
-            aperture, rhs = self.solids.passages.aperture, self.pressure.rhs
+            aperture, rhs = self.solids.fractions.aperture, self.pressure.rhs
             accelerate(self.grid, self.fields, aperture, rhs, dt, pressure_share, *self.grid.form)
 
     def _advect(self) -> None:
         gas = self.scene.gas
         corrected, cubic = gas.advection != "semi_lagrangian", gas.sampling == "cubic"
-        advect(self.grid, self.fields, self.walls, self.solids.passages.aperture, corrected=corrected, cubic=cubic)
+        advect(self.grid, self.fields, self.walls, self.solids.fractions.aperture, corrected=corrected, cubic=cubic)
 
     def project(self, pressure_time: float) -> Convergence:
         """Take the divergence out of the velocity. A pressure that acts for an infinite time is not used again."""
@@ -226,7 +226,7 @@ class GasSolver:
         self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
         kernels.fill(self.fields.added, self.grid.size, 0)
-        drive(self.grid, self.fields, self.solids.passages.aperture, *self.grid.form)
+        drive(self.grid, self.fields, self.solids.fractions.aperture, *self.grid.form)
         self.project(math.inf)
 
     def _giving(self) -> list[Source]:

@@ -8,8 +8,8 @@ but Laplace's. Walls add their wetted area, times the cosine of the contact angl
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import WHOLE, carried
+from ...colliders.cut_cells import WHOLE, carried
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, block_at, cell_at, corner_offset, counts, face_of, index_of, shifted
 from ...grid.tiling import Tiling
@@ -45,15 +45,15 @@ class Capillarity:
     def pull(self, particles: Particles, solids: Solids, velocity: Vec3s, impulse: float, adhesion: float) -> None:
         """Add to `velocity`. `impulse` is the surface tension over the density, times the time.
 
-        The solids' passages must be open, and the particles' sides in their `slots`.
+        The face fractions must be current, and the particles' sides in their `slots`.
         """
-        grid, position, slots, near = particles.grid, particles.now.position, particles.slots, solids.sides.near
-        side = solids.passages.side
+        grid, position, slots, near = particles.grid, particles.now.position, particles.slots, solids.cut_cells.near
+        side = solids.fractions.side
         self._volume.fill(0)
         for items, pencils, exclusive in particles.passes():
             _splat(grid, position, particles.start, slots, near, side, self._volume, items, pencils, exclusive)
         _find_potential(
-            grid, solids.passages, self._volume, self._colour, self._potential, 2 * adhesion - 1, self._shares
+            grid, solids.fractions, self._volume, self._colour, self._potential, 2 * adhesion - 1, self._shares
         )
         _descend(grid, position, velocity, particles.count, slots, near, side, self._potential, impulse)
 
@@ -105,8 +105,8 @@ def _splat(
 
 
 @func
-def _room(passages: Passages, cell: int) -> float:
-    return SATURATED * qd.max(passages.capacity[cell].sum(), 0.05)
+def _room(fractions: FaceFractions, cell: int) -> float:
+    return SATURATED * qd.max(fractions.capacity[cell].sum(), 0.05)
 
 
 @func
@@ -135,7 +135,7 @@ def _curvature(grid: Grid, aperture: Floats, colour: Floats, cell: int) -> float
 
 
 @func
-def _porosity(grid: Grid, passages: Passages, volume: Floats, cell: int) -> float:
+def _porosity(grid: Grid, fractions: FaceFractions, volume: Floats, cell: int) -> float:
     """How the sum of fill × (1 - fill)² changes with a cell's volume. The fill is that round each corner: a single
     cell's would hold surfaces to the grid's planes."""
     total = 0.0
@@ -143,7 +143,7 @@ def _porosity(grid: Grid, passages: Passages, volume: Floats, cell: int) -> floa
         block, held, room = block_at(grid, cell, corner_offset(corner) - 1), 0.0, 1e-6
         for other in qd.static(range(8)):
             index = block[other]
-            own = SATURATED * passages.capacity[index].sum()
+            own = SATURATED * fractions.capacity[index].sum()
             held, room = held + qd.min(volume[index], own), room + own
         total += (1.0 - held / room) * (1.0 - 3.0 * held / room)
     return total / (8.0 * SATURATED)
@@ -151,23 +151,29 @@ def _porosity(grid: Grid, passages: Passages, volume: Floats, cell: int) -> floa
 
 @kernel
 def _find_potential(
-    grid: Grid, passages: Passages, volume: Floats, colour: Floats, potential: Floats, wetting: float, shares: Vec2
+    grid: Grid,
+    fractions: FaceFractions,
+    volume: Floats,
+    colour: Floats,
+    potential: Floats,
+    wetting: float,
+    shares: Vec2,
 ) -> None:
     for cell in range(grid.size):
         colour[cell] = 0.0
         if volume[cell] > 0.0:
-            colour[cell] = _colour(volume[cell] / _room(passages, cell))[0]
+            colour[cell] = _colour(volume[cell] / _room(fractions, cell))[0]
     for cell in range(grid.size):
         value = 0.0
-        if 0.0 < volume[cell] < _room(passages, cell):
+        if 0.0 < volume[cell] < _room(fractions, cell):
             wall = Vec3(0.0)
             for axis in qd.static(range(3)):
                 low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
-                wall[axis] = passages.aperture[high] - passages.aperture[low]
-            steepness = _colour(volume[cell] / _room(passages, cell))[1] / _room(passages, cell)
-            value = steepness * (shares.x * _curvature(grid, passages.aperture, colour, cell) - wetting * wall.norm())
+                wall[axis] = fractions.aperture[high] - fractions.aperture[low]
+            steepness = _colour(volume[cell] / _room(fractions, cell))[1] / _room(fractions, cell)
+            value = steepness * (shares.x * _curvature(grid, fractions.aperture, colour, cell) - wetting * wall.norm())
             if shares.y > 0.0:
-                value += shares.y * _porosity(grid, passages, volume, cell)
+                value += shares.y * _porosity(grid, fractions, volume, cell)
         potential[cell] = value
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import quadrants as qd
 
-from ...colliders.sides import CUT
+from ...colliders.cut_cells import CUT
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_at, index_of
 from ...particles.storage import ParticleArrays, Particles
@@ -44,7 +44,7 @@ class Looks:
         now, following, count, extras = particles.now, particles.next, particles.count, particles.extras
         if "colour" in self.places:
             blend, place = 1 - np.exp(-mixing * dt).item(), self.places["colour"]
-            _mix(particles.grid, now, following, count, extras, place, particles.start, solids.sides.kind, blend)
+            _mix(particles.grid, now, following, count, extras, place, particles.start, solids.cut_cells.kind, blend)
         if "age" in self.places:
             _grow_older(now, following, count, extras, self.places["age"], dt)
 

@@ -21,8 +21,8 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import CUT, OPEN, WHOLE, Sides, byte_of, carried
+from ...colliders.cut_cells import CUT, OPEN, WHOLE, CutCells, byte_of, carried
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import (
     BORDER,
@@ -118,8 +118,8 @@ class Air:
         `body_of` is not negative for the colliders that float, and `drains` is not zero in the cells of outflows.
         """
         solids, fields, root = self._solids, self._fields, self._root
-        grid, sides, passages = solids.grid, solids.sides, solids.passages
-        self.numbers = FIRST_POCKET + find_air(grid, sides, passages, fields, root, substep, solids.top)
+        grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
+        self.numbers = FIRST_POCKET + find_air(grid, cut_cells, fractions, fields, root, substep, solids.top)
         self.trapped = self.enclosed = False
         if self.numbers == FIRST_POCKET:
             return False
@@ -127,7 +127,7 @@ class Air:
             self._survey = _make_survey(room_for(self.numbers))
         sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
         survey, unused = self._survey, self._unused
-        _measure(grid, sides, fields, root, survey, body_of or unused, drains or unused, sought)
+        _measure(grid, cut_cells, fields, root, survey, body_of or unused, drains or unused, sought)
         (cells, former), marks = kernels.read(survey.cells, self.numbers).T, survey.marks.to_numpy()[: self.numbers]
         rules = (
             (marks & DRAINED > 0, AIR),
@@ -141,7 +141,7 @@ class Air:
         fates[:FIRST_POCKET] = AIR
         if (fates >= FIRST_POCKET).any():
             self._decide(fates)
-            find_vessels(grid, passages.aperture, fields, root, self._survey, self.numbers)
+            find_vessels(grid, fractions.aperture, fields, root, self._survey, self.numbers)
             vessels = np.where(fates >= FIRST_POCKET, self._survey.vessel.to_numpy()[: self.numbers], AIR)
             by_size = np.argsort(-cells, kind="stable")
             names, largest = np.unique(vessels[by_size], return_index=True)
@@ -172,18 +172,18 @@ class Air:
 
 
 @func
-def _is_dry(grid: Grid, passages: Passages, cell: int, corner: int, substep: int) -> bool:
-    return passages.wet[shifted(grid, cell, corner_offset(corner))] != substep
+def _is_dry(grid: Grid, fractions: FaceFractions, cell: int, corner: int, substep: int) -> bool:
+    return fractions.wet[shifted(grid, cell, corner_offset(corner))] != substep
 
 
 @func
-def _hidden_corners(grid: Grid, sides: Sides, passages: Passages, cell: int, substep: int) -> int:
+def _hidden_corners(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: int, substep: int) -> int:
     """A cut cell's dry corners on the sides that it does not stand for."""
     hidden = 0
     for corner in range(8):
-        if byte_of(sides.of_corners[cell], corner) != 0 and _is_dry(grid, passages, cell, corner, substep):
+        if byte_of(cut_cells.of_corners[cell], corner) != 0 and _is_dry(grid, fractions, cell, corner, substep):
             hidden |= 1 << corner
-    return hidden & ~passages.side[cell]
+    return hidden & ~fractions.side[cell]
 
 
 @func
@@ -198,7 +198,9 @@ def _on_boundary(grid: Grid, cell: Int3, side: int) -> bool:
 
 
 @kernel
-def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root: Ints, substep: int, top: float) -> int:
+def find_air(
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, fields: Fields, root: Ints, substep: int, top: float
+) -> int:
     """Lead each cell of air to the lowest of its pocket, or to AIR. Returns the number of pockets.
 
     Above all tiles and the `top` of the colliders, nothing can shut air in.
@@ -210,14 +212,14 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
         outermost = either(qd.min(y, z) == 0, either(y == grid.ny - 1, z == grid.nz - 1))
         is_sky = both(z > top, both(z >= grid.bounds[1].z - DEPTH, grid.bounds[1].z < grid.nz + BORDER))
         for cell in range(first, last):
-            x, side = cell_of(grid, cell).x, qd.select(is_inner(grid, cell), passages.side[cell], 0)
+            x, side = cell_of(grid, cell).x, qd.select(is_inner(grid, cell), fractions.side[cell], 0)
             is_air = both(fields.fill[cell] < FULL, side != 0)
             if is_air:
                 if side != WHOLE:  # noqa: SIM102  (`and` has no short cut)
-                    if passages.former[cell] < 0 and -passages.former[cell] & side == 0:
+                    if fractions.former[cell] < 0 and -fractions.former[cell] & side == 0:
                         # Its air was on the other side of a wall.
                         fields.air[cell] = NO_AIR
-                if not follows or passages.aperture[cell] == 0.0:
+                if not follows or fractions.aperture[cell] == 0.0:
                     parent = cell
                 if parent != AIR and (outermost or is_sky or x == 0 or x == grid.nx - 1):  # noqa: SIM102
                     if fields.air[cell] != NO_AIR and (is_sky or _on_boundary(grid, Int3(x, y, z), side)):
@@ -228,8 +230,8 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
             follows = is_air
     # A narrow neck's cells may all stand for the outside. Its air is then followed from corner to corner.
     for cell in range(grid.size):
-        if sides.kind[cell] == CUT:
-            hidden = _hidden_corners(grid, sides, passages, cell, substep)
+        if cut_cells.kind[cell] == CUT:
+            hidden = _hidden_corners(grid, cut_cells, fractions, cell, substep)
             for corner in range(8):
                 if (hidden >> corner) & 1:
                     node = grid.size + shifted(grid, cell, corner_offset(corner))
@@ -239,24 +241,26 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
             for face in range(2, 6):
                 other = beside(grid, cell, face >> 1, 2 * (face & 1) - 1)
                 between = face_of(grid, cell, face >> 1, face & 1)
-                if passages.aperture[between] > 0.0 and fields.fill[other] < FULL:
-                    opening = qd.min(passages.aperture[cell], passages.aperture[other], passages.aperture[between - 1])
+                if fractions.aperture[between] > 0.0 and fields.fill[other] < FULL:
+                    opening = qd.min(
+                        fractions.aperture[cell], fractions.aperture[other], fractions.aperture[between - 1]
+                    )
                     # Otherwise the cells before these two have joined their rows.
                     if opening == 0.0 or qd.max(fields.fill[cell - 1], fields.fill[other - 1]) >= FULL:
                         unite(root, cell, other)
-        if sides.kind[cell] == CUT:
-            hidden = _hidden_corners(grid, sides, passages, cell, substep)
+        if cut_cells.kind[cell] == CUT:
+            hidden = _hidden_corners(grid, cut_cells, fractions, cell, substep)
             for corner in range(8):
                 if (hidden >> corner) & 1:
                     node, side = (
                         shifted(grid, cell, corner_offset(corner)),
-                        byte_of(sides.of_corners[cell], corner),
+                        byte_of(cut_cells.of_corners[cell], corner),
                     )
                     for other in range(8):
                         if ((side & hidden) >> other) & 1:
                             unite(root, grid.size + node, grid.size + shifted(grid, cell, corner_offset(other)))
                         owner = shifted(grid, node, -corner_offset(other))
-                        shares = both((passages.side[owner] >> other) & 1 == 1, fields.fill[owner] < FULL)
+                        shares = both((fractions.side[owner] >> other) & 1 == 1, fields.fill[owner] < FULL)
                         if not in_grid(grid, cell_of(grid, owner)) or both(shares, is_inner(grid, owner)):
                             unite(root, grid.size + node, owner)
     pockets = 0
@@ -265,14 +269,21 @@ def find_air(grid: Grid, sides: Sides, passages: Passages, fields: Fields, root:
         update(root, cell, found)
         if found != AIR:
             pockets += qd.select(found == cell, 1, 0)
-        elif fields.air[cell] != AIR and fields.fill[cell] < FULL and passages.side[cell] != 0:
+        elif fields.air[cell] != AIR and fields.fill[cell] < FULL and fractions.side[cell] != 0:
             fields.air[cell] = AIR
     return pockets
 
 
 @kernel
 def _measure(
-    grid: Grid, sides: Sides, fields: Fields, root: Ints, survey: Survey, body_of: Ints, drains: Ints, sought: int
+    grid: Grid,
+    cut_cells: CutCells,
+    fields: Fields,
+    root: Ints,
+    survey: Survey,
+    body_of: Ints,
+    drains: Ints,
+    sought: int,
 ) -> None:
     """Number the pockets, in the fields' `air`, and survey them."""
     numbers = FIRST_POCKET
@@ -286,14 +297,14 @@ def _measure(
         marks, cells = 0, Vec2(0.0)
         for cell in range(first, last):
             if root[cell] != AIR:
-                marks |= qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(sides.near[cell], WALLED, 0)
-                marks |= qd.select(sides.kind[cell] == OPEN, ROOMY, 0) | qd.select(is_deep(grid, cell), 0, AT_EDGE)
+                marks |= qd.select(fields.air[cell] == VACUUM, TORN, 0) | qd.select(cut_cells.near[cell], WALLED, 0)
+                marks |= qd.select(cut_cells.kind[cell] == OPEN, ROOMY, 0) | qd.select(is_deep(grid, cell), 0, AT_EDGE)
                 if sought & DRAINED:
                     marks |= qd.select(drains[cell] != 0, DRAINED, 0)
                 for face in range(7 * (sought & FLOATING)):
                     other = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
-                    if sides.kind[other] == CUT:
-                        marks |= qd.select(body_of[sides.owner[other]] >= 0, FLOATING, 0)
+                    if cut_cells.kind[other] == CUT:
+                        marks |= qd.select(body_of[cut_cells.owner[other]] >= 0, FLOATING, 0)
                 cells += Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0))
                 number = -root[qd.select(root[cell] < 0, cell, root[cell])]
                 fields.air[cell] = number

@@ -8,8 +8,8 @@ wall, and suction would throw it off. So what the rows lack goes to the cells at
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages, wall_at_face
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.face_fractions import FaceFractions, wall_at_face
 from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
@@ -23,10 +23,10 @@ from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, ker
 def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3, *, again: bool = False) -> None:
     """Unless it is done `again` in a substep, this also adds to what the walls displace, and gives the bodies what
     gravity's `kick` adds to the pressure between a cell's centre and them."""
-    grid, sides, passages = solids.grid, solids.sides, solids.passages
-    entries = coupling.make_room(_count_near(level.unknowns, sides))
-    _join(grid, level.inverse, solids.triangles, sides, passages, entries, kick * (not again))
-    _close_outlines(grid, sides, entries, passages.displaced, not again)
+    grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
+    entries = coupling.make_room(_count_near(level.unknowns, cut_cells))
+    _join(grid, level.inverse, solids.triangles, cut_cells, fractions, entries, kick * (not again))
+    _close_outlines(grid, cut_cells, entries, fractions.displaced, not again)
 
 
 def partial_impulses(coupling: Coupling, pressure: Floats, root: Ints, most: float) -> np.ndarray:
@@ -46,12 +46,12 @@ def _push_partly(entries: Entries, pressure: Floats, root: Ints, most: float) ->
 
 
 @kernel
-def _count_near(fluid: Runs, sides: Sides) -> int:
+def _count_near(fluid: Runs, cut_cells: CutCells) -> int:
     near = 0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
-            near += sides.near[cell]
+            near += cut_cells.near[cell]
     return near
 
 
@@ -68,38 +68,44 @@ def _foot(triangles: Triangles, wall: int, cell: Int3, side: int) -> Vec3:
 
 
 @func
-def _rim_weight(grid: Grid, sides: Sides, body_of: Ints, cell: int, body: int) -> float:
+def _rim_weight(grid: Grid, cut_cells: CutCells, body_of: Ints, cell: int, body: int) -> float:
     """1 where another wall is within a cell, and else nearly nothing."""
     place = cell_of(grid, cell)
     at_rim = either(place.min() == 0, (counts(grid) - place).min() == 1)
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
         other = shifted(grid, cell, Int3(x, y, z))
-        if sides.kind[other] == CUT:
-            at_rim = either(at_rim, body_of[sides.owner[other]] != body)
+        if cut_cells.kind[other] == CUT:
+            at_rim = either(at_rim, body_of[cut_cells.owner[other]] != body)
     return qd.select(at_rim, 1.0, 1e-3)
 
 
 @kernel
 def _join(
-    grid: Grid, inverse: Floats, triangles: Triangles, sides: Sides, passages: Passages, entries: Entries, kick: Vec3
+    grid: Grid,
+    inverse: Floats,
+    triangles: Triangles,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
+    entries: Entries,
+    kick: Vec3,
 ) -> None:
-    """A row is what `passages.displaced` makes of a wall's velocity."""
+    """A row is what `fractions.displaced` makes of a wall's velocity."""
     for k in range(entries.outline.shape[0]):
         entries.outline[k] = 0.0
     for cell in range(grid.size):
-        if sides.near[cell] and passages.side[cell] != 0 and is_inner(grid, cell):
+        if cut_cells.near[cell] and fractions.side[cell] != 0 and is_inner(grid, cell):
             row, body, foot, area = Vec3(0.0), -1, Vec3(0.0), 0.0
             for face in range(6):
                 step, high = corner_offset(1 << (face >> 1)), face & 1
-                opening, wall = wall_at_face(grid, sides, passages, cell, face, True)
+                opening, wall = wall_at_face(grid, cut_cells, fractions, cell, face, True)
                 inner = in_grid(grid, cell_of(grid, cell) + (2 * high - 1) * step)
-                if wall >= 0 and inner and entries.body_of[sides.owner[qd.max(wall, 0)]] >= 0:
+                if wall >= 0 and inner and entries.body_of[cut_cells.owner[qd.max(wall, 0)]] >= 0:
                     closed = 1.0 - opening
                     row += (1 - 2 * high) * closed * step
                     closed = qd.max(closed, 1e-6)
                     body, foot, area = (
-                        entries.body_of[sides.owner[wall]],
-                        foot + closed * _foot(triangles, wall, cell_of(grid, cell), passages.side[cell]),
+                        entries.body_of[cut_cells.owner[wall]],
+                        foot + closed * _foot(triangles, wall, cell_of(grid, cell), fractions.side[cell]),
                         area + closed,
                     )
             # A sliver of liquid that is joined to no other cell has no pressure, and is as good as hidden.
@@ -109,7 +115,7 @@ def _join(
                 for k in qd.static(range(3)):
                     qd.atomic_add(entries.outline[7 * body + k], row[k])
                     qd.atomic_add(entries.outline[7 * body + 3 + k], moment[k])
-                qd.atomic_add(entries.outline[7 * body + 6], _rim_weight(grid, sides, entries.body_of, cell, body))
+                qd.atomic_add(entries.outline[7 * body + 6], _rim_weight(grid, cut_cells, entries.body_of, cell, body))
                 if has_pressure:
                     entry = join(entries, cell, body, row, foot / area)
                     # The pressure is that at the cell's centre, and the wall is a little higher or lower.
@@ -117,10 +123,10 @@ def _join(
 
 
 @kernel
-def _close_outlines(grid: Grid, sides: Sides, entries: Entries, displaced: Floats, displaces: int) -> None:
+def _close_outlines(grid: Grid, cut_cells: CutCells, entries: Entries, displaced: Floats, displaces: int) -> None:
     for entry in range(entries.count[0]):
         cell, body = entries.joins[entry]
-        share = _rim_weight(grid, sides, entries.body_of, cell, body) / entries.outline[7 * body + 6]
+        share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[7 * body + 6]
         for k in qd.static(range(6)):
             hidden = -share * entries.outline[7 * body + k]
             entries.rows[2 * entry + k // 3][k % 3] = entries.rows[2 * entry + k // 3][k % 3] + hidden

@@ -13,14 +13,14 @@ LONGEST_SHIFT = 1.5
 
 @func
 def interpolate(
-    grid: Grid, faces: Static, cell: int, point: Vec3, sight: int, axis: Static, affine: Static
+    grid: Grid, faces: Static, cell: int, point: Vec3, visibility: int, axis: Static, affine: Static
 ) -> tuple[Vec4, Vec3]:
-    """One axis of `faces` at a point in a cell, from those in sight, and for APIC the gradient of the velocity."""
+    """One axis of `faces` at a point in a cell, from those that it sees, and for APIC the gradient of the velocity."""
     lowest, place, shift = face_stencil(grid, point, axis)
     around, total = axis * grid.size + block_at(grid, cell, lowest), Vec4(0.0)
     slope, known_slope = Vec3(0.0), Vec3(0.0)
     for corner in qd.static(range(8)):
-        seen = (sight >> shift >> (corner & ~(1 << axis))) & 1
+        seen = (visibility >> shift >> (corner & ~(1 << axis))) & 1
         values = faces[around[corner]]
         total += corner_weight(place, corner) * seen * values
         if qd.static(affine):

@@ -2,9 +2,9 @@
 
 import quadrants as qd
 
+from ...colliders.cut_cells import OPEN, WHOLE, CutCells
+from ...colliders.face_fractions import OPEN_LAYERS, FaceFractions
 from ...colliders.holes import NO_HOLE, open_share
-from ...colliders.passages import OPEN_LAYERS, Passages
-from ...colliders.sides import OPEN, WHOLE, Sides
 from ...colliders.solids import Solids
 from ...grid.layout import (
     Grid,
@@ -21,8 +21,8 @@ from ...grid.layout import (
 from ...grid.scan import list_cells
 from ...linear.poisson import FULL
 from ...particles import batches
-from ...particles.sight import sight_of
 from ...particles.storage import ParticleArrays, Particles
+from ...particles.visibility import visibility_of
 from ...runtime.kernels import Int2s, Int3, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp, update
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
@@ -41,15 +41,15 @@ def particles_to_grid(
     grid = particles.grid
     _clear(grid, fields)
     for items, pencils, exclusive in particles.passes():
-        near, extras = solids.sides.near, particles.extras * affine
+        near, extras = solids.cut_cells.near, particles.extras * affine
         _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, pencils, exclusive, extras)
-    _measure_fill(grid, solids.passages, solids.sides, fields, pressure_scale)
+    _measure_fill(grid, solids.fractions, solids.cut_cells, fields, pressure_scale)
 
 
 def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
     """With the final fill, set `active`, `bearing` and `velocity`. `kick` is what gravity adds in this substep."""
     grid = solids.grid
-    _mark_active(grid, solids.passages, fields)
+    _mark_active(grid, solids.fractions, fields)
     # The correction is not needed until later, and meanwhile holds what the list is made from.
     list_cells(fields.correction, TRACE, grid.size, fields.active)
     _average(grid, fields, kick)
@@ -58,7 +58,7 @@ def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
 @func
 def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[Int3, Vec3, int]:
     """The offset from a point's cell to the lowest of the eight faces round it, the point's place among them, and the
-    shift of its sight's bits.
+    shift of its visibility mask.
 
     Along the axis the faces are the two of the point's own cell, so one bit of the sight holds for each pair.
     """
@@ -96,18 +96,18 @@ def _splat(
         first, last = batches.batch(pencils, start, item, exclusive)
         for i in range(first, last):
             point, velocity = particles.position[i], particles.velocity[i]
-            sight = sight_of(grid, near, slots, i, point)
+            visibility = visibility_of(grid, near, slots, i, point)
             base, fraction = centre_stencil(grid, point)
             cell, base = index_of(grid, cell_at(grid, point)), base - cell_at(grid, point)
             cells = block_at(grid, cell, base)
             for corner in qd.static(range(8)):
-                weight = corner_weight(fraction, corner) * ((sight >> corner) & 1) / PARTICLES_PER_CELL
+                weight = corner_weight(fraction, corner) * ((visibility >> corner) & 1) / PARTICLES_PER_CELL
                 accumulate(fields.volume, cells[corner], weight, exclusive)
             for axis in qd.static(range(3)):
                 lowest, place, shift = face_stencil(grid, point, axis)
                 faces = axis * grid.size + block_at(grid, cell, lowest)
                 for corner in qd.static(range(8)):
-                    weight = corner_weight(place, corner) * ((sight >> shift >> (corner & ~(1 << axis))) & 1)
+                    weight = corner_weight(place, corner) * ((visibility >> shift >> (corner & ~(1 << axis))) & 1)
                     value = velocity[axis]
                     if qd.static(extras > 0):
                         value += particles.extra[extras * i + axis].dot(corner_offset(corner) - place)
@@ -116,21 +116,21 @@ def _splat(
 
 
 @func
-def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int) -> float:
+def _fill_beside_wall(grid: Grid, fractions: FaceFractions, fields: Fields, cell: int) -> float:
     """The share of its capacity that a cell holds, or more if the liquid lies on a floor.
 
     Liquid is poured into the cell's layers from the bottom, and the fill is what an open cell would have at that
     level. Otherwise a pool would seem lower at its shore, and never come to rest.
     """
-    layers = passages.capacity[cell]
+    layers = fractions.capacity[cell]
     volume, capacity = fields.volume[cell], layers.sum()
     # A sliver has too few particles to tell, and goes by its neighbours.
     trust = qd.max(0.25 - 0.5 * capacity, 0.0)
     for axis, high in qd.static(qd.ndrange(3, 2)):
-        if passages.aperture[face_of(grid, cell, axis, high)] > 0.0:
+        if fractions.aperture[face_of(grid, cell, axis, high)] > 0.0:
             other = beside(grid, cell, axis, 2 * high - 1)
             volume += trust * fields.volume[other]
-            capacity += trust * passages.capacity[other].sum()
+            capacity += trust * fractions.capacity[other].sum()
     share = volume / qd.max(capacity, 1e-3)
     level, left = 0.0, fields.volume[cell]
     for layer in qd.static(range(4)):
@@ -140,25 +140,27 @@ def _fill_beside_wall(grid: Grid, passages: Passages, fields: Fields, cell: int)
 
 
 @func
-def _fill_at_rim(grid: Grid, passages: Passages, sides: Sides, fields: Fields, cell: int) -> float:
+def _fill_at_rim(grid: Grid, fractions: FaceFractions, cut_cells: CutCells, fields: Fields, cell: int) -> float:
     """A cell round a small hole may lie mostly behind the wall. As air it would drain through all of its faces."""
     fill = 0.0
     for axis in range(3):
-        share = open_share(sides.hole[cell], axis)
-        low, high = passages.aperture[face_of(grid, cell, axis, 0)], passages.aperture[face_of(grid, cell, axis, 1)]
+        share = open_share(cut_cells.hole[cell], axis)
+        low, high = fractions.aperture[face_of(grid, cell, axis, 0)], fractions.aperture[face_of(grid, cell, axis, 1)]
         if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
             fill = (1.0 - share) * qd.min(fields.bearing[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0)
     return fill
 
 
 @kernel
-def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, pressure_scale: float) -> None:
+def _measure_fill(
+    grid: Grid, fractions: FaceFractions, cut_cells: CutCells, fields: Fields, pressure_scale: float
+) -> None:
     for cell in range(grid.size):
         fill = 0.0
-        if sides.near[cell] and passages.side[cell] != 0 and is_inner(grid, cell):
-            fill = _fill_beside_wall(grid, passages, fields, cell)
+        if cut_cells.near[cell] and fractions.side[cell] != 0 and is_inner(grid, cell):
+            fill = _fill_beside_wall(grid, fractions, fields, cell)
         elif fields.volume[cell] > 0.0:
-            fill = fields.volume[cell] / qd.max(passages.capacity[cell].sum(), 1e-3)
+            fill = fields.volume[cell] / qd.max(fractions.capacity[cell].sum(), 1e-3)
         update(fields.bearing, cell, fill)
     for cell in range(grid.size):
         fill = fields.bearing[cell]
@@ -166,26 +168,26 @@ def _measure_fill(grid: Grid, passages: Passages, sides: Sides, fields: Fields, 
         if 0.0 < fill < FULL:
             around, faces = 0.0, 1e-6
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                area = passages.aperture[face_of(grid, cell, axis, high)]
+                area = fractions.aperture[face_of(grid, cell, axis, high)]
                 around += area * qd.min(fields.bearing[beside(grid, cell, axis, 2 * high - 1)], 1.0)
                 faces += area
             fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
             # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
-            layers = passages.capacity[cell]
+            layers = fractions.capacity[cell]
             if layers[3] < 0.25 * layers[0] and fields.pressure[cell] > 0.0:
                 fill = qd.max(fill, BARELY_FULL)
-            if sides.hole[cell] != NO_HOLE and sides.kind[cell] == OPEN:
-                fill = qd.max(fill, _fill_at_rim(grid, passages, sides, fields, cell))
+            if cut_cells.hole[cell] != NO_HOLE and cut_cells.kind[cell] == OPEN:
+                fill = qd.max(fill, _fill_at_rim(grid, fractions, cut_cells, fields, cell))
         update(fields.fill, cell, fill)
         update(fields.pressure, cell, qd.select(fill >= FULL, pressure_scale * fields.pressure[cell], 0.0))
 
 
 @kernel
-def _mark_active(grid: Grid, passages: Passages, fields: Fields) -> None:
+def _mark_active(grid: Grid, fractions: FaceFractions, fields: Fields) -> None:
     for cell in range(1, grid.size):
         update(fields.bearing, cell, fields.fill[cell])
-        side = qd.select(passages.side[cell] == WHOLE, 0, passages.side[cell])
-        update(passages.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
+        side = qd.select(fractions.side[cell] == WHOLE, 0, fractions.side[cell])
+        update(fractions.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
         below = qd.max(*[fields.fill[beside(grid, cell, axis, -1)] for axis in qd.static(range(3))])
         holds_any = qd.select(fields.volume[cell] > 0.0, 1.0, 0.0)
         update(fields.correction, cell, qd.max(below, fields.fill[cell], holds_any))

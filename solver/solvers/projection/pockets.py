@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
+from ...colliders.face_fractions import FaceFractions
 from ...grid.layout import Grid, beside, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
@@ -46,13 +46,13 @@ class Pockets:
         self.surfaces = Surfaces(*(zeros(kind, FIRST_POCKET) for kind in kinds))
         self._numbers, self._vacuum = FIRST_POCKET, 0.0
 
-    def join(self, fluid: Runs, passages: Passages, numbers: int, vacuum: float) -> None:
+    def join(self, fluid: Runs, fractions: FaceFractions, numbers: int, vacuum: float) -> None:
         """Find the surfaces, for the fields' `bearing` and `air`. `vacuum` is the pressure of one."""
         self._numbers, self._vacuum = numbers, vacuum
         if self.surfaces.totals.shape[0] < numbers:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
-        while (needed := _join(self._grid, fluid, passages, self._fields, self.surfaces)) > self.surfaces.joins.shape[
+        while (needed := _join(self._grid, fluid, fractions, self._fields, self.surfaces)) > self.surfaces.joins.shape[
             0
         ]:
             joins = grown(self.surfaces.joins, Int2, needed)
@@ -81,7 +81,7 @@ class Pockets:
 
 
 @kernel
-def _join(grid: Grid, fluid: Runs, passages: Passages, fields: Fields, surfaces: Surfaces) -> int:
+def _join(grid: Grid, fluid: Runs, fractions: FaceFractions, fields: Fields, surfaces: Surfaces) -> int:
     """Returns how many faces there are. If they do not fit, nothing may be used."""
     for number in range(surfaces.totals.shape[0]):
         surfaces.totals[number] = Vec2(0.0)
@@ -92,18 +92,18 @@ def _join(grid: Grid, fluid: Runs, passages: Passages, fields: Fields, surfaces:
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 other, face = beside(grid, cell, axis, 2 * high - 1), face_of(grid, cell, axis, high)
                 number = fields.air[other]
-                if number > AIR and passages.aperture[face] > 0.0:
-                    conductance = passages.aperture[face] / surface_distance(
+                if number > AIR and fractions.aperture[face] > 0.0:
+                    conductance = fractions.aperture[face] / surface_distance(
                         fields.bearing[cell], fields.bearing[other]
                     )
-                    inflow = (2 * high - 1) * passages.aperture[face] * fields.velocity[face]
+                    inflow = (2 * high - 1) * fractions.aperture[face] * fields.velocity[face]
                     qd.atomic_add(surfaces.totals[number], Vec2(conductance, inflow))
                     entry = qd.atomic_add(faces, 1)
                     if entry < surfaces.joins.shape[0]:
                         surfaces.joins[entry], surfaces.conductance[entry] = Int2(cell, number), conductance
     for cell in range(grid.size):
-        if fields.air[cell] >= FIRST_POCKET and passages.displaced[cell] != 0.0:
-            qd.atomic_add(surfaces.totals[fields.air[cell]], Vec2(0.0, passages.displaced[cell]))
+        if fields.air[cell] >= FIRST_POCKET and fractions.displaced[cell] != 0.0:
+            qd.atomic_add(surfaces.totals[fields.air[cell]], Vec2(0.0, fractions.displaced[cell]))
     surfaces.count[0] = faces
     return faces
 

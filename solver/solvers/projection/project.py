@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import WHOLE
+from ...colliders.cut_cells import WHOLE
+from ...colliders.face_fractions import FaceFractions
 from ...grid.layout import Grid, beside, cell_of, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.convergence import Convergence
 from ...linear.poisson import FULL, PressureSolver, negative_divergence, pressure_drop
-from ...particles.sight import look_around
+from ...particles.visibility import find_visibility
 from ...rigid.coupling import Coupling
 from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
 from ...runtime.timing import timed
@@ -90,11 +90,11 @@ class Projector:
         """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles."""
         liquid, body_of = self._liquid, coupling.entries.body_of if coupling else None
         while self.air.label(body_of, liquid.outflows.mask, step.number, liquid.particles.count):
-            look_around(liquid.particles, liquid.solids, step.number, liquid.gravity)
+            find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
             particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
         with timed("pressure"):
             extend_velocity(self._solids, self._fields, step.kick)
-            self.solver.assemble(self._solids.passages.aperture, self._fields.fill)
+            self.solver.assemble(self._solids.fractions.aperture, self._fields.fill)
 
     def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
         """Set the fields' `faces`. Outside sealed regions only the pressure up to `most` acts; if that is None, up
@@ -103,12 +103,12 @@ class Projector:
         Walls let go, and viscosity acts, between a rough solve and the final one. Viscosity thus sees the velocity that
         pressure will leave, and honey at rest stays so.
         """
-        grid, fields, passages, solver = self._grid, self._fields, self._solids.passages, self.solver
+        grid, fields, fractions, solver = self._grid, self._fields, self._solids.fractions, self.solver
         with timed("pressure"):
             if coupling:
                 join_cells(coupling, self._solids, solver.levels[0], step.kick)
                 coupling.take_settled()
-                coupling.compress(passages.displaced)
+                coupling.compress(fractions.displaced)
             rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
         if self._viscosity:
             with timed("viscosity"):
@@ -117,10 +117,12 @@ class Projector:
         with timed("pressure"):
             released = self._let_go(step)
             unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
-            _measure_crowding(grid, solver.fluid, fields, passages, solver.levels[0].dirichlet, self._slack, solver.rhs)
+            _measure_crowding(
+                grid, solver.fluid, fields, fractions, solver.levels[0].dirichlet, self._slack, solver.rhs
+            )
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
             if released or unsealed:
-                solver.assemble(passages.aperture, fields.bearing, same_regions=not unsealed)
+                solver.assemble(fractions.aperture, fields.bearing, same_regions=not unsealed)
                 if coupling:
                     join_cells(coupling, self._solids, solver.levels[0], step.kick, again=True)
             final = self._solve(TOLERANCE, step, coupling)
@@ -136,30 +138,30 @@ class Projector:
 
     def _update_faces(self, step: Step, most: float) -> float:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure
-        passages, pull = self._solids.passages, _STRONG_SUCTION * step.suction
-        return _update_faces(self._grid, self._fields, passages, root, air, step.kick, most, pull)
+        fractions, pull = self._solids.fractions, _STRONG_SUCTION * step.suction
+        return _update_faces(self._grid, self._fields, fractions, root, air, step.kick, most, pull)
 
     def _let_go(self, step: Step) -> int:
         """Returns how many cells now count as air."""
         solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
         if air.trapped and (stretched := self.pockets.pressures() < step.vacuum).any():
             air.rename(np.where(stretched, VACUUM, np.arange(air.numbers)))
-        root, passages = solver.regions.root, self._solids.passages
+        root, fractions = solver.regions.root, self._solids.fractions
         released, torn = let_go(
-            self._grid, solver.fluid, self._fields, passages, root, pressures, step.kick, step.suction, step.vacuum
+            self._grid, solver.fluid, self._fields, fractions, root, pressures, step.kick, step.suction, step.vacuum
         )
         air.trapped |= bool(torn)
         return int(released)
 
     def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:
-        grid, solver, fields, passages = self._grid, self.solver, self._fields, self._solids.passages
+        grid, solver, fields, fractions = self._grid, self.solver, self._fields, self._solids.fractions
         pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
-        negative_divergence(grid, solver.fluid, passages.aperture, fields.velocity, passages.displaced, solver.rhs, 3)
+        negative_divergence(grid, solver.fluid, fractions.aperture, fields.velocity, fractions.displaced, solver.rhs, 3)
         if pockets:
-            pockets.join(solver.fluid, passages, self.air.numbers, step.vacuum)
+            pockets.join(solver.fluid, fractions, self.air.numbers, step.vacuum)
         if born.count:
             add_births(
-                grid, born.cells, born.count, born.rate, passages.aperture, fields, solver.rhs, self.pockets.surfaces
+                grid, born.cells, born.count, born.rate, fractions.aperture, fields, solver.rhs, self.pockets.surfaces
             )
         convergence = solver.solve(fields.pressure, tolerance, bodies=coupling, air=pockets)
         if pockets:
@@ -169,20 +171,20 @@ class Projector:
 
 @kernel
 def _measure_crowding(
-    grid: Grid, fluid: Runs, fields: Fields, passages: Passages, dirichlet: Floats, slack: float, rhs: Floats
+    grid: Grid, fluid: Runs, fields: Fields, fractions: FaceFractions, dirichlet: Floats, slack: float, rhs: Floats
 ) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
             emptiest, opening = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0), 0.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                area = passages.aperture[face_of(grid, cell, axis, high)]
+                area = fractions.aperture[face_of(grid, cell, axis, high)]
                 opening += area
                 if area > 0.0:
                     other = beside(grid, cell, axis, 2 * high - 1)
                     if fields.bearing[other] < FULL or dirichlet[other] > 0.0:
                         emptiest = qd.min(emptiest, fields.bearing[other])
-            capacity = passages.capacity[cell].sum()
+            capacity = fractions.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
             excess = fields.volume[cell] - capacity
             excess -= qd.math.clamp(excess, qd.select(fields.pressure[cell] < 0.0, 0.0, -slack), slack)
@@ -213,7 +215,7 @@ def _pushes(
 def _update_faces(
     grid: Grid,
     fields: Fields,
-    passages: Passages,
+    fractions: FaceFractions,
     root: Ints,
     air_pressure: Floats,
     kick: Vec3,
@@ -226,25 +228,25 @@ def _update_faces(
         most = qd.select(root[cell] == AIR, highest, _UNLIMITED)
         weight = 1.0
         if fields.pressure[cell] < -pull:
-            weight = qd.select(passages.occupied[cell] & WHOLE & ~passages.side[cell], _SUCKED_WEIGHT, 1.0)
+            weight = qd.select(fractions.occupied[cell] & WHOLE & ~fractions.side[cell], _SUCKED_WEIGHT, 1.0)
         for axis in range(3):
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
             velocity, forced = fields.velocity[face], kick.dot(step)
-            pushes = _pushes(grid, fields, passages.aperture, air_pressure, most, cell, axis)
+            pushes = _pushes(grid, fields, fractions.aperture, air_pressure, most, cell, axis)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
-                qd.atomic_max(top_speed, weight * qd.abs(values.x) * qd.min(2.0 * passages.aperture[face], 1.0))
-            elif passages.aperture[face] > 0.0:
+                qd.atomic_max(top_speed, weight * qd.abs(values.x) * qd.min(2.0 * fractions.aperture[face], 1.0))
+            elif fractions.aperture[face] > 0.0:
                 if fields.momentum[face].y >= TRACE:
                     # Particles just above the surface keep their own velocity, but are held up like those below.
                     for neighbour in range(6):
                         other, high = neighbour >> 1, neighbour & 1
                         one, two = face_of(grid, cell, other, high), face_of(grid, below, other, high)
-                        if other == axis or qd.max(passages.aperture[one], passages.aperture[two]) > 0.0:
+                        if other == axis or qd.max(fractions.aperture[one], fractions.aperture[two]) > 0.0:
                             reached = beside(grid, cell, other, 2 * high - 1)
-                            pushes += _pushes(grid, fields, passages.aperture, air_pressure, most, reached, axis)
+                            pushes += _pushes(grid, fields, fractions.aperture, air_pressure, most, reached, axis)
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
                     qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))

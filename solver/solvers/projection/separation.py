@@ -6,8 +6,8 @@ beside it to take its place, or where the pull passes the atmosphere's. The doma
 
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import carried
+from ...colliders.cut_cells import carried
+from ...colliders.face_fractions import FaceFractions
 from ...grid.layout import Grid, beside, cell_of, corner_offset, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
@@ -23,7 +23,7 @@ LET_GO = 0.99 * FULL
 
 
 @func
-def _under_top(grid: Grid, passages: Passages, cell: int, kick: Vec3) -> bool:
+def _under_top(grid: Grid, fractions: FaceFractions, cell: int, kick: Vec3) -> bool:
     """Whether a cell touches a wall of the domain that gravity pulls away from."""
     place, found = cell_of(grid, cell), False
     for face in range(6):
@@ -32,7 +32,7 @@ def _under_top(grid: Grid, passages: Passages, cell: int, kick: Vec3) -> bool:
         if (
             outermost
             and -outwards * kick.dot(step) > 0.5 * kick.norm()
-            and carried(passages.side[cell], outwards * step)
+            and carried(fractions.side[cell], outwards * step)
         ):
             found = True
     return found
@@ -65,7 +65,7 @@ def let_go(
     grid: Grid,
     fluid: Runs,
     fields: Fields,
-    passages: Passages,
+    fractions: FaceFractions,
     root: Ints,
     air_pressure: Floats,
     kick: Vec3,
@@ -79,12 +79,12 @@ def let_go(
         for cell in range(first, last):
             narrowest = 1.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
-                narrowest = qd.min(narrowest, passages.aperture[face_of(grid, cell, axis, high)])
+                narrowest = qd.min(narrowest, fractions.aperture[face_of(grid, cell, axis, high)])
             if narrowest < 0.5 and root[cell] == AIR and fields.fill[cell] < CROWDED:
-                air, pull = _air_and_pull(grid, fields, passages.aperture, air_pressure, cell)
+                air, pull = _air_and_pull(grid, fields, fractions.aperture, air_pressure, cell)
                 air = qd.select(pull > suction, air, VACUUM)
                 if fields.pressure[cell] < 0.0:  # noqa: SIM102  (`and` has no short cut)
-                    if _under_top(grid, passages, cell, kick):
+                    if _under_top(grid, fractions, cell, kick):
                         air = AIR
                 if fields.pressure[cell] < qd.select(air == VACUUM, vacuum, air_pressure[air]) - suction:
                     fields.bearing[cell], fields.air[cell] = LET_GO, air

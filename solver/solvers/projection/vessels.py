@@ -7,8 +7,8 @@ out leaves the liquid behind.
 import numpy as np
 import quadrants as qd
 
-from ...colliders.passages import Passages
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, shifted
 from ...grid.runs import Runs, count, span
@@ -37,8 +37,8 @@ class Vessels:
         solids = self._solids
         if self.totals.shape[0] < solids.grid.size:
             self.totals = solids.tiling.array(Vec4)
-        grid, sides, passages = solids.grid, solids.sides, solids.passages
-        return _follow_walls(grid, fluid, sides, passages, self._fields, root, self.totals, self._squeezing, dt)
+        grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
+        return _follow_walls(grid, fluid, cut_cells, fractions, self._fields, root, self.totals, self._squeezing, dt)
 
     def squeezing(self) -> list[int]:
         """The colliders that have squeezed liquid since this was last asked."""
@@ -52,8 +52,8 @@ class Vessels:
 def _follow_walls(
     grid: Grid,
     fluid: Runs,
-    sides: Sides,
-    passages: Passages,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
     fields: Fields,
     root: Ints,
     totals: Vec4s,
@@ -69,26 +69,26 @@ def _follow_walls(
         first, last = span(fluid, run)
         for cell in range(first, last):
             if root[cell] != AIR:
-                displaced = dt * passages.displaced[cell]
-                own = Vec4(fields.volume[cell], passages.capacity[cell].sum(), displaced, qd.abs(displaced))
+                displaced = dt * fractions.displaced[cell]
+                own = Vec4(fields.volume[cell], fractions.capacity[cell].sum(), displaced, qd.abs(displaced))
                 qd.atomic_add(totals[root[cell]], own)
     released = 0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
-            if root[cell] != AIR and passages.displaced[cell] != 0.0:
+            if root[cell] != AIR and fractions.displaced[cell] != 0.0:
                 volume, capacity, lost, stirred = totals[root[cell]]
                 room = capacity - lost
-                if passages.displaced[cell] < 0.0 and -lost > UNBALANCED * stirred and volume < room:
+                if fractions.displaced[cell] < 0.0 and -lost > UNBALANCED * stirred and volume < room:
                     fields.bearing[cell], fields.pressure[cell], fields.air[cell] = LET_GO, 0.0, AIR
                     released += 1
                 if (
-                    passages.displaced[cell] > 0.0
+                    fractions.displaced[cell] > 0.0
                     and lost > UNBALANCED * stirred
                     and volume > qd.max(SQUEEZED * room, LEAST_VOLUME)
                 ):
                     for face in range(7):
                         wall = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
-                        if sides.kind[wall] == CUT and sides.velocity[wall].any():
-                            squeezing[sides.owner[wall]] = 1
+                        if cut_cells.kind[wall] == CUT and cut_cells.velocity[wall].any():
+                            squeezing[cut_cells.owner[wall]] = 1
     return released

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.sides import CUT, Sides
+from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, beside, face_of, step_along
 from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
@@ -58,7 +58,9 @@ class Viscosity:
         grid, system = self._grid, self._system
         _mark(fields, system.product)
         list_runs(system.product, 0.5, grid.size, system.cells)
-        r_dot_z = first = _assemble(grid, fields, solids.sides, solids.passages.aperture, self._spouts, system, spread)
+        r_dot_z = first = _assemble(
+            grid, fields, solids.cut_cells, solids.fractions.aperture, self._spouts, system, spread
+        )
         iterations = 0
         while iterations < _MOST_ITERATIONS and r_dot_z > _TOLERANCE**2 * first:
             r_dot_z, iterations = _iterate(grid, system, r_dot_z), iterations + 1
@@ -77,11 +79,11 @@ def _mark(fields: Fields, marks: Floats) -> None:
 
 
 @func
-def _wall(sides: Sides, one: int, other: int, axis: Static) -> Vec2:
+def _wall(cut_cells: CutCells, one: int, other: int, axis: Static) -> Vec2:
     """The velocity along an axis and the grip of the wall in either of two cells, or else of the domain's."""
-    cell, found = qd.select(sides.kind[one] == CUT, one, other), Vec2(0.0, 1.0)
-    if sides.kind[cell] == CUT:
-        found = Vec2(sides.velocity[cell][axis], viscous_grip(sides.friction[cell]))
+    cell, found = qd.select(cut_cells.kind[one] == CUT, one, other), Vec2(0.0, 1.0)
+    if cut_cells.kind[cell] == CUT:
+        found = Vec2(cut_cells.velocity[cell][axis], viscous_grip(cut_cells.friction[cell]))
     return found
 
 
@@ -122,7 +124,7 @@ def _around(grid: Grid, values: Static, first: int, cell: int, axis: Static, sig
 
 
 @func
-def _wall_drag(grid: Grid, sides: Sides, aperture: Floats, cell: int, axis: Static) -> Vec2:
+def _wall_drag(grid: Grid, cut_cells: CutCells, aperture: Floats, cell: int, axis: Static) -> Vec2:
     """The drag of the walls that run along a face: times their velocity, and itself."""
     total, below = Vec2(0.0), beside(grid, cell, axis, -1)
     for turn, high in qd.static(qd.ndrange((1, 3), 2)):
@@ -130,15 +132,15 @@ def _wall_drag(grid: Grid, sides: Sides, aperture: Floats, cell: int, axis: Stat
         owner = beside(grid, cell, other, high)
         around = _edge(grid, aperture, owner, owner, axis, other)
         if around.min() == 0.0:
-            way = qd.select(sides.kind[cell] == CUT or sides.kind[below] == CUT, 0, 2 * high - 1)
-            wall = _wall(sides, beside(grid, cell, other, way), beside(grid, below, other, way), axis)
+            way = qd.select(cut_cells.kind[cell] == CUT or cut_cells.kind[below] == CUT, 0, 2 * high - 1)
+            wall = _wall(cut_cells, beside(grid, cell, other, way), beside(grid, below, other, way), axis)
             total += wall.y * (1.0 - 0.5 * (around[2] + around[3])) * Vec2(wall.x, 1.0)
     return total * 2.0 / qd.max(aperture[axis * grid.size + cell], 0.05)
 
 
 @kernel
 def _assemble(
-    grid: Grid, fields: Fields, sides: Sides, aperture: Floats, spouts: Vec4s, system: System, spread: float
+    grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, spouts: Vec4s, system: System, spread: float
 ) -> float:
     """Returns the residual times the first direction."""
     r_dot_z = 0.0
@@ -149,7 +151,7 @@ def _assemble(
             share = 0.5 * (qd.min(fields.fill[cell], 1.0) + qd.min(fields.fill[below], 1.0))
             state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
             if aperture[face] == 0.0:
-                state = _wall(sides, cell, below, axis)
+                state = _wall(cut_cells, cell, below, axis)
             system.direction[face], system.share[face] = state.x, state.y
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
@@ -170,7 +172,7 @@ def _assemble(
             face, residual, inverse = axis * grid.size + cell, 0.0, 0.0
             if aperture[face] > 0.0 and system.share[face] > 0.0:
                 spout = 0.5 * (spouts[cell] + spouts[beside(grid, cell, axis, -1)])
-                drag = _wall_drag(grid, sides, aperture, cell, axis) + Vec2(spout[axis], spout.w)
+                drag = _wall_drag(grid, cut_cells, aperture, cell, axis) + Vec2(spout[axis], spout.w)
                 drag *= spread * system.share[face]
                 system.diagonal[face] = system.share[face] * aperture[face] + drag.y
                 inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, cell, axis, 1.0))

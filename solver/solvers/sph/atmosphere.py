@@ -19,7 +19,7 @@ from ...grid.layout import Grid, cell_at, face_of, index_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.sealed import Regions
-from ...particles.sight import look_around, sight_of
+from ...particles.visibility import find_visibility, visibility_of
 from ...runtime.kernels import Array, Floats, Int2s, Int4, Ints, Static, Vec2, Vec3, Vec3s, Vec4s, func, kernel
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
@@ -64,7 +64,7 @@ class Atmosphere:
         if not (looks or self.acts):
             return
         step = Step.of(liquid, number, dt, kick_time / _SHARE, top_speed)
-        look_around(liquid.particles, liquid.solids, step.number, liquid.gravity)
+        find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
         particles_to_grid(liquid.particles, self._fields, liquid.solids, kick_time / self._kick_time, affine=False)
         self._kick_time = kick_time
         projector.prepare(step, liquid.floaters.coupling)
@@ -94,16 +94,16 @@ class Atmosphere:
         """Whether the liquid, if it were at rest, would pull on a collider; or more than a drop touches no air."""
         liquid, solver = self._liquid, self.projector.solver
         down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._fields.correction
-        _weigh(liquid.grid, solver.fluid, liquid.solids.passages.aperture, down, solver.rhs, pressure)
+        _weigh(liquid.grid, solver.fluid, liquid.solids.fractions.aperture, down, solver.rhs, pressure)
         solver.solve(pressure, 0.02)
-        pull, sealed = _survey(solver.fluid, solver.regions, liquid.solids.sides.near, pressure)
+        pull, sealed = _survey(solver.fluid, solver.regions, liquid.solids.cut_cells.near, pressure)
         return bool(pull > _HANGING or sealed > LEAST_VOLUME)
 
     @timed("pressure")
     def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
         liquid, projector, particles = self._liquid, self.projector, self._liquid.particles
         vessels = projector.solver.regions.root, projector.vessels.totals
-        places = liquid.solids.sides.near, particles.now.position, particles.slots
+        places = liquid.solids.cut_cells.near, particles.now.position, particles.slots
         return launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
 
 
@@ -138,11 +138,11 @@ def _has_no_room(root: Static, totals: Static, cell: int) -> bool:
 
 
 @func
-def _sample(grid: Grid, fields: Fields, cell: int, point: Vec3, sight: int, part: int, unknown: Vec3) -> Vec3:
+def _sample(grid: Grid, fields: Fields, cell: int, point: Vec3, visibility: int, part: int, unknown: Vec3) -> Vec3:
     """One part of the fields' `faces`."""
     found = unknown
     for axis in qd.static(range(3)):
-        total, _slope = interpolate(grid, fields.faces, cell, point, sight, axis, False)
+        total, _slope = interpolate(grid, fields.faces, cell, point, visibility, axis, False)
         if total[KNOWN] > 1e-4:
             found[axis] = total.dot(qd.cast(Int4(0, 1, 2, 3) == part, qd.f32)) / total[KNOWN]
     return found
@@ -164,9 +164,9 @@ def _push(
 ) -> None:
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
-        follows, sight = _has_no_room(root, totals, cell), sight_of(grid, near, slots, i, position[i])
+        follows, visibility = _has_no_room(root, totals, cell), visibility_of(grid, near, slots, i, position[i])
         if follows or root[cell] == AIR:
-            found = _sample(grid, fields, cell, position[i], sight, qd.select(follows, VELOCITY, CHANGE), kick)
+            found = _sample(grid, fields, cell, position[i], visibility, qd.select(follows, VELOCITY, CHANGE), kick)
             velocity[i] = qd.select(follows, found - share * kick, velocity[i] + share * (found - kick))
 
 
@@ -210,8 +210,8 @@ def _shift(
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
-            sight = sight_of(grid, near, slots, i, position[i])
-            shift = _sample(grid, fields, cell, position[i], sight, SHIFT, Vec3(0.0))
+            visibility = visibility_of(grid, near, slots, i, position[i])
+            shift = _sample(grid, fields, cell, position[i], visibility, SHIFT, Vec3(0.0))
             shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
             target[i] = target[i] + qd.select(
                 fields.fill[cell] > _CRUSHED / 2, 1.0, share

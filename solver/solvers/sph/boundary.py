@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
+from ...colliders.cut_cells import BURIED, CutCells, side_of
 from ...colliders.samples import Sampling, sample_obstacle
-from ...colliders.sides import BURIED, Sides, side_of
 from ...colliders.solids import Solids
 from ...colliders.triangles import ENCLOSES, Triangles, at_end, at_start, unit_normal
 from ...grid.layout import Grid, cell_at, in_domain, index_of, is_inner, shifted
@@ -112,8 +112,8 @@ class Boundary:
             grid, count = solids.grid, self._count * (1 + self.layered)
             samples.count = 0
             samples.reserve(count)
-            triangles, sides = solids.triangles, solids.sides
-            _place(grid, triangles, sides, self._rows, self._surfaces, count, 1 / dt, samples.next, self.layered)
+            triangles, cut_cells = solids.triangles, solids.cut_cells
+            _place(grid, triangles, cut_cells, self._rows, self._surfaces, count, 1 / dt, samples.next, self.layered)
             samples.count = count
             samples.arrange()
             self.ghosts = self._make_ghosts()
@@ -142,10 +142,10 @@ def rows_to_search(grid: Grid, ghosts: Ghosts, point: Vec3) -> int:
 
 
 @func
-def _is_exposed(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> bool:
+def _is_exposed(grid: Grid, triangles: Triangles, cut_cells: CutCells, point: Vec3) -> bool:
     exposed = in_domain(grid, point)
     if exposed:
-        exposed = side_of(grid, triangles, sides, cell_at(grid, point), point) != BURIED
+        exposed = side_of(grid, triangles, cut_cells, cell_at(grid, point), point) != BURIED
     return exposed
 
 
@@ -153,7 +153,7 @@ def _is_exposed(grid: Grid, triangles: Triangles, sides: Sides, point: Vec3) -> 
 def _place(
     grid: Grid,
     triangles: Triangles,
-    sides: Sides,
+    cut_cells: CutCells,
     rows: Vec4s,
     surfaces: Vec2s,
     count: int,
@@ -171,7 +171,7 @@ def _place(
         wanted = is_inner(grid, index_of(grid, cell_at(grid, point)))
         if layered:
             wanted = wanted and not (back and triangles.corners[triangle][3] & ENCLOSES)
-            wanted = wanted and _is_exposed(grid, triangles, sides, point + 0.05 * normal)
+            wanted = wanted and _is_exposed(grid, triangles, cut_cells, point + 0.05 * normal)
         placed.position[i] = qd.select(wanted, point, GONE)
         placed.velocity[i] = (d - a + row.x * (e - b - (d - a)) + row.y * (f - c - (d - a))) * per_second
         placed.extra[2 * i + NORMAL], placed.extra[2 * i + SURFACE] = normal, Vec3(surfaces[i >> layered], 0.0)

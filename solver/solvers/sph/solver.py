@@ -12,8 +12,8 @@ from ...linear.convergence import Convergence, check_stable, frame_stats
 from ...objects import Objects
 from ...particles.collide import collide
 from ...particles.neighbours import NeighbourSearch
-from ...particles.sight import look_around
 from ...particles.storage import ParticleArrays
+from ...particles.visibility import find_visibility
 from ...runtime import kernels
 from ...runtime.kernels import Static, Vec2, Vec4, Vec4s, kernel, ramp, room_for, scatter, zeros
 from ...scene.frames import FrameInputs, FrameOutputs, Points
@@ -172,7 +172,7 @@ class SphSolver:
         extra = self.pressure.remove_divergence(lists, state, step) if settings.pressure == "dfsph" else 0
         if self.capillarity:
             velocity, impulse = particles.next.velocity, scales.tension * step.kick_time
-            look_around(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
+            find_visibility(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
             self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.scene.liquid.adhesion)
             if settings.tension == "cohesion":
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)

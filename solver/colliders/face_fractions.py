@@ -26,8 +26,8 @@ from ..grid.layout import (
 )
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
+from .cut_cells import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, CutCells, byte_of, carried, lattice_side
 from .holes import open_share
-from .sides import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, Sides, byte_of, carried, lattice_side
 
 SLIVER = 0.02
 # The radius, in cells, up to which a pipe cannot spare the cells that its wall cuts.
@@ -36,7 +36,7 @@ OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 
 
 @dataclass(frozen=True)
-class Passages:
+class FaceFractions:
     side: Ints
     """The side that each cell stands for."""
     occupied: Ints
@@ -55,55 +55,55 @@ class Passages:
 
 
 @func
-def _is_bore(grid: Grid, sides: Sides, cell: int, corner: int) -> bool:
+def _is_bore(grid: Grid, cut_cells: CutCells, cell: int, corner: int) -> bool:
     """Whether a corner of a cut cell lies on the hollow side of a tightly curved wall."""
-    normal = sides.normal[cell]
-    normal *= qd.select(normal.dot(cell_of(grid, cell) + corner_offset(corner) - sides.foot[cell]) > 0.0, 1.0, -1.0)
+    normal = cut_cells.normal[cell]
+    normal *= qd.select(normal.dot(cell_of(grid, cell) + corner_offset(corner) - cut_cells.foot[cell]) > 0.0, 1.0, -1.0)
     # Towards the hollow side the normals converge: their divergence along the wall is minus the curvature.
     converging, spread = 0.0, 1e-6
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
         other = shifted(grid, cell, Int3(x, y, z))
-        if sides.kind[other] == CUT and sides.owner[other] == sides.owner[cell]:
-            cosine, way = normal.dot(sides.normal[other]), sides.foot[other] - sides.foot[cell]
+        if cut_cells.kind[other] == CUT and cut_cells.owner[other] == cut_cells.owner[cell]:
+            cosine, way = normal.dot(cut_cells.normal[other]), cut_cells.foot[other] - cut_cells.foot[cell]
             if qd.abs(cosine) > 0.5:
-                converging += (normal - qd.math.sign(cosine) * sides.normal[other]).dot(way)
+                converging += (normal - qd.math.sign(cosine) * cut_cells.normal[other]).dot(way)
                 spread += 0.5 * way.norm_sqr()
     return converging * WIDEST_BORE > spread
 
 
 @kernel
-def choose_sides(grid: Grid, sides: Sides, passages: Passages, substep: int) -> int:
+def choose_sides(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, substep: int) -> int:
     """Returns how many cells changed sides."""
     changed = 0
     for cell in range(grid.size):
-        best = qd.select(sides.kind[cell] == OPEN, WHOLE, 0)
-        if sides.kind[cell] == CUT:
+        best = qd.select(cut_cells.kind[cell] == OPEN, WHOLE, 0)
+        if cut_cells.kind[cell] == CUT:
             best_score = 0
             for corner in range(8):
-                side = byte_of(sides.of_corners[cell], corner)
+                side = byte_of(cut_cells.of_corners[cell], corner)
                 if side & -side == 1 << corner:
                     size, wet = 0, False
                     for other in range(8):
                         member = (side >> other) & 1
-                        size += member + qd.select(byte_of(sides.of_lattice[cell], other) == side, 8, 0)
-                        marked = passages.wet[shifted(grid, cell, corner_offset(other))] == substep
+                        size += member + qd.select(byte_of(cut_cells.of_lattice[cell], other) == side, 8, 0)
+                        marked = fractions.wet[shifted(grid, cell, corner_offset(other))] == substep
                         wet = either(wet, both(member == 1, marked))
-                    dry = qd.select(side == passages.side[cell], 1, 0)
-                    holds_fluid = either(side & passages.occupied[cell] != 0, side == passages.former[cell])
+                    dry = qd.select(side == fractions.side[cell], 1, 0)
+                    holds_fluid = either(side & fractions.occupied[cell] != 0, side == fractions.former[cell])
                     score = size + 100 * qd.select(holds_fluid, 3, qd.select(wet, 2, dry))
-                    if holds_fluid and passages.occupied[cell] & WHOLE & ~side != 0:  # noqa: SIM102  (`and` has no short cut)
-                        if _is_bore(grid, sides, cell, corner):
+                    if holds_fluid and fractions.occupied[cell] & WHOLE & ~side != 0:  # noqa: SIM102  (`and` has no short cut)
+                        if _is_bore(grid, cut_cells, cell, corner):
                             score += 100
                     if score > best_score:
                         best, best_score = side, score
-        if passages.side[cell] != best:
-            passages.side[cell] = best
+        if fractions.side[cell] != best:
+            fractions.side[cell] = best
             changed += 1
     return changed
 
 
 @func
-def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> float:
+def _open_area(grid: Grid, cut_cells: CutCells, cell: int, axis: int, shared: int) -> float:
     """The part of a cell's low face that lies on the side of the `shared` corners."""
     u, v = (axis + 1) % 3, (axis + 2) % 3
     # The outline is walked counter-clockwise. Corner (0, 0) is the origin, so closing it adds no area if it is in.
@@ -114,7 +114,7 @@ def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> f
         start, end = Vec2(here & 1, here >> 1), Vec2(there & 1, there >> 1)
         lower = qd.min(here, there)
         node = shifted(grid, cell, corner_offset(((lower & 1) << u) | ((lower >> 1) << v)))
-        reach = sides.reach[qd.select(edge & 1, v, u) * grid.size + node]
+        reach = cut_cells.reach[qd.select(edge & 1, v, u) * grid.size + node]
         free = qd.select(reach == UNCUT, 0.5, Vec2(reach & REACH_STEPS, reach >> 16) / REACH_STEPS)
         free = qd.select(edge < 2, free, free.yx)
         for half in range(2):
@@ -131,53 +131,61 @@ def _open_area(grid: Grid, sides: Sides, cell: int, axis: int, shared: int) -> f
 
 
 @func
-def _shared(grid: Grid, passages: Passages, cell: int, step: Int3) -> int:
+def _shared(grid: Grid, fractions: FaceFractions, cell: int, step: Int3) -> int:
     """The corners of a cell's low face on the side that both it and the cell below stand for."""
-    return passages.side[cell] & carried(passages.side[shifted(grid, cell, -step)], step)
+    return fractions.side[cell] & carried(fractions.side[shifted(grid, cell, -step)], step)
 
 
 @func
-def _slivers_beside(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int) -> tuple[float, int]:
+def _slivers_beside(
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: int, axis: int
+) -> tuple[float, int]:
     """The area that a cell's low face takes over from the four beside it, and a cell that holds their wall, or -1.
 
     With liquid on both sides of a thin wall, cut cells drop their smaller side. A pipe under water would be narrower to
     the pressure than it is to the particles.
     """
     step, area, wall = corner_offset(1 << axis), 0.0, -1
-    own = _shared(grid, passages, cell, step)
+    own = _shared(grid, fractions, cell, step)
     for direction in range(4):
         offset = (2 * (direction & 1) - 1) * corner_offset(1 << ((axis + 1 + (direction >> 1)) % 3))
         other, touching = shifted(grid, cell, offset), carried(own, offset)
-        if sides.kind[other] == CUT and touching != 0 and touching & passages.side[other] == 0:
-            sliver = byte_of(sides.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
+        if cut_cells.kind[other] == CUT and touching != 0 and touching & fractions.side[other] == 0:
+            sliver = byte_of(cut_cells.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
             sliver &= carried(WHOLE, step)
             # One with a single corner is shared by two faces.
             share = qd.min(qd.math.popcnt(touching) / 2, 1.0) * qd.select(sliver == touching, 1.0, 0.0)
-            area, wall = area + share * _open_area(grid, sides, other, axis, sliver), other
+            area, wall = area + share * _open_area(grid, cut_cells, other, axis, sliver), other
     return area, wall
 
 
 @func
-def _share_of_face(grid: Grid, sides: Sides, passages: Passages, cell: int, axis: int, high: int) -> float:
+def _share_of_face(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: int, axis: int, high: int) -> float:
     """What a hole or a rim in a cell leaves open of one face, or -1 if that is not the face that it opens through.
 
     That is the face away from the cell's side. A cell at a rim goes with the cut cells round it.
     """
-    share, step = open_share(sides.hole[cell], axis), corner_offset(1 << axis)
+    share, step = open_share(cut_cells.hole[cell], axis), corner_offset(1 << axis)
     if share >= 0.0:
         leaning = 0
         for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
             offset = Int3(x, y, z)
             other = shifted(grid, cell, offset)
-            if offset.dot(step) == 0 and sides.kind[other] == CUT and (sides.kind[cell] == OPEN or other == cell):
-                side = passages.side[other]
+            if (
+                offset.dot(step) == 0
+                and cut_cells.kind[other] == CUT
+                and (cut_cells.kind[cell] == OPEN or other == cell)
+            ):
+                side = fractions.side[other]
                 leaning += qd.math.popcnt(carried(side, step)) - qd.math.popcnt(carried(side, -step))
         share = qd.select(leaning * (2 * high - 1) < 0, share, -1.0)
     return share
 
 
 @func
-def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: int, fine: int) -> tuple[float, int]:
+def wall_at_face(
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: int, face: int, fine: int
+) -> tuple[float, int]:
     """The open part of one of a cell's six faces, and the cell that holds the wall on the rest, or -1.
 
     Only if `fine` do holes, rims and slivers count. Slivers can make the open part more than 1.
@@ -185,40 +193,40 @@ def wall_at_face(grid: Grid, sides: Sides, passages: Passages, cell: int, face: 
     axis, high = face >> 1, face & 1
     step = corner_offset(1 << axis)
     beyond, upper, area, wall = beside(grid, cell, axis, 2 * high - 1), beside(grid, cell, axis, high), 1.0, -1
-    if passages.side[cell] & passages.side[beyond] != WHOLE:
-        area = _open_area(grid, sides, upper, axis, _shared(grid, passages, upper, step))
-        wall = qd.select(sides.kind[cell] == CUT, cell, qd.select(sides.kind[beyond] == CUT, beyond, -1))
+    if fractions.side[cell] & fractions.side[beyond] != WHOLE:
+        area = _open_area(grid, cut_cells, upper, axis, _shared(grid, fractions, upper, step))
+        wall = qd.select(cut_cells.kind[cell] == CUT, cell, qd.select(cut_cells.kind[beyond] == CUT, beyond, -1))
     if fine and area > 0.0:
-        slivers, lining = _slivers_beside(grid, sides, passages, upper, axis)
-        if lining >= 0 and sides.kind[cell] != CUT and area > 0.999:
+        slivers, lining = _slivers_beside(grid, cut_cells, fractions, upper, axis)
+        if lining >= 0 and cut_cells.kind[cell] != CUT and area > 0.999:
             # Both faces along the axis go by the wall beside this cell, or what slides past would not cancel.
             own = beside(grid, lining, axis, -high)
-            wall = qd.select(sides.kind[own] == CUT, own, lining)
+            wall = qd.select(cut_cells.kind[own] == CUT, own, lining)
         area += slivers
-    if fine and sides.hole[cell] | sides.hole[beyond]:
+    if fine and cut_cells.hole[cell] | cut_cells.hole[beyond]:
         for end in range(2):
             own, other, way = qd.select(end, beyond, cell), qd.select(end, cell, beyond), high ^ end
-            share = _share_of_face(grid, sides, passages, own, axis, way)
-            if sides.kind[own] == OPEN:
+            share = _share_of_face(grid, cut_cells, fractions, own, axis, way)
+            if cut_cells.kind[own] == OPEN:
                 if 0.0 <= share < area:
                     area, wall = share, own
-            elif share > area and carried(passages.side[other], (1 - 2 * way) * step):
+            elif share > area and carried(fractions.side[other], (1 - 2 * way) * step):
                 area = share
     return area, wall
 
 
 @func
-def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3) -> Vec4:
+def _capacity(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: Int3, up: Int3) -> Vec4:
     """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
     index = index_of(grid, cell)
     total = Vec4(0.0)
-    if both(sides.near[index] == 0, (counts(grid) - cell).min() > 2):
+    if both(cut_cells.near[index] == 0, (counts(grid) - cell).min() > 2):
         total = Vec4(OPEN_LAYERS)
-    elif passages.side[index] != 0:
+    elif fractions.side[index] != 0:
         for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):
             point = 2 * cell + Int3(x, y, z)
             held = qd.math.clamp(0.5 * point - 0.25, 0.0, qd.cast(counts(grid) - 1, qd.f32))
-            if carried(lattice_side(grid, sides, point), cell - (point >> 1)) & passages.side[index]:
+            if carried(lattice_side(grid, cut_cells, point), cell - (point >> 1)) & fractions.side[index]:
                 weights = 1.0 - qd.abs(held - cell)
                 layer = (up.dot(2 * Int3(x, y, z) - 1) + 3) >> 1
                 total += qd.select(Int4(0, 1, 2, 3) == layer, weights.x * weights.y * weights.z / 8.0, 0.0)
@@ -226,7 +234,9 @@ def _capacity(grid: Grid, sides: Sides, passages: Passages, cell: Int3, up: Int3
 
 
 @kernel
-def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, everywhere: int, up: Int3) -> None:
+def open_faces(
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, changed: Ints, everywhere: int, up: Int3
+) -> None:
     """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
 
     `changed` remembers which cells were near a wall, so that the rest need no visit. Liquid gives an `up`, and
@@ -235,25 +245,25 @@ def open_faces(grid: Grid, sides: Sides, passages: Passages, changed: Ints, ever
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            if everywhere or sides.near[index] or changed[index]:
-                update(changed, index, sides.near[index])
+            if everywhere or cut_cells.near[index] or changed[index]:
+                update(changed, index, cut_cells.near[index])
                 if is_inner(grid, index):
                     cell, displaced = cell_of(grid, index), 0.0
                     width = qd.min(extents(grid) - cell, 1.0)
                     for face in range(6):
                         axis, high = face >> 1, face & 1
-                        step, area = corner_offset(1 << axis), qd.select(passages.side[index] != 0, 1.0, 0.0)
-                        if sides.near[index] and passages.side[index] != 0:
-                            area, wall = wall_at_face(grid, sides, passages, index, face, up.any())
+                        step, area = corner_offset(1 << axis), qd.select(fractions.side[index] != 0, 1.0, 0.0)
+                        if cut_cells.near[index] and fractions.side[index] != 0:
+                            area, wall = wall_at_face(grid, cut_cells, fractions, index, face, up.any())
                             if wall >= 0:
-                                speed = sides.velocity[wall].dot(step)
+                                speed = cut_cells.velocity[wall].dot(step)
                                 displaced += (1 - 2 * high) * (1.0 - area) * speed / width.dot(step)
                         # The edge of the tiles is closed, like a wall of the domain.
                         is_side = not in_grid(grid, cell + (2 * high - 1) * step)
                         leads_on = is_inner(grid, beside(grid, index, axis, 2 * high - 1))
                         area = qd.select(either(leads_on, both(is_side, is_open(grid, axis, high))), area, 0.0)
                         across = qd.select(step == 1, Vec3(1.0), width)
-                        passages.aperture[face_of(grid, index, axis, high)] = area * across.x * across.y * across.z
-                    update(passages.displaced, index, displaced * width.x * width.y * width.z)
+                        fractions.aperture[face_of(grid, index, axis, high)] = area * across.x * across.y * across.z
+                    update(fractions.displaced, index, displaced * width.x * width.y * width.z)
                     if up.any():
-                        passages.capacity[index] = _capacity(grid, sides, passages, cell, up)
+                        fractions.capacity[index] = _capacity(grid, cut_cells, fractions, cell, up)

@@ -1,8 +1,8 @@
 """Which side of a wall things are on, however thin the wall is.
 
-A cell's corners fall into groups, joined by the cell's edges that cross no triangle. A *side* is such a group, as a
-mask of corners; corners inside a solid are in none. A point is on the side of the corners that it can see, and two
-neighbouring cells' sides are the same side if they share a corner.
+A cut cell's corners fall into connected components, joined by the cell's edges that cross no triangle. A *side* is such
+a component, as a mask of corners; corners inside a solid are in none. A point is on the side of the corners that it can
+see, and two neighbouring cells' sides are the same side if they share a corner.
 """
 
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ STEEP = 0.5
 
 
 @dataclass(frozen=True)
-class Sides:
+class CutCells:
     inside: Ints
     """Over corners: not zero in a solid."""
     reach: Ints
@@ -87,31 +87,31 @@ def carried(side: int, offset: Int3) -> int:
 
 
 @func
-def lattice_side(grid: Grid, sides: Sides, point: Int3) -> int:
+def lattice_side(grid: Grid, cut_cells: CutCells, point: Int3) -> int:
     """The side of a half-size cell's centre; zero in a solid or beyond the domain."""
     side = 0
     centre = (point + 0.5) * 0.5
     if point.min() >= 0 and centre.x < grid.extent_x and centre.y < grid.extent_y and centre.z < grid.extent_z:
         cell = index_of(grid, point >> 1)
-        if sides.kind[cell] == OPEN:
+        if cut_cells.kind[cell] == OPEN:
             side = WHOLE
-        elif sides.kind[cell] == CUT:
-            side = byte_of(sides.of_lattice[cell], (point & 1).dot(Int3(1, 2, 4)))
+        elif cut_cells.kind[cell] == CUT:
+            side = byte_of(cut_cells.of_lattice[cell], (point & 1).dot(Int3(1, 2, 4)))
     return side
 
 
 @func
-def side_of(grid: Grid, triangles: Triangles, sides: Sides, cell: Int3, point: Vec3) -> int:
+def side_of(grid: Grid, triangles: Triangles, cut_cells: CutCells, cell: Int3, point: Vec3) -> int:
     """The side of a point in a cell; BURIED in a solid, and zero in a crevice that hides all the corners."""
     index = index_of(grid, cell)
-    side = qd.select(sides.kind[index] == OPEN, WHOLE, BURIED)
-    if sides.kind[index] == CUT:
+    side = qd.select(cut_cells.kind[index] == OPEN, WHOLE, BURIED)
+    if cut_cells.kind[index] == CUT:
         side = 0
         closest = qd.cast(point - cell > 0.5, qd.i32).dot(Int3(1, 2, 4))
         # Corners in the open are tried first, from the nearest to the farthest.
         for attempt in range(16):
             corner = closest ^ ((0x76534210 >> (4 * (attempt & 7))) & 7)
-            own = byte_of(sides.of_corners[index], corner)
+            own = byte_of(cut_cells.of_corners[index], corner)
             if (own != 0) == (attempt < 8):
                 hit, _last, _triangle = cast(triangles, index, point, qd.cast(cell + corner_offset(corner), qd.f32))
                 if hit == NO_HIT:
@@ -121,14 +121,14 @@ def side_of(grid: Grid, triangles: Triangles, sides: Sides, cell: Int3, point: V
 
 
 @func
-def _group_corners(grid: Grid, sides: Sides, cell: int) -> Int2:
+def _group_corners(grid: Grid, cut_cells: CutCells, cell: int) -> Int2:
     free = 0
     linked = Int3(0)
     for corner in range(8):
         node = shifted(grid, cell, corner_offset(corner))
-        free |= qd.select(sides.inside[node] == 0, 1 << corner, 0)
+        free |= qd.select(cut_cells.inside[node] == 0, 1 << corner, 0)
         for axis in qd.static(range(3)):
-            if (corner >> axis) & 1 == 0 and sides.reach[axis * grid.size + node] == UNCUT:
+            if (corner >> axis) & 1 == 0 and cut_cells.reach[axis * grid.size + node] == UNCUT:
                 linked[axis] |= 1 << corner
     packed = Int2(0)
     for corner in range(8):
@@ -168,7 +168,7 @@ def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle:
 
 
 @kernel
-def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, per_second: float) -> None:
+def divide_cells(grid: Grid, triangles: Triangles, cut_cells: CutCells, dirty: Ints, per_second: float) -> None:
     """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -181,42 +181,50 @@ def divide_cells(grid: Grid, triangles: Triangles, sides: Sides, dirty: Ints, pe
                         triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
                     )
                     reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
-                    update(sides.reach, axis * grid.size + index, qd.select(first == NO_HIT, UNCUT, reach | 1 << 15))
+                    update(
+                        cut_cells.reach, axis * grid.size + index, qd.select(first == NO_HIT, UNCUT, reach | 1 << 15)
+                    )
     for segment in range(segment_count(grid)):
         begin, end = inner_span(grid, segment)
         for index in range(begin, end):
             if triangles.head[index] == NONE:
-                update(sides.kind, index, qd.select(sides.inside[index] == 0, OPEN, SOLID))
-                update(sides.hole, index, NO_HOLE)
+                update(cut_cells.kind, index, qd.select(cut_cells.inside[index] == 0, OPEN, SOLID))
+                update(cut_cells.hole, index, NO_HOLE)
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
             if dirty[index] and triangles.head[index] != NONE and is_inner(grid, index):
                 cell = cell_of(grid, index)
-                groups = _group_corners(grid, sides, index)
-                sides.of_corners[index] = groups
-                sides.kind[index] = qd.select(groups.any(), qd.select(byte_of(groups, 0) == WHOLE, OPEN, CUT), SOLID)
-                if sides.kind[index] == CUT:
+                groups = _group_corners(grid, cut_cells, index)
+                cut_cells.of_corners[index] = groups
+                cut_cells.kind[index] = qd.select(
+                    groups.any(), qd.select(byte_of(groups, 0) == WHOLE, OPEN, CUT), SOLID
+                )
+                if cut_cells.kind[index] == CUT:
                     lattice = Int2(0)
                     for corner in range(8):
-                        side = side_of(grid, triangles, sides, cell, cell + 0.25 + 0.5 * corner_offset(corner))
+                        side = side_of(grid, triangles, cut_cells, cell, cell + 0.25 + 0.5 * corner_offset(corner))
                         lattice |= _as_byte(side & WHOLE, corner)
-                    sides.of_lattice[index] = lattice
-                is_cut = sides.kind[index] == CUT
-                axes = qd.select(is_cut, _axes_across(groups), qd.select(sides.kind[index] == OPEN, 7, 0))
-                sides.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
-                if is_cut or sides.hole[index] != NO_HOLE:
+                    cut_cells.of_lattice[index] = lattice
+                is_cut = cut_cells.kind[index] == CUT
+                axes = qd.select(is_cut, _axes_across(groups), qd.select(cut_cells.kind[index] == OPEN, 7, 0))
+                cut_cells.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
+                if is_cut or cut_cells.hole[index] != NO_HOLE:
                     triangle, weights = nearest(triangles, index, cell + 0.5)
                     a, b, c = at_start(triangles, triangle)
-                    sides.normal[index] = unit_normal(a, b, c)
-                    sides.foot[index] = cell + 0.5 - sides.normal[index] * sides.normal[index].dot(cell + 0.5 - a)
-                    sides.owner[index] = owner_of(triangles, triangle)
-                    sides.friction[index] = triangles.friction[sides.owner[index]]
-                    sides.velocity[index] = _wall_travel(triangles, index, cell + 0.5, triangle, weights) * per_second
+                    cut_cells.normal[index] = unit_normal(a, b, c)
+                    cut_cells.foot[index] = (
+                        cell + 0.5 - cut_cells.normal[index] * cut_cells.normal[index].dot(cell + 0.5 - a)
+                    )
+                    cut_cells.owner[index] = owner_of(triangles, triangle)
+                    cut_cells.friction[index] = triangles.friction[cut_cells.owner[index]]
+                    cut_cells.velocity[index] = (
+                        _wall_travel(triangles, index, cell + 0.5, triangle, weights) * per_second
+                    )
     for index in range(grid.size):
         update(dirty, index, 0)
-        update(sides.near, index, 0)
+        update(cut_cells.near, index, 0)
     for index in range(grid.size):
-        if sides.kind[index] != OPEN:
+        if cut_cells.kind[index] != OPEN:
             for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-                sides.near[shifted(grid, index, Int3(x, y, z))] = 1
+                cut_cells.near[shifted(grid, index, Int3(x, y, z))] = 1
