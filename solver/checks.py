@@ -66,7 +66,7 @@ def check_size(job: Job, fluid_volume: float = 0.0) -> limits.Estimate:
             save_particles=scene.output.particles,
             surface=scene.output.surface,
             viscous=scene.liquid.viscosity > 0,
-            looks=is_coloured(scene) + scene.output.age,
+            attributes=is_coloured(scene) + scene.output.age,
             colliders=bool(scene.collider),
         )
     limits.check_limits(estimate, frames)

@@ -153,7 +153,7 @@ def test_a_bake_is_held_against_free_memory_and_the_longest_array():
 
 
 def test_particles_whose_numbers_would_overflow_an_index_are_refused():
-    size = limits.estimate([1, 1, 1], 256, 1.0, 1, transfer="apic", looks=2)
+    size = limits.estimate([1, 1, 1], 256, 1.0, 1, transfer="apic", attributes=2)
     assert size.particles < limits.MAX_PARTICLES and size.particles * 15 * limits.GROWTH > 2**31
     with pytest.raises(InputError, match="over the limit of 114,"):
         limits.check_limits(size, 1)

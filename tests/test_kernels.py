@@ -99,7 +99,7 @@ def test_still_water_has_hydrostatic_pressure():
     run = Run(tank([1, 1, 1], 8, 4, emitter=[box([0, 0, 0], [1, 1, 0.5])]))
     last_of(run.particles())
     pressure = run.solver.fields.pressure.to_numpy()[run.solver.liquid.tiling.box()[3, 5, :4]]
-    per_density = pressure * run.cell_size**2 / run.solver.history.kick_time
+    per_density = pressure * run.cell_size**2 / run.solver.history.force_dt
     assert per_density == pytest.approx(9.81 * (0.5 - (np.arange(4) + 0.5) / 8), rel=2e-3)
 
 

@@ -78,7 +78,7 @@ class Floaters:
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
-    def prepare(self, gravity: np.ndarray, kick_time: float) -> None:
+    def prepare(self, gravity: np.ndarray, force_dt: float) -> None:
         """Let all but the liquid's pressure act, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
@@ -90,10 +90,10 @@ class Floaters:
                 self._solids, self._liquid, body.centre + arms, body.normals @ body.turn.T, body.rest.number, reach
             )
             parts.append(self._touches(number, arms, found, gravity, reach))
-            self._radiate(body, found, gravity, kick_time)
-            body.twist[:3] += kick_time * gravity
-            self._float_up(body, parts[-1][1], gravity, kick_time)
-            self._drag(body, arms, found, float(np.linalg.norm(gravity)), kick_time)
+            self._radiate(body, found, gravity, force_dt)
+            body.twist[:3] += force_dt * gravity
+            self._float_up(body, parts[-1][1], gravity, force_dt)
+            self._drag(body, arms, found, float(np.linalg.norm(gravity)), force_dt)
             mobilities[number] = _mobility(body, arms, found)
             before = shown[6 * number : 6 * number + 6]
             body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
@@ -101,7 +101,7 @@ class Floaters:
             *(np.concatenate(column) for column in zip(*(vars(part).values() for part, _ in parts), strict=True))
         )
         self._mobility = np.einsum("aij,ab->aibj", mobilities, np.eye(len(mobilities))).reshape(len(shown), -1)
-        self._kick_time, self._shown, self._free, self._mobilities = kick_time, shown, self._twists(), mobilities
+        self._force_dt, self._shown, self._free, self._mobilities = force_dt, shown, self._twists(), mobilities
         self._taken = np.zeros((len(self.bodies), 6))
         self.couple()
 
@@ -111,7 +111,7 @@ class Floaters:
             return
         free = self._free + np.tile(np.append(ahead * np.ones(3), np.zeros(3)), len(self.bodies))
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
-        expected = np.array([body.pushed for body in self.bodies]) * self._kick_time - self._taken
+        expected = np.array([body.pushed for body in self.bodies]) * self._force_dt - self._taken
         held = free + contacts.resolve(self._contacts, self._mobility, free + self._mobility @ expected.ravel())
         self.coupling.begin(np.array([body.centre for body in self.bodies]), self._mobilities, self._shown, held)
 
@@ -130,7 +130,7 @@ class Floaters:
             check_stable(*twists)
             twists += contacts.resolve(self._contacts, self._mobility, twists)
             for body, twist, impulse in zip(self.bodies, twists.reshape(-1, 6), impulses + self._taken, strict=True):
-                body.twist, body.pushed = twist.copy(), impulse / self._kick_time
+                body.twist, body.pushed = twist.copy(), impulse / self._force_dt
             self.steer(start, end)
             for body in self.bodies:
                 body.coast(self._dt)

@@ -256,7 +256,7 @@ def ramp(value: float, low: float, high: float) -> float:
 
 
 @func
-def scatter(seed: int) -> Vec3:
+def hash3(seed: int) -> Vec3:
     """Three numbers from -1 to 1 that look random, and are the same on every device."""
     state, numbers = seed, Vec3(0.0)
     for k in qd.static(range(4)):

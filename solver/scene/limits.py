@@ -115,12 +115,12 @@ def estimate(
     save_particles: bool = False,
     surface: bool = True,
     viscous: bool = False,
-    looks: int = 0,
+    attributes: int = 0,
     colliders: bool = False,
 ) -> Estimate:
     """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³.
 
-    It spreads over the floor for that many `seconds`. `looks` counts what particles carry for shaders: their
+    It spreads over the floor for that many `seconds`. `attributes` counts what particles carry for shaders: their
     colour and their age.
     """
     cell_size = max(size) / resolution
@@ -145,7 +145,7 @@ def estimate(
     room, (per_cell, widest) = GROWTH * particles, _GPU_CELL_BYTES[solver]
     per_cell += surface * _GPU_SURFACE_BYTES + (viscous and solver == "flip") * _GPU_VISCOSITY_BYTES
     per_cell += (colliders and solver == "sph") * _GPU_ATMOSPHERE_BYTES
-    extras = _VECTOR_BYTES * (looks + (1 if solver == "sph" else 3 * (transfer == "apic")))
+    extras = _VECTOR_BYTES * (attributes + (1 if solver == "sph" else 3 * (transfer == "apic")))
     on_gpu = stored * per_cell + room * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
     largest = max(stored * widest, room * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph")))
     return Estimate(

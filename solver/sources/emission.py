@@ -150,8 +150,8 @@ class Source:
             ends, own, inherited = self._mouths(nozzles, nozzle, self.path.leg(middle), phase)
             velocity, age = own + inherited, (end - phase) * self._mesh_duration
             # Velocities belong to the middle of a substep.
-            kicked, way = velocity + (age - seconds / 2) * gravity, age * (velocity + age / 2 * gravity)
-            parts.append((ends.mean(axis=1), kicked, (ends[:, 1] - ends[:, 0]) / 2, way))
+            accelerated, way = velocity + (age - seconds / 2) * gravity, age * (velocity + age / 2 * gravity)
+            parts.append((ends.mean(axis=1), accelerated, (ends[:, 1] - ends[:, 0]) / 2, way))
         return Births(*map(np.vstack, zip(*parts, strict=True))) if parts else None
 
     def spout(self, start: float, end: float) -> np.ndarray | None:

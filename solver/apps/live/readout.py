@@ -8,7 +8,7 @@ import quadrants as qd
 from ...runtime.kernels import Int3, Vec4s, kernel
 from ...scene.motion import affine, transform
 from ...solvers.gas.voxels import Tiles, locate
-from ...solvers.liquid.looks import COLOUR_NAMES
+from ...solvers.liquid.attributes import COLOUR_NAMES
 from .wire import Message
 
 
@@ -21,7 +21,7 @@ def _liquid(solver: Any) -> Message:
     liquid = solver.liquid
     points = liquid.points()
     arrays = {"positions": points.positions}
-    if "colour" in liquid.looks.places:
+    if "colour" in liquid.attributes.places:
         arrays["colors"] = np.column_stack([points.attributes[name] for name in COLOUR_NAMES])
     if bodies := liquid.floaters.bodies:
         corners = [(body.pose(), body.rest.body.at(0.0)[body.rest.body.surface.ravel()]) for body in bodies]

@@ -30,7 +30,7 @@ class Survey:
     """How many particles it has room for."""
     fill: Floats
     """From 0 in air to 1 in liquid, blurred. Solids take after what is beside them."""
-    unrest: Floats
+    rms_velocity: Floats
     """The RMS speed of its particles among themselves."""
     birth_rate: Floats
 
@@ -73,7 +73,7 @@ def measure(grid: Grid, cut_cells: CutCells, start: Ints, velocity: Vec3s, surve
                 )
         mean = total.xyz / qd.max(total.w, 1.0)
         survey.motion[cell], survey.room[cell] = Vec4(mean, total.w), room
-        survey.unrest[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
+        survey.rms_velocity[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
         energy += squares
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
@@ -97,7 +97,7 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, scale: float) -
     only where it is fast (Ihmsen et al. 2012). `scale` is the speed against which that is judged."""
     for cell in range(grid.size):
         own, rate = survey.motion[cell], 0.0
-        energy = ramp(own.xyz.norm_sqr() + survey.unrest[cell] ** 2, 1.5 * scale**2, 10.0 * scale**2)
+        energy = ramp(own.xyz.norm_sqr() + survey.rms_velocity[cell] ** 2, 1.5 * scale**2, 10.0 * scale**2)
         # In a cell that a wall divides, the liquid on one side may be at rest.
         if energy > 0.0 and cut_cells.kind[cell] != CUT:
             impact, weights, driest, outwards = 0.0, 1e-6, 1.0, Vec3(0.0)
@@ -111,7 +111,7 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, scale: float) -
                     weights += weight
                     if survey.room[index_of(grid, place)] > 0.0:
                         driest, outwards = qd.min(driest, fill), outwards + (survey.fill[cell] - fill) * offset
-            impact = (impact / weights + survey.unrest[cell]) / scale
+            impact = (impact / weights + survey.rms_velocity[cell]) / scale
             trapped = ramp(impact, 0.45, 1.5) * (1.0 - ramp(driest, 0.4, 0.8))
             leading = ramp(own.xyz.normalized(1e-9).dot(outwards.normalized(1e-9)), 0.5, 0.7)
             crest = leading * ramp(impact, 0.3, 0.8) * (1.0 - ramp(survey.fill[cell], 0.3, 0.5))

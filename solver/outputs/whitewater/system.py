@@ -15,7 +15,7 @@ from ...particles.collide import stop_at_walls
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Vec3, Vec3s, func, kernel, ramp, scatter, zeros
+from ...runtime.kernels import Vec3, Vec3s, func, hash3, kernel, ramp, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.limits import MAX_WHITEWATER
@@ -28,7 +28,7 @@ SPRAY, FOAM, BUBBLE = range(3)
 DRY, WET = 0.15, 0.8
 # Foam rides a little above the surface, where it can be seen.
 FOAM_LEVEL = 0.4
-AGE, LIFE, LUCK = range(3)
+AGE, LIFE, RANDOM = range(3)
 """In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
 
 # Births from a particle of the roughest liquid, in the time that it takes to cross a cell at the scale's speed.
@@ -78,12 +78,12 @@ class Whitewater:
         grid, own = liquid.grid, self.particles
         survey.find_births(grid, solids.cut_cells, self._survey, scale)
         each, seed = self._amount * _BIRTHS * scale * seconds, self._frames * 7919 % 1_000_003
-        wanted = _bear(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
+        wanted = _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
         total = min(own.count + wanted, MAX_WHITEWATER)
         own.reserve(total)
         for name in ("position", "velocity", "extra"):
             kernels.copy(getattr(own.now, name), getattr(own.next, name), own.count)
-        _bear(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
+        _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
         own.count = total
         stop_at_walls(own, solids, 0, seconds)
         own.arrange()
@@ -114,7 +114,7 @@ def _kind(fill: float) -> int:
 
 
 @kernel
-def _bear(
+def _spawn(
     grid: Grid,
     found: Survey,
     liquid: ParticleArrays,
@@ -135,16 +135,16 @@ def _bear(
         point, velocity = liquid.position[i], liquid.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
         if found.birth_rate[cell] > 0.0:
-            children = qd.cast(each * found.birth_rate[cell] + 0.5 + 0.499 * scatter(i + seed).x, qd.i32)
+            children = qd.cast(each * found.birth_rate[cell] + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
             place = qd.atomic_add(total, children)
             for child in range(qd.min(children, room - place)):
-                spread, luck = scatter(i + seed + 1009 * child + 1), 0.5 + 0.5 * scatter(i + 2 * seed + 757 * child + 2)
+                spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
                 born.position[place + child] = point
                 trail = seconds * velocity
                 trail *= qd.min(2.0 / qd.max(trail.norm(), 1e-9), 1.0)
-                moved.position[place + child] = point + 0.35 * spread - luck.x * trail
-                moved.velocity[place + child] = velocity + (found.unrest[cell] + 0.05 * velocity.norm()) * spread
-                moved.extra[place + child] = Vec3(0.0, 0.15 + 1.7 * luck.y**2, luck.z)
+                moved.position[place + child] = point + 0.35 * spread - random.x * trail
+                moved.velocity[place + child] = velocity + (found.rms_velocity[cell] + 0.05 * velocity.norm()) * spread
+                moved.extra[place + child] = Vec3(0.0, 0.15 + 1.7 * random.y**2, random.z)
     return total
 
 
@@ -166,7 +166,7 @@ def _drift(
         fill, gradient, flow = liquid_at(grid, found, point)
         shift = Vec3(0.0)
         if _kind(fill) == SPRAY:
-            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[LUCK]))
+            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[RANDOM]))
             landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
             extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
         elif _kind(fill) == FOAM:
@@ -178,7 +178,7 @@ def _drift(
                 shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
             extra[LIFE] -= wear
         else:
-            rising = flow - (0.4 + 0.6 * extra[LUCK]) * gravity / scale
+            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * gravity / scale
             velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
             extra[LIFE] -= 0.3 * wear
         extra[AGE] += dt
@@ -191,5 +191,5 @@ def _describe(grid: Grid, found: Survey, particles: ParticleArrays, count: int, 
     for i in range(count):
         extra = particles.extra[i]
         fill, _gradient, _flow = liquid_at(grid, found, particles.position[i])
-        radius = RADIUS * (0.55 + 1.6 * extra[LUCK] ** 4) * (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15))
+        radius = RADIUS * (0.55 + 1.6 * extra[RANDOM] ** 4) * (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15))
         looks[i] = Vec3(extra[AGE], _kind(fill), radius)

@@ -13,10 +13,10 @@ from ...scene.settings import NATURAL_FRICTION
 
 
 @timed("collide")
-def rub(particles: Particles, solids: Solids, dt: float) -> None:
+def apply_wall_friction(particles: Particles, solids: Solids, dt: float) -> None:
     """Change the velocities `now`."""
     if any(obstacle.friction > NATURAL_FRICTION for obstacle, _ in solids.placed):
-        _rub(particles.grid, solids.cut_cells, particles.now, particles.count, dt)
+        _apply_wall_friction(particles.grid, solids.cut_cells, particles.now, particles.count, dt)
 
 
 @func
@@ -32,7 +32,7 @@ def nearest_wall(grid: Grid, cut_cells: CutCells, point: Vec3) -> int:
 
 
 @kernel
-def _rub(grid: Grid, cut_cells: CutCells, particles: ParticleArrays, count: int, dt: float) -> None:
+def _apply_wall_friction(grid: Grid, cut_cells: CutCells, particles: ParticleArrays, count: int, dt: float) -> None:
     for i in range(count):
         point, velocity = particles.position[i], particles.velocity[i]
         if cut_cells.near[index_of(grid, cell_at(grid, point))]:

@@ -25,7 +25,7 @@ from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ...particles.storage import ParticleArrays, Particles
 from ...particles.visibility import visibility_of
-from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, kernel, ramp, scatter
+from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
 from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
@@ -44,12 +44,22 @@ GENTLE_TURN = 0.5
 
 @timed("to_particles")
 def grid_to_particles(
-    particles: Particles, fields: Fields, solids: Solids, kick: Vec3, damping: float, dt: float, affine: bool
+    particles: Particles, fields: Fields, solids: Solids, delta_v: Vec3, damping: float, dt: float, affine: bool
 ) -> None:
     """Write the particles' new velocities and positions to `next`. `damping` is the FLIP blend, a rate per second."""
     grid, count, extras = particles.grid, particles.count, particles.extras * affine
     _advance(
-        grid, fields, solids.cut_cells, particles.now, particles.next, particles.slots, count, kick, damping, dt, extras
+        grid,
+        fields,
+        solids.cut_cells,
+        particles.now,
+        particles.next,
+        particles.slots,
+        count,
+        delta_v,
+        damping,
+        dt,
+        extras,
     )
 
 
@@ -89,13 +99,13 @@ def _floor_under(grid: Grid, cut_cells: CutCells, point: Vec3, known: Vec3, down
 
 
 @func
-def _lost_in_turning(velocity: Vec3, change: Vec3, kick: Vec3) -> Vec3:
+def _lost_in_turning(velocity: Vec3, change: Vec3, delta_v: Vec3) -> Vec3:
     """A wall that turns liquid does no work, but a projection shortens the velocity by the cosine of the angle.
 
     In a pipe's bend that would act as friction. A sharp turn is an impact, whose loss is real.
     """
     squared = velocity.norm_sqr() + 1e-12
-    turn = qd.min(change.cross(velocity).norm_sqr(), (change - kick).cross(velocity).norm_sqr()) / squared / squared
+    turn = qd.min(change.cross(velocity).norm_sqr(), (change - delta_v).cross(velocity).norm_sqr()) / squared / squared
     return 0.5 * qd.select(turn < GENTLE_TURN**2, turn, 0.0) * velocity
 
 
@@ -127,7 +137,7 @@ def _advance(
     after: ParticleArrays,
     slots: Int2s,
     count: int,
-    kick: Vec3,
+    delta_v: Vec3,
     damping: float,
     dt: float,
     extras: Static,
@@ -148,14 +158,14 @@ def _advance(
             mean = qd.select(
                 total[KNOWN] > 1e-4,
                 total / qd.max(total[KNOWN], 1e-4),
-                Vec4(own[axis] + kick[axis], kick[axis], 0.0, 0.0),
+                Vec4(own[axis] + delta_v[axis], delta_v[axis], 0.0, 0.0),
             )
             velocity[axis], change[axis], shift[axis] = mean[VELOCITY], mean[CHANGE], mean[SHIFT]
             if qd.static(affine):
                 after.extra[extras * i + axis] = slope
 
         travel = velocity
-        if both(cut_cells.near[cell] != 0, fields.bearing[cell] >= FULL):
+        if both(cut_cells.near[cell] != 0, fields.liquid_mask[cell] >= FULL):
             normal, wall_velocity, _grip = _wall_near(grid, cut_cells, point)
             # Faces behind a wall count as liquid that slides along it.
             blocked = (1.0 - known) * normal
@@ -163,35 +173,35 @@ def _advance(
             change -= blocked * normal.dot(change)
             shift -= blocked * normal.dot(shift)
             travel = velocity
-            regained = _lost_in_turning(velocity - wall_velocity, change, kick) * qd.select(normal.any(), 1.0, 0.0)
+            regained = _lost_in_turning(velocity - wall_velocity, change, delta_v) * qd.select(normal.any(), 1.0, 0.0)
             velocity, change = velocity + regained, change + regained
         elif both(visibility == WHOLE, fields.fill[cell] >= FULL):
             travel += fields.bend[cell]
 
         if fields.fill[cell] < FULL and visibility == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
-            travel -= (change - kick) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
+            travel -= (change - delta_v) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
         if fields.fill[cell] > PACKED:
             # No smooth field can part particles that have been pressed onto one spot, as in a corner.
-            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * scatter(i)
+            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * hash3(i)
 
         if qd.static(not affine):
             difference = own + change - velocity
             velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
         thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
         if thinness > 0.0:
-            normal, wall_velocity, grip = _floor_under(grid, cut_cells, point, known, kick)
-            grip *= FILM_FRICTION * thinness * qd.abs(normal.dot(kick))
+            normal, wall_velocity, grip = _floor_under(grid, cut_cells, point, known, delta_v)
+            grip *= FILM_FRICTION * thinness * qd.abs(normal.dot(delta_v))
             velocity, travel = (
                 gripped(velocity, normal, wall_velocity, grip),
                 gripped(travel, normal, wall_velocity, grip),
             )
             # What friction holds on a slope still trickles down it, unless it is the edge of a pool.
-            downhill = normal.norm_sqr() * kick - normal * normal.dot(kick)
+            downhill = normal.norm_sqr() * delta_v - normal * normal.dot(delta_v)
             below = index_of(grid, cell_at(grid, point + 2.0 * downhill.normalized(1e-9)))
             trickle = TRICKLE * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
-            travel += trickle * downhill * qd.rsqrt(kick.norm() * dt + 1e-12)
+            travel += trickle * downhill * qd.rsqrt(delta_v.norm() * dt + 1e-12)
         after.velocity[i] = velocity
         after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))

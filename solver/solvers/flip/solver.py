@@ -13,14 +13,14 @@ from ...particles.visibility import find_visibility
 from ...runtime import kernels
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.settings import Scene
-from ...sources.room import Room
+from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from ..projection.fields import make_fields
 from ..projection.p2g import particles_to_grid
 from ..projection.project import Projector, Step
 from ..projection.viscosity import Viscosity
-from .friction import rub
+from .friction import apply_wall_friction
 from .g2p import grid_to_particles
 from .substeps import substep_rate
 
@@ -37,7 +37,7 @@ class History:
 
     substeps: int = 0
     dt: float = 0.0
-    kick_time: float = 0.0
+    force_dt: float = 0.0
     top_speed: float = 0.0
 
 
@@ -49,10 +49,10 @@ class FlipSolver:
         self.grid = liquid.grid
         self.history = History()
         self.fields = make_fields(liquid.tiling)
-        viscosity = Viscosity(liquid.tiling, liquid.spouts.drag) if liquid.spouts else None
+        viscosity = Viscosity(liquid.tiling, liquid.inflow_constraint.drag) if liquid.inflow_constraint else None
         self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
         self.capillarity = Capillarity(liquid.tiling) if liquid.tension else None
-        self.room = Room(liquid.tiling)
+        self.blocked = BlockedCells(liquid.tiling)
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
@@ -65,7 +65,7 @@ class FlipSolver:
         kernels.forget_launches()
         liquid.begin_frame(inputs)
         if liquid.fill_is_due:
-            self.history.top_speed = max(self.history.top_speed, liquid.fill(self.room.full))
+            self.history.top_speed = max(self.history.top_speed, liquid.fill(self.blocked.full))
         driven_speed, wall_speed = liquid.driven_speed(), liquid.solids.top_speed(0.0, 1.0)
 
         def per_second() -> float:
@@ -84,27 +84,27 @@ class FlipSolver:
         liquid, fields, history = self.liquid, self.fields, self.history
         particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
         # Velocities belong to the middle of a substep, so forces act from one middle to the next.
-        kick_time = (history.dt + dt) / 2
-        step = Step.of(liquid, history.substeps + 1, dt, kick_time, history.top_speed)
+        force_dt = (history.dt + dt) / 2
+        step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
         damping = _DAMPING * math.sqrt(liquid.acceleration + liquid.tension) + min(
             _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
         )
 
-        liquid.begin_substep(start, end, kick_time)
+        liquid.begin_substep(start, end, force_dt)
         find_visibility(particles, solids, history.substeps + 1, liquid.gravity)
-        rub(particles, solids, kick_time)
+        apply_wall_friction(particles, solids, force_dt)
         if self.capillarity:
-            impulse = liquid.tension * kick_time
+            impulse = liquid.tension * force_dt
             self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
-        particles_to_grid(particles, fields, solids, kick_time / (history.kick_time or math.inf), self._affine)
+        particles_to_grid(particles, fields, solids, force_dt / (history.force_dt or math.inf), self._affine)
         self.projector.prepare(step, liquid.floaters.coupling)
         projection = self.projector.project(step, liquid.floaters.coupling)
-        self.room.update(pressure.regions.root if pressure.sealed else None)
-        grid_to_particles(particles, fields, solids, step.kick, damping, dt, self._affine)
-        liquid.end_substep(start, end, dt, self.room.full)
+        self.blocked.update(pressure.regions.root if pressure.sealed else None)
+        grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)
+        liquid.end_substep(start, end, dt, self.blocked.full)
 
         check_stable(projection.top_speed, projection.pressure.residual)
-        self.history = History(history.substeps + 1, dt, kick_time, projection.top_speed)
+        self.history = History(history.substeps + 1, dt, force_dt, projection.top_speed)
         return projection.pressure
 
     def save(self) -> dict[str, np.ndarray]:

@@ -25,7 +25,6 @@ from ...scene.settings import Scene
 from ...sources.emission import Source
 from . import emit, output
 from .advect import advect, trace
-from .eddies import Eddies
 from .fields import load_flow, make_fields, save_flow
 from .forces import accelerate, add_fields, drive, find_forces
 from .obstacles import Obstacles
@@ -34,6 +33,7 @@ from .reactions import burn_rate, diffuse, react
 from .region import Region
 from .stamps import Stamp, Stamper, stamp_of_dab
 from .transport import Transport
+from .turbulence import UpresTurbulence
 from .viscosity import diffuse_velocity
 from .voxels import Voxels
 from .walls import fill_border, make_walls
@@ -75,8 +75,10 @@ class GasSolver:
         self.pressure = PressureSolver(tiling)
         self.transport = Transport(tiling)
         self.noise = make_noise()
-        self.eddies = (
-            Eddies(tiling, self.noise) if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1 else None
+        self.turbulence = (
+            UpresTurbulence(tiling, self.noise)
+            if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1
+            else None
         )
         self._wall_speed = float(np.abs(kernels.read(self.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
@@ -147,8 +149,10 @@ class GasSolver:
             add_fields(self.grid, fields, voxels, self.forces, dt)
         convergence = self._reflect(dt) if gas.advection == "reflection" else self._move_velocity(dt)
         self.transport.plan(voxels, fields, aperture, dt)
-        if self.eddies:
-            self.eddies.stir(voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps)
+        if self.turbulence:
+            self.turbulence.stir(
+                voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps
+            )
         self.transport.move(voxels, burns="flame" in self.channels)
         if gas.diffusion:
             diffuse(
@@ -274,7 +278,7 @@ class GasSolver:
 
     def save(self) -> dict[str, np.ndarray]:
         flow, indices = save_flow(self.tiling, self.fields, self.pressure.rhs)
-        flow |= self.eddies.save(indices) if self.eddies else {}
+        flow |= self.turbulence.save(indices) if self.turbulence else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
         return {"history": np.array(astuple(self.history)), **flow, **content, **self.objects.save()}
 
@@ -283,8 +287,8 @@ class GasSolver:
         self.history = History(int(count), *rest)
         indices = load_flow(self.tiling, self.fields, self.pressure.rhs, state)
         fill_border(self.grid, self.walls, self.fields.velocity, self.grid.axes)
-        if self.eddies:
-            self.eddies.load(indices, state)
+        if self.turbulence:
+            self.turbulence.load(indices, state)
         self.voxels.load(state)
         self.objects.load(state)
         self.region.list_active()

@@ -27,10 +27,10 @@ from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
 from ...sources import emit
+from ...sources.inflow_constraint import InflowConstraint
 from ...sources.newborn import Newborn
 from ...sources.outflow import Outflows
-from ...sources.spouts import Spouts
-from . import looks
+from .attributes import ParticleAttributes, attribute_places
 from .seams import Seams
 
 _ATMOSPHERE = 101_325.0
@@ -50,9 +50,9 @@ class Liquid:
         self.viscosity = scene.liquid.viscosity / scene.liquid.density / self.space.cell_size**2
         self.tension = scene.liquid.surface_tension / scene.liquid.density / self.space.cell_size**3
         self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
-        places = looks.places(scene, extras)
+        places = attribute_places(scene, extras)
         self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
-        self.looks = looks.Looks(self.particles, places)
+        self.attributes = ParticleAttributes(self.particles, places)
         self.solids = Solids(tiling)
         self.floaters = Floaters(
             self.solids,
@@ -64,14 +64,14 @@ class Liquid:
         )
         self._seams = Seams(self.particles, self.solids)
         self.forces = ForceFields(self.space)
-        self.spouts = Spouts(tiling) if self.viscosity else None
+        self.inflow_constraint = InflowConstraint(tiling) if self.viscosity else None
         self.whitewater = Whitewater(tiling, scene.liquid.whitewater) if scene.liquid.whitewater else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
         self.newborn = Newborn()
         self.drained = self.escaped = 0
         self.just_filled = False
         """Whether a fill began this frame."""
-        self.outflows, self._attributes = Outflows(tiling), VertexAttributes(tiling, scene.output, places)
+        self.outflows, self._vertex_attributes = Outflows(tiling), VertexAttributes(tiling, scene.output, places)
 
     def begin_frame(self, inputs: FrameInputs) -> None:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
@@ -112,15 +112,15 @@ class Liquid:
         self.just_filled = True
         return top_speed
 
-    def begin_substep(self, start: float, end: float, kick_time: float) -> None:
+    def begin_substep(self, start: float, end: float, force_dt: float) -> None:
         """Place the walls, and let forces other than gravity act on the particles' velocities `now`."""
         now, count = self.particles.now, self.particles.count
         self.floaters.steer(start, end)
         self.solids.move(start, end)
-        self.floaters.prepare(self.gravity, kick_time)
-        if self.spouts:
-            self.spouts.update(self.objects.sources, start, end)
-        self.forces.push(now.position, now.velocity, count, kick_time)
+        self.floaters.prepare(self.gravity, force_dt)
+        if self.inflow_constraint:
+            self.inflow_constraint.update(self.objects.sources, start, end)
+        self.forces.push(now.position, now.velocity, count, force_dt)
         for stroke in self.inputs.strokes:
             strokes.Dab.of(stroke, self.space, start, end).stir(now.position, now.velocity, count)
 
@@ -128,7 +128,7 @@ class Liquid:
         """With the particles' `next` set: pour, stop them at walls, drain, and make that their `now`."""
         particles, placed = self.particles, self.particles.count
         self.floaters.finish(start, end)
-        self.looks.carry(self.solids, dt, self.scene.liquid.mixing)
+        self.attributes.carry(self.solids, dt, self.scene.liquid.mixing)
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
         first_poured = particles.count
         # Thick liquid hangs from its spout.
@@ -149,7 +149,7 @@ class Liquid:
 
     def _count_births(self, made: list[int]) -> None:
         self.objects.emitted += np.array(made, np.int64)
-        self.looks.paint(made, [source.emitter.gas.color for source in self.objects.sources])
+        self.attributes.paint(made, [source.emitter.gas.color for source in self.objects.sources])
 
     def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = ()) -> FrameOutputs:
         """The frame that has just been simulated, with the solver's statistics, and the colliders that left no room."""
@@ -191,22 +191,22 @@ class Liquid:
             self.solids.move(phase, phase)
             built = self.mesher.build(self.particles, self.solids, settings.smoothing, settings.anisotropy)
         surface = self.to_world(built)
-        return replace(surface, attributes=self._attributes.of(surface, self.mesher, self.particles))
+        return replace(surface, attributes=self._vertex_attributes.of(surface, self.mesher, self.particles))
 
     def points(self) -> Points:
         """The particles, in world space."""
         now, count = self.particles.now, self.particles.count
         positions, velocities = kernels.read(now.position, count), kernels.read(now.velocity, count)
-        return self.to_world(Points(positions, velocities, attributes=self.looks.attributes()))
+        return self.to_world(Points(positions, velocities, attributes=self.attributes.by_name()))
 
     def to_world(self, points: Points) -> Points:
         linear, origin = self.space.to_world[:3, :3].T.astype(np.float32), self.space.to_world[:3, 3].astype(np.float32)
         return replace(points, positions=points.positions @ linear + origin, velocities=points.velocities @ linear)
 
     def put(self, positions: np.ndarray, velocities: np.ndarray, own: np.ndarray, named: dict[str, np.ndarray]) -> None:
-        """Replace all particles. `own` are the solver's extras, and `named` any attributes of their looks."""
+        """Replace all particles. `own` are the solver's extras, and `named` any other attributes."""
         count = len(positions)
-        extras = np.hstack([own.reshape(count, self._own_extras, 3), self.looks.as_extras(named, count)])
+        extras = np.hstack([own.reshape(count, self._own_extras, 3), self.attributes.as_extras(named, count)])
         self.particles.load({"position": positions, "velocity": velocities, "extra": extras.reshape(-1, 3)})
 
     def save(self) -> dict[str, np.ndarray]:
@@ -214,7 +214,7 @@ class Liquid:
         state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
         state["left"] = np.array([self.drained, self.escaped])
         state |= self.whitewater.save() if self.whitewater else {}
-        return {**state, **self.looks.attributes(), **self.objects.save(), **self.floaters.save()}
+        return {**state, **self.attributes.by_name(), **self.objects.save(), **self.floaters.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         self.drained, self.escaped = state["left"].tolist()

@@ -22,7 +22,7 @@ class Fields:
     """The particles' tent-weighted volume round each cell's centre."""
     fill: Floats
     """That volume over the cell's capacity."""
-    bearing: Floats
+    liquid_mask: Floats
     """The fill, less the cells that are coming away from a wall and so bear no pressure."""
     air: Ints
     """NO_AIR, or in cells that bear no pressure AIR, VACUUM or the number of a pocket."""
@@ -43,7 +43,7 @@ class Fields:
 def make_fields(tiling: Tiling) -> Fields:
     return Fields(
         active=make_cell_list(tiling),
-        **{name: tiling.array(qd.f32) for name in ("volume", "fill", "bearing", "correction")},
+        **{name: tiling.array(qd.f32) for name in ("volume", "fill", "liquid_mask", "correction")},
         air=tiling.array(qd.i32, kept=True),
         pressure=tiling.array(qd.f32, kept=True),
         momentum=tiling.array(Vec2, 3),

@@ -20,12 +20,12 @@ from ...rigid.coupling import Coupling, Entries, add_wrench, join
 from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
 
 
-def join_cells(coupling: Coupling, solids: Solids, level: Level, kick: Vec3, *, again: bool = False) -> None:
+def join_cells(coupling: Coupling, solids: Solids, level: Level, delta_v: Vec3, *, again: bool = False) -> None:
     """Unless it is done `again` in a substep, this also adds to what the walls displace, and gives the bodies what
-    gravity's `kick` adds to the pressure between a cell's centre and them."""
+    gravity's `delta_v` adds to the pressure between a cell's centre and them."""
     grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
     entries = coupling.make_room(_count_near(level.unknowns, cut_cells))
-    _join(grid, level.inverse, solids.triangles, cut_cells, fractions, entries, kick * (not again))
+    _join(grid, level.inverse, solids.triangles, cut_cells, fractions, entries, delta_v * (not again))
     _close_outlines(grid, cut_cells, entries, fractions.displaced, not again)
 
 
@@ -87,7 +87,7 @@ def _join(
     cut_cells: CutCells,
     fractions: FaceFractions,
     entries: Entries,
-    kick: Vec3,
+    delta_v: Vec3,
 ) -> None:
     """A row is what `fractions.displaced` makes of a wall's velocity."""
     for k in range(entries.outline.shape[0]):
@@ -119,7 +119,7 @@ def _join(
                 if has_pressure:
                     entry = join(entries, cell, body, row, foot / area)
                     # The pressure is that at the cell's centre, and the wall is a little higher or lower.
-                    add_wrench(entries, entries.settled, entry, kick.dot(cell_of(grid, cell) + 0.5 - foot / area))
+                    add_wrench(entries, entries.settled, entry, delta_v.dot(cell_of(grid, cell) + 0.5 - foot / area))
 
 
 @kernel

@@ -28,10 +28,10 @@ def add_births(
     """Each of the `cells` gains volume at that `rate`."""
     for birth in range(births):
         cell = index_of(grid, cells[birth])
-        submerged, air = fields.bearing[cell] >= FULL, fields.air[cell]
+        submerged, air = fields.liquid_mask[cell] >= FULL, fields.air[cell]
         for face in range(qd.select(submerged, 6, 0)):
             other = beside(grid, cell, face >> 1, 2 * (face & 1) - 1)
-            if aperture[face_of(grid, cell, face >> 1, face & 1)] > 0.0 and fields.bearing[other] < FULL:
+            if aperture[face_of(grid, cell, face >> 1, face & 1)] > 0.0 and fields.liquid_mask[other] < FULL:
                 air = qd.select(submerged, fields.air[other], qd.min(air, fields.air[other]))
                 submerged = False
         if submerged:

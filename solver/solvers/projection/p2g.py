@@ -46,13 +46,13 @@ def particles_to_grid(
     _measure_fill(grid, solids.fractions, solids.cut_cells, fields, pressure_scale)
 
 
-def extend_velocity(solids: Solids, fields: Fields, kick: Vec3) -> None:
-    """With the final fill, set `active`, `bearing` and `velocity`. `kick` is what gravity adds in this substep."""
+def extend_velocity(solids: Solids, fields: Fields, delta_v: Vec3) -> None:
+    """With the final fill, set `active`, `liquid_mask` and `velocity`. `delta_v` is what gravity adds."""
     grid = solids.grid
     _mark_active(grid, solids.fractions, fields)
     # The correction is not needed until later, and meanwhile holds what the list is made from.
     list_cells(fields.correction, TRACE, grid.size, fields.active)
-    _average(grid, fields, kick)
+    _average(grid, fields, delta_v)
 
 
 @func
@@ -147,7 +147,9 @@ def _fill_at_rim(grid: Grid, fractions: FaceFractions, cut_cells: CutCells, fiel
         share = open_share(cut_cells.hole[cell], axis)
         low, high = fractions.aperture[face_of(grid, cell, axis, 0)], fractions.aperture[face_of(grid, cell, axis, 1)]
         if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
-            fill = (1.0 - share) * qd.min(fields.bearing[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0)
+            fill = (1.0 - share) * qd.min(
+                fields.liquid_mask[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0
+            )
     return fill
 
 
@@ -161,15 +163,15 @@ def _measure_fill(
             fill = _fill_beside_wall(grid, fractions, fields, cell)
         elif fields.volume[cell] > 0.0:
             fill = fields.volume[cell] / qd.max(fractions.capacity[cell].sum(), 1e-3)
-        update(fields.bearing, cell, fill)
+        update(fields.liquid_mask, cell, fill)
     for cell in range(grid.size):
-        fill = fields.bearing[cell]
+        fill = fields.liquid_mask[cell]
         # A gap of one cell is chance, not a bubble. As air it would draw in all that the pressure can push its way.
         if 0.0 < fill < FULL:
             around, faces = 0.0, 1e-6
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 area = fractions.aperture[face_of(grid, cell, axis, high)]
-                around += area * qd.min(fields.bearing[beside(grid, cell, axis, 2 * high - 1)], 1.0)
+                around += area * qd.min(fields.liquid_mask[beside(grid, cell, axis, 2 * high - 1)], 1.0)
                 faces += area
             fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
             # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
@@ -185,7 +187,7 @@ def _measure_fill(
 @kernel
 def _mark_active(grid: Grid, fractions: FaceFractions, fields: Fields) -> None:
     for cell in range(1, grid.size):
-        update(fields.bearing, cell, fields.fill[cell])
+        update(fields.liquid_mask, cell, fields.fill[cell])
         side = qd.select(fractions.side[cell] == WHOLE, 0, fractions.side[cell])
         update(fractions.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
         below = qd.max(*[fields.fill[beside(grid, cell, axis, -1)] for axis in qd.static(range(3))])
@@ -194,7 +196,7 @@ def _mark_active(grid: Grid, fractions: FaceFractions, fields: Fields) -> None:
 
 
 @kernel
-def _average(grid: Grid, fields: Fields, kick: Vec3) -> None:
+def _average(grid: Grid, fields: Fields, delta_v: Vec3) -> None:
     for i in range(fields.active.count[0]):
         for axis in qd.static(range(3)):
             cell, faces = fields.active.cells[i], axis * grid.size
@@ -203,4 +205,4 @@ def _average(grid: Grid, fields: Fields, kick: Vec3) -> None:
             if total.y < TRACE:
                 for other, high in qd.static(qd.ndrange(3, 2)):
                     total += fields.momentum[faces + beside(grid, cell, other, 2 * high - 1)]
-            fields.velocity[face] = total.x / qd.max(total.y, TRACE) + kick[axis]
+            fields.velocity[face] = total.x / qd.max(total.y, TRACE) + delta_v[axis]

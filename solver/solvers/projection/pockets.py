@@ -47,7 +47,7 @@ class Pockets:
         self._numbers, self._vacuum = FIRST_POCKET, 0.0
 
     def join(self, fluid: Runs, fractions: FaceFractions, numbers: int, vacuum: float) -> None:
-        """Find the surfaces, for the fields' `bearing` and `air`. `vacuum` is the pressure of one."""
+        """Find the surfaces, for the fields' `liquid_mask` and `air`. `vacuum` is the pressure of one."""
         self._numbers, self._vacuum = numbers, vacuum
         if self.surfaces.totals.shape[0] < numbers:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
@@ -94,7 +94,7 @@ def _join(grid: Grid, fluid: Runs, fractions: FaceFractions, fields: Fields, sur
                 number = fields.air[other]
                 if number > AIR and fractions.aperture[face] > 0.0:
                     conductance = fractions.aperture[face] / surface_distance(
-                        fields.bearing[cell], fields.bearing[other]
+                        fields.liquid_mask[cell], fields.liquid_mask[other]
                     )
                     inflow = (2 * high - 1) * fractions.aperture[face] * fields.velocity[face]
                     qd.atomic_add(surfaces.totals[number], Vec2(conductance, inflow))

@@ -26,7 +26,7 @@ from .floating import join_cells
 from .inflow import add_births
 from .p2g import TRACE, extend_velocity, particles_to_grid
 from .pockets import Pockets
-from .separation import let_go
+from .separation import separate
 from .vessels import Vessels
 from .viscosity import Viscosity
 
@@ -49,7 +49,7 @@ class Step:
 
     number: int
     dt: float
-    kick: np.ndarray
+    delta_v: np.ndarray
     """What gravity adds to the velocity."""
     suction: float
     """The pull at which air gets between the liquid and a wall."""
@@ -59,11 +59,11 @@ class Step:
     """The viscosity's, in square cells."""
 
     @classmethod
-    def of(cls, liquid: Liquid, number: int, dt: float, kick_time: float, top_speed: float) -> "Step":
-        """`kick_time` is the time in which forces act."""
-        suction = (0.05 * liquid.acceleration + 2 * liquid.tension) * kick_time + 1e-3 * top_speed
-        kick, vacuum = liquid.gravity * kick_time, -liquid.atmosphere * kick_time
-        return cls(number, dt, kick, suction, vacuum, liquid.viscosity * kick_time)
+    def of(cls, liquid: Liquid, number: int, dt: float, force_dt: float, top_speed: float) -> "Step":
+        """`force_dt` is the time in which forces act."""
+        suction = (0.05 * liquid.acceleration + 2 * liquid.tension) * force_dt + 1e-3 * top_speed
+        delta_v, vacuum = liquid.gravity * force_dt, -liquid.atmosphere * force_dt
+        return cls(number, dt, delta_v, suction, vacuum, liquid.viscosity * force_dt)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Projector:
             find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
             particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
         with timed("pressure"):
-            extend_velocity(self._solids, self._fields, step.kick)
+            extend_velocity(self._solids, self._fields, step.delta_v)
             self.solver.assemble(self._solids.fractions.aperture, self._fields.fill)
 
     def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
@@ -106,7 +106,7 @@ class Projector:
         grid, fields, fractions, solver = self._grid, self._fields, self._solids.fractions, self.solver
         with timed("pressure"):
             if coupling:
-                join_cells(coupling, self._solids, solver.levels[0], step.kick)
+                join_cells(coupling, self._solids, solver.levels[0], step.delta_v)
                 coupling.take_settled()
                 coupling.compress(fractions.displaced)
             rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
@@ -115,16 +115,14 @@ class Projector:
                 self._update_faces(step, _UNLIMITED)
                 self._viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
-            released = self._let_go(step)
+            released = self._separate(step)
             unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
-            _measure_crowding(
-                grid, solver.fluid, fields, fractions, solver.levels[0].dirichlet, self._slack, solver.rhs
-            )
+            _density_error(grid, solver.fluid, fields, fractions, solver.levels[0].dirichlet, self._slack, solver.rhs)
             solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
             if released or unsealed:
-                solver.assemble(fractions.aperture, fields.bearing, same_regions=not unsealed)
+                solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)
                 if coupling:
-                    join_cells(coupling, self._solids, solver.levels[0], step.kick, again=True)
+                    join_cells(coupling, self._solids, solver.levels[0], step.delta_v, again=True)
             final = self._solve(TOLERANCE, step, coupling)
             if coupling:
                 coupling.respond(fields.pressure)
@@ -139,16 +137,16 @@ class Projector:
     def _update_faces(self, step: Step, most: float) -> float:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure
         fractions, pull = self._solids.fractions, _STRONG_SUCTION * step.suction
-        return _update_faces(self._grid, self._fields, fractions, root, air, step.kick, most, pull)
+        return _update_faces(self._grid, self._fields, fractions, root, air, step.delta_v, most, pull)
 
-    def _let_go(self, step: Step) -> int:
+    def _separate(self, step: Step) -> int:
         """Returns how many cells now count as air."""
         solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
         if air.trapped and (stretched := self.pockets.pressures() < step.vacuum).any():
             air.rename(np.where(stretched, VACUUM, np.arange(air.numbers)))
         root, fractions = solver.regions.root, self._solids.fractions
-        released, torn = let_go(
-            self._grid, solver.fluid, self._fields, fractions, root, pressures, step.kick, step.suction, step.vacuum
+        released, torn = separate(
+            self._grid, solver.fluid, self._fields, fractions, root, pressures, step.delta_v, step.suction, step.vacuum
         )
         air.trapped |= bool(torn)
         return int(released)
@@ -170,20 +168,20 @@ class Projector:
 
 
 @kernel
-def _measure_crowding(
+def _density_error(
     grid: Grid, fluid: Runs, fields: Fields, fractions: FaceFractions, dirichlet: Floats, slack: float, rhs: Floats
 ) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
-            emptiest, opening = qd.select(fields.bearing[cell] < FULL, 0.0, 1.0), 0.0
+            emptiest, opening = qd.select(fields.liquid_mask[cell] < FULL, 0.0, 1.0), 0.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 area = fractions.aperture[face_of(grid, cell, axis, high)]
                 opening += area
                 if area > 0.0:
                     other = beside(grid, cell, axis, 2 * high - 1)
-                    if fields.bearing[other] < FULL or dirichlet[other] > 0.0:
-                        emptiest = qd.min(emptiest, fields.bearing[other])
+                    if fields.liquid_mask[other] < FULL or dirichlet[other] > 0.0:
+                        emptiest = qd.min(emptiest, fields.liquid_mask[other])
             capacity = fractions.capacity[cell].sum()
             least = qd.select(emptiest < SUBMERGED, 0.0, -capacity)
             excess = fields.volume[cell] - capacity
@@ -202,10 +200,10 @@ def _pushes(
     pushes, below = Vec3(0.0), beside(grid, cell, axis, -1)
     if qd.max(fields.fill[cell], fields.fill[below]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
         push = 0.0
-        if qd.max(fields.bearing[cell], fields.bearing[below]) >= FULL:
+        if qd.max(fields.liquid_mask[cell], fields.liquid_mask[below]) >= FULL:
             air = air_pressure[qd.max(fields.air[cell], fields.air[below], AIR)]
             pressures = qd.min(Vec3(fields.pressure[below], fields.pressure[cell], air), most)
-            push = pressure_drop(pressures, fields.bearing[below], fields.bearing[cell])
+            push = pressure_drop(pressures, fields.liquid_mask[below], fields.liquid_mask[cell])
         corrections = Vec3(fields.correction[below], fields.correction[cell], 0.0)
         pushes = Vec3(push, pressure_drop(corrections, fields.fill[below], fields.fill[cell]), 1.0)
     return pushes
@@ -218,7 +216,7 @@ def _update_faces(
     fractions: FaceFractions,
     root: Ints,
     air_pressure: Floats,
-    kick: Vec3,
+    delta_v: Vec3,
     highest: float,
     pull: float,
 ) -> float:
@@ -232,7 +230,7 @@ def _update_faces(
         for axis in range(3):
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
-            velocity, forced = fields.velocity[face], kick.dot(step)
+            velocity, forced = fields.velocity[face], delta_v.dot(step)
             pushes = _pushes(grid, fields, fractions.aperture, air_pressure, most, cell, axis)
             values = Vec4(0.0)
             if pushes.z > 0.0:
@@ -254,7 +252,7 @@ def _update_faces(
                 place = cell_of(grid, cell).dot(step)
                 if place == 0 or place == counts(grid).dot(step):
                     inwards = qd.select(place == 0, 1.0, -1.0)
-                    free = fields.bearing[qd.select(place == 0, cell, below)] < FULL
+                    free = fields.liquid_mask[qd.select(place == 0, cell, below)] < FULL
                     leaving = qd.select(both(free, velocity * inwards > 0.0), velocity, 0.0)
                     values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
             fields.faces[face] = values

@@ -18,12 +18,12 @@ from .fields import Fields
 
 # A cell that is fuller than this is not coming away from anything.
 CROWDED = 1.15
-LET_GO = 0.99 * FULL
-"""The `bearing` of a cell that counts as air."""
+SEPARATED = 0.99 * FULL
+"""The `liquid_mask` of a cell that counts as air."""
 
 
 @func
-def _under_top(grid: Grid, fractions: FaceFractions, cell: int, kick: Vec3) -> bool:
+def _under_top(grid: Grid, fractions: FaceFractions, cell: int, delta_v: Vec3) -> bool:
     """Whether a cell touches a wall of the domain that gravity pulls away from."""
     place, found = cell_of(grid, cell), False
     for face in range(6):
@@ -31,7 +31,7 @@ def _under_top(grid: Grid, fractions: FaceFractions, cell: int, kick: Vec3) -> b
         outermost = place.dot(step) == (face & 1) * (counts(grid).dot(step) - 1)
         if (
             outermost
-            and -outwards * kick.dot(step) > 0.5 * kick.norm()
+            and -outwards * delta_v.dot(step) > 0.5 * delta_v.norm()
             and carried(fractions.side[cell], outwards * step)
         ):
             found = True
@@ -61,14 +61,14 @@ def _air_and_pull(grid: Grid, fields: Fields, aperture: Floats, air_pressure: Fl
 
 
 @kernel
-def let_go(
+def separate(
     grid: Grid,
     fluid: Runs,
     fields: Fields,
     fractions: FaceFractions,
     root: Ints,
     air_pressure: Floats,
-    kick: Vec3,
+    delta_v: Vec3,
     suction: float,
     vacuum: float,
 ) -> Vec2:
@@ -84,10 +84,10 @@ def let_go(
                 air, pull = _air_and_pull(grid, fields, fractions.aperture, air_pressure, cell)
                 air = qd.select(pull > suction, air, VACUUM)
                 if fields.pressure[cell] < 0.0:  # noqa: SIM102  (`and` has no short cut)
-                    if _under_top(grid, fractions, cell, kick):
+                    if _under_top(grid, fractions, cell, delta_v):
                         air = AIR
                 if fields.pressure[cell] < qd.select(air == VACUUM, vacuum, air_pressure[air]) - suction:
-                    fields.bearing[cell], fields.air[cell] = LET_GO, air
+                    fields.liquid_mask[cell], fields.air[cell] = SEPARATED, air
                     released += 1.0
                     torn += qd.select(air == VACUUM, 1.0, 0.0)
     return Vec2(released, torn)

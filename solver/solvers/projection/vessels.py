@@ -15,7 +15,7 @@ from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
 from .fields import Fields
-from .separation import LET_GO
+from .separation import SEPARATED
 
 # Liquid over room, past which it counts as squeezed. Walls that cut cells make the room uncertain by a few hundredths.
 SQUEEZED = 1.08
@@ -80,7 +80,7 @@ def _follow_walls(
                 volume, capacity, lost, stirred = totals[root[cell]]
                 room = capacity - lost
                 if fractions.displaced[cell] < 0.0 and -lost > UNBALANCED * stirred and volume < room:
-                    fields.bearing[cell], fields.pressure[cell], fields.air[cell] = LET_GO, 0.0, AIR
+                    fields.liquid_mask[cell], fields.pressure[cell], fields.air[cell] = SEPARATED, 0.0, AIR
                     released += 1
                 if (
                     fractions.displaced[cell] > 0.0

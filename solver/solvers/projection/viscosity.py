@@ -44,9 +44,9 @@ class System:
 
 
 class Viscosity:
-    def __init__(self, tiling: Tiling, spouts: Vec4s) -> None:
-        """`spouts` is a drag over cells: times a velocity, and itself."""
-        self._grid, self._spouts = tiling.grid, spouts
+    def __init__(self, tiling: Tiling, inflow_constraint: Vec4s) -> None:
+        """`inflow_constraint` is a drag over cells: times a velocity, and itself."""
+        self._grid, self._inflow_constraint = tiling.grid, inflow_constraint
         lengths = (3, 3, 3, 6, 6, 3, 3, 3, 3)
         self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in lengths))
 
@@ -59,7 +59,7 @@ class Viscosity:
         _mark(fields, system.product)
         list_runs(system.product, 0.5, grid.size, system.cells)
         r_dot_z = first = _assemble(
-            grid, fields, solids.cut_cells, solids.fractions.aperture, self._spouts, system, spread
+            grid, fields, solids.cut_cells, solids.fractions.aperture, self._inflow_constraint, system, spread
         )
         iterations = 0
         while iterations < _MOST_ITERATIONS and r_dot_z > _TOLERANCE**2 * first:
@@ -140,7 +140,13 @@ def _wall_drag(grid: Grid, cut_cells: CutCells, aperture: Floats, cell: int, axi
 
 @kernel
 def _assemble(
-    grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, spouts: Vec4s, system: System, spread: float
+    grid: Grid,
+    fields: Fields,
+    cut_cells: CutCells,
+    aperture: Floats,
+    inflow_constraint: Vec4s,
+    system: System,
+    spread: float,
 ) -> float:
     """Returns the residual times the first direction."""
     r_dot_z = 0.0
@@ -171,7 +177,7 @@ def _assemble(
         for axis in qd.static(range(3)):
             face, residual, inverse = axis * grid.size + cell, 0.0, 0.0
             if aperture[face] > 0.0 and system.share[face] > 0.0:
-                spout = 0.5 * (spouts[cell] + spouts[beside(grid, cell, axis, -1)])
+                spout = 0.5 * (inflow_constraint[cell] + inflow_constraint[beside(grid, cell, axis, -1)])
                 drag = _wall_drag(grid, cut_cells, aperture, cell, axis) + Vec2(spout[axis], spout.w)
                 drag *= spread * system.share[face]
                 system.diagonal[face] = system.share[face] * aperture[face] + drag.y

@@ -50,7 +50,7 @@ class Atmosphere:
         self.projector = Projector(liquid, self._fields, None, _SLACK)
         self.acts = False
         """Whether the liquid was enclosed when it was last looked at."""
-        self._kick_time, self._crushed = np.inf, False
+        self._force_dt, self._crushed = np.inf, False
 
     @property
     def sealed(self) -> Array | None:
@@ -58,23 +58,23 @@ class Atmosphere:
         solver = self.projector.solver
         return solver.regions.root if self.acts and solver.sealed else None
 
-    def press(self, number: int, dt: float, kick_time: float, top_speed: float, *, looks: bool) -> None:
+    def press(self, number: int, dt: float, force_dt: float, top_speed: float, *, looks: bool) -> None:
         """Change the particles' velocities `now`. If it `looks`, it first decides whether that is needed."""
         liquid, projector = self._liquid, self.projector
         if not (looks or self.acts):
             return
-        step = Step.of(liquid, number, dt, kick_time / _SHARE, top_speed)
+        step = Step.of(liquid, number, dt, force_dt / _SHARE, top_speed)
         find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
-        particles_to_grid(liquid.particles, self._fields, liquid.solids, kick_time / self._kick_time, affine=False)
-        self._kick_time = kick_time
+        particles_to_grid(liquid.particles, self._fields, liquid.solids, force_dt / self._force_dt, affine=False)
+        self._force_dt = force_dt
         projector.prepare(step, liquid.floaters.coupling)
         if looks:
             self.acts = self._crushed or projector.air.enclosed or self._hangs_or_is_sealed()
         if self.acts:
             floaters = liquid.floaters
-            floaters.couple(ahead=(1 - _SHARE) * step.kick)
+            floaters.couple(ahead=(1 - _SHARE) * step.delta_v)
             most = projector.project(step, floaters.coupling, most=None).most
-            self._follow(_push, liquid.particles.now.velocity, step.kick, _SHARE)
+            self._follow(_push, liquid.particles.now.velocity, step.delta_v, _SHARE)
             if floaters.coupling:
                 root = projector.solver.regions.root
                 floaters.take(_SHARE * partial_impulses(floaters.coupling, self._fields.pressure, root, most))
@@ -159,15 +159,15 @@ def _push(
     slots: Int2s,
     particles: int,
     velocity: Vec3s,
-    kick: Vec3,
+    delta_v: Vec3,
     share: float,
 ) -> None:
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
         follows, visibility = _has_no_room(root, totals, cell), visibility_of(grid, near, slots, i, position[i])
         if follows or root[cell] == AIR:
-            found = _sample(grid, fields, cell, position[i], visibility, qd.select(follows, VELOCITY, CHANGE), kick)
-            velocity[i] = qd.select(follows, found - share * kick, velocity[i] + share * (found - kick))
+            found = _sample(grid, fields, cell, position[i], visibility, qd.select(follows, VELOCITY, CHANGE), delta_v)
+            velocity[i] = qd.select(follows, found - share * delta_v, velocity[i] + share * (found - delta_v))
 
 
 @kernel

@@ -31,7 +31,7 @@ from ...runtime.kernels import (
     zeros,
 )
 from ...runtime.timing import timed
-from .smoothing import SPACING, WENDLAND, profile
+from .smoothing_kernels import SPACING, WENDLAND, profile
 
 REACH = 0.64
 """Of the single layer, in cells."""

@@ -10,7 +10,7 @@ import quadrants as qd
 
 from ...particles.neighbours import Neighbours
 from ...runtime.kernels import Floats, Vec3, Vec3s, kernel, ramp
-from .smoothing import SPACING
+from .smoothing_kernels import SPACING
 
 # The strength of cohesion whose surface energy is 1.
 UNIT = 7040 / 21

@@ -5,7 +5,7 @@ import quadrants as qd
 from ...particles.neighbours import Neighbours
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Floats, Static, Vec3, Vec3s, Vec4, Vec4s, either, func, kernel
-from .smoothing import SPACING
+from .smoothing_kernels import SPACING
 from .state import PRESSURE, State
 
 COLOUR, DEFICIT, DIVERGENCE = range(3)

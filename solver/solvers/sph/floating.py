@@ -8,7 +8,7 @@ from ...particles.storage import Particles
 from ...rigid.coupling import Coupling, Entries, join
 from ...runtime.kernels import Static, Vec3, Vec3s, kernel
 from .boundary import OWNER, REACH, SURFACE, Boundary, Ghosts, rows_to_search
-from .smoothing import layer_share
+from .smoothing_kernels import layer_share
 from .walls import from_sample
 
 

@@ -7,27 +7,29 @@ from ...particles.neighbours import Neighbours
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Static, Vec2, Vec3, func, kernel, ramp
 from ...runtime.timing import timed
-from .smoothing import slope, weight
+from .smoothing_kernels import slope, weight
 from .state import State
 
 
 @timed("density")
-def measure_liquid(particles: Particles, lists: Neighbours, state: State, blend: Vec2, kick: Vec3, shape: int) -> Vec2:
+def measure_liquid(
+    particles: Particles, lists: Neighbours, state: State, blend: Vec2, delta_v: Vec3, shape: int
+) -> Vec2:
     """Finish the state and the lists' slopes. Returns the highest density, and the summed speeds among neighbours.
 
     The `next` velocity is that of `now`, blended with the neighbours' (XSPH; Monaghan 1989) by a share that is the
     first of `blend` plus the second times their difference in speed.
     """
-    return _gather(particles.now, particles.next, particles.count, lists, state, blend, kick, shape)
+    return _gather(particles.now, particles.next, particles.count, lists, state, blend, delta_v, shape)
 
 
 @func
-def _film_friction(state: State, i: int, velocity: Vec3, density: float, kick: Vec3) -> Vec3:
+def _film_friction(state: State, i: int, velocity: Vec3, density: float, delta_v: Vec3) -> Vec3:
     """A drop or a loose film on a floor would otherwise skate about for ever."""
     contact, towards, slowed = state.contact[i], state.facing[i], velocity
     if contact.w > 1e-6:
         normal, looseness = towards.normalized(1e-12), 1.0 - ramp(density, 0.6, 0.72)
-        grip = FILM_FRICTION * looseness * qd.min(contact.w, 1.0) * qd.max(normal.dot(kick), 0.0)
+        grip = FILM_FRICTION * looseness * qd.min(contact.w, 1.0) * qd.max(normal.dot(delta_v), 0.0)
         slowed = gripped(velocity, normal, contact.xyz / contact.w, grip)
     return slowed
 
@@ -40,7 +42,7 @@ def _gather(
     lists: Neighbours,
     state: State,
     blend: Vec2,
-    kick: Vec3,
+    delta_v: Vec3,
     shape: Static,
 ) -> Vec2:
     densest, agitation = 0.0, 0.0
@@ -59,7 +61,7 @@ def _gather(
             spread += share * relative.norm_sqr()
             lists.slope[entry] = steep
         velocity += difference * qd.min(blend.x + blend.y * qd.sqrt(spread), 1.0) / qd.max(density, 1.0)
-        after.velocity[i] = _film_friction(state, i, velocity, density, kick)
+        after.velocity[i] = _film_friction(state, i, velocity, density, delta_v)
         wall = state.wall[i]
         stiffness = squares + (gradient + wall).norm_sqr()
         density += state.density[i]

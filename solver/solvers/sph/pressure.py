@@ -26,7 +26,7 @@ from . import wcsph
 from .boundary import Boundary
 from .floating import join_particles
 from .push import compression_rate, push
-from .smoothing import LATTICE_STIFFNESS, SHAPES, weight
+from .smoothing_kernels import LATTICE_STIFFNESS, SHAPES, weight
 from .state import PRESSURE, State
 from .walls import extrapolate
 
@@ -45,7 +45,7 @@ SUBMERGED = 0.9
 GROSS = 1.04
 
 DIVERGENCE, LINEAR, PREDICTED = range(3)
-_NO_KICK = np.zeros(3)
+_NO_DELTA_V = np.zeros(3)
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ class Step:
     """All in cells and seconds."""
 
     dt: float
-    kick_time: float
+    force_dt: float
     """The time in which forces act."""
-    kick: np.ndarray
+    delta_v: np.ndarray
     """What gravity adds to the velocity."""
     most_excess: float
     """The most density over that at rest which is undone in this substep. Liquid born in liquid would else explode."""
@@ -130,8 +130,8 @@ class Pressure:
             error, _, _ = self._improve(lists, state, velocity, step, weights, DIVERGENCE)
             if error < _DIVERGENCE_TOLERANCE * step.level(_TOLERANCE):
                 break
-            self._push(lists, state, _NO_KICK, state.trial)
-        self._push(lists, state, _NO_KICK, particles.next.velocity)
+            self._push(lists, state, _NO_DELTA_V, state.trial)
+        self._push(lists, state, _NO_DELTA_V, particles.next.velocity)
         if self._coupling:
             self._coupling.settle()
         return iteration
@@ -140,7 +140,7 @@ class Pressure:
     def guess(self, state: State, step: Step) -> None:
         """Set the impulse to that of the latest pressure."""
         particles = self._particles
-        _recall(particles.now, particles.extras, particles.count, state, step.kick_time)
+        _recall(particles.now, particles.extras, particles.count, state, step.force_dt)
 
     @timed("pressure")
     def solve(self, lists: Neighbours, state: State, step: Step) -> Solved:
@@ -149,15 +149,15 @@ class Pressure:
             convergence = self._weakly(lists, state, step)
         else:
             kept = min(step.most_remembered / max(self._mean_pressure, 1e-30), 1.0)
-            _recall(particles.now, particles.extras, particles.count, state, kept * step.kick_time)
+            _recall(particles.now, particles.extras, particles.count, state, kept * step.force_dt)
             convergence = self._iterate(lists, state, step, PREDICTED if method == "pcisph" else LINEAR)
         if self._coupling:
             self._coupling.settle()
         total, squares = map(
-            float, _remember(particles.now, particles.extras, particles.count, state, 1 / step.kick_time)
+            float, _remember(particles.now, particles.extras, particles.count, state, 1 / step.force_dt)
         )
-        self._mean_pressure = total / particles.count / step.kick_time
-        return Solved(convergence, self._mean_pressure, squares / (total or 1) / step.kick_time)
+        self._mean_pressure = total / particles.count / step.force_dt
+        return Solved(convergence, self._mean_pressure, squares / (total or 1) / step.force_dt)
 
     @timed("pressure")
     def make_room(self, lists: Neighbours, state: State, step: Step) -> None:
@@ -169,9 +169,9 @@ class Pressure:
     def _iterate(self, lists: Neighbours, state: State, step: Step, goal: int) -> Convergence:
         weights = _Chebyshev()
         for iteration in range(1, _MOST_ITERATIONS + 1):
-            self._push(lists, state, step.kick, state.trial)
+            self._push(lists, state, step.delta_v, state.trial)
             error, bias, impulse = self._improve(lists, state, state.trial, step, weights, goal)
-            hopeless = impulse > step.most_pressure * step.kick_time and iteration > 3
+            hopeless = impulse > step.most_pressure * step.force_dt and iteration > 3
             converged = error < step.level(_TOLERANCE) and abs(bias) < step.level(_BIAS)
             if hopeless or (converged and iteration >= step.least_iterations):
                 break
@@ -179,16 +179,16 @@ class Pressure:
 
     def _weakly(self, lists: Neighbours, state: State, step: Step) -> Convergence:
         particles, settings = self._particles, self._settings
-        compression = wcsph.find_pressure(particles, lists, state, settings, step.dt, step.kick_time, step.sound_speed)
-        self._push(lists, state, step.kick, state.trial)
+        compression = wcsph.find_pressure(particles, lists, state, settings, step.dt, step.force_dt, step.sound_speed)
+        self._push(lists, state, step.delta_v, state.trial)
         if settings.free_surface == "tension" and settings.tensile_correction:
             wcsph.keep_apart(particles.now.position, particles.count, lists, state, self._shape)
         return Convergence(1, compression)
 
-    def _push(self, lists: Neighbours, state: State, kick: np.ndarray, target: Vec3s) -> None:
-        push(self._particles, lists, state, kick, target)
+    def _push(self, lists: Neighbours, state: State, delta_v: np.ndarray, target: Vec3s) -> None:
+        push(self._particles, lists, state, delta_v, target)
         if self._boundary.layered and self._boundary.samples.count:
-            extrapolate(self._particles, self._boundary, state, kick, target, self._shape)
+            extrapolate(self._particles, self._boundary, state, delta_v, target, self._shape)
         if self._coupling:
             # The response to the earlier impulse is taken back. Layered ghosts push as hard again as the particle.
             self._coupling.compress(state.approach)

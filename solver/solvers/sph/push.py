@@ -7,10 +7,10 @@ from .state import State
 
 
 def push(
-    particles: Particles, lists: Neighbours, state: State, kick: Vec3, target: Vec3s, direction: float = 1.0
+    particles: Particles, lists: Neighbours, state: State, delta_v: Vec3, target: Vec3s, direction: float = 1.0
 ) -> None:
-    """Set `target` to the `next` velocity plus `kick` and the state's impulse."""
-    _push(particles.now.position, particles.next.velocity, target, particles.count, lists, state, kick, direction)
+    """Set `target` to the `next` velocity plus `delta_v` and the state's impulse."""
+    _push(particles.now.position, particles.next.velocity, target, particles.count, lists, state, delta_v, direction)
 
 
 @func
@@ -31,7 +31,7 @@ def _push(
     count: int,
     lists: Neighbours,
     state: State,
-    kick: Vec3,
+    delta_v: Vec3,
     direction: float,
 ) -> None:
     for i in range(count):
@@ -40,4 +40,4 @@ def _push(
         for entry in range(span[0], span[1]):
             other = lists.other[entry]
             gradient += lists.slope[entry] * (own + state.impulse[other]) * (position[other] - point)
-        target[i] = velocity[i] + direction * (kick - gradient)
+        target[i] = velocity[i] + direction * (delta_v - gradient)

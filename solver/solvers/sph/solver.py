@@ -15,10 +15,10 @@ from ...particles.neighbours import NeighbourSearch
 from ...particles.storage import ParticleArrays
 from ...particles.visibility import find_visibility
 from ...runtime import kernels
-from ...runtime.kernels import Static, Vec2, Vec4, Vec4s, kernel, ramp, room_for, scatter, zeros
+from ...runtime.kernels import Static, Vec2, Vec4, Vec4s, hash3, kernel, ramp, room_for, zeros
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.settings import Scene
-from ...sources.room import Room
+from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from . import detection, viscosity
@@ -28,7 +28,7 @@ from .cohesion import cohere
 from .measure import measure_liquid
 from .pressure import Pressure, Solved, Step
 from .push import push
-from .smoothing import REACHES, SHAPES
+from .smoothing_kernels import REACHES, SHAPES
 from .state import State, make_state
 from .substeps import Scales
 from .walls import measure_walls
@@ -72,7 +72,7 @@ class SphSolver:
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
         self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
         self.viscosity = viscosity.Viscosity()
-        self.room = Room(liquid.tiling)
+        self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider, or a domain that seems full."""
 
@@ -96,7 +96,7 @@ class SphSolver:
         liquid.begin_frame(inputs)
         self.boundary.begin_frame()
         if liquid.fill_is_due:
-            history.top_speed = max(history.top_speed, liquid.fill(self.room.full))
+            history.top_speed = max(history.top_speed, liquid.fill(self.blocked.full))
             self._settle()
         scales = Scales.of(liquid)
         if liquid.just_filled:
@@ -120,11 +120,11 @@ class SphSolver:
         """Advance the liquid by dt seconds, from one phase of the frame to another."""
         liquid, history = self.liquid, self.history
         # Velocities belong to the middle of a substep, so forces act from one middle to the next.
-        kick_time = (history.dt + dt) / 2
+        force_dt = (history.dt + dt) / 2
         step = Step(
             dt,
-            kick_time,
-            kick=scales.gravity * kick_time,
+            force_dt,
+            delta_v=scales.gravity * force_dt,
             most_excess=scales.most_excess(history.top_speed, dt),
             relief=scales.relief(dt),
             most_pressure=scales.most_pressure(history.top_speed),
@@ -132,23 +132,23 @@ class SphSolver:
             sound_speed=history.sound_speed,
             least_iterations=scales.least_iterations(history.pressure),
         )
-        liquid.begin_substep(start, end, kick_time)
-        atmosphere = self._press(start, dt, kick_time)
+        liquid.begin_substep(start, end, force_dt)
+        atmosphere = self._press(start, dt, force_dt)
         self.boundary.follow(dt)
         solved = self._accelerate(step, scales) if liquid.particles.count else Solved(Convergence(0, 0.0))
         top_speed = self._move(dt, keeps_velocity=False)
         if atmosphere:
             atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
         history.overloaded = history.overloaded + 1 if solved.mean_pressure > scales.full_pressure else 0
-        self.room.update(atmosphere.sealed if atmosphere else None)
-        liquid.end_substep(start, end, dt, self.room.full)
+        self.blocked.update(atmosphere.sealed if atmosphere else None)
+        liquid.end_substep(start, end, dt, self.blocked.full)
 
         check_stable(top_speed, solved.convergence.residual)
         history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, top_speed
         history.pressure += 0.2 * (solved.high_pressure - history.pressure)
         return solved.convergence
 
-    def _press(self, start: float, dt: float, kick_time: float) -> Atmosphere | None:
+    def _press(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
         """Let the air act, if anything can enclose the liquid."""
         liquid, history = self.liquid, self.history
         looks = (start == 0 and liquid.solids.present) or history.overloaded >= _PATIENCE
@@ -156,14 +156,14 @@ class SphSolver:
             self.atmosphere = Atmosphere(liquid)
         if self.atmosphere:
             looks = looks or (start == 0 and self.atmosphere.acts)
-            self.atmosphere.press(history.substeps + 1, dt, kick_time, history.top_speed, looks=looks)
+            self.atmosphere.press(history.substeps + 1, dt, force_dt, history.top_speed, looks=looks)
         return self.atmosphere
 
     def _accelerate(self, step: Step, scales: Scales) -> Solved:
         """Leaves the new velocity in the state's `trial`."""
         particles, settings = self.liquid.particles, self.scene.sph
-        blend = settings.xsph * step.kick_time * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
-        _, agitation = self._measure(step.kick_time, blend, step.kick)
+        blend = settings.xsph * step.force_dt * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
+        _, agitation = self._measure(step.force_dt, blend, step.delta_v)
         step = replace(step, agitation=float(agitation) / particles.count * step.dt)
         lists, state = self.neighbours.lists, self.state
         if self.atmosphere:
@@ -171,34 +171,34 @@ class SphSolver:
         self.pressure.couple(self.liquid.floaters.coupling, state)
         extra = self.pressure.remove_divergence(lists, state, step) if settings.pressure == "dfsph" else 0
         if self.capillarity:
-            velocity, impulse = particles.next.velocity, scales.tension * step.kick_time
+            velocity, impulse = particles.next.velocity, scales.tension * step.force_dt
             find_visibility(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
             self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.scene.liquid.adhesion)
             if settings.tension == "cohesion":
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
-        if self.liquid.spouts:
-            self._thicken(step, self.liquid.spouts.drag, scales.viscosity * step.kick_time)
+        if self.liquid.inflow_constraint:
+            self._apply_viscosity(step, self.liquid.inflow_constraint.drag, scales.viscosity * step.force_dt)
         solved = self.pressure.solve(lists, state, step)
         return replace(solved, convergence=solved.convergence + Convergence(extra, 0.0))
 
-    def _thicken(self, step: Step, spouts: Vec4s, spread: float) -> None:
+    def _apply_viscosity(self, step: Step, inflow_constraint: Vec4s, spread: float) -> None:
         """Strong viscosity must see the velocity that gravity and pressure will leave, or honey would slump."""
         particles, lists, state = self.liquid.particles, self.neighbours.lists, self.state
         strong = spread > viscosity.EXPLICIT
         if strong:
             self.pressure.guess(state, step)
-            push(particles, lists, state, step.kick, particles.next.velocity)
-        self.viscosity.apply(particles, lists, state, spouts, spread)
+            push(particles, lists, state, step.delta_v, particles.next.velocity)
+        self.viscosity.apply(particles, lists, state, inflow_constraint, spread)
         if strong:
-            push(particles, lists, state, step.kick, particles.next.velocity, direction=-1.0)
+            push(particles, lists, state, step.delta_v, particles.next.velocity, direction=-1.0)
 
-    def _measure(self, dt: float, blend: np.ndarray, kick: np.ndarray) -> Vec2:
+    def _measure(self, dt: float, blend: np.ndarray, delta_v: np.ndarray) -> Vec2:
         particles = self.liquid.particles
         if self.state.density.shape[0] < particles.count:
             self.state = make_state(room_for(particles.count))
         self.neighbours.update(particles, self.liquid.solids)
         measure_walls(particles, self.boundary, self.state, dt, self.shape)
-        return measure_liquid(particles, self.neighbours.lists, self.state, blend, kick, self.shape)
+        return measure_liquid(particles, self.neighbours.lists, self.state, blend, delta_v, self.shape)
 
     def _look(self) -> float:
         """Measure with no time passing, and return the highest density."""
@@ -277,7 +277,7 @@ def _move(
     for i in range(count):
         velocity = state.trial[i]
         # No kernel can part particles that have been pressed onto one spot, as in a corner.
-        shift = 0.05 * ramp(state.density[i], PACKED, 2.0 * PACKED) * scatter(i)
+        shift = 0.05 * ramp(state.density[i], PACKED, 2.0 * PACKED) * hash3(i)
         after.position[i] = before.position[i] + dt * velocity + shift
         after.velocity[i] = qd.select(keeps_velocity, before.velocity[i], velocity)
         for k in qd.static(range(extras)):

@@ -9,7 +9,7 @@ from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
 from ...runtime.kernels import Static, Vec3, Vec3s, Vec4s, func, grown, kernel, zeros
 from ...runtime.timing import timed
-from .smoothing import SPACING
+from .smoothing_kernels import SPACING
 from .state import State
 
 EXPLICIT = 0.02
@@ -28,12 +28,14 @@ class Viscosity:
         self._residual, self._direction = zeros(Vec3, 1), zeros(Vec3, 1)
 
     @timed("viscosity")
-    def apply(self, particles: Particles, lists: Neighbours, state: State, spouts: Vec4s, spread: float) -> None:
+    def apply(
+        self, particles: Particles, lists: Neighbours, state: State, inflow_constraint: Vec4s, spread: float
+    ) -> None:
         """Change the `next` velocity, by conjugate gradients. `spread` is the kinematic viscosity times the time."""
         count, position, velocity = particles.count, particles.now.position, particles.next.velocity
         residual = self._residual = grown(self._residual, Vec3, count)
         direction = self._direction = grown(self._direction, Vec3, count)
-        _add_spouts(particles.grid, position, count, spouts, state.contact)
+        _add_inflow_constraint(particles.grid, position, count, inflow_constraint, state.contact)
         r_dot_r = first = _begin(position, velocity, residual, direction, count, lists, state.contact, spread)
         for _ in range(_MOST_ITERATIONS if spread > EXPLICIT else 1):
             if r_dot_r <= _TOLERANCE**2 * first:
@@ -42,9 +44,9 @@ class Viscosity:
 
 
 @kernel
-def _add_spouts(grid: Grid, position: Vec3s, count: int, spouts: Vec4s, contact: Vec4s) -> None:
+def _add_inflow_constraint(grid: Grid, position: Vec3s, count: int, inflow_constraint: Vec4s, contact: Vec4s) -> None:
     for i in range(count):
-        contact[i] = contact[i] + spouts[index_of(grid, cell_at(grid, position[i]))] / MIRROR
+        contact[i] = contact[i] + inflow_constraint[index_of(grid, cell_at(grid, position[i]))] / MIRROR
 
 
 @func

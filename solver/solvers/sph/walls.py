@@ -18,7 +18,7 @@ from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Static, Vec2, Vec3, Vec3s, Vec4, func, kernel, ramp
 from ...runtime.timing import timed
 from .boundary import FRICTION, NORMAL, REACH, SURFACE, Boundary, Ghosts, ghost_of, rows_to_search
-from .smoothing import SPACING, WENDLAND, layer_share, profile, steepness
+from .smoothing_kernels import SPACING, WENDLAND, layer_share, profile, steepness
 from .state import State
 
 DEPTH = 0.12
@@ -42,10 +42,12 @@ def measure_walls(particles: Particles, boundary: Boundary, state: State, dt: fl
     _touch(particles.grid, particles.now, particles.count, boundary.ghosts, state, dt, strength, boundary.layered)
 
 
-def extrapolate(particles: Particles, boundary: Boundary, state: State, kick: Vec3, target: Vec3s, shape: int) -> None:
+def extrapolate(
+    particles: Particles, boundary: Boundary, state: State, delta_v: Vec3, target: Vec3s, shape: int
+) -> None:
     """Add to `target` what the layered ghosts' own pressure does."""
     position, samples, strength = particles.now.position, boundary.samples.count, layer_share(shape)
-    _extrapolate(particles.grid, position, target, particles.count, boundary.ghosts, samples, state, kick, strength)
+    _extrapolate(particles.grid, position, target, particles.count, boundary.ghosts, samples, state, delta_v, strength)
 
 
 @func
@@ -137,7 +139,7 @@ def _extrapolate(
     ghosts: Ghosts,
     samples: int,
     state: State,
-    kick: Vec3,
+    delta_v: Vec3,
     strength: float,
 ) -> None:
     for sample in range(samples):
@@ -158,7 +160,7 @@ def _extrapolate(
                                     qd.max(sums[2 * layer] / qd.max(sums[2 * layer + 1], 1e-12), 0.0) * added.xyz
                                 )
                             else:
-                                sums = added.w * Vec2(state.impulse[i] + kick.dot(offset), 1.0)
+                                sums = added.w * Vec2(state.impulse[i] + delta_v.dot(offset), 1.0)
                                 for k in qd.static(range(2)):
                                     qd.atomic_add(ghosts.pressure[sample][2 * layer + k], sums[k])
             target[i] = target[i] - strength * gradient

@@ -7,7 +7,7 @@ from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Static, Vec2, Vec3, Vec3s, kernel
 from ...scene.settings import Sph
 from .push import compression_rate
-from .smoothing import SHAPES, SPACING, weight
+from .smoothing_kernels import SHAPES, SPACING, weight
 from .state import DENSITY, State
 
 # The share of the rate of compression that a substep takes away.
@@ -19,7 +19,7 @@ _RENORMALISING = 0.2
 
 
 def find_pressure(
-    particles: Particles, lists: Neighbours, state: State, settings: Sph, dt: float, kick_time: float, sound: float
+    particles: Particles, lists: Neighbours, state: State, settings: Sph, dt: float, force_dt: float, sound: float
 ) -> float:
     """Set the state's impulse. Returns the mean compression."""
     now, count, extras = particles.now, particles.count, particles.extras
@@ -27,7 +27,7 @@ def find_pressure(
     if follows:
         _renormalise(now, extras, count, lists, state, _RENORMALISING * sound * dt, pulls, SHAPES[settings.kernel])
     total = _tait(
-        now, particles.next.velocity, extras, count, lists, state, dt, kick_time * sound**2 / 7, follows, pulls
+        now, particles.next.velocity, extras, count, lists, state, dt, force_dt * sound**2 / 7, follows, pulls
     )
     return total / count
 

@@ -18,13 +18,13 @@ _NAMES = {"colour": COLOUR_NAMES, "age": ("age",)}
 _AT_FIRST = {"colour": 1.0, "age": 0.0}
 
 
-def places(scene: Scene, first: int) -> dict[str, int]:
+def attribute_places(scene: Scene, first: int) -> dict[str, int]:
     """Which extras hold what, after the solver's own."""
     wanted = ["colour"] * is_coloured(scene) + ["age"] * scene.output.age
     return {name: first + number for number, name in enumerate(wanted)}
 
 
-class Looks:
+class ParticleAttributes:
     def __init__(self, particles: Particles, places: dict[str, int]) -> None:
         self._particles, self.places = particles, places
 
@@ -48,7 +48,7 @@ class Looks:
         if "age" in self.places:
             _grow_older(now, following, count, extras, self.places["age"], dt)
 
-    def attributes(self) -> dict[str, np.ndarray]:
+    def by_name(self) -> dict[str, np.ndarray]:
         """For each particle, by the names that the files use."""
         particles = self._particles
         rows = kernels.read(particles.now.extra, particles.count * particles.extras * bool(self.places))
@@ -59,7 +59,7 @@ class Looks:
         }
 
     def as_extras(self, attributes: dict[str, np.ndarray], count: int) -> np.ndarray:
-        """The inverse of `attributes`, as particles × extras × 3. What is missing is white and new."""
+        """The inverse of `by_name`, as particles × extras × 3. What is missing is white and new."""
         rows = np.zeros((count, len(self.places), 3), np.float32)
         for number, kind in enumerate(self.places):
             for column, name in enumerate(_NAMES[kind]):

@@ -8,7 +8,7 @@ from ..runtime.kernels import Array, copy
 _SEALED_SUBSTEPS = 24
 
 
-class Room:
+class BlockedCells:
     """Which cells are in a sealed region, where an inflow must stop. That is remembered for a while: a passing gap in
     a full tank would otherwise let in more liquid, whose crowding opens the next gap."""
 

@@ -15,7 +15,7 @@ from .emission import Source
 GRIP = 4.0
 
 
-class Spouts:
+class InflowConstraint:
     def __init__(self, tiling: Tiling) -> None:
         self._grid = tiling.grid
         self.drag = tiling.array(Vec4, kept=True)

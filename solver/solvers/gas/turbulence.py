@@ -29,7 +29,7 @@ _SPEED = 0.9
 STRONGEST = 0.35
 
 
-class Eddies:
+class UpresTurbulence:
     def __init__(self, tiling: Tiling, noise: Array) -> None:
         self._noise = noise
         self._drift, self._next = (tiling.array(Vec4, kept=True) for _ in range(2))
