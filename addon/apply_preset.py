@@ -36,7 +36,7 @@ def apply(name: str, domain: bpy.types.Object, emitters: list[bpy.types.Object],
         values = {"enabled": obj.spindrift.emitter.enabled, **scaled(preset.emitter, settings.Emitter, width)}
         _assign(obj.spindrift.emitter, settings.Emitter, values)
     options.preset_label = preset.label
-    result.dress(domain, gas_materials.of_preset(name, width), width)
+    result.assign_gas_material(domain, gas_materials.of_preset(name, width), width)
 
 
 def _assign(group: Any, table: Any, values: dict[str, Any]) -> None:

@@ -80,7 +80,7 @@ def this_file(bake: Path) -> str:
     return claims.name_for(bpy.data.filepath, bake) if bpy.data.filepath else open_file.token
 
 
-def waiting_room() -> Path:
+def unsaved_cache() -> Path:
     """Where an unsaved file's bakes go. Unlike the temporary folder, it outlasts a crash and a restart."""
     return Path(bpy.utils.user_resource("DATAFILES", path="spindrift_unsaved")).resolve()
 
@@ -96,7 +96,7 @@ def cache_folder(domain: bpy.types.Object, blend: str) -> Path:
     if not is_relative(domain):
         return Path(setting).expanduser().resolve()
     if not blend:
-        return waiting_room()
+        return unsaved_cache()
     return (Path(blend).parent / setting.replace("\\", "/").lstrip("/")).resolve()
 
 
@@ -138,7 +138,7 @@ def _point(domain: bpy.types.Object, bake: Path | None) -> None:
     scale = claim.metres_per_unit if claim else members.metres_per_unit(domain.users_scene[0])
     baked = record.settings["domain"] if record else None
     if tree := result.ensure(domain, baked, scale) if bake else result.own_tree(domain):
-        travels = bake and is_relative(domain) and bake.parent != waiting_room()
+        travels = bake and is_relative(domain) and bake.parent != unsaved_cache()
         playback.set_folder(tree, bake, bpy.data.filepath if travels else "")
         playback.set_frame_length(tree, claim.frame_length if claim else members.frame_length(domain.users_scene[0]))
         playback.set_frames(tree, record.frames if record else [])

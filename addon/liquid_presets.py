@@ -41,7 +41,7 @@ def apply(name: str, domain: bpy.types.Object) -> None:
         material = materials.lava(max(domain.dimensions) or 1.0)
     else:
         material = materials.paint() if name == "PAINT" else materials.clear(substance.label)
-    result.dress_liquid(domain, material)
+    result.assign_liquid_material(domain, material)
 
 
 class SPINDRIFT_OT_liquid_preset(DomainOperator):

@@ -30,7 +30,7 @@ class OldBake:
 
 def find() -> list[OldBake]:
     """The newest first. An attached or packed bake has no maker, and is not ours to offer."""
-    open_file, caches = bakes.open_file, {bakes.waiting_room()}
+    open_file, caches = bakes.open_file, {bakes.unsaved_cache()}
     caches |= {bakes.cache_folder(domain, bpy.data.filepath) for domain in bakes.local_domains()}
     found = {bake: claims.read(bake) for bake in open_file.retired | open_file.saved}
     for cache in caches:

@@ -66,7 +66,7 @@ def domain_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     return domain if domain and domain.users_collection else None
 
 
-def dress(domain: bpy.types.Object, material: bpy.types.Material, width: float) -> None:
+def assign_gas_material(domain: bpy.types.Object, material: bpy.types.Material, width: float) -> None:
     """Give a domain's volume this material, now or when it is made. `width` is that of the emitters, in m."""
     options = domain.spindrift.domain
     options.gas_material, options.gas_width = material, width
@@ -75,7 +75,7 @@ def dress(domain: bpy.types.Object, material: bpy.types.Material, width: float) 
         options.volume_object.data.display.density = _VIEWPORT_THICKNESS / width
 
 
-def dress_liquid(domain: bpy.types.Object, material: bpy.types.Material) -> None:
+def assign_liquid_material(domain: bpy.types.Object, material: bpy.types.Material) -> None:
     """Give a domain's surface this material, now or when it is made."""
     options = domain.spindrift.domain
     options.liquid_material = material
@@ -223,7 +223,7 @@ def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[
     setattr(options, POINTERS[kind], obj)
     if kind == "volume":
         width = options.gas_width or (_USUAL_WIDTH * max(_size(baked)) if baked else 1.0)
-        dress(domain, options.gas_material or gas_materials.of_preset("SMOKE", width), width)
+        assign_gas_material(domain, options.gas_material or gas_materials.of_preset("SMOKE", width), width)
         for scene in domain.users_scene:
             gas_materials.allow_volumes(scene)
         return obj
@@ -238,7 +238,7 @@ def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[
         lay_paper(domain)
         gas_materials.allow_images(bpy.context.window_manager)
     else:
-        dress_liquid(domain, options.liquid_material or materials.water())
+        assign_liquid_material(domain, options.liquid_material or materials.water())
     return obj
 
 

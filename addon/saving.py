@@ -93,7 +93,7 @@ def _move_in(bake: Path, domain: bpy.types.Object | None, target: str) -> Path |
     One that a saved file has shown there is copied.
     """
     claim = claims.read(bake)
-    if not (domain and claim and target and bake.parent == bakes.waiting_room()):
+    if not (domain and claim and target and bake.parent == bakes.unsaved_cache()):
         return None
     is_ours = claim.made_by in (bakes.open_file.token, bakes.this_file(bake))
     is_shared = sum(playback.folder_of(tree) == bake for tree in playback.all_trees()) > 1

@@ -37,7 +37,7 @@ def build(context: bpy.types.Context, name: str) -> bpy.types.Object:
     options.frame_start, options.frame_end = scene["frames"]
     # Each frame shows the same moment at any frame rate.
     options.time_scale *= members.frame_rate(context.scene) / scene["fps"]
-    result.dress_liquid(domain, materials.paint() if name == "DROPLET_CROWN" else materials.water())
+    result.assign_liquid_material(domain, materials.paint() if name == "DROPLET_CROWN" else materials.water())
     return domain
 
 

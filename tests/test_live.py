@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import quadrants as qd
 from live_benchmark import shape
-from spindrift.apps.live import rehearsal, strokes, wire
+from spindrift.apps.live import strokes, warm_up, wire
+from spindrift.apps.live.auto_resolution import AutoResolution
 from spindrift.apps.live.brushes import LOOKS, Brush, Splats
-from spindrift.apps.live.pace import Pace
 from spindrift.apps.live.readout import read_out
 from spindrift.apps.live.session import Session
 from spindrift.apps.live.wire import Message
@@ -75,13 +75,13 @@ def test_a_drag_follows_the_mouse_up_to_the_brushs_speed_and_turns_with_the_doma
 
 
 def test_the_resolution_falls_when_frames_are_late_and_rises_only_at_the_start():
-    pace = Pace(parse_scene({"domain": CANVAS | {"resolution": 1000}}), 0.0, threads=2)
-    assert pace.best == round(256 * 2**0.5)
+    auto_resolution = AutoResolution(parse_scene({"domain": CANVAS | {"resolution": 1000}}), 0.0, threads=2)
+    assert auto_resolution.best == round(256 * 2**0.5)
     picks = []
     for load in (0.1, 0.1, 1.0, 6.0):
-        for resolution in [pace.best] * 24:
-            pace.note(resolution, load)
-        picks.append(pace.best)
+        for resolution in [auto_resolution.best] * 24:
+            auto_resolution.note(resolution, load)
+        picks.append(auto_resolution.best)
     assert picks == [709, 709, 709, 354]
 
 
@@ -120,7 +120,7 @@ class TestSession:
         scene = {"domain": CANVAS} if flat else tank()
         objects, arrays = dict(WATER), block("water", (0.5, 0.5, 0.3), (0.5, 0.2, 0.2))
         session = started(scene, objects, arrays)
-        list(rehearsal.rehearse(session.scene))
+        list(warm_up.compile_all(session.scene))
         before, dab = compiled(), LOOKS["INK"].brush.drag(0, 24, np.array([[0, 0, -0.2], [0.1, 0, -0.2]]))
         additions = {
             "tap": ("emitter", {"name": "Tap", "mode": "inflow", "color": (1, 0, 0), "fuel": 1.0}),

@@ -12,7 +12,7 @@ from ...solver.errors import SpindriftError
 from .. import members
 from ..operators import DomainOperator, target
 from . import recording, running
-from .hand import Ray, on_plane
+from .pointer import Ray, on_plane
 from .properties import LOOK_ITEMS, is_canvas
 
 _CANVAS_SIZE = (3.2, 1.8)
@@ -126,7 +126,7 @@ class SPINDRIFT_OT_stir(bpy.types.Operator):
         self._session, ray = running.current, _ray(context, event)
         if self.properties.canvas_only and not _is_on_canvas(ray, self._session.watcher.scene["domain"]):
             return {"PASS_THROUGH"}
-        self._session.hand.press(ray)
+        self._session.pointer.press(ray)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -136,11 +136,11 @@ class SPINDRIFT_OT_stir(bpy.types.Operator):
             self.cancel(context)
             return {"FINISHED"}
         if event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
-            self._session.hand.move(_ray(context, event))
+            self._session.pointer.move(_ray(context, event))
         return {"RUNNING_MODAL"}
 
     def cancel(self, _context: bpy.types.Context) -> None:
-        self._session.hand.release()
+        self._session.pointer.release()
 
 
 def _ray(context: bpy.types.Context, event: bpy.types.Event) -> Ray:

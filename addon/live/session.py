@@ -14,8 +14,8 @@ from ...solver.apps.live.wire import Message
 from ...solver.errors import InputError
 from .. import members
 from . import recording
-from .hand import Hand
 from .link import Link
+from .pointer import Pointer
 from .properties import brush_of
 from .watcher import Watcher
 
@@ -28,7 +28,7 @@ class Session:
     def __init__(self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> None:
         self.uid, self.scene_uid, self.layer_name = domain.session_uid, scene.session_uid, view_layer.name
         self.name, self.device = domain.name, domain.spindrift.domain.device
-        self.watcher, self.hand = Watcher(), Hand()
+        self.watcher, self.pointer = Watcher(), Pointer()
         self.fluid: Message | None = None
         """The latest frame."""
         self.status = "Starting the solver"
@@ -91,10 +91,10 @@ class Session:
         if fluid.values["frame"] == 0:
             self._arrivals.clear()
             if self.take is None:
-                self.hand.restart(recording.load(domain), domain.spindrift.domain.live.recorded_frames)
+                self.pointer.restart(recording.load(domain), domain.spindrift.domain.live.recorded_frames)
             else:
                 self.take = []
-                self.hand.restart(strokes.as_rows(), 0)
+                self.pointer.restart(strokes.as_rows(), 0)
             return
         self._arrivals.append(time.monotonic())
         if self.take is not None and not self._restarts:
@@ -110,7 +110,7 @@ class Session:
         if self.fluid:
             table, idles = self.watcher.scene, live.use_auto_splats
             brush, opens = brush_of(domain, table["domain"]), idles or not self.watcher.has_emitter
-            self._unanswered = self.hand.strokes(self.fluid, table, brush, opens=opens, idles=idles)
+            self._unanswered = self.pointer.strokes(self.fluid, table, brush, opens=opens, idles=idles)
             request.arrays["strokes"] = self._unanswered
-        request.values["steady"] = self.hand.has_stirred or self.take is not None
+        request.values["steady"] = self.pointer.has_stirred or self.take is not None
         return request

@@ -31,7 +31,7 @@ def _serve(requests: SimpleQueue[Message | None], gone: Event, answers: IO[bytes
 
     domain = request.values["scene"]["domain"]
     name = local.start(domain.get("device", "auto"), kernel_cache, solver=domain.get("solver", "flip"), checking=tell)
-    from . import rehearsal
+    from . import warm_up
     from .session import Session
 
     session = Session(threads() if name.startswith("CPU") else None)
@@ -42,9 +42,9 @@ def _serve(requests: SimpleQueue[Message | None], gone: Event, answers: IO[bytes
             answer = session.answer(request)
             send(answers, Message(answer.values | {"device": name}, answer.arrays))
             assert session.scene
-            if (program := rehearsal.program(session.scene)) not in rehearsed:
+            if (program := warm_up.program(session.scene)) not in rehearsed:
                 rehearsed.add(program)
-                for share in rehearsal.rehearse(session.scene):
+                for share in warm_up.compile_all(session.scene):
                     if gone.is_set():
                         return
                     tell(f"Preparing kernels: {share:.0%}. Only the first time takes long")

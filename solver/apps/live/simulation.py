@@ -18,7 +18,7 @@ from ...scene.load import parse_scene
 from ...scene.settings import KEYED, ZERO, Output, Scene, Stroke
 from ...solvers import make_solver
 from . import strokes
-from .cast import ROLES, Cast
+from .live_objects import ROLES, LiveObjects
 
 _VALIDATOR = pydantic.TypeAdapter(Scene)
 _PARTICLES_ONLY = Output(surface=False, viewport=False, particles=True)
@@ -53,28 +53,28 @@ def same_grid(scene: Scene, other: Scene) -> bool:
     return first == second
 
 
-def filled_volume(scene: Scene, cast: Cast) -> float:
+def filled_volume(scene: Scene, live_objects: LiveObjects) -> float:
     objects = Objects(scene)
-    objects.begin_frame(cast.job(scene).inputs(scene.frames[0]))
+    objects.begin_frame(live_objects.job(scene).inputs(scene.frames[0]))
     return checks.filled_volume(objects)
 
 
 class Simulation:
     """At one resolution, from time zero on."""
 
-    def __init__(self, scene: Scene, cast: Cast) -> None:
+    def __init__(self, scene: Scene, live_objects: LiveObjects) -> None:
         self.frame = -1
         """The latest that was simulated, counted from 0."""
-        self._cast, self._is_dyed = cast, False
-        self._scene, self._job = scene, cast.job(scene)
-        size = checks.check_size(self._job, filled_volume(scene, cast))
+        self._live_objects, self._is_dyed = live_objects, False
+        self._scene, self._job = scene, live_objects.job(scene)
+        size = checks.check_size(self._job, filled_volume(scene, live_objects))
         if size.memory > physical_memory():
             raise InputError(f"This preview resolution needs about {format_bytes(size.memory)} of memory. Lower it")
         self.solver = self._build()
 
     def change(self, scene: Scene) -> None:
         """Go on in another scene that has the same grid."""
-        before, self._scene, self._job = self._scene, scene, self._cast.job(scene)
+        before, self._scene, self._job = self._scene, scene, self._live_objects.job(scene)
         if _structure(scene) != _structure(before):
             self._rebuild()
 

@@ -22,15 +22,15 @@ def _measure(domain: Any, resolution: int, frames: int) -> float:
         if session.fluid is not latest:
             latest, done = session.fluid, done + 1
             drain.location.z = 0.8 + 0.1 * np.sin(done / 5)
-            ray = module("addon.live.hand").Ray(np.array([0.2 * np.sin(done / 5), -3, 0.2]), ahead, ahead)
-            (session.hand.move if done > 1 else session.hand.press)(ray)
+            ray = module("addon.live.pointer").Ray(np.array([0.2 * np.sin(done / 5), -3, 0.2]), ahead, ahead)
+            (session.pointer.move if done > 1 else session.pointer.press)(ray)
             bpy.context.view_layer.update()
         start = time.thread_time()
         pause = running.tick()
         spent += (time.thread_time() - start) * (done > 2)
         assert pause is not None, module("addon.baking").errors
         time.sleep(pause)
-    assert session.hand.has_stirred
+    assert session.pointer.has_stirred
     running.shut_down()
     return 1000 * spent / frames
 

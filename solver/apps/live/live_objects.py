@@ -72,7 +72,7 @@ class _LiveTrack(Track):
         return self._member.mesh
 
 
-class Cast:
+class LiveObjects:
     def __init__(self) -> None:
         self._members: dict[str, Member] = {}
 

@@ -9,7 +9,7 @@ from ...objects import Objects
 from ...scene.job import Job
 from ...scene.settings import Box, Collider, Domain, Emitter, Force, Key, Outflow, Output, Scene, Stroke
 from ...solvers import make_solver
-from .pace import axes
+from .auto_resolution import axes
 from .readout import read_out
 
 _RED = (1.0, 0.0, 0.0)
@@ -20,7 +20,7 @@ def program(scene: Scene) -> tuple[Any, ...]:
     return scene.domain.solver, axes(scene), scene.liquid.transfer, scene.sph, scene.gas.advection, scene.gas.sampling
 
 
-def rehearse(scene: Scene) -> Iterator[float]:
+def compile_all(scene: Scene) -> Iterator[float]:
     """Yields the share that is done before each piece of work."""
     variants = [_tiny(scene, busy=busy) for busy in (False, True)]
     for number, tiny in enumerate(variants):

@@ -47,7 +47,7 @@ def _allowed(resolution: float, highest: int) -> int:
     return min(max(round(resolution), _LOWEST), highest)
 
 
-class Pace:
+class AutoResolution:
     """Follows how long frames take, and says which resolution would suit."""
 
     def __init__(self, scene: Scene, filled_volume: float, threads: int | None) -> None:

@@ -26,7 +26,7 @@ class Ray:
     """The direction of the view."""
 
 
-class Hand:
+class Pointer:
     def __init__(self) -> None:
         self.has_stirred = False
         self._rays: list[Ray] = []
