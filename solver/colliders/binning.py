@@ -7,7 +7,6 @@ shared among many threads: a floor would keep one busy for so long that Windows 
 import numpy as np
 import quadrants as qd
 
-from ..grid import boxes
 from ..grid.directory import uploaded
 from ..grid.layout import BORDER, FIRST_CELL, TILE, Grid, cell_of, counts, index_of, segment_count
 from ..grid.scan import make_sums, prefix_sum
@@ -154,7 +153,7 @@ def withdraw(grid: Grid, triangles: Triangles, kept: int, dirty: Ints) -> None:
 
 def lines_of_tiles(tiling: Tiling) -> Array:
     """For each axis in turn: all tiles' first cells, turned, and sorted by y, x and z."""
-    corners = boxes.places_of(tiling.directory.keys, tiling.across) * TILE - BORDER
+    corners = tiling.directory.places * TILE - BORDER
     turned = [np.roll(corners, 2 - axis, axis=1) for axis in range(3)]
     return uploaded(Int3, np.vstack([own[np.lexsort(own.T[[2, 0, 1]])] for own in turned]))
 

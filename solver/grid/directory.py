@@ -34,6 +34,7 @@ class Directory:
     """On the host, over the tiles."""
 
     keys: np.ndarray
+    places: np.ndarray
     first: np.ndarray
     """The index of its first cell."""
     row: np.ndarray
@@ -47,12 +48,19 @@ class Directory:
         lengths = np.diff(heads, append=len(keys))
         head = np.repeat(heads, lengths)
         first = FIRST_CELL + TILE_CELLS * head + TILE[0] * (np.arange(len(keys)) - head)
-        return cls(keys, first, TILE[0] * np.repeat(lengths, lengths), heads)
+        return cls(keys, boxes.places_of(keys, across), first, TILE[0] * np.repeat(lengths, lengths), heads)
 
     @property
     def size(self) -> int:
         """With a void at both ends."""
         return FIRST_CELL + TILE_CELLS * len(self.keys) + VOID
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """As the grid's."""
+        if not len(self.keys):
+            return np.zeros((2, 3), int)
+        return np.array([self.places.min(axis=0), self.places.max(axis=0) + 1]) * TILE - BORDER
 
     def segments(self, tiles: np.ndarray) -> np.ndarray:
         """Tiles × rows."""
@@ -61,17 +69,16 @@ class Directory:
 
 def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
     """Make a grid's tables those of the directory, and forget all launches."""
-    places, heads = boxes.places_of(directory.keys, across), directory.heads
+    places, heads = directory.places, directory.heads
     pencils = np.zeros(across[1] * across[2], np.int32)
     # The first pencil stands for all that are missing.
     pencils[directory.keys[heads] // across[0]] = across[0] * np.arange(1, len(heads) + 1)
     entries = np.tile(np.array([VOID, 0], np.int32), (across[0] * (len(heads) + 1), 1))
     entries[pencils[directory.keys // across[0]] + places[:, 0]] = np.column_stack([directory.first, directory.row])
-    bounds = np.array([places.min(axis=0), places.max(axis=0) + 1]) * TILE - BORDER if len(places) else np.zeros((2, 3))
 
     kernels.exchange(grid.pencils, uploaded(qd.i32, pencils))
     kernels.exchange(grid.directory, uploaded(Int2, entries))
-    kernels.exchange(grid.bounds, uploaded(Int3, bounds))
+    kernels.exchange(grid.bounds, uploaded(Int3, directory.bounds))
     kernels.exchange(grid.segments, zeros(qd.i32, directory.size // TILE[0] * RECORD))
     kernels.amend(grid, size=directory.size)
     kernels.forget_launches(0)

@@ -121,9 +121,7 @@ class Tiling:
             raise SpindriftError(f"The fluid has spread past the limit of {MAX_CELLS:,} cells. Lower the resolution")
         before, self.directory = self.directory, Directory.of(keys, self.across)
         self.version += 1
-        places = boxes.places_of(keys, self.across)
-        ends = np.array([places.min(axis=0, initial=1 << 20), places.max(axis=0, initial=0) + 1]) * TILE - BORDER
-        self.bounds = np.clip(np.minimum(ends, ends[1]), 0, self.cells)
+        self.bounds = np.clip(self.directory.bounds, 0, self.cells)
         """The first cell of the box round the tiles, and the one after its last, within the domain."""
         install(self.grid, self.directory, self.across)
         self._renew_arrays(before)
@@ -135,7 +133,7 @@ class Tiling:
 
     def indices(self, cells: np.ndarray) -> np.ndarray:
         """`layout.index_of` on the host, for cells (n×3)."""
-        places, (x, y, z) = np.divmod(cells + BORDER, TILE)[0], ((cells + BORDER) % TILE).T
+        places, (x, y, z) = (cells + BORDER) // TILE, ((cells + BORDER) % TILE).T
         found, tiles = boxes.look_up(self.directory.keys, boxes.keys_of(places, self.across))
         indices = VOID + x
         indices[found] += self.directory.first[tiles] + (y + TILE[1] * z)[found] * self.directory.row[tiles] - VOID

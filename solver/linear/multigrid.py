@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import quadrants as qd
 
-from ..grid import boxes
 from ..grid.layout import (
     BORDER,
     TILE,
@@ -72,7 +71,7 @@ class Multigrid:
     def _follow_tiles(self) -> None:
         finest = self._tilings[0]
         self._version, depth, (low, high) = finest.version, 1, finest.bounds
-        first = boxes.places_of(finest.directory.keys, finest.across) * TILE - BORDER
+        first = finest.directory.places * TILE - BORDER
         while ((high - 1 >> depth - 1) - (low >> depth - 1)).max() >= 2:
             if depth == len(self._all):
                 self._tilings.append(Tiling((self._tilings[-1].cells + 1) // 2, wrapped=finest.grid.wrapped))

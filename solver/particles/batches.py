@@ -15,7 +15,6 @@ from collections.abc import Iterator
 import numpy as np
 import quadrants as qd
 
-from ..grid import boxes
 from ..grid.directory import uploaded
 from ..grid.layout import TILE
 from ..grid.tiling import Tiling
@@ -46,7 +45,7 @@ class Batches:
             return [np.empty((0, 2))]
         # A thread takes a run of items. Each run visits all heights and widths, wherever the fluid is.
         heads = directory.heads[np.argsort(np.arange(len(directory.heads)) * (5**0.5 - 1) / 2 % 1)]
-        colours = boxes.places_of(directory.keys[heads], self._tiling.across) % 2 @ [0, 1, 2]
+        colours = directory.places[heads] % 2 @ [0, 1, 2]
         spans = directory.first[heads, None] + np.outer(directory.row[heads], [0, TILE[1] * TILE[2]])
         return [spans[colours == colour] for colour in range(4)]
 
