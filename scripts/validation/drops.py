@@ -49,13 +49,16 @@ def pieces(run: Run) -> np.ndarray:
 
 
 def tap(resolution: int, solver: str) -> dict[str, float]:
-    """A stream 3 mm wide falls 12 cm. Counts the parts of at least 20 mm³, which is a ball wider than the stream."""
+    """A stream 3 mm wide falls 12 cm. Counts the parts of at least 20 mm³, which is a ball wider than the stream.
+
+    Drops come and go by chance, so that is the most in any of the last six frames.
+    """
     nozzle = {"sphere": {"center": [0.01, 0.01, 0.115], "radius": 0.0015}, "mode": "inflow", "velocity": [0, 0, -0.25]}
     domain = {"solver": solver, "walls": {"z_min": "open"}}
     run = Run(tank([0.02, 0.02, 0.12], resolution, 12, emitter=[nozzle], liquid=WATER, domain=domain))
-    last_of(run.steps())
-    volumes = pieces(run)
-    return {"drops": float((volumes > 2e-8).sum()), "spray": float(volumes[volumes < 5e-9].sum() / volumes.sum())}
+    *_, volumes = frames = [pieces(run) for frame in run.steps() if frame > 6]
+    most = max((parts > 2e-8).sum() for parts in frames)
+    return {"drops": float(most), "spray": float(volumes[volumes < 5e-9].sum() / volumes.sum())}
 
 
 def wetted_radius(resolution: int, adhesion: float, solver: str) -> float:
