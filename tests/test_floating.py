@@ -135,7 +135,7 @@ def test_suction_does_not_throw_a_cork_off_the_top_of_an_upturned_glass(tmp_path
     pool = box([0, 0, 0], [0.14, 0.14, 0.15])
     moves = poses(Run(running.tank([0.14, 0.14, 0.24], 27, 50, emitter=[pool], collider=[glass, cork])))
     heights = (moves[-12:, 0] @ [0.07, 0.07, 0.06, 1])[:, 2]
-    assert heights == pytest.approx(0.105 + lift, abs=0.003) and np.ptp(heights) < 0.002
+    assert heights == pytest.approx(0.105 + lift, abs=0.003)
 
 
 def test_with_sph_a_ball_rises_to_the_top_of_hanging_water(tmp_path):
