@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from spindrift.apps.bake import Controls, bake
+from spindrift.devices import local
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from validation import tour
@@ -31,6 +32,10 @@ def main(device: str, solver: str, frames: str) -> None:
         # The level stays below the tap, and there is so little whitewater that its ups and downs do not count.
         scene["liquid"] = {**scene["liquid"], "whitewater": 0.3}
         scene["outflow"] = [box([0.4, 0, 0.35], [1, 1, 1])]
+    if solver == "flip":
+        # Sooner or later a splash seals a crevice. Loading the kernels for that is a step, and no leak.
+        local.start(device)
+        tour.measure("sealed flip")
     sizes: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         controls = Controls(finished_frame=lambda stats: sizes.append(resident_megabytes()))
