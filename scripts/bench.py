@@ -50,8 +50,8 @@ class Bench:
         return _measure([*command, "--device", self.options.device], output), BakeFolder(output).read_stats()
 
     def warm(self, scene: Scene) -> tuple[Cost, list[dict[str, Any]]]:
-        """Bake with the kernels already compiled, and print where the time went."""
-        self.spindrift({**scene, "frames": [1, 3]})
+        """Bake twice, since some kernels are first needed late, and print where the time went."""
+        self.spindrift(scene)
         cost, stats = self.spindrift(scene)
         stages = stage_seconds(stats).most_common()
         print(f"  Spindrift on {stats[0]['device']}: {cost}, {sum(entry['substeps'] for entry in stats)} substeps")

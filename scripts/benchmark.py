@@ -128,7 +128,6 @@ def sparse(bench: Bench) -> None:
                 "cell_size": 1 / 64,
             }
             scene = {"frames": [1, frames], "domain": domain, "emitter": [emitter], "collider": colliders}
-            bench.spindrift(scene)
             costs.append(bench.warm(scene)[0])
         small, large = costs
         print(f"  {large.seconds / small.seconds:.2f}× the time, and {(large.memory - small.memory) / 1e6:+.0f} MB")
