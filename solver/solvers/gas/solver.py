@@ -83,7 +83,7 @@ class GasSolver:
         self._wall_speed = float(np.abs(kernels.read(self.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
         self.region = Region(tiling, self.fields, everywhere=bool(grid.axes == 2 or grid.wrapped or self._wall_speed))
-        self._per_cell = per_cell = self.voxels.counts // np.array(self.space.cells)
+        per_cell = self.voxels.per_cell
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
 
@@ -253,7 +253,7 @@ class GasSolver:
                     stamps[number] = stamper.stamp(source.path, start, end, inputs.mesh_duration)
                     source.progress = 0.0
         dabs = [strokes.Dab.of(stroke, self.space, start, end) for stroke in inputs.strokes]
-        painted = [stamp_of_dab(dab, self.voxels.counts, self._per_cell) for dab in dabs]
+        painted = [stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell) for dab in dabs]
         boxes = [stamp.boxes for stamp in (*stamps.values(), *painted) if len(stamp.boxes)]
         self.voxels.make_room(boxes, math.ceil(travel * self.voxels.tiles.detail))
         self.region.update(self.voxels, self.solids, self.pressure, self.history.top_speed)

@@ -117,8 +117,8 @@ def near_tiles(tiles: Tiles, first: Int3, cells: int) -> bool:
 class Voxels:
     def __init__(self, tiling: Tiling, detail: int, *, coloured: bool) -> None:
         self._tiling, grid, flat = tiling, tiling.grid, tiling.grid.axes == 2
-        self._per_cell = np.array([detail, detail, 1 if flat else detail])
-        self.counts = tiling.cells * self._per_cell
+        self.per_cell = np.array([detail, detail, 1 if flat else detail])
+        self.counts = tiling.cells * self.per_cell
         self.tile_shape = np.array([SIDE, SIDE, 1 if flat else SIDE])
         self.tile_size = int(self.tile_shape.prod())
         self.across = self.counts // self.tile_shape + 1
@@ -164,7 +164,7 @@ class Voxels:
     def _cover(self, given: np.ndarray, reach: int) -> None:
         """Give the grid the cells of all tiles within reach of some boxes."""
         first, last = (given[:, :3] - reach) & -SIDE, (given[:, 3:] + reach) | SIDE - 1
-        self._tiling.add(self._tiling.tiles_round(first // self._per_cell, last // self._per_cell))
+        self._tiling.add(self._tiling.tiles_round(first // self.per_cell, last // self.per_cell))
 
     def update_live(self) -> None:
         _find_live(self.tiles, self.content, self.live)
