@@ -43,9 +43,8 @@ def merged(parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.n
 def covered(body: Body, phase: float, window: np.ndarray, sheet_layers: int) -> np.ndarray:
     """The points (n×3) of liquid's lattice that a body covers, from one cell up to another (2×3)."""
     vertices, shape = 2 * (body.at(phase) - window[0]) - 0.5, np.maximum(shape_of(window[1] - window[0]), 1)
-    return points_of(cover(body.shells, vertices, vertices[:, :0], shape, sheet_layers)[0], shape) + 2 * window[
-        0
-    ].astype(np.int32)
+    keys, _values = cover(body.shells, vertices, vertices[:, :0], shape, sheet_layers)
+    return points_of(keys, shape) + 2 * window[0].astype(np.int32)
 
 
 def cover(
