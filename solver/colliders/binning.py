@@ -7,11 +7,10 @@ shared among many threads: a floor would keep one busy for so long that Windows 
 import numpy as np
 import quadrants as qd
 
-from ..grid.directory import uploaded
 from ..grid.layout import BORDER, FIRST_CELL, TILE, Grid, cell_of, counts, index_of, segment_count
 from ..grid.scan import make_sums, prefix_sum
 from ..grid.tiling import Tiling
-from ..runtime.kernels import Array, Int2, Int3, Int3s, Ints, Vec3, func, grown, kernel, update, zeros
+from ..runtime.kernels import Array, Int2, Int3, Int3s, Ints, Vec3, func, grown, kernel, update, uploaded, zeros
 from .triangles import (
     BLOCKS,
     ENCLOSES,

@@ -66,7 +66,7 @@ class Solids:
         self._still: list[Obstacle] = []
         self._moving: list[Obstacle] = []
         self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
-        self._mesh_duration = 1.0
+        self._mesh_duration, self._frictions = 1.0, np.empty(0, np.float32)
         self._opened_version = -1
         self._up = np.ones(3, np.int32)
         """At first no axis and not zero, so that every face is opened once, for gas too."""
@@ -187,7 +187,9 @@ class Solids:
                 self.triangles = replace(self.triangles, friction=friction)
             values = np.zeros(friction.shape[0], np.float32)
             values[[obstacle.number for obstacle in obstacles]] = [obstacle.friction for obstacle in obstacles]
-            friction.from_numpy(values)
+            if not np.array_equal(values, self._frictions):
+                kernels.write(friction, values)
+                self._frictions = values
 
     @timed("geometry")
     def update_fractions(self, substep: int, gravity: np.ndarray | None) -> None:

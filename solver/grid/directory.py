@@ -6,7 +6,7 @@ import numpy as np
 import quadrants as qd
 
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int3, Int4, both, either, func, kernel, zeros
+from ..runtime.kernels import Int2, Int3, Int4, both, either, func, kernel, uploaded, zeros
 from . import boxes
 from .layout import (
     BORDER,
@@ -68,7 +68,7 @@ class Directory:
 
 
 def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
-    """Make a grid's tables those of the directory, and forget all launches."""
+    """Make a grid's tables those of the directory."""
     places, heads = directory.places, directory.heads
     pencils = np.zeros(across[1] * across[2], np.int32)
     # The first pencil stands for all that are missing.
@@ -81,18 +81,9 @@ def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
     kernels.exchange(grid.bounds, uploaded(Int3, directory.bounds))
     kernels.exchange(grid.segments, zeros(qd.i32, directory.size // TILE[0] * RECORD))
     kernels.amend(grid, size=directory.size)
-    kernels.forget_launches(0)
     row_lengths = np.zeros(len(places), np.int32)
     row_lengths[heads] = directory.row[heads]
     _describe_segments(grid, uploaded(Int4, np.column_stack([places, row_lengths])), len(places))
-
-
-def uploaded(element: object, rows: np.ndarray) -> Array:
-    """Whole numbers, on the device."""
-    array = zeros(element, len(rows))
-    if len(rows):
-        array.from_numpy(np.ascontiguousarray(rows, np.int32))
-    return array
 
 
 @func

@@ -15,13 +15,14 @@ import quadrants as qd
 
 from ..errors import SpindriftError
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int3, kernel, zeros
+from ..runtime.kernels import Array, Int2, Int3, kernel, uploaded, zeros
+from ..runtime.tally import Tallies
 from ..scene.limits import MAX_CELLS
 from ..scene.settings import Domain
 from ..scene.space import Space
 from ..scene.walls import resolve_walls
 from . import boxes
-from .directory import TILE_CELLS, Directory, install, uploaded
+from .directory import TILE_CELLS, Directory, install
 from .layout import BORDER, DEPTH, TILE, VOID, Grid
 
 # In cells: the room to spare all round, and the most that is added along the way that fluid is going.
@@ -57,6 +58,7 @@ class Tiling:
         """Rises whenever the tiles change."""
         self.foresight = 0.0
         """In seconds: how far ahead of moving fluid tiles are made."""
+        self.tallies = Tallies()
         self._declared: list[_Declared] = []
         self._followers: list[weakref.WeakMethod[Callable[[], None]]] = []
         self.take(self._rounded_up(self.directory.keys))
@@ -125,7 +127,6 @@ class Tiling:
         """The first cell of the box round the tiles, and the one after its last, within the domain."""
         install(self.grid, self.directory, self.across)
         self._renew_arrays(before)
-        kernels.forget_launches(0)
         self._followers = [follower for follower in self._followers if follower()]
         for follower in self._followers:
             if method := follower():

@@ -15,10 +15,9 @@ from collections.abc import Iterator
 import numpy as np
 import quadrants as qd
 
-from ..grid.directory import uploaded
 from ..grid.layout import TILE
 from ..grid.tiling import Tiling
-from ..runtime.kernels import Array, Int2, Static, func, on_cpu
+from ..runtime.kernels import Array, Int2, Static, func, on_cpu, uploaded
 
 # A CPU thread takes at least 512 iterations of a loop, so only every so many hold a batch.
 SPACING = 128

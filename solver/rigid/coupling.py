@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import quadrants as qd
 
+from ..runtime import kernels
 from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
 
 
@@ -37,25 +38,27 @@ class Entries:
 class Coupling:
     def __init__(self, numbers: list[int], colliders: int) -> None:
         """`numbers` are the bodies' among the colliders."""
-        body_of, bodies = zeros(qd.i32, colliders), len(numbers)
-        body_of.from_numpy(np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)], np.int32))
+        body_of = kernels.uploaded(
+            qd.i32, np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)])
+        )
+        bodies = len(numbers)
         floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, 7))
         self.entries = Entries(zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), body_of, zeros(Vec3, bodies), *floats)
 
     def begin(self, centres: np.ndarray, mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
         """`shown` are the twists with which the bodies' walls move, and `twists` those that they have by now."""
-        self.entries.settled.fill(0)
-        self.entries.count.fill(0)
+        kernels.clear(self.entries.settled)
+        kernels.clear(self.entries.count)
         given = {"centres": centres, "mobility": mobility.ravel(), "shown": shown, "twist": twists - shown}
         for name, values in given.items():
-            getattr(self.entries, name).from_numpy(values.astype(np.float32))
+            kernels.write(getattr(self.entries, name), values.astype(np.float32))
 
     def make_room(self, count: int) -> Entries:
         """With no entries yet, and room for that many."""
         if self.entries.joins.shape[0] < count:
             joins = grown(self.entries.joins, Int2, count)
             self.entries = replace(self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]))
-        self.entries.count.fill(0)
+        kernels.clear(self.entries.count)
         return self.entries
 
     def respond(self, impulses: Floats, mass: float = 1.0) -> float:
@@ -76,7 +79,7 @@ class Coupling:
 
     def impulses(self) -> np.ndarray:
         """Bodies × 6: all that has been settled."""
-        return self.entries.settled.to_numpy().reshape(-1, 6).astype(float)
+        return kernels.read(self.entries.settled).reshape(-1, 6).astype(float)
 
 
 @func

@@ -6,6 +6,7 @@ folder is named by a digest of the source (runtime/startup.py).
 
 import math
 import warnings
+import weakref
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -15,27 +16,20 @@ from quadrants.types.enums import Layout
 
 from ..errors import DeviceError
 from ..scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+from .launch import forget_arguments
+from .launch import func as func
+from .launch import kernel as kernel
 from .memory import physical_memory
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
 
-_LAUNCHES_KEPT = 100
 _SMALL_ARRAY = 1 << 20
 # About this share of the arrays' pages is written to, and so takes memory on the CPU.
 _TOUCHED = 0.8
 
 largest_array = MAX_ARRAY_BYTES
 """In bytes, on the device that has been started. Past it an index would overflow, without a word."""
-
-
-def kernel(function: Any) -> Any:
-    return qd.kernel(fastcache=True)(function)
-
-
-def func(function: Any) -> Any:
-    """A function that kernels inline. Quadrants fails on a tuple as return type, and needs none."""
-    function.__annotations__.pop("return", None)
-    return qd.func(function)
+_sizes: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
 # `and` and `or` without a branch. On booleans `&` and `|` make SPIR-V that is invalid.
@@ -81,26 +75,8 @@ def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__, quietly: Any =
 
 
 qd.Ndarray.__del__ = _free_when_idle
-# No kernel is a method, and Quadrants would search the source to find that out.
-qd.lang.kernel_impl._inside_class = lambda level_of_class_stackframe: False
 # Formatting the stack for every new array would take longer than making it.
 qd.lang._ndarray.get_traceback = qd.lang.matrix.get_traceback = lambda stacklevel=1: ""
-
-
-def forget_launches(kept: int = _LAUNCHES_KEPT) -> None:
-    """Call it once a frame. Quadrants remembers every launch by the identity of its arguments, and of those with a new
-    number it forgets none."""
-    for own in qd.lang.impl.get_runtime().kernels:
-        launches = own.launch_context_buffer_cache
-        for entries, trackers in (
-            (own.mapper._mapping_cache, own.mapper._mapping_cache_tracker),
-            (launches._launch_ctx_cache, launches._launch_ctx_cache_tracker),
-        ):
-            if len(entries) > kept:
-                for tracker in list(trackers.values()):
-                    tracker.clear()
-                trackers.clear()
-                entries.clear()
 
 
 def _element_bytes(element: Any) -> int:
@@ -108,41 +84,44 @@ def _element_bytes(element: Any) -> int:
 
 
 def zeros(element: Any, length: int) -> Array:
-    """On the CPU a page of it takes no memory until it is written to.
-
-    Quadrants gives each array fresh pages from the system, which are zero, but `qd.ndarray` then writes to them all.
-    """
-    if (size := int(length) * _element_bytes(element)) > largest_array:
+    """On the CPU a page of it takes no memory until it is written to."""
+    if (size := max(int(length), 1) * _element_bytes(element)) > largest_array:
         most, needed = format_bytes(largest_array), format_bytes(size)
         raise DeviceError(f"takes no array over {most}, and the bake has come to need one of {needed}")
-    if not on_cpu():
-        return qd.ndarray(element, max(length, 1))
-    if size > _SMALL_ARRAY and _TOUCHED * (memory() + size) > physical_memory():
+    if on_cpu() and size > _SMALL_ARRAY and _TOUCHED * (memory() + size) > physical_memory():
         # The system would grant it, and later end the process without a word.
         raise MemoryError
-    array, shape, program = qd.ndarray(element, 1), (max(int(length), 1),), qd.lang.impl.get_runtime().prog
+    array = (_untouched if on_cpu() else qd.ndarray)(element, max(int(length), 1))
+    _sizes[array.arr] = size
+    return array
+
+
+def _untouched(element: Any, length: int) -> Array:
+    """Quadrants gives each array fresh pages from the system, which are zero, but `qd.ndarray` writes to them all."""
+    array, program = qd.ndarray(element, 1), qd.lang.impl.get_runtime().prog
     kind, layout = qd.lang.util.cook_dtype(array.element_type), Layout.AOS if array.element_shape else Layout.NULL
-    whole = program.create_ndarray(kind, shape, layout, zero_fill=False)
+    whole = program.create_ndarray(kind, (length,), layout, zero_fill=False)
     program.delete_ndarray(array.arr)
-    array.arr, array._physical_shape = whole, shape
+    array.arr, array._physical_shape = whole, (length,)
     return array
 
 
 def memory() -> int:
     """The bytes of all arrays on the device."""
-    arrays = (array for array in qd.lang.impl.get_runtime().ndarrays if array.arr is not None)
-    return sum(4 * math.prod(array.shape + tuple(array.element_shape)) for array in arrays)
+    return sum(_sizes.values())
 
 
 def exchange(one: Array, other: Array) -> None:
-    """Swap two arrays' contents and lengths, wherever they are held. No launch may then be remembered."""
+    """Swap two arrays' contents and lengths, wherever they are held."""
     one.__dict__, other.__dict__ = other.__dict__, one.__dict__
+    forget_arguments()
 
 
 def amend(record: object, **numbers: int) -> None:
-    """Change a frozen dataclass that kernels take, wherever it is held. No launch may then be remembered."""
+    """Change a frozen dataclass that kernels take, wherever it is held."""
     vars(record).update(numbers)
     vars(record).pop("_qd_dc_unwrapped", None)
+    forget_arguments()
 
 
 @kernel
@@ -170,6 +149,8 @@ def copy(source: qd.types.NDArray, target: qd.types.NDArray, count: int) -> None
 @kernel
 def _write_rows(rows: qd.types.NDArray, target: qd.types.NDArray, offset: int, width: Static) -> None:
     for i in range(rows.shape[0]):
+        if qd.static(width == 0):
+            target[offset + i] = rows[i]
         for k in qd.static(range(width)):
             target[offset + i][k] = rows[i, k]
 
@@ -177,6 +158,8 @@ def _write_rows(rows: qd.types.NDArray, target: qd.types.NDArray, offset: int, w
 @kernel
 def _read_rows(source: qd.types.NDArray, rows: qd.types.NDArray, width: Static) -> None:
     for i in range(rows.shape[0]):
+        if qd.static(width == 0):
+            rows[i] = source[i]
         for k in qd.static(range(width)):
             rows[i, k] = source[i][k]
 
@@ -192,17 +175,27 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
 
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
-    """Copy the rows of a matrix into an array of vectors."""
+    """Copy numbers into an array, or the rows of a matrix into an array of vectors."""
     if len(rows):
-        _write_rows(_flat(rows), target, offset, rows.shape[1])
+        _write_rows(_flat(rows), target, offset, sum(rows.shape[1:]))
 
 
-def read(source: Array, count: int) -> np.ndarray:
-    """The first elements of an array of vectors, as rows."""
-    rows = np.empty((count, source.element_shape[0]), np.int32 if source.dtype == qd.i32 else np.float32)
-    if count:
-        _read_rows(source, rows, rows.shape[1])
+def uploaded(element: Any, rows: np.ndarray) -> Array:
+    write(array := zeros(element, len(rows)), rows)
+    return array
+
+
+def read(source: Array, count: int | None = None) -> np.ndarray:
+    """The first elements of an array, or all. Vectors are rows."""
+    shape = source.shape[0] if count is None else count, *source.element_shape
+    rows = np.empty(shape, np.int32 if source.dtype == qd.i32 else np.float32)
+    if len(rows):
+        _read_rows(source, rows, sum(rows.shape[1:]))
     return rows
+
+
+def clear(array: Array) -> None:
+    fill(array, array.shape[0], 0)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import quadrants as qd
 
 from ..grid.tiling import Tiling
-from ..runtime.kernels import Array, copy
+from ..runtime.kernels import Array, clear, copy
 
 _SEALED_SUBSTEPS = 24
 
@@ -23,4 +23,4 @@ class BlockedCells:
             copy(sealed, self.full, self.full.shape[0])
             self._remaining = _SEALED_SUBSTEPS
         elif self._remaining == 0:
-            self.full.fill(0)
+            clear(self.full)

@@ -9,7 +9,7 @@ from ..mesh import lattice
 from ..mesh.bodies import Body
 from ..particles.coverage import GONE
 from ..particles.storage import Particles
-from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, kernel
+from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, clear, kernel
 from ..runtime.timing import timed
 
 # A flat outflow must empty whole cells, or liquid at rest on it would not start to flow.
@@ -33,7 +33,7 @@ class Outflows:
         if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
             self._bodies, self._phase = bodies, phase
             self.mask = self.mask or self._tiling.array(qd.i32)
-            self.mask.fill(0)
+            clear(self.mask)
             self._mark()
         return _drain(particles.grid, self.mask, particles.now.position, particles.next.position, particles.count)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import quadrants as qd
 
+from ...runtime import kernels
 from ...runtime.kernels import Int3, Vec4s, kernel
 from ...scene.motion import affine, transform
 from ...solvers.gas.voxels import Tiles, locate
@@ -38,7 +39,7 @@ def _gas(solver: Any) -> Message:
     voxels, flat = solver.voxels, solver.grid.axes == 2
     low, high = np.zeros(3, int), voxels.counts
     if not flat:
-        places = voxels.tiles.place.to_numpy()[1 : max(voxels.count, 2)]
+        places = kernels.read(voxels.tiles.place)[1 : max(voxels.count, 2)]
         low = np.minimum(places.min(axis=0), high - 1)
         high = np.minimum(places.max(axis=0) + voxels.tile_shape, high)
     arrays = {}

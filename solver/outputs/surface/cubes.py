@@ -11,7 +11,7 @@ import quadrants as qd
 from ...grid.layout import Grid, cell_of, corner_offset, index_of
 from ...grid.scan import CellList, make_sums, prefix_sum, share, shares
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, zeros
+from ...runtime.kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, uploaded
 from .cases import ROW, case_table
 from .lattice import POINTS, moved, point_at
 
@@ -29,8 +29,7 @@ class Cubes:
 
 
 def make_cubes(tiling: Tiling) -> Cubes:
-    cases, table = zeros(qd.i32, 256 * ROW), case_table()
-    cases.from_numpy(table.ravel())
+    cases = uploaded(qd.i32, case_table().ravel())
     return Cubes(cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums())
 
 

@@ -10,7 +10,6 @@ from ...grid.substeps import substeps
 from ...linear.convergence import Convergence, check_stable, frame_stats
 from ...objects import Objects
 from ...particles.visibility import find_visibility
-from ...runtime import kernels
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.settings import Scene
 from ...sources.blocked import BlockedCells
@@ -62,7 +61,6 @@ class FlipSolver:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
         liquid = self.liquid
-        kernels.forget_launches()
         liquid.begin_frame(inputs)
         if liquid.fill_is_due:
             self.history.top_speed = max(self.history.top_speed, liquid.fill(self.blocked.full))

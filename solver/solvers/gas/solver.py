@@ -105,7 +105,6 @@ class GasSolver:
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the gas to the next frame, and return how each substep's pressure solve went."""
-        kernels.forget_launches()
         self._frames += 1
         if self._frames % TRIM_INTERVAL == 0:
             self.region.trim()
@@ -229,7 +228,7 @@ class GasSolver:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
-        kernels.fill(self.fields.added, self.grid.size, 0)
+        kernels.clear(self.fields.added)
         drive(self.grid, self.fields, self.solids.fractions.aperture, *self.grid.form)
         self.project(math.inf)
 

@@ -42,8 +42,7 @@ class Tiles:
     wrapped: int
     grid: Grid
     count: Ints
-    """The tiles in use, tile 0 included. Quadrants remembers a launch by the identity of its arguments, so a number
-    that changes cannot be a member."""
+    """The tiles in use, tile 0 included."""
     table: Ints
     """Over the grid's cells: the tile that begins in the cell."""
     place: Int3s
@@ -172,7 +171,7 @@ class Voxels:
     def find_live(self) -> np.ndarray:
         """The tiles that hold anything."""
         self.update_live()
-        return np.flatnonzero(self.live.to_numpy()[: self.count]).astype(np.int32)
+        return np.flatnonzero(kernels.read(self.live, self.count)).astype(np.int32)
 
     def save(self, width: int = 3) -> dict[str, np.ndarray]:
         """Each layer as tiles × voxels × channels. Of the content, only the first `width` channels are kept."""

@@ -15,6 +15,7 @@ from ...grid.layout import Grid, block_at, cell_at, corner_offset, counts, face_
 from ...grid.tiling import Tiling
 from ...particles import batches
 from ...particles.storage import Particles
+from ...runtime import kernels
 from ...runtime.kernels import Floats, Int2s, Int3, Ints, Static, Vec2, Vec3, Vec3s, accumulate, func, kernel
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
@@ -49,7 +50,7 @@ class Capillarity:
         """
         grid, position, slots, near = particles.grid, particles.now.position, particles.slots, solids.cut_cells.near
         side = solids.fractions.side
-        self._volume.fill(0)
+        kernels.clear(self._volume)
         for items, pencils, exclusive in particles.passes():
             _splat(grid, position, particles.start, slots, near, side, self._volume, items, pencils, exclusive)
         _find_potential(

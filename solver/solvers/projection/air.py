@@ -128,7 +128,7 @@ class Air:
         sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
         survey, unused = self._survey, self._unused
         _measure(grid, cut_cells, fields, root, survey, body_of or unused, drains or unused, sought)
-        (cells, former), marks = kernels.read(survey.cells, self.numbers).T, survey.marks.to_numpy()[: self.numbers]
+        (cells, former), marks = kernels.read(survey.cells, self.numbers).T, kernels.read(survey.marks, self.numbers)
         rules = (
             (marks & DRAINED > 0, AIR),
             (marks & TORN > 0, VACUUM),
@@ -142,7 +142,7 @@ class Air:
         if (fates >= FIRST_POCKET).any():
             self._decide(fates)
             find_vessels(grid, fractions.aperture, fields, root, self._survey, self.numbers)
-            vessels = np.where(fates >= FIRST_POCKET, self._survey.vessel.to_numpy()[: self.numbers], AIR)
+            vessels = np.where(fates >= FIRST_POCKET, kernels.read(self._survey.vessel, self.numbers), AIR)
             by_size = np.argsort(-cells, kind="stable")
             names, largest = np.unique(vessels[by_size], return_index=True)
             fates[by_size[largest[names != AIR]]] = AIR
@@ -168,7 +168,7 @@ class Air:
         _rename(self._solids.grid, self._fields, self._survey.fate)
 
     def _decide(self, fates: np.ndarray) -> None:
-        self._survey.fate.from_numpy(np.resize(fates.astype(np.int32), self._survey.fate.shape[0]))
+        kernels.write(self._survey.fate, fates)
 
 
 @func

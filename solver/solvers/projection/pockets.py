@@ -18,7 +18,7 @@ from ...grid.layout import Grid, beside, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import surface_distance
-from ...runtime.kernels import Floats, Int2, Int2s, Ints, Vec2, Vec2s, grown, kernel, room_for, zeros
+from ...runtime.kernels import Floats, Int2, Int2s, Ints, Vec2, Vec2s, grown, kernel, read, room_for, zeros
 from .air import FIRST_POCKET, VACUUM
 from .fields import Fields
 
@@ -77,7 +77,7 @@ class Pockets:
         _settle(self.surfaces, self._numbers, self._vacuum)
 
     def pressures(self) -> np.ndarray:
-        return self.surfaces.pressure.to_numpy()[: self._numbers]
+        return read(self.surfaces.pressure, self._numbers)
 
 
 @kernel

@@ -13,7 +13,7 @@ from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, shifted
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
-from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, zeros
+from ...runtime.kernels import Ints, Vec4, Vec4s, clear, kernel, read, zeros
 from .fields import Fields
 from .separation import SEPARATED
 
@@ -42,9 +42,9 @@ class Vessels:
 
     def squeezing(self) -> list[int]:
         """The colliders that have squeezed liquid since this was last asked."""
-        found = np.flatnonzero(self._squeezing.to_numpy()).tolist()
+        found = np.flatnonzero(read(self._squeezing)).tolist()
         if found:
-            self._squeezing.fill(0)
+            clear(self._squeezing)
         return found
 
 

@@ -92,7 +92,6 @@ class SphSolver:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
         """Move the particles to the next frame, and return how each substep's pressure solve went."""
         liquid, history = self.liquid, self.history
-        kernels.forget_launches()
         liquid.begin_frame(inputs)
         self.boundary.begin_frame()
         if liquid.fill_is_due:
@@ -215,7 +214,7 @@ class SphSolver:
         """
         particles, excess = self.liquid.particles, math.inf
         while all(self._make_room() for _ in range(_SETTLING_ROUNDS)):
-            before, excess = excess, np.maximum(self.state.density.to_numpy()[: particles.count] - 1, 0).mean()
+            before, excess = excess, np.maximum(kernels.read(self.state.density, particles.count) - 1, 0).mean()
             if not _HARMLESS < excess < _STALLED * before:
                 break
 
@@ -243,7 +242,7 @@ class SphSolver:
             particles.now, particles.extras, particles.count, self.neighbours.lists, self.state, pressure
         )
         rows = kernels.read(found, particles.count)
-        pascals = pressure.to_numpy()[: particles.count] * self.scene.liquid.density * self.space.cell_size**2
+        pascals = kernels.read(pressure, particles.count) * self.scene.liquid.density * self.space.cell_size**2
         normals = rows[:, :3] @ self.space.to_world[:3, :3].T / self.space.cell_size
         return {**dict(zip(("nx", "ny", "nz"), normals.T, strict=True)), "surface": rows[:, 3], "pressure": pascals}
 

@@ -1,0 +1,73 @@
+"""The counts and residuals that kernels leave for the host, and for later kernels.
+
+A GPU runs ahead of the host, and a kernel that returned a number would make the host wait. So all of a simulation's
+numbers share one small array, and one wait fetches them all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import quadrants as qd
+
+from . import launch
+from .kernels import Ints, func, kernel, on_cpu, zeros
+
+_LENGTH = 48
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One owner's numbers, each of which is either a count or a real."""
+
+    numbers: Ints
+    first: int
+
+    def count(self, which: int = 0) -> int:
+        return int(_fetched(self.numbers)[self.first + which])
+
+    def real(self, which: int = 0) -> float:
+        return float(_fetched(self.numbers).view(np.float32)[self.first + which])
+
+    def may_count(self, which: int = 0) -> bool:
+        """Whether a count may be other than zero. A GPU is not asked, since needless work costs it less than a wait."""
+        return not on_cpu() or self.count(which) != 0
+
+
+class Tallies:
+    def __init__(self) -> None:
+        self._numbers, self._taken = zeros(qd.i32, _LENGTH), 0
+
+    def take(self, length: int = 1) -> Tally:
+        self._taken += length
+        assert self._taken <= _LENGTH
+        return Tally(self._numbers, self._taken - length)
+
+
+def _fetched(numbers: Ints) -> np.ndarray:
+    launches, copy = getattr(numbers, "fetched", (-1, np.empty(_LENGTH, np.int32)))
+    if launches != launch.launches:
+        _fetch(numbers, copy)
+        numbers.fetched = launch.launches, copy
+    return copy
+
+
+@kernel
+def _fetch(numbers: Ints, copy: qd.types.NDArray) -> None:
+    qd.loop_config(serialize=qd.static(on_cpu()))
+    for i in range(_LENGTH):
+        copy[i] = numbers[i]
+
+
+@func
+def note(tally: Tally, which: int, count: int) -> None:
+    tally.numbers[tally.first + which] = count
+
+
+@func
+def note_real(tally: Tally, which: int, value: float) -> None:
+    tally.numbers[tally.first + which] = qd.bit_cast(value, qd.i32)
+
+
+@func
+def noted(tally: Tally, which: int) -> int:
+    return tally.numbers[tally.first + which]
