@@ -20,7 +20,7 @@ def _particles(solver: Any) -> int:
 _TRAFFIC: dict[str, Callable[[Any], float]] = {
     "solvers.flip.g2p._advance": lambda solver: _particles(solver) * (2 * 24 + 3 * 16 / 8),
     "solvers.projection.p2g._splat": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
-    "linear.poisson._update_direction": lambda solver: _particles(solver) / 8 * 44 if hasattr(solver, "liquid") else 0,
+    "linear.pcg._step": lambda solver: _particles(solver) / 8 * 56 if hasattr(solver, "liquid") else 0,
     "solvers.gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()) * solver.voxels.tile_size * 3 * 16,
     "solvers.sph.push._push": lambda solver: _particles(solver) * (8 * 27 + 60),
 }

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..runtime.kernels import Int2s, Int3, Int3s, Ints, Static, Vec3, both, func
+from ..runtime.kernels import Int2s, Int3, Int3s, Int4, Ints, Static, Vec3, both, func
 
 BORDER = 2
 DEPTH = 4
@@ -97,15 +97,10 @@ def cell_of(grid: Grid, index: int) -> Int3:
 
 
 @func
-def step_by(grid: Grid, index: int, offset: Int3) -> int:
-    """What an index gains by an offset of at most one in y and z."""
-    across = offset.y + 3 * offset.z
-    return offset.x + qd.select(across == 0, 0, grid.segments[_record(index) + 4 + across])
-
-
-@func
 def shifted(grid: Grid, index: int, offset: Int3) -> int:
-    return index + step_by(grid, index, offset)
+    """By an offset of at most one in y and z."""
+    across = offset.y + 3 * offset.z
+    return index + offset.x + qd.select(across == 0, 0, grid.segments[_record(index) + 4 + across])
 
 
 @func
@@ -191,11 +186,17 @@ def neighbour(grid: Grid, first: int, cell: int, axis: int, high: int, wrapped: 
     """
     step = step_along(grid, first, axis, 2 * high - 1)
     if qd.static(wrapped):
-        last, start = along(counts(grid), axis) - 1, cell_of(grid, first)
-        around = index_of(grid, qd.select(corner_offset(1 << axis) == 1, (1 - high) * last, start)) - first
-        at_end = along(start + Int3(cell - first, 0, 0), axis) == high * last
-        step = qd.select(both(wraps(grid, axis), at_end), qd.select(axis == 0, (1 - 2 * high) * last, around), step)
+        step = step_round(grid, Int4(counts(grid), 0), first, cell, axis, high, step)
     return cell + step
+
+
+@func
+def step_round(grid: Grid, box: Int4, first: int, cell: int, axis: int, high: int, step: int) -> int:
+    """A step to a `neighbour`, or that round the back of a box: so many cells along each axis, from a z on."""
+    last, start, floor = along(box.xyz, axis) - 1, cell_of(grid, first), Int3(0, 0, box.w)
+    around = index_of(grid, qd.select(corner_offset(1 << axis) == 1, floor + (1 - high) * last, start)) - first
+    at_end = along(start - floor + Int3(cell - first, 0, 0), axis) == high * last
+    return qd.select(both(wraps(grid, axis), at_end), qd.select(axis == 0, (1 - 2 * high) * last, around), step)
 
 
 @func

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..runtime.kernels import Floats, Ints, Static, func, kernel, on_cpu
-from .scan import CellList, list_cells, make_cell_list
+from ..runtime.kernels import Floats, Ints, Static, func, kernel, on_cpu, zeros
+from .scan import CellList, list_starts, make_cell_list, make_list
 from .tiling import Tiling
 
 
@@ -37,14 +37,24 @@ def make_runs(tiling: Tiling) -> Runs:
     return Runs(make_cell_list(tiling), tiling.array(qd.i32))
 
 
-def list_runs(values: Floats, least: float, length: int, runs: Runs) -> None:
-    """List the cells whose value is at least `least`. No cell of the outer border may be one."""
-    list_cells(values, least, length, runs.starts, longest())
-    _find_ends(values, least, runs)
+def make_even_runs(length: int) -> Runs:
+    """For `list_evenly`, up to that length."""
+    return Runs(make_list(length // longest() + 1), zeros(qd.i32, length // longest() + 1))
+
+
+@func
+def list_evenly(runs: Runs, length: int) -> None:
+    """List all indices below a length."""
+    size = qd.static(longest())
+    runs.starts.count[0] = (length + size - 1) // size
+    for run in range((length + size - 1) // size):
+        runs.starts.cells[run], runs.ends[run] = size * run, qd.min(size * (run + 1), length)
 
 
 @kernel
-def _find_ends(values: Floats, least: float, runs: Runs) -> None:
+def list_runs(values: Floats, least: float, length: int, runs: Runs) -> None:
+    """List the cells whose value is at least `least`. No cell of the outer border may be one."""
+    list_starts(values, least, length, runs.starts, qd.static(longest()))
     for run in range(runs.starts.count[0]):
         end = runs.starts.cells[run] + 1
         while end & qd.static(longest() - 1) and values[end] >= least:

@@ -13,6 +13,7 @@ from .tiling import Tiling
 
 # A CPU thread takes at least 512 iterations of a loop, so this many pieces keep eight threads busy.
 PIECES = 4096
+_GROUP = 64
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def make_cell_list(tiling: Tiling) -> CellList:
 
 def make_sums() -> Array:
     """Scratch for `prefix_sum`."""
-    return zeros(qd.i32, PIECES)
+    return zeros(qd.i32, PIECES + PIECES // _GROUP)
 
 
 @func
@@ -44,13 +45,22 @@ def piece(number: int, length: int) -> tuple[int, int]:
 
 @func
 def _sum_pieces(sums: Static) -> None:
-    qd.loop_config(serialize=True)
-    for _ in range(1):
+    """In groups, so that no thread of a GPU runs long. Their totals are kept after the pieces'."""
+    qd.loop_config(serialize=qd.static(on_cpu()))
+    for group in range(PIECES // _GROUP):
         total = 0
-        for number in range(PIECES):
+        for number in range(_GROUP * group, _GROUP * (group + 1)):
             own = sums[number]
             sums[number] = total
             total += own
+        sums[PIECES + group] = total
+    qd.loop_config(serialize=qd.static(on_cpu()))
+    for group in range(PIECES // _GROUP):
+        total = 0
+        for earlier in range(group):
+            total += sums[PIECES + earlier]
+        for number in range(_GROUP * group, _GROUP * (group + 1)):
+            sums[number] = sums[number] + total
 
 
 @kernel
@@ -72,12 +82,10 @@ def prefix_sum(values: Ints, length: int, sums: Ints) -> None:
             total += own
 
 
-def list_cells(values: Floats, least: float, length: int, listed: CellList, stretch: int = 1) -> None:
-    """List, in order, the indices whose value is at least `least`.
-
-    With a `stretch`, a power of two, an index that follows such a one is left out unless it is a multiple of that.
-    """
-    _list(values, least, length, listed, stretch)
+@kernel
+def list_cells(values: Floats, least: float, length: int, listed: CellList) -> None:
+    """List, in order, the indices whose value is at least `least`."""
+    list_starts(values, least, length, listed, 1)
 
 
 @func
@@ -88,8 +96,9 @@ def _is_listed(values: Floats, least: float, i: int, stretch: Static) -> bool:
     return listed
 
 
-@kernel
-def _list(values: Floats, least: float, length: int, listed: CellList, stretch: Static) -> None:
+@func
+def list_starts(values: Floats, least: float, length: int, listed: CellList, stretch: Static) -> None:
+    """`list_cells`, but an index that follows a listable one is left out, unless it is a multiple of a power of two."""
     for number in range(PIECES):
         first, last = piece(number, length)
         total = 0

@@ -1,176 +1,166 @@
-"""A multigrid V-cycle for the pressure equation, by aggregation (Shao, Huang and Michels 2022).
+"""A multigrid V-cycle over the `levels` of the pressure equation: relax, restrict the residual to the next level, solve
+there likewise, prolong that correction, and relax again. It is linear, symmetric and positive, as PCG needs.
 
-The equation is a network of conductances: the `off_diagonal` ones between neighbouring cells, and the `dirichlet` term
-from a cell to zero pressure. A coarse cell gathers 2×2×2 fine ones and adds up theirs, so a wall or a free surface is
-still there on every level. The sums are halved because the distances double.
+Small levels would cost more to launch than to relax. So one *team* goes through all of them in a single loop: a block
+of a GPU's threads, which meet after each pass, or one thread of a CPU.
 """
-
-from dataclasses import dataclass
-from itertools import pairwise
 
 import quadrants as qd
 
-from ..grid.layout import (
-    BORDER,
-    TILE,
-    Grid,
-    cell_of,
-    corner_offset,
-    counts,
-    face_of,
-    index_of,
-    inner_span,
-    neighbour,
-    segment_count,
-    shifted,
-    step_along,
-)
-from ..grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
-from ..grid.tiling import Tiling
-from ..runtime.kernels import Floats, Static, either, func, kernel, update
+from ..grid.layout import cell_of, corner_offset, index_of, shifted, step_along, step_round
+from ..grid.runs import buffer, span, store
+from ..runtime.kernels import Int2, Int3, Int4, Static, func, kernel, on_cpu
+from ..runtime.tally import Tally, noted
+from .levels import FEWEST_LEVELS, Level, Levels, Stack, floor_of
+from .pcg import GOING
 
 # By the number of axes. Two Jacobi sweeps with these weights make the Chebyshev polynomial that damps the eigenvalues
 # from 1/axes to 2, which are those that the next level cannot see.
 FIRST_WEIGHT = {2: 0.5617, 3: 0.5695}
 SECOND_WEIGHT = {2: 1.390, 3: 1.732}
+# A CPU would not share a level of fewer cells among its threads anyway.
+_SMALL = 32_768
+_GPU_TEAM = 256
 
 
-@dataclass(frozen=True)
-class Level:
-    grid: Grid
-    unknowns: Runs
-    off_diagonal: Floats
-    """Over faces. Only those of unknowns are current."""
-    dirichlet: Floats
-    inverse: Floats
-    """One over the diagonal, and zero outside the unknowns."""
-    rhs: Floats
-    result: Floats
-    scratch: Floats
+def cycle(levels: Levels, progress: Tally) -> None:
+    """Set the finest level's `result` to roughly solve for its `rhs`, while a solve is going."""
+    finest, coarse, stack, form = levels.finest, levels.coarse, levels.stack, levels.finest.grid.form
+    if not on_cpu():
+        _whole_cycle(finest, coarse, stack, progress, len(levels.sizes), *form)
+        return
+    # Each kernel here serves all large levels, which keeps their compiling short.
+    large = [finest] + [coarse] * sum(size > _SMALL for size in levels.sizes[1:-1])
+    for depth, fine in enumerate(large):
+        _restrict_level(fine, coarse, stack, depth, *form)
+    _cycle_small_levels(coarse, stack, len(large), len(levels.sizes), *form)
+    for depth, fine in reversed(list(enumerate(large))):
+        _prolong_level(fine, coarse, stack, depth, *form)
 
 
-def _make_level(tiling: Tiling) -> Level:
-    arrays = (tiling.array(qd.f32, per_cell) for per_cell in (3, 1, 1, 1, 1, 1))
-    return Level(tiling.grid, make_runs(tiling), *arrays)
+@kernel
+def _whole_cycle(
+    finest: Level, coarse: Level, stack: Stack, progress: Tally, levels: int, axes: Static, wrapped: Static
+) -> None:
+    going = noted(progress, GOING)
+    works = [_work(going * stack.runs[depth], 0, 1) for depth in qd.static(range(FEWEST_LEVELS))]
+    _restrict(finest, coarse, stack, 0, works[0], works[1], False, axes, wrapped)
+    for depth in qd.static(range(1, FEWEST_LEVELS - 1)):
+        _restrict(coarse, coarse, stack, depth, works[depth], works[depth + 1], False, axes, wrapped)
+    _cycle_in_team(coarse, stack, FEWEST_LEVELS - 1, going * levels, axes, wrapped)
+    for depth in qd.static(range(FEWEST_LEVELS - 2, 0, -1)):
+        _prolong(coarse, coarse, stack, depth, works[depth], True, False, axes, wrapped)
+    _prolong(finest, coarse, stack, 0, works[0], True, False, axes, wrapped)
 
 
-class Multigrid:
-    def __init__(self, tiling: Tiling) -> None:
-        self._tilings, self._all, self._version = [tiling], [_make_level(tiling)], 0
-        self.levels = self._all[:1]
-        """From the finest to the first on which the tiles are about two cells wide."""
-
-    def coarsen(self) -> None:
-        """Derive every level's equation from the finest."""
-        if self._version != self._tilings[0].version:
-            self._follow_tiles()
-        for fine, coarse in pairwise(self.levels):
-            _aggregate(fine, coarse)
-            list_runs(coarse.inverse, 1e-30, coarse.grid.size, coarse.unknowns)
-
-    def _follow_tiles(self) -> None:
-        finest = self._tilings[0]
-        self._version, depth, (low, high) = finest.version, 1, finest.bounds
-        first = finest.directory.places * TILE - BORDER
-        while ((high - 1 >> depth - 1) - (low >> depth - 1)).max() >= 2:
-            if depth == len(self._all):
-                self._tilings.append(Tiling((self._tilings[-1].cells + 1) // 2, wrapped=finest.grid.wrapped))
-                self._all.append(_make_level(self._tilings[-1]))
-            tiling = self._tilings[depth]
-            # Every cell with a child must be an inner one.
-            keys = tiling.tiles_round(first >> depth, first + TILE - 1 >> depth, BORDER)
-            tiling.trim(keys)
-            tiling.add(keys)
-            depth += 1
-        self.levels = self._all[:depth]
+@kernel
+def _restrict_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: Static, wrapped: Static) -> None:
+    work, coarse_work = _work(stack.runs[depth], 0, 1), _work(stack.runs[depth + 1], 0, 1)
+    _restrict(fine, coarse, stack, depth, work, coarse_work, False, axes, wrapped)
 
 
-def cycle(levels: list[Level]) -> None:
-    """Set the finest level's `result` to roughly solve for its `rhs`. This is linear, symmetric and positive."""
-    pairs, form = list(pairwise(levels)), levels[0].grid.form
-    for fine, coarse in pairs:
-        _restrict(fine, coarse, *form)
-    _relax_coarsest(levels[-1], *form)
-    for fine, coarse in reversed(pairs):
-        _prolong(fine, coarse, *form)
+@kernel
+def _prolong_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: Static, wrapped: Static) -> None:
+    _prolong(fine, coarse, stack, depth, _work(stack.runs[depth], 0, 1), True, False, axes, wrapped)
+
+
+@kernel
+def _cycle_small_levels(coarse: Level, stack: Stack, first: int, levels: int, axes: Static, wrapped: Static) -> None:
+    _cycle_in_team(coarse, stack, first, levels, axes, wrapped)
 
 
 @func
-def inverse_of(diagonal: float) -> float:
-    """An unknown that is joined to nothing stays an unknown, and is left alone."""
-    return qd.select(diagonal > 1e-6, 1.0 / qd.max(diagonal, 1e-6), 1e-20)
+def _cycle_in_team(level: Level, stack: Stack, first: int, levels: int, axes: Static, wrapped: Static) -> None:
+    """From the `first` depth to the last of the `levels`, which is only relaxed, and back."""
+    team, meets = qd.static(1 if on_cpu() else _GPU_TEAM, not on_cpu())
+    qd.loop_config(block_dim=team, serialize=qd.static(on_cpu()))
+    for member in range(team):
+        for depth in range(first, levels):
+            below = qd.select(depth + 1 < levels, stack.runs[depth + 1], 0)
+            work, coarse_work = _work(stack.runs[depth], member, team), _work(below, member, team)
+            _restrict(level, level, stack, depth, work, coarse_work, meets, axes, wrapped)
+        for height in range(levels - first):
+            depth = levels - 1 - height
+            _prolong(
+                level, level, stack, depth, _work(stack.runs[depth], member, team), height > 0, meets, axes, wrapped
+            )
 
 
 @func
-def _off_diagonal(level: Level, first: int, cell: int, axis: Static, high: Static) -> float:
-    return level.off_diagonal[axis * level.grid.size + cell + step_along(level.grid, first, axis, high)]
+def _work(runs: Int2, member: int, team: int) -> Int3:
+    """A member's share of a range of runs: the first, how many, and the step between them. As the whole of a kernel's
+    outermost loop, it is that of a team of one."""
+    return Int3(runs.x + member, qd.raw_div(runs.y - runs.x - member + team - 1, team), team)
 
 
 @func
-def apply_matrix(level: Level, values: Static, first: int, cell: int, axes: Static, wrapped: Static) -> float:
+def _meet(meets: Static) -> None:
+    if qd.static(meets):
+        # On Vulkan and Metal the barrier alone does not order what is stored to arrays.
+        qd.simt.grid.mem_fence()
+        qd.simt.block.sync()
+
+
+@func
+def _link(level: Level, box: Int4, first: int, cell: int, axis: Static, high: Static, wrapped: Static) -> Static:
+    """The conductance to a neighbour of a cell in the run that begins at `first`, and that neighbour."""
+    step = step_along(level.grid, first, axis, 2 * high - 1)
+    conductance = level.off_diagonal[axis * level.grid.size + cell + high * step]
+    if qd.static(wrapped):
+        step = step_round(level.grid, box, first, cell, axis, high, step)
+    return conductance, cell + step
+
+
+@func
+def apply_matrix(
+    level: Level, box: Int4, values: Static, first: int, cell: int, axes: Static, wrapped: Static
+) -> float:
     """One row of the matrix times `values`. Differences come first, so a large even pressure loses no digits."""
     own = values[cell]
     total = level.dirichlet[cell] * own
     for axis, high in qd.static(qd.ndrange(axes, 2)):
-        other = neighbour(level.grid, first, cell, axis, high, wrapped)
-        total += _off_diagonal(level, first, cell, axis, high) * (own - values[other])
+        conductance, other = _link(level, box, first, cell, axis, high, wrapped)
+        total += conductance * (own - values[other])
     return total
 
 
 @func
-def _relax_from_zero(level: Level, axes: Static, wrapped: Static) -> None:
-    """Both sweeps in one pass: the first needs no neighbours."""
-    for run in range(count(level.unknowns)):
-        first, last = span(level.unknowns, run)
-        results, one, other = buffer(), qd.static(FIRST_WEIGHT[axes]), qd.static(SECOND_WEIGHT[axes])
+def _restrict(
+    fine: Level,
+    coarse: Level,
+    stack: Stack,
+    depth: int,
+    work: Int3,
+    coarse_work: Int3,
+    meets: Static,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    """Relax from zero, with both sweeps in one pass since the first needs no neighbours, and hand the residual down."""
+    for turn in range(work.y):
+        first, last = span(fine.unknowns, work.x + turn * work.z)
+        results, box = buffer(), stack.boxes[depth]
+        one, other = qd.static(FIRST_WEIGHT[axes], SECOND_WEIGHT[axes])
         for cell in range(first, last):
             around = 0.0
             for axis, high in qd.static(qd.ndrange(axes, 2)):
-                beside = neighbour(level.grid, first, cell, axis, high, wrapped)
-                around += _off_diagonal(level, first, cell, axis, high) * level.inverse[beside] * level.rhs[beside]
-            own = (one + other - one * other) * level.rhs[cell]
-            results[cell - first] = level.inverse[cell] * (own + one * other * around)
-        store(results, level.result, first, last)
-
-
-@func
-def _sweep(level: Level, before: Static, after: Static, weight: float, axes: Static, wrapped: Static) -> None:
-    for run in range(count(level.unknowns)):
-        first, last = span(level.unknowns, run)
-        results = buffer()
+                conductance, beside = _link(fine, box, first, cell, axis, high, wrapped)
+                around += conductance * fine.inverse[beside] * fine.rhs[beside]
+            own = (one + other - one * other) * fine.rhs[cell]
+            results[cell - first] = fine.inverse[cell] * (own + one * other * around)
+        store(results, fine.result, first, last)
+    _meet(meets)
+    for turn in range(work.y):
+        first, last = span(fine.unknowns, work.x + turn * work.z)
+        residuals, box = buffer(), stack.boxes[depth]
         for cell in range(first, last):
-            total = level.rhs[cell]
-            for axis, high in qd.static(qd.ndrange(axes, 2)):
-                beside = neighbour(level.grid, first, cell, axis, high, wrapped)
-                total += _off_diagonal(level, first, cell, axis, high) * before[beside]
-            results[cell - first] = before[cell] + weight * (level.inverse[cell] * total - before[cell])
-        store(results, after, first, last)
-
-
-@func
-def _relax(level: Level, axes: Static, wrapped: Static) -> None:
-    _sweep(level, level.result, level.scratch, FIRST_WEIGHT[axes], axes, wrapped)
-    _sweep(level, level.scratch, level.result, SECOND_WEIGHT[axes], axes, wrapped)
-
-
-@kernel
-def _relax_coarsest(level: Level, axes: Static, wrapped: Static) -> None:
-    _relax_from_zero(level, axes, wrapped)
-    _relax(level, axes, wrapped)
-
-
-@kernel
-def _restrict(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
-    _relax_from_zero(fine, axes, wrapped)
-    for run in range(count(fine.unknowns)):
-        first, last = span(fine.unknowns, run)
-        residuals = buffer()
-        for cell in range(first, last):
-            residuals[cell - first] = fine.rhs[cell] - apply_matrix(fine, fine.result, first, cell, axes, wrapped)
+            residuals[cell - first] = fine.rhs[cell] - apply_matrix(fine, box, fine.result, first, cell, axes, wrapped)
         store(residuals, fine.scratch, first, last)
-    for run in range(count(coarse.unknowns)):
-        first, last = span(coarse.unknowns, run)
-        sums, eldest = buffer(), index_of(fine.grid, 2 * cell_of(coarse.grid, first))
+    _meet(meets)
+    for turn in range(coarse_work.y):
+        first, last = span(coarse.unknowns, coarse_work.x + turn * coarse_work.z)
+        place = 2 * (cell_of(coarse.grid, first) - floor_of(stack.boxes[depth + 1]))
+        sums, eldest = buffer(), index_of(fine.grid, place + floor_of(stack.boxes[depth]))
         for k in range(last - first):
             total = 0.0
             for corner in qd.static(range(1 << axes)):
@@ -178,47 +168,55 @@ def _restrict(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None
                 total += qd.select(fine.inverse[child] > 0.0, fine.scratch[child], 0.0)
             sums[k] = total
         store(sums, coarse.rhs, first, last)
+    _meet(meets)
 
 
-@kernel
-def _prolong(fine: Level, coarse: Level, axes: Static, wrapped: Static) -> None:
-    for run in range(count(fine.unknowns)):
-        first, last = span(fine.unknowns, run)
-        place = cell_of(fine.grid, first)
-        results, parent = buffer(), index_of(coarse.grid, place >> 1)
+@func
+def _prolong(
+    fine: Level,
+    coarse: Level,
+    stack: Stack,
+    depth: int,
+    work: Int3,
+    has_coarse: bool,
+    meets: Static,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    """Add the next level's result, and relax."""
+    for turn in range(qd.select(has_coarse, work.y, 0)):
+        first, last = span(fine.unknowns, work.x + turn * work.z)
+        place = cell_of(fine.grid, first) - floor_of(stack.boxes[depth])
+        results, parent = buffer(), index_of(coarse.grid, (place >> 1) + floor_of(stack.boxes[depth + 1]))
         for k in range(last - first):
             results[k] = fine.result[first + k] + coarse.result[parent + (((place.x & 1) + k) >> 1)]
         store(results, fine.result, first, last)
-    _relax(fine, axes, wrapped)
+    _meet(meets)
+    _sweep(fine, stack, depth, work, fine.result, fine.scratch, FIRST_WEIGHT[axes], axes, wrapped)
+    _meet(meets)
+    _sweep(fine, stack, depth, work, fine.scratch, fine.result, SECOND_WEIGHT[axes], axes, wrapped)
+    _meet(meets)
 
 
-@kernel
-def _aggregate(fine: Level, coarse: Level) -> None:
-    for segment in range(segment_count(coarse.grid)):
-        begin, end = inner_span(coarse.grid, segment)
-        for parent in range(begin, end):
-            place = 2 * cell_of(coarse.grid, parent)
-            eldest, unknown, dirichlet = index_of(fine.grid, place), 0.0, 0.0
-            low, high = qd.Vector.zero(qd.f32, 3), qd.Vector.zero(qd.f32, 3)
-            for corner in qd.static(range(8)):
-                unknown += fine.inverse[shifted(fine.grid, eldest, corner_offset(corner))]
-            for corner in range(qd.select(unknown > 0.0, 8, 0)):
-                offset = corner_offset(corner)
-                child = shifted(fine.grid, eldest, offset)
-                if fine.inverse[child] > 0.0:
-                    dirichlet += 0.5 * fine.dirichlet[child]
-                    for axis in qd.static(range(3)):
-                        below, above = [
-                            fine.off_diagonal[face_of(fine.grid, child, axis, way)] for way in qd.static((0, 1))
-                        ]
-                        low[axis] += qd.select(offset[axis] == 0, 0.5 * below, 0.0)
-                        is_last = either(offset[axis] == 1, place[axis] == counts(fine.grid)[axis] - 1)
-                        high[axis] += qd.select(is_last, 0.5 * above, 0.0)
-            inverse = 0.0
-            if unknown > 0.0:
-                inverse = inverse_of(dirichlet + low.sum() + high.sum())
-                coarse.dirichlet[parent] = dirichlet
-                for axis in qd.static(range(3)):
-                    coarse.off_diagonal[face_of(coarse.grid, parent, axis, 0)] = low[axis]
-                    coarse.off_diagonal[face_of(coarse.grid, parent, axis, 1)] = high[axis]
-            update(coarse.inverse, parent, inverse)
+@func
+def _sweep(
+    level: Level,
+    stack: Stack,
+    depth: int,
+    work: Int3,
+    before: Static,
+    after: Static,
+    weight: float,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    for turn in range(work.y):
+        first, last = span(level.unknowns, work.x + turn * work.z)
+        results, box = buffer(), stack.boxes[depth]
+        for cell in range(first, last):
+            total = level.rhs[cell]
+            for axis, high in qd.static(qd.ndrange(axes, 2)):
+                conductance, beside = _link(level, box, first, cell, axis, high, wrapped)
+                total += conductance * before[beside]
+            results[cell - first] = before[cell] + weight * (level.inverse[cell] * total - before[cell])
+        store(results, after, first, last)

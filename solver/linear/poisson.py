@@ -8,30 +8,32 @@ pressure at its true place between two cells (Gibou et al. 2002). Pressure is sc
 face is the change in velocity.
 """
 
+from functools import partial
 from typing import Protocol
 
 import quadrants as qd
 
-from ..grid.layout import Grid, neighbour, step_along
+from ..grid.layout import Grid, counts, neighbour, step_along
 from ..grid.runs import Runs, buffer, count, largest, list_runs, span, store
 from ..grid.tiling import Tiling
 from ..grid.union_find import AIR
-from ..runtime.kernels import Array, Floats, Ints, Static, Vec3, func, kernel, zeros
-from . import multigrid, sealed
+from ..runtime.kernels import Array, Floats, Int4, Ints, Static, Vec3, func, kernel
+from . import multigrid, pcg, sealed
 from .convergence import Convergence
-from .multigrid import Level, apply_matrix, inverse_of
+from .levels import Level, Levels, inverse_of
+from .multigrid import apply_matrix
+from .pcg import Vectors
 
 FULL = 0.5
 """A cell with at least this fill is fluid."""
 SHALLOWEST = 1e-3
-
-R_DOT_Z, P_DOT_AP, LARGEST_RHS = range(3)
+_MOST_ITERATIONS = 100
 
 
 class Bodies(Protocol):
     """What yields to the pressure, and in doing so compresses cells (rigid/coupling.py)."""
 
-    def respond(self, impulses: Array) -> float: ...
+    def respond(self, impulses: Array) -> None: ...
 
     def compress(self, rates: Array, factor: float = 1.0) -> None: ...
 
@@ -44,69 +46,66 @@ class TrappedAir(Bodies, Protocol):
 
 class PressureSolver:
     def __init__(self, tiling: Tiling) -> None:
-        self._multigrid = multigrid.Multigrid(tiling)
+        self._levels, self._pcg = Levels(tiling), pcg.ConjugateGradients()
+        self.equation = finest = self._levels.finest
         self.regions = sealed.make_regions(tiling)
         self.rhs = tiling.array(qd.f32, kept=True)
         """What should flow out of each fluid cell."""
-        self._direction = tiling.array(qd.f32)
-        self._scalars = zeros(qd.f32, 3)
-        self.sealed = 0
-        """How many regions touch no air."""
-
-    @property
-    def levels(self) -> list[Level]:
-        return self._multigrid.levels
+        # The V-cycle takes the residual as its right-hand side.
+        arrays = [finest.rhs, finest.result, *(tiling.array(qd.f32) for _ in range(3))]
+        self._vectors = pcg.make_vectors(finest.unknowns, arrays, pcg.progress(tiling))
 
     @property
     def fluid(self) -> Runs:
-        return self.levels[0].unknowns
+        return self.equation.unknowns
+
+    @property
+    def sealed(self) -> int:
+        """How many regions touch no air."""
+        return self.regions.sealed.count()
 
     def assemble(self, aperture: Array, fill: Array, *, same_regions: bool = False) -> None:
         """Set up the equation from the open fraction of each face and the fluid's share of each cell.
 
         The sealed regions are the same as before if only cells outside them have become air.
         """
-        finest = self.levels[0]
+        finest = self.equation
         _forget(finest, self.regions.root, not same_regions)
         list_runs(fill, FULL, finest.grid.size, finest.unknowns)
         _assemble(finest, aperture, fill, *finest.grid.form)
         if not same_regions:
-            self.sealed = sealed.find_sealed(finest, self.regions, *finest.grid.form)
-        self._multigrid.coarsen()
+            sealed.find_sealed(finest, self.regions, *finest.grid.form)
+        self._levels.coarsen()
 
     def solve(
-        self,
-        pressure: Array,
-        tolerance: float,
-        *,
-        least: int = 1,
-        most: int = 100,
-        bodies: Bodies | None = None,
-        air: TrappedAir | None = None,
+        self, pressure: Array, tolerance: float, *, bodies: Bodies | None = None, air: TrappedAir | None = None
     ) -> Convergence:
         """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the right-hand side."""
-        finest, form = self.levels[0], self.levels[0].grid.form
-        if self.sealed:
-            sealed.balance(finest, self.regions, self.rhs)
-        residual = _begin(finest, self.rhs, pressure, self._scalars, air is not None, *form)
+        self._begin(pressure, keeps_guess=air is not None)
         if air:
-            air.load(pressure, finest.rhs)
-            residual = 1.0
+            air.load(pressure, self._vectors.residual)
         if bodies:
             bodies.respond(pressure)
-            bodies.compress(finest.rhs)
-            residual = 1.0
-        iterations = 0
-        while iterations < most and residual > (tolerance if iterations >= least else 1e-7):
-            multigrid.cycle(self.levels)
-            _update_direction(finest, self._direction, self._scalars, iterations > 0, *form)
-            yielding = 0.0
-            for coupled in filter(None, (bodies, air)):
-                yielding += coupled.respond(self._direction)
-                coupled.compress(finest.scratch, -1.0)
-            residual = _update_solution(finest, pressure, self._direction, self._scalars, yielding)
-            iterations += 1
-        return Convergence(iterations, residual)
+            bodies.compress(self._vectors.residual)
+        operator = partial(self._operate, *filter(None, (bodies, air)))
+        return self._pcg.solve(self._vectors, operator, pressure, tolerance, _MOST_ITERATIONS)
+
+    def improve(self, pressure: Array, tolerance: float, most: int) -> None:
+        """The same in at `most` a few iterations, however far they get."""
+        self._begin(pressure, keeps_guess=False)
+        self._pcg.iterate(self._vectors, self._operate, pressure, tolerance, most)
+
+    def _begin(self, pressure: Array, *, keeps_guess: bool) -> None:
+        if self.regions.sealed.may_count():
+            sealed.balance(self.equation, self.regions, self.rhs)
+        _begin(self.equation, self.rhs, pressure, self._vectors, keeps_guess, *self.equation.grid.form)
+
+    def _operate(self, *yielding: Bodies) -> None:
+        multigrid.cycle(self._levels, self._vectors.progress)
+        _multiply(self.equation, self._vectors, *self.equation.grid.form)
+        for coupled in yielding:
+            coupled.respond(self._vectors.preconditioned)
+            coupled.compress(self._vectors.product, -1.0)
 
 
 @func
@@ -185,72 +184,31 @@ def _assemble(level: Level, aperture: Floats, fill: Floats, axes: Static, wrappe
 
 @kernel
 def _begin(
-    level: Level, rhs: Floats, pressure: Floats, scalars: Floats, keeps: int, axes: Static, wrapped: Static
-) -> float:
-    """Put the first residual in the level's `rhs`. A guess that is no help is dropped, unless it `keeps`."""
+    level: Level, rhs: Floats, pressure: Floats, vectors: Vectors, keeps: int, axes: Static, wrapped: Static
+) -> None:
+    """Set the first residual. A guess that is no help is dropped, unless it `keeps`."""
     largest_rhs, largest_residual = 0.0, 0.0
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
-        given, residuals = buffer(), buffer()
+        given, residuals, box = buffer(), buffer(), Int4(counts(level.grid), 0)
         for cell in range(first, last):
             given[cell - first] = rhs[cell]
-            residuals[cell - first] = rhs[cell] - apply_matrix(level, pressure, first, cell, axes, wrapped)
-        store(residuals, level.rhs, first, last)
+            residuals[cell - first] = rhs[cell] - apply_matrix(level, box, pressure, first, cell, axes, wrapped)
+        store(residuals, vectors.residual, first, last)
         qd.atomic_max(largest_rhs, largest(given, last - first))
         qd.atomic_max(largest_residual, largest(residuals, last - first))
+    pcg.begin(vectors, largest_rhs)
     for run in range(qd.select(largest_residual > largest_rhs and not keeps, count(level.unknowns), 0)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
-            pressure[cell], level.rhs[cell] = 0.0, rhs[cell]
-    scalars[LARGEST_RHS] = qd.max(largest_rhs, 1e-12)
-    return qd.min(largest_residual, largest_rhs) / scalars[LARGEST_RHS]
+            pressure[cell], vectors.residual[cell] = 0.0, rhs[cell]
 
 
 @kernel
-def _update_direction(
-    level: Level, direction: Floats, scalars: Floats, continues: int, axes: Static, wrapped: Static
-) -> None:
-    """p = z + beta p, with beta = r·z / the previous r·z, r in `rhs` and z in `result`. Leaves Ap in `scratch`."""
-    r_dot_z, p_dot_ap = 0.0, 0.0
-    for run in range(count(level.unknowns)):
+def _multiply(level: Level, vectors: Vectors, axes: Static, wrapped: Static) -> None:
+    for run in range(pcg.runs_left(vectors)):
         first, last = span(level.unknowns, run)
-        total = 0.0
+        flows, box = buffer(), Int4(counts(level.grid), 0)
         for cell in range(first, last):
-            total += level.rhs[cell] * level.result[cell]
-        r_dot_z += total
-    beta = qd.select(continues, r_dot_z / qd.max(scalars[R_DOT_Z], 1e-36), 0.0)
-    scalars[R_DOT_Z] = r_dot_z
-    for run in range(count(level.unknowns)):
-        first, last = span(level.unknowns, run)
-        directions = buffer()
-        for cell in range(first, last):
-            directions[cell - first] = level.result[cell] + beta * direction[cell]
-        store(directions, direction, first, last)
-    for run in range(count(level.unknowns)):
-        first, last = span(level.unknowns, run)
-        flows, total = buffer(), 0.0
-        for cell in range(first, last):
-            flow = apply_matrix(level, direction, first, cell, axes, wrapped)
-            flows[cell - first] = flow
-            total += flow * direction[cell]
-        store(flows, level.scratch, first, last)
-        p_dot_ap += total
-    scalars[P_DOT_AP] = p_dot_ap
-
-
-@kernel
-def _update_solution(level: Level, pressure: Floats, direction: Floats, scalars: Floats, yielding: float) -> float:
-    """x += alpha p and r -= alpha Ap, for alpha = r·z / p·Ap. Returns the residual. Bodies add `yielding` to p·Ap."""
-    p_dot_ap, worst = scalars[P_DOT_AP] + yielding, 0.0
-    # In a sealed region the direction can be an even pressure, which changes nothing however far it goes.
-    alpha = qd.select(p_dot_ap > 1e-6 * qd.abs(scalars[R_DOT_Z]), scalars[R_DOT_Z] / qd.max(p_dot_ap, 1e-36), 0.0)
-    for run in range(count(level.unknowns)):
-        first, last = span(level.unknowns, run)
-        pressures, residuals = buffer(), buffer()
-        for cell in range(first, last):
-            pressures[cell - first] = pressure[cell] + alpha * direction[cell]
-            residuals[cell - first] = level.rhs[cell] - alpha * level.scratch[cell]
-        store(pressures, pressure, first, last)
-        store(residuals, level.rhs, first, last)
-        qd.atomic_max(worst, largest(residuals, last - first))
-    return worst / scalars[LARGEST_RHS]
+            flows[cell - first] = apply_matrix(level, box, vectors.preconditioned, first, cell, axes, wrapped)
+        store(flows, vectors.product, first, last)

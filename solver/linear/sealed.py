@@ -13,7 +13,8 @@ from ..grid.runs import count, span
 from ..grid.tiling import Tiling
 from ..grid.union_find import AIR, find, unite
 from ..runtime.kernels import Floats, Ints, Static, Vec2, Vec2s, kernel
-from .multigrid import Level
+from ..runtime.tally import Tally, note, noted
+from .levels import Level
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,16 @@ class Regions:
     root: Ints
     """For each unknown, the lowest cell of its sealed region, or AIR."""
     totals: Vec2s
+    sealed: Tally
 
 
 def make_regions(tiling: Tiling) -> Regions:
-    return Regions(tiling.array(qd.i32), tiling.array(Vec2))
+    return Regions(tiling.array(qd.i32), tiling.array(Vec2), tiling.tallies.take())
 
 
 @kernel
-def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -> int:
-    """Label the regions, and return how many are sealed."""
+def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -> None:
+    """Label the regions, and count those that are sealed."""
     for run in range(count(level.unknowns)):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
@@ -55,18 +57,19 @@ def find_sealed(level: Level, regions: Regions, axes: Static, wrapped: Static) -
             found = find(regions.root, cell)
             regions.root[cell] = found
             sealed += qd.select(found == cell, 1, 0)
-    return sealed
+    note(regions.sealed, 0, sealed)
 
 
 @kernel
 def balance(level: Level, regions: Regions, rhs: Floats) -> None:
     """Make each sealed region's right-hand side add up to zero."""
-    for run in range(count(level.unknowns)):
+    runs = qd.select(noted(regions.sealed, 0), count(level.unknowns), 0)
+    for run in range(runs):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             if regions.root[cell] == cell:
                 regions.totals[cell] = Vec2(0.0)
-    for run in range(count(level.unknowns)):
+    for run in range(runs):
         first, last = span(level.unknowns, run)
         total = Vec2(0.0)
         for cell in range(first, last):
@@ -75,7 +78,7 @@ def balance(level: Level, regions: Regions, rhs: Floats) -> None:
                 if regions.root[cell] != AIR:
                     qd.atomic_add(regions.totals[regions.root[cell]], total)
                 total = Vec2(0.0)
-    for run in range(count(level.unknowns)):
+    for run in range(runs):
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             if regions.root[cell] != AIR:

@@ -61,9 +61,9 @@ class Coupling:
         kernels.clear(self.entries.count)
         return self.entries
 
-    def respond(self, impulses: Floats, mass: float = 1.0) -> float:
-        """Set the twists to what the impulses cause, and return twice the energy of that. `mass` is an unknown's."""
-        return _respond(self.entries, impulses, mass)
+    def respond(self, impulses: Floats, mass: float = 1.0) -> None:
+        """Set the twists to what the impulses cause. `mass` is an unknown's."""
+        _respond(self.entries, impulses, mass)
 
     def take_settled(self) -> None:
         """Add to the twists what has been settled before any solve. The liquid would otherwise miss that motion."""
@@ -107,16 +107,13 @@ def _yielded(entries: Entries, wrench: Static, k: int) -> float:
 
 
 @kernel
-def _respond(entries: Entries, impulses: Floats, mass: float) -> float:
-    energy = 0.0
+def _respond(entries: Entries, impulses: Floats, mass: float) -> None:
     for k in range(entries.wrench.shape[0]):
         entries.wrench[k] = 0.0
     for entry in range(entries.count[0]):
         add_wrench(entries, entries.wrench, entry, -mass * impulses[entries.joins[entry][0]])
     for k in range(entries.twist.shape[0]):
         entries.twist[k] = _yielded(entries, entries.wrench, k)
-        energy += entries.twist[k] * entries.wrench[k]
-    return energy
 
 
 @kernel

@@ -15,7 +15,7 @@ from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
-from ...linear.multigrid import Level
+from ...linear.levels import Level
 from ...rigid.coupling import Coupling, Entries, add_wrench, join
 from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
 

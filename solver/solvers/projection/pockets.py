@@ -52,15 +52,14 @@ class Pockets:
         if self.surfaces.totals.shape[0] < numbers:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
-        while (needed := _join(self._grid, fluid, fractions, self._fields, self.surfaces)) > self.surfaces.joins.shape[
-            0
-        ]:
+        joining = self._grid, fluid, fractions, self._fields
+        while (needed := _join(*joining, self.surfaces)) > self.surfaces.joins.shape[0]:
             joins = grown(self.surfaces.joins, Int2, needed)
             self.surfaces = replace(self.surfaces, joins=joins, conductance=zeros(qd.f32, joins.shape[0]))
 
-    def respond(self, pressure: Floats) -> float:
-        """Work out what the liquid's pressure adds to the pockets', and return what that adds to p·Ap."""
-        return _respond(self.surfaces, pressure, self._numbers)
+    def respond(self, pressure: Floats) -> None:
+        """Work out what the liquid's pressure adds to the pockets'."""
+        _respond(self.surfaces, pressure, self._numbers)
 
     def compress(self, rates: Floats, factor: float = 1.0) -> None:
         """Add what that does to the liquid's cells."""
@@ -109,7 +108,7 @@ def _join(grid: Grid, fluid: Runs, fractions: FaceFractions, fields: Fields, sur
 
 
 @kernel
-def _respond(surfaces: Surfaces, pressure: Floats, numbers: int) -> float:
+def _respond(surfaces: Surfaces, pressure: Floats, numbers: int) -> None:
     for number in range(numbers):
         surfaces.response[number] = 0.0
     for entry in range(surfaces.count[0]):
@@ -117,10 +116,6 @@ def _respond(surfaces: Surfaces, pressure: Floats, numbers: int) -> float:
         if number >= FIRST_POCKET:
             share = surfaces.conductance[entry] / surfaces.totals[number].x
             qd.atomic_add(surfaces.response[number], share * pressure[cell])
-    energy = 0.0
-    for number in range(numbers):
-        energy -= surfaces.totals[number].x * surfaces.response[number] ** 2
-    return energy
 
 
 @kernel

@@ -106,7 +106,7 @@ class Projector:
         grid, fields, fractions, solver = self._grid, self._fields, self._solids.fractions, self.solver
         with timed("pressure"):
             if coupling:
-                join_cells(coupling, self._solids, solver.levels[0], step.delta_v)
+                join_cells(coupling, self._solids, solver.equation, step.delta_v)
                 coupling.take_settled()
                 coupling.compress(fractions.displaced)
             rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
@@ -117,12 +117,12 @@ class Projector:
         with timed("pressure"):
             released = self._separate(step)
             unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
-            _density_error(grid, solver.fluid, fields, fractions, solver.levels[0].dirichlet, self._slack, solver.rhs)
-            solver.solve(fields.correction, 0.05, most=_DENSITY_ITERATIONS)
+            _density_error(grid, solver.fluid, fields, fractions, solver.equation.dirichlet, self._slack, solver.rhs)
+            solver.improve(fields.correction, 0.05, _DENSITY_ITERATIONS)
             if released or unsealed:
                 solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)
                 if coupling:
-                    join_cells(coupling, self._solids, solver.levels[0], step.delta_v, again=True)
+                    join_cells(coupling, self._solids, solver.equation, step.delta_v, again=True)
             final = self._solve(TOLERANCE, step, coupling)
             if coupling:
                 coupling.respond(fields.pressure)

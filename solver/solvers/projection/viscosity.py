@@ -5,6 +5,7 @@ free surface, so a thread can bend and coil. A wall is as far from a face as hal
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import quadrants as qd
 
@@ -13,6 +14,8 @@ from ...colliders.solids import Solids
 from ...grid.layout import Grid, beside, face_of, step_along
 from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
 from ...grid.tiling import Tiling
+from ...linear import pcg
+from ...linear.pcg import Vectors
 from ...particles.friction import viscous_grip
 from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel
 from .fields import CHANGE, KNOWN, VELOCITY, Fields
@@ -38,38 +41,36 @@ class System:
     stress: Floats
     """Six for each cell: at its centre along each axis, and on its three edges."""
     change: Floats
-    residual: Floats
-    direction: Floats
-    product: Floats
+    marks: Floats
+    """Over cells: 1 in those that take part."""
 
 
 class Viscosity:
     def __init__(self, tiling: Tiling, inflow_constraint: Vec4s) -> None:
         """`inflow_constraint` is a drag over cells: times a velocity, and itself."""
         self._grid, self._inflow_constraint = tiling.grid, inflow_constraint
-        lengths = (3, 3, 3, 6, 6, 3, 3, 3, 3)
-        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in lengths))
+        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in (3, 3, 3, 6, 6, 3, 1)))
+        arrays = [tiling.array(qd.f32, 3) for _ in range(5)]
+        self._vectors = pcg.make_vectors(self._system.cells, arrays, pcg.progress(tiling))
+        self._pcg = pcg.ConjugateGradients(parts=3)
 
-    def solve(self, fields: Fields, solids: Solids, spread: float) -> int:
+    def solve(self, fields: Fields, solids: Solids, spread: float) -> None:
         """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`.
 
-        `spread` is the kinematic viscosity times the time, in square cells. Returns the iterations.
+        `spread` is the kinematic viscosity times the time, in square cells.
         """
-        grid, system = self._grid, self._system
-        _mark(fields, system.product)
-        list_runs(system.product, 0.5, grid.size, system.cells)
-        r_dot_z = first = _assemble(
-            grid, fields, solids.cut_cells, solids.fractions.aperture, self._inflow_constraint, system, spread
-        )
-        iterations = 0
-        while iterations < _MOST_ITERATIONS and r_dot_z > _TOLERANCE**2 * first:
-            r_dot_z, iterations = _iterate(grid, system, r_dot_z), iterations + 1
+        grid, system, vectors = self._grid, self._system, self._vectors
+        _mark(fields, system.marks)
+        list_runs(system.marks, 0.5, grid.size, system.cells)
+        walls = solids.cut_cells, solids.fractions.aperture
+        _assemble(grid, fields, *walls, self._inflow_constraint, system, vectors, spread)
+        multiply = partial(_multiply, grid, system, vectors)
+        self._pcg.solve(vectors, multiply, system.change, _TOLERANCE, _MOST_ITERATIONS, diagonal=system.inverse)
         _apply(grid, fields, system)
-        return iterations
 
     def finish(self, fields: Fields) -> None:
         """After the `faces` have been set anew, tell the particles of the change."""
-        _finish(self._grid, fields, self._system)
+        _finish(self._grid, fields, self._system, self._vectors)
 
 
 @kernel
@@ -96,17 +97,16 @@ def _edge(grid: Grid, values: Static, first: int, cell: int, a: Static, b: Stati
 
 
 @func
-def _find_stresses(grid: Grid, system: System) -> None:
-    """Of the `direction`."""
-    for run in range(count(system.cells)):
+def _find_stresses(grid: Grid, system: System, velocity: Floats, runs: int) -> None:
+    for run in range(runs):
         first, last = span(system.cells, run)
         stretches, shears = buffer(), buffer()
         for axis in qd.static(range(3)):
             centres, edges = axis * grid.size, (3 + axis) * grid.size
             for cell in range(first, last):
                 low = centres + cell
-                stretch = system.direction[low + step_along(grid, first, axis, 1)] - system.direction[low]
-                around = _edge(grid, system.direction, first, cell, (axis + 1) % 3, (axis + 2) % 3)
+                stretch = velocity[low + step_along(grid, first, axis, 1)] - velocity[low]
+                around = _edge(grid, velocity, first, cell, (axis + 1) % 3, (axis + 2) % 3)
                 stretches[cell - first] = system.weight[centres + cell] * stretch
                 shears[cell - first] = system.weight[edges + cell] * (around[0] - around[1] + around[2] - around[3])
             store(stretches, system.stress, centres + first, centres + last)
@@ -146,9 +146,10 @@ def _assemble(
     aperture: Floats,
     inflow_constraint: Vec4s,
     system: System,
+    vectors: Vectors,
     spread: float,
-) -> float:
-    """Returns the residual times the first direction."""
+) -> None:
+    """Also begins the solve. Until then `preconditioned` holds the velocity."""
     r_dot_z = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
@@ -158,7 +159,7 @@ def _assemble(
             state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
             if aperture[face] == 0.0:
                 state = _wall(cut_cells, cell, below, axis)
-            system.direction[face], system.share[face] = state.x, state.y
+            vectors.preconditioned[face], system.share[face] = state.x, state.y
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
@@ -171,7 +172,7 @@ def _assemble(
                 shares = _edge(grid, system.share, cell, cell, (axis + 1) % 3, (axis + 2) % 3)
                 shear = spread * shares.min() * means.max() ** 2 / means.min()
             system.weight[3 * grid.size + low] = shear
-    _find_stresses(grid, system)
+    _find_stresses(grid, system, vectors.preconditioned, count(system.cells))
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
@@ -183,56 +184,29 @@ def _assemble(
                 system.diagonal[face] = system.share[face] * aperture[face] + drag.y
                 inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, cell, axis, 1.0))
                 residual = (
-                    drag.x - drag.y * system.direction[face] - _around(grid, system.stress, cell, cell, axis, -1.0)
+                    drag.x
+                    - drag.y * vectors.preconditioned[face]
+                    - _around(grid, system.stress, cell, cell, axis, -1.0)
                 )
-            system.residual[face], system.inverse[face], system.direction[face] = residual, inverse, inverse * residual
+            vectors.residual[face], vectors.preconditioned[face] = residual, inverse * residual
+            system.inverse[face] = inverse
             r_dot_z += inverse * residual**2
-    return r_dot_z
+    pcg.begin(vectors, qd.sqrt(r_dot_z))
 
 
 @kernel
-def _iterate(grid: Grid, system: System, r_dot_z: float) -> float:
-    """One step of conjugate gradients, preconditioned by the diagonal. Returns the next `r_dot_z`."""
-    p_dot_ap, next_r_dot_z = 0.0, 0.0
-    _find_stresses(grid, system)
-    for run in range(count(system.cells)):
+def _multiply(grid: Grid, system: System, vectors: Vectors) -> None:
+    runs = pcg.runs_left(vectors)
+    _find_stresses(grid, system, vectors.preconditioned, runs)
+    for run in range(runs):
         first, last = span(system.cells, run)
-        products, total = buffer(), 0.0
+        products = buffer()
         for axis in qd.static(range(3)):
             faces = axis * grid.size
             for cell in range(first, last):
-                own = system.direction[faces + cell]
-                product = system.diagonal[faces + cell] * own + _around(grid, system.stress, first, cell, axis, -1.0)
-                products[cell - first] = product
-                total += product * own
-            store(products, system.product, faces + first, faces + last)
-        p_dot_ap += total
-    alpha = r_dot_z / qd.max(p_dot_ap, 1e-36)
-    for run in range(count(system.cells)):
-        first, last = span(system.cells, run)
-        changes, residuals, total = buffer(), buffer(), 0.0
-        for axis in range(3):
-            low, high = axis * grid.size + first, axis * grid.size + last
-            for face in range(low, high):
-                residual = system.residual[face] - alpha * system.product[face]
-                changes[face - low], residuals[face - low] = (
-                    system.change[face] + alpha * system.direction[face],
-                    residual,
-                )
-                total += system.inverse[face] * residual**2
-            store(changes, system.change, low, high)
-            store(residuals, system.residual, low, high)
-        next_r_dot_z += total
-    beta = next_r_dot_z / r_dot_z
-    for run in range(count(system.cells)):
-        first, last = span(system.cells, run)
-        directions = buffer()
-        for axis in range(3):
-            low, high = axis * grid.size + first, axis * grid.size + last
-            for face in range(low, high):
-                directions[face - low] = system.inverse[face] * system.residual[face] + beta * system.direction[face]
-            store(directions, system.direction, low, high)
-    return next_r_dot_z
+                held = system.diagonal[faces + cell] * vectors.preconditioned[faces + cell]
+                products[cell - first] = held + _around(grid, system.stress, first, cell, axis, -1.0)
+            store(products, vectors.product, faces + first, faces + last)
 
 
 @kernel
@@ -244,11 +218,12 @@ def _apply(grid: Grid, fields: Fields, system: System) -> None:
 
 
 @kernel
-def _finish(grid: Grid, fields: Fields, system: System) -> None:
+def _finish(grid: Grid, fields: Fields, system: System, vectors: Vectors) -> None:
     for i in range(fields.active.count[0]):
         for axis in range(3):
             face = axis * grid.size + fields.active.cells[i]
             fields.faces[face][CHANGE] = fields.faces[face][CHANGE] + fields.faces[face][KNOWN] * system.change[face]
-            system.share[face], system.change[face], system.direction[face], system.product[face] = 0.0, 0.0, 0.0, 0.0
+            system.share[face], system.change[face], vectors.preconditioned[face] = 0.0, 0.0, 0.0
+            system.marks[fields.active.cells[i]] = 0.0
             for part in qd.static((0, 3)):
                 system.weight[part * grid.size + face], system.stress[part * grid.size + face] = 0.0, 0.0

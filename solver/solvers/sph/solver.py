@@ -71,7 +71,7 @@ class SphSolver:
         self.boundary = Boundary(liquid.solids, layered=scene.sph.boundary == "adami")
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
         self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
-        self.viscosity = viscosity.Viscosity()
+        self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider, or a domain that seems full."""
@@ -187,7 +187,7 @@ class SphSolver:
         if strong:
             self.pressure.guess(state, step)
             push(particles, lists, state, step.delta_v, particles.next.velocity)
-        self.viscosity.apply(particles, lists, state, inflow_constraint, spread)
+        self.viscosity.apply(lists, state, inflow_constraint, spread)
         if strong:
             push(particles, lists, state, step.delta_v, particles.next.velocity, direction=-1.0)
 

@@ -1,13 +1,17 @@
 """Physical viscosity, implicit where it is strong (Weiler et al. 2018). Spinning as a whole is not slowed."""
 
 import math
+from functools import partial
 
 import quadrants as qd
 
 from ...grid.layout import Grid, cell_at, index_of
+from ...grid.runs import list_evenly, make_even_runs
+from ...linear import pcg
+from ...linear.pcg import Vectors
 from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
-from ...runtime.kernels import Static, Vec3, Vec3s, Vec4s, func, grown, kernel, zeros
+from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4s, fill, func, kernel, room_for, zeros
 from ...runtime.timing import timed
 from .smoothing_kernels import SPACING
 from .state import State
@@ -24,23 +28,31 @@ _MOST_ITERATIONS = 200
 
 
 class Viscosity:
-    def __init__(self) -> None:
-        self._residual, self._direction = zeros(Vec3, 1), zeros(Vec3, 1)
+    """Its vectors hold each particle's x, y and z in turn. They have no preconditioner, since only then does every
+    iteration keep the momentum."""
+
+    def __init__(self, particles: Particles) -> None:
+        self._particles, self._pcg, self._progress = particles, pcg.ConjugateGradients(), pcg.progress(particles.tiling)
+        self._reserve(1)
+
+    def _reserve(self, length: int) -> None:
+        self._change, self._ones, *arrays = (zeros(qd.f32, length) for _ in range(7))
+        fill(self._ones, length, 1)
+        self._vectors = pcg.make_vectors(make_even_runs(length), arrays, self._progress)
 
     @timed("viscosity")
-    def apply(
-        self, particles: Particles, lists: Neighbours, state: State, inflow_constraint: Vec4s, spread: float
-    ) -> None:
-        """Change the `next` velocity, by conjugate gradients. `spread` is the kinematic viscosity times the time."""
+    def apply(self, lists: Neighbours, state: State, inflow_constraint: Vec4s, spread: float) -> None:
+        """Change the `next` velocity. `spread` is the kinematic viscosity times the time."""
+        particles, contact = self._particles, state.contact
         count, position, velocity = particles.count, particles.now.position, particles.next.velocity
-        residual = self._residual = grown(self._residual, Vec3, count)
-        direction = self._direction = grown(self._direction, Vec3, count)
-        _add_inflow_constraint(particles.grid, position, count, inflow_constraint, state.contact)
-        r_dot_r = first = _begin(position, velocity, residual, direction, count, lists, state.contact, spread)
-        for _ in range(_MOST_ITERATIONS if spread > EXPLICIT else 1):
-            if r_dot_r <= _TOLERANCE**2 * first:
-                break
-            r_dot_r = _iterate(position, velocity, residual, direction, count, lists, state, spread, r_dot_r)
+        if self._change.shape[0] < 3 * count:
+            self._reserve(room_for(3 * count))
+        _add_inflow_constraint(particles.grid, position, count, inflow_constraint, contact)
+        _begin(position, velocity, count, lists, contact, spread, self._vectors, self._change)
+        multiply = partial(_multiply, position, count, lists, contact, spread, self._vectors)
+        solve, most = (self._pcg.solve, _MOST_ITERATIONS) if spread > EXPLICIT else (self._pcg.iterate, 1)
+        solve(self._vectors, multiply, self._change, _TOLERANCE, most, diagonal=self._ones)
+        _apply(self._change, count, velocity)
 
 
 @kernel
@@ -50,15 +62,26 @@ def _add_inflow_constraint(grid: Grid, position: Vec3s, count: int, inflow_const
 
 
 @func
-def _resistance(position: Vec3s, velocity: Static, lists: Neighbours, contact: Vec4s, i: int) -> Vec3:
+def _vector(values: Floats, i: int) -> Vec3:
+    return Vec3(values[3 * i], values[3 * i + 1], values[3 * i + 2])
+
+
+@func
+def _put(values: Floats, i: int, vector: Vec3) -> None:
+    values[3 * i], values[3 * i + 1], values[3 * i + 2] = vector
+
+
+@func
+def _resistance(position: Vec3s, velocity: Floats, lists: Neighbours, contact: Vec4s, i: int) -> Vec3:
     """Minus the Laplacian, with the walls at rest. Their ghosts mirror the velocity."""
-    point, own, span = position[i], velocity[i], lists.span[i]
+    point, own, span = position[i], _vector(velocity, i), lists.span[i]
     total = Vec3(0.0)
     for entry in range(span[0], span[1]):
         other = lists.other[entry]
         offset = position[other] - point
         within = qd.max(1.0 - offset.norm_sqr(), 0.0)
-        total += within * qd.sqrt(within) * (own - velocity[other]).dot(offset) / (offset.norm_sqr() + 1e-4) * offset
+        closing = (own - _vector(velocity, other)).dot(offset) / (offset.norm_sqr() + 1e-4)
+        total += within * qd.sqrt(within) * closing * offset
     return 30.0 / SECOND_MOMENT * total + MIRROR * contact[i].w * own
 
 
@@ -66,42 +89,35 @@ def _resistance(position: Vec3s, velocity: Static, lists: Neighbours, contact: V
 def _begin(
     position: Vec3s,
     velocity: Vec3s,
-    residual: Vec3s,
-    direction: Vec3s,
     count: int,
     lists: Neighbours,
     contact: Vec4s,
     spread: float,
-) -> float:
+    vectors: Vectors,
+    change: Floats,
+) -> None:
     r_dot_r = 0.0
+    list_evenly(vectors.unknowns, 3 * count)
     for i in range(count):
-        left = spread * (MIRROR * contact[i].xyz - _resistance(position, velocity, lists, contact, i))
-        residual[i], direction[i] = left, left
-        r_dot_r += left.norm_sqr()
-    return r_dot_r
+        _put(change, i, velocity[i])
+    for i in range(count):
+        residual = spread * (MIRROR * contact[i].xyz - _resistance(position, change, lists, contact, i))
+        _put(vectors.residual, i, residual)
+        _put(vectors.preconditioned, i, residual)
+        r_dot_r += residual.norm_sqr()
+    for i in range(3 * count):
+        change[i] = 0.0
+    pcg.begin(vectors, qd.sqrt(r_dot_r))
 
 
 @kernel
-def _iterate(
-    position: Vec3s,
-    velocity: Vec3s,
-    residual: Vec3s,
-    direction: Vec3s,
-    count: int,
-    lists: Neighbours,
-    state: State,
-    spread: float,
-    r_dot_r: float,
-) -> float:
-    p_dot_ap, next_r_dot_r = 0.0, 0.0
+def _multiply(position: Vec3s, count: int, lists: Neighbours, contact: Vec4s, spread: float, vectors: Vectors) -> None:
+    for i in range(qd.select(pcg.runs_left(vectors), count, 0)):
+        resistance = _resistance(position, vectors.preconditioned, lists, contact, i)
+        _put(vectors.product, i, _vector(vectors.preconditioned, i) + spread * resistance)
+
+
+@kernel
+def _apply(change: Floats, count: int, velocity: Vec3s) -> None:
     for i in range(count):
-        state.trial[i] = direction[i] + spread * _resistance(position, direction, lists, state.contact, i)
-        p_dot_ap += state.trial[i].dot(direction[i])
-    alpha = r_dot_r / qd.max(p_dot_ap, 1e-36)
-    for i in range(count):
-        velocity[i] = velocity[i] + alpha * direction[i]
-        residual[i] = residual[i] - alpha * state.trial[i]
-        next_r_dot_r += residual[i].norm_sqr()
-    for i in range(count):
-        direction[i] = residual[i] + next_r_dot_r / r_dot_r * direction[i]
-    return next_r_dot_r
+        velocity[i] = velocity[i] + _vector(change, i)
