@@ -7,7 +7,7 @@ import trimesh
 from skimage import measure
 from spindrift.grid.scan import list_cells, make_cell_list
 from spindrift.grid.tiling import Tiling
-from spindrift.outputs.surface.cubes import count_surface, make_cubes, march
+from spindrift.outputs.surface.cubes import TRIANGLES, VERTICES, count_surface, make_cubes, march
 from spindrift.runtime import kernels
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -28,7 +28,8 @@ def surface(values):
     by_cell = values.reshape(grid.nx, 2, grid.ny, 2, grid.nz, 2).transpose(0, 2, 4, 5, 3, 1).reshape(*tiling.cells, 8)
     list_cells(on_device(tiling, by_cell.max(axis=3, keepdims=True) > 0), 0.5, grid.size, cells)
     contour = grid, on_device(tiling, by_cell), 0.0, cells, cubes
-    counts = count_surface(*contour)
+    count_surface(*contour)
+    counts = cubes.totals.count(VERTICES), cubes.totals.count(TRIANGLES)
     arrays = kernels.zeros(kernels.Vec3, counts[0]), kernels.zeros(kernels.Int3, counts[1])
     march(*contour, *arrays)
     return trimesh.Trimesh(*map(kernels.read, arrays, counts), process=False)

@@ -26,6 +26,7 @@ from ..grid.layout import (
 )
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
+from ..runtime.tally import Tally, note, noted
 from .cut_cells import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, CutCells, byte_of, carried, lattice_side
 from .holes import open_share
 
@@ -72,8 +73,8 @@ def _is_bore(grid: Grid, cut_cells: CutCells, cell: int, corner: int) -> bool:
 
 
 @kernel
-def choose_sides(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, substep: int) -> int:
-    """Returns how many cells changed sides."""
+def choose_sides(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, substep: int, changes: Tally) -> None:
+    """Counts the cells that change sides."""
     changed = 0
     for cell in range(grid.size):
         best = qd.select(cut_cells.kind[cell] == OPEN, WHOLE, 0)
@@ -99,7 +100,7 @@ def choose_sides(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, subs
         if fractions.side[cell] != best:
             fractions.side[cell] = best
             changed += 1
-    return changed
+    note(changes, 0, changed)
 
 
 @func
@@ -235,14 +236,22 @@ def _capacity(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: I
 
 @kernel
 def open_faces(
-    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, changed: Ints, everywhere: int, up: Int3
+    grid: Grid,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
+    changed: Ints,
+    changes: Tally,
+    due: int,
+    everywhere: int,
+    up: Int3,
 ) -> None:
-    """Set the apertures, capacities and displaced volumes that follow from the chosen sides.
+    """Set the apertures, capacities and displaced volumes that follow from the chosen sides, if there were `changes`
+    or it is `due` anyway.
 
     `changed` remembers which cells were near a wall, so that the rest need no visit. Liquid gives an `up`, and
     gets capacities, holes, rims and slivers.
     """
-    for number in range(shares(grid.size)):
+    for number in range(qd.select(due | noted(changes, 0), shares(grid.size), 0)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
             if everywhere or cut_cells.near[index] or changed[index]:

@@ -62,7 +62,7 @@ class Solids:
         self.placed: list[tuple[Obstacle, int]] = []
         """Each collider of the frame, and its first triangle."""
         self._dirty, self._tally, self._was_near = (array(qd.i32) for _ in range(3))
-        self._threads = binning.Threads()
+        self._threads, self._changes = binning.Threads(), tiling.tallies.take()
         self._still: list[Obstacle] = []
         self._moving: list[Obstacle] = []
         self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
@@ -203,9 +203,11 @@ class Solids:
         turned = not np.array_equal(up, self._up)
         outdated = turned or self._opened_version != self.version
         if outdated or self.present:
-            outdated |= choose_sides(self.grid, self.cut_cells, self.fractions, substep) > 0
-        if outdated:
-            open_faces(self.grid, self.cut_cells, self.fractions, self._was_near, turned, up)
+            choose_sides(self.grid, self.cut_cells, self.fractions, substep, self._changes)
+            if outdated or self._changes.may_count():
+                open_faces(
+                    self.grid, self.cut_cells, self.fractions, self._was_near, self._changes, outdated, turned, up
+                )
             self._opened_version, self._up = self.version, up
 
     def _upload_triangles(self, obstacles: list[Obstacle], vertices: int, count: int) -> tuple[int, int]:

@@ -66,6 +66,12 @@ def _sum_pieces(sums: Static) -> None:
 @kernel
 def prefix_sum(values: Ints, length: int, sums: Ints) -> None:
     """Replace each value by the sum of those before it."""
+    scan(values, length, sums)
+
+
+@func
+def scan(values: Ints, length: int, sums: Ints) -> None:
+    """`prefix_sum`, within another kernel."""
     for number in range(PIECES):
         first, last = piece(number, length)
         total = 0

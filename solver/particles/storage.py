@@ -12,10 +12,13 @@ from ..grid.scan import make_sums, prefix_sum
 from ..grid.tiling import Tiling
 from ..runtime import kernels
 from ..runtime.kernels import Array, Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
+from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
 from .batches import Batches
 from .coverage import count_strays, tiles_needed
+
+_STRAYS, _KEPT = range(2)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Particles:
         self.slots = zeros(Int2, 1)
         """Scratch, which only `sort` overwrites."""
         self._sums, self._batches = make_sums(), Batches(tiling)
+        self._tally = tiling.tallies.take(2)
         self._sorted, self._is_held = 0, False
         if claims_tiles:
             tiling.on_change(self._find_starts)
@@ -77,15 +81,21 @@ class Particles:
     def arrange(self) -> int:
         """`sort`, within another stage."""
         self._sorted, moved = 0, self.next
-        while _count(self.grid, moved, self.count, self.start, self.slots) and self._claims_tiles:
+        while self._sort_into_tiles() and self._claims_tiles:
             needed = tiles_needed(self.tiling, moved.position, moved.position, moved.velocity, self.count)
             if not self.tiling.add(needed):
                 raise Unstable
-        prefix_sum(self.start, self.grid.size, self._sums)
-        kept = _place(self.next, self.now, self.count, self.start, self.slots, self.extras)
+        kept = self._tally.count(_KEPT)
         dropped, self.count = self.count - kept, kept
         self._sorted, self._is_held = kept, False
         return dropped
+
+    def _sort_into_tiles(self) -> int:
+        """Returns how many particles are not in a deep cell."""
+        _count(self.grid, self.next, self.count, self.start, self.slots, self._tally)
+        prefix_sum(self.start, self.grid.size, self._sums)
+        _place(self.next, self.now, self.count, self.start, self.slots, self._tally, self.extras)
+        return self._tally.count(_STRAYS)
 
     def _find_starts(self) -> None:
         """The order of cells does not depend on which tiles exist, so the particles are still sorted."""
@@ -118,8 +128,7 @@ class Particles:
 
 
 @kernel
-def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots: Int2s) -> int:
-    """Returns how many are not in a deep cell."""
+def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots: Int2s, tally: Tally) -> None:
     strays = 0
     for cell in range(grid.size):
         start[cell] = 0
@@ -131,7 +140,7 @@ def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots
             if not is_deep(grid, cell):
                 strays += 1
         slots[i] = slot
-    return strays
+    note(tally, _STRAYS, strays)
 
 
 @kernel
@@ -142,8 +151,8 @@ def _recount(grid: Grid, position: Vec3s, count: int, start: Ints) -> None:
 
 @kernel
 def _place(
-    source: ParticleArrays, target: ParticleArrays, count: int, start: Ints, slots: Int2s, extras: Static
-) -> int:
+    source: ParticleArrays, target: ParticleArrays, count: int, start: Ints, slots: Int2s, tally: Tally, extras: Static
+) -> None:
     for i in range(count):
         slot = slots[i]
         if slot[0] >= 0:
@@ -152,4 +161,4 @@ def _place(
             target.velocity[place] = source.velocity[i]
             for k in qd.static(range(extras)):
                 target.extra[place * extras + k] = source.extra[i * extras + k]
-    return start[start.shape[0] - 1]
+    note(tally, _KEPT, start[start.shape[0] - 1])

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ...grid.layout import Grid, cell_of, corner_offset, index_of
-from ...grid.scan import CellList, make_sums, prefix_sum, share, shares
+from ...grid.scan import CellList, make_sums, scan, share, shares
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Int2, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, uploaded
+from ...runtime.kernels import Floats, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, uploaded
+from ...runtime.tally import Tally, note
 from .cases import ROW, case_table
 from .lattice import POINTS, moved, point_at
+
+VERTICES, TRIANGLES = range(2)
 
 
 @dataclass(frozen=True)
@@ -26,20 +29,21 @@ class Cubes:
     """Over the grid's cells that have vertices: the first of them, and then a bit for each edge that has one. The four
     lower points have six bits each in one number, and the four upper points in the other."""
     sums: Ints
+    totals: Tally
 
 
 def make_cubes(tiling: Tiling) -> Cubes:
     cases = uploaded(qd.i32, case_table().ravel())
-    return Cubes(cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums())
+    return Cubes(
+        cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums(), tiling.tallies.take(2)
+    )
 
 
-def count_surface(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> tuple[int, int]:
-    """How many vertices and triangles the surface round all values above `level` has. Call it before `march`."""
-    listed = _count(grid, values, level, cells, cubes)
-    prefix_sum(cubes.first_vertex, listed + 1, cubes.sums)
-    prefix_sum(cubes.first_triangle, listed + 1, cubes.sums)
-    vertices, triangles = map(int, _totals(cubes, listed))
-    return vertices, triangles
+def count_surface(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> None:
+    """Note how many VERTICES and TRIANGLES the surface round all values above `level` has. Call it before `march`."""
+    _count(grid, values, level, cells, cubes)
+    _number(cubes.first_vertex, cells, cubes, VERTICES)
+    _number(cubes.first_triangle, cells, cubes, TRIANGLES)
 
 
 @func
@@ -73,8 +77,8 @@ def _near_surface(grid: Grid, values: Floats, level: float, first: int) -> bool:
 
 
 @kernel
-def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> int:
-    """Count each listed cell's vertices and triangles. Returns the list's length."""
+def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> None:
+    """Count each listed cell's vertices and triangles."""
     for number in range(shares(cells.count[0])):
         begin, end = share(number, cells.count[0])
         for i in range(begin, end):
@@ -92,12 +96,12 @@ def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cub
             cubes.first_vertex[i], cubes.first_triangle[i] = qd.math.popcnt(lower) + qd.math.popcnt(upper), triangles
             if lower | upper:
                 cubes.edges[cells.cells[i]] = Int3(0, lower, upper)
-    return cells.count[0]
 
 
 @kernel
-def _totals(cubes: Cubes, listed: int) -> Int2:
-    return Int2(cubes.first_vertex[listed], cubes.first_triangle[listed])
+def _number(counts: Ints, cells: CellList, cubes: Cubes, which: int) -> None:
+    scan(counts, cells.count[0] + 1, cubes.sums)
+    note(cubes.totals, which, counts[cells.count[0]])
 
 
 @func

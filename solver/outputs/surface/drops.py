@@ -7,11 +7,12 @@ import quadrants as qd
 
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Int2s, Vec3, kernel
+from ...runtime.tally import Tally, note
 from ...scene.limits import PARTICLES_PER_CELL
 from .field import FAINTEST, Field
 from .smoothing import FREE, Mesh
 
-CORNERS = 12
+CORNERS, FACES = 12, 20
 _GOLDEN = (1 + 5**0.5) / 2
 
 
@@ -34,15 +35,15 @@ def drop_triangles(first_vertex: int, drops: int) -> np.ndarray:
 
 
 @kernel
-def find_drops(field: Field, slots: Int2s, count: int) -> int:
-    """Number the lone particles in their `slots`, and return how many there are."""
+def find_drops(field: Field, slots: Int2s, count: int, tally: Tally) -> None:
+    """Number the lone particles in their `slots`, and count them."""
     drops = 0
     for i in range(count):
         number = -1
         if field.peak[slots[i][0]] <= FAINTEST and field.value[slots[i][0]] < 0.0:
             number = qd.atomic_add(drops, 1)
         slots[i][1] = number
-    return drops
+    note(tally, 0, drops)
 
 
 @kernel

@@ -6,12 +6,11 @@ import quadrants as qd
 from ...colliders.solids import Solids
 from ...grid.tiling import Tiling
 from ...particles.storage import Particles
-from ...runtime import kernels
-from ...runtime.kernels import Int3, Vec3, grown, room_for, zeros
+from ...runtime.kernels import Int3, Int3s, Vec3, grown, kernel, room_for, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from . import drops
-from .cubes import count_surface, make_cubes, march
+from .cubes import TRIANGLES, VERTICES, count_surface, make_cubes, march
 from .field import CONTOUR, build_field, make_field
 from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
 from .vertices import keep_inside, place_vertices
@@ -23,7 +22,7 @@ class Mesher:
     def __init__(self, tiling: Tiling) -> None:
         self._grid = tiling.grid
         self.field = make_field(tiling)
-        self._cubes = make_cubes(tiling)
+        self._cubes, self._drops = make_cubes(tiling), tiling.tallies.take()
         self.mesh = _make_mesh(1)
         self._triangles = zeros(Int3, 1)
         self._linked_version = -1
@@ -35,8 +34,9 @@ class Mesher:
         build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
         self._linked_version = solids.version
         contour = grid, field.value, CONTOUR, field.cells, self._cubes
-        vertices, triangles = count_surface(*contour)
-        lone = drops.find_drops(field, particles.slots, particles.count)
+        count_surface(*contour)
+        drops.find_drops(field, particles.slots, particles.count, self._drops)
+        vertices, triangles, lone = *map(self._cubes.totals.count, (VERTICES, TRIANGLES)), self._drops.count()
         count = vertices + drops.CORNERS * lone
 
         if count > self.mesh.position.shape[0]:
@@ -47,8 +47,11 @@ class Mesher:
         smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
         drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
         keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
-        faces = np.vstack([kernels.read(self._triangles, triangles), drops.drop_triangles(vertices, lone)])
-        return Points(kernels.read(mesh.position, count), kernels.read(mesh.velocity, count), faces)
+        faces = np.empty((triangles + drops.FACES * lone, 3), np.int32)
+        faces[triangles:], (positions, velocities) = drops.drop_triangles(vertices, lone), np.empty((2, count, 3), "f4")
+        if count:
+            _read(mesh, self._triangles, triangles, positions, velocities, faces)
+        return Points(positions, velocities, faces)
 
 
 def _make_mesh(vertices: int) -> Mesh:
@@ -65,3 +68,20 @@ def _make_mesh(vertices: int) -> Mesh:
         other=zeros(Vec3, vertices),
         taken=zeros(Vec3, vertices),
     )
+
+
+@kernel
+def _read(
+    mesh: Mesh,
+    triangles: Int3s,
+    count: int,
+    positions: qd.types.NDArray,
+    velocities: qd.types.NDArray,
+    faces: qd.types.NDArray,
+) -> None:
+    for i in range(positions.shape[0]):
+        for k in qd.static(range(3)):
+            positions[i, k], velocities[i, k] = mesh.position[i][k], mesh.velocity[i][k]
+    for i in range(count):
+        for k in qd.static(range(3)):
+            faces[i, k] = triangles[i][k]

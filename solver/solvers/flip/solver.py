@@ -97,12 +97,12 @@ class FlipSolver:
         particles_to_grid(particles, fields, solids, force_dt / (history.force_dt or math.inf), self._affine)
         self.projector.prepare(step, liquid.floaters.coupling)
         projection = self.projector.project(step, liquid.floaters.coupling)
-        self.blocked.update(pressure.regions.root if pressure.sealed else None)
+        self.blocked.update(pressure.regions.root if projection.is_sealed else None)
         grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)
         liquid.end_substep(start, end, dt, self.blocked.full)
 
-        check_stable(projection.top_speed, projection.pressure.residual)
-        self.history = History(history.substeps + 1, dt, force_dt, projection.top_speed)
+        check_stable(self.projector.top_speed, projection.pressure.residual)
+        self.history = History(history.substeps + 1, dt, force_dt, self.projector.top_speed)
         return projection.pressure
 
     def save(self) -> dict[str, np.ndarray]:

@@ -60,6 +60,7 @@ from ...runtime.kernels import (
     update,
     zeros,
 )
+from ...runtime.tally import Tally, note
 from ...runtime.timing import timed
 from .fields import BARELY_FULL, Fields
 
@@ -103,7 +104,7 @@ class Air:
         # Cells, and then corners.
         self._root = solids.tiling.array(qd.i32, 2)
         self._survey = _make_survey(1)
-        self._unused = zeros(qd.i32, 1)
+        self._unused, self._pockets = zeros(qd.i32, 1), solids.tiling.tallies.take()
         self.numbers = FIRST_POCKET
         """All numbers of pockets are lower."""
         self.trapped = False
@@ -119,7 +120,8 @@ class Air:
         """
         solids, fields, root = self._solids, self._fields, self._root
         grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
-        self.numbers = FIRST_POCKET + find_air(grid, cut_cells, fractions, fields, root, substep, solids.top)
+        find_air(grid, cut_cells, fractions, fields, root, substep, solids.top, self._pockets)
+        self.numbers = FIRST_POCKET + self._pockets.count()
         self.trapped = self.enclosed = False
         if self.numbers == FIRST_POCKET:
             return False
@@ -199,9 +201,16 @@ def _on_boundary(grid: Grid, cell: Int3, side: int) -> bool:
 
 @kernel
 def find_air(
-    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, fields: Fields, root: Ints, substep: int, top: float
-) -> int:
-    """Lead each cell of air to the lowest of its pocket, or to AIR. Returns the number of pockets.
+    grid: Grid,
+    cut_cells: CutCells,
+    fractions: FaceFractions,
+    fields: Fields,
+    root: Ints,
+    substep: int,
+    top: float,
+    tally: Tally,
+) -> None:
+    """Lead each cell of air to the lowest of its pocket, or to AIR, and count the pockets.
 
     Above all tiles and the `top` of the colliders, nothing can shut air in.
     """
@@ -271,7 +280,7 @@ def find_air(
             pockets += qd.select(found == cell, 1, 0)
         elif fields.air[cell] != AIR and fields.fill[cell] < FULL and fractions.side[cell] != 0:
             fields.air[cell] = AIR
-    return pockets
+    note(tally, 0, pockets)
 
 
 @kernel

@@ -18,6 +18,7 @@ from ...linear.poisson import FULL, PressureSolver, negative_divergence, pressur
 from ...particles.visibility import find_visibility
 from ...rigid.coupling import Coupling
 from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
+from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
 from .air import VACUUM, Air
@@ -26,7 +27,7 @@ from .floating import join_cells
 from .inflow import add_births
 from .p2g import TRACE, extend_velocity, particles_to_grid
 from .pockets import Pockets
-from .separation import separate
+from .separation import RELEASED, TORN, separate
 from .vessels import Vessels
 from .viscosity import Viscosity
 
@@ -69,8 +70,8 @@ class Step:
 @dataclass(frozen=True)
 class Projection:
     pressure: Convergence
-    top_speed: float
-    """What limits the next substep, in cells a second."""
+    is_sealed: bool
+    """Whether any liquid touches no air."""
     most: float
     """The highest pressure that acted outside sealed regions."""
 
@@ -85,6 +86,12 @@ class Projector:
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
         self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
         self._viscosity, self._slack, self._affine = viscosity, slack, affine
+        self._parted, self._top_speed = liquid.tiling.tallies.take(2), liquid.tiling.tallies.take()
+
+    @property
+    def top_speed(self) -> float:
+        """Of the latest projection, in cells a second. It limits the next substep."""
+        return self._top_speed.real()
 
     def prepare(self, step: Step, coupling: Coupling | None) -> None:
         """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles."""
@@ -109,47 +116,48 @@ class Projector:
                 join_cells(coupling, self._solids, solver.equation, step.delta_v)
                 coupling.take_settled()
                 coupling.compress(fractions.displaced)
-            rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
+            rough, is_sealed = self._solve(_ROUGH_TOLERANCE, step, coupling), solver.sealed > 0
         if self._viscosity:
             with timed("viscosity"):
                 self._update_faces(step, _UNLIMITED)
                 self._viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
-            released = self._separate(step)
-            unsealed = solver.sealed > 0 and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt) > 0
+            self._separate(step)
+            unsealed = is_sealed and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt)
             _density_error(grid, solver.fluid, fields, fractions, solver.equation.dirichlet, self._slack, solver.rhs)
             solver.improve(fields.correction, 0.05, _DENSITY_ITERATIONS)
-            if released or unsealed:
+            if unsealed or self._parted.may_count(RELEASED):
                 solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)
                 if coupling:
                     join_cells(coupling, self._solids, solver.equation, step.delta_v, again=True)
             final = self._solve(TOLERANCE, step, coupling)
+            if self._parted.count(TORN) and not self.air.trapped:
+                # A vacuum is so rare that it is only asked about now, when that costs no wait.
+                self.air.trapped = True
+                final = self._solve(TOLERANCE, step, coupling)
+            is_sealed = solver.sealed > 0
             if coupling:
                 coupling.respond(fields.pressure)
                 coupling.settle()
             if most is None:
                 most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
-            top_speed = self._update_faces(step, most)
+            self._update_faces(step, most)
             if self._viscosity:
                 self._viscosity.finish(fields)
-        return Projection(Convergence(rough.iterations + final.iterations, final.residual), top_speed, most)
+        return Projection(Convergence(rough.iterations + final.iterations, final.residual), is_sealed, most)
 
-    def _update_faces(self, step: Step, most: float) -> float:
+    def _update_faces(self, step: Step, most: float) -> None:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure
         fractions, pull = self._solids.fractions, _STRONG_SUCTION * step.suction
-        return _update_faces(self._grid, self._fields, fractions, root, air, step.delta_v, most, pull)
+        _update_faces(self._grid, self._fields, fractions, root, air, step.delta_v, most, pull, self._top_speed)
 
-    def _separate(self, step: Step) -> int:
-        """Returns how many cells now count as air."""
+    def _separate(self, step: Step) -> None:
         solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
         if air.trapped and (stretched := self.pockets.pressures() < step.vacuum).any():
             air.rename(np.where(stretched, VACUUM, np.arange(air.numbers)))
         root, fractions = solver.regions.root, self._solids.fractions
-        released, torn = separate(
-            self._grid, solver.fluid, self._fields, fractions, root, pressures, step.delta_v, step.suction, step.vacuum
-        )
-        air.trapped |= bool(torn)
-        return int(released)
+        pulls = step.delta_v, step.suction, step.vacuum
+        separate(self._grid, solver.fluid, self._fields, fractions, root, pressures, *pulls, self._parted)
 
     def _solve(self, tolerance: float, step: Step, coupling: Coupling | None) -> Convergence:
         grid, solver, fields, fractions = self._grid, self.solver, self._fields, self._solids.fractions
@@ -219,7 +227,8 @@ def _update_faces(
     delta_v: Vec3,
     highest: float,
     pull: float,
-) -> float:
+    tally: Tally,
+) -> None:
     top_speed = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
@@ -256,4 +265,4 @@ def _update_faces(
                     leaving = qd.select(both(free, velocity * inwards > 0.0), velocity, 0.0)
                     values = Vec4(leaving, leaving - velocity + forced, 0.0, 1.0)
             fields.faces[face] = values
-    return top_speed
+    note_real(tally, 0, top_speed)

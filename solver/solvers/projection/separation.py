@@ -12,7 +12,8 @@ from ...grid.layout import Grid, beside, cell_of, corner_offset, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import FULL
-from ...runtime.kernels import Floats, Ints, Vec2, Vec3, func, kernel
+from ...runtime.kernels import Floats, Ints, Vec3, func, kernel
+from ...runtime.tally import Tally, note
 from .air import VACUUM
 from .fields import Fields
 
@@ -20,6 +21,7 @@ from .fields import Fields
 CROWDED = 1.15
 SEPARATED = 0.99 * FULL
 """The `liquid_mask` of a cell that counts as air."""
+RELEASED, TORN = range(2)
 
 
 @func
@@ -71,9 +73,10 @@ def separate(
     delta_v: Vec3,
     suction: float,
     vacuum: float,
-) -> Vec2:
-    """Count as air the cells that part from a wall. Returns how many, and how many of them as a vacuum."""
-    released, torn = 0.0, 0.0
+    tally: Tally,
+) -> None:
+    """Count as air the cells that part from a wall. Notes how many are RELEASED, and of those TORN into a vacuum."""
+    released, torn = 0, 0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
@@ -88,6 +91,7 @@ def separate(
                         air = AIR
                 if fields.pressure[cell] < qd.select(air == VACUUM, vacuum, air_pressure[air]) - suction:
                     fields.liquid_mask[cell], fields.air[cell] = SEPARATED, air
-                    released += 1.0
-                    torn += qd.select(air == VACUUM, 1.0, 0.0)
-    return Vec2(released, torn)
+                    released += 1
+                    torn += qd.select(air == VACUUM, 1, 0)
+    note(tally, RELEASED, released)
+    note(tally, TORN, torn)

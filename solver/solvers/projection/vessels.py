@@ -14,6 +14,7 @@ from ...grid.layout import Grid, corner_offset, shifted
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...runtime.kernels import Ints, Vec4, Vec4s, clear, kernel, read, zeros
+from ...runtime.tally import Tally, note
 from .fields import Fields
 from .separation import SEPARATED
 
@@ -30,18 +31,24 @@ class Vessels:
         self._solids, self._fields = solids, fields
         self.totals = zeros(Vec4, 1)
         """At each sealed region's root: its liquid, its room, and what walls displace in a substep, net and in all."""
-        self._squeezing = zeros(qd.i32, colliders)
+        self._squeezing, self._may_squeeze = zeros(qd.i32, colliders), False
+        self._released = solids.tiling.tallies.take()
 
-    def follow_walls(self, fluid: Runs, root: Ints, dt: float) -> int:
-        """Count as air the cells that a wall leaves behind, and return how many."""
+    def follow_walls(self, fluid: Runs, root: Ints, dt: float) -> bool:
+        """Count as air the cells that a wall leaves behind, and return whether there are any."""
         solids = self._solids
         if self.totals.shape[0] < solids.grid.size:
             self.totals = solids.tiling.array(Vec4)
-        grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
-        return _follow_walls(grid, fluid, cut_cells, fractions, self._fields, root, self.totals, self._squeezing, dt)
+        walls, found = (solids.cut_cells, solids.fractions), (self.totals, self._squeezing, self._released)
+        _follow_walls(solids.grid, fluid, *walls, self._fields, root, *found, dt)
+        self._may_squeeze |= solids.moving
+        return solids.moving and self._released.count() > 0
 
     def squeezing(self) -> list[int]:
         """The colliders that have squeezed liquid since this was last asked."""
+        if not self._may_squeeze:
+            return []
+        self._may_squeeze = False
         found = np.flatnonzero(read(self._squeezing)).tolist()
         if found:
             clear(self._squeezing)
@@ -58,8 +65,9 @@ def _follow_walls(
     root: Ints,
     totals: Vec4s,
     squeezing: Ints,
+    tally: Tally,
     dt: float,
-) -> int:
+) -> None:
     for run in range(count(fluid)):
         first, last = span(fluid, run)
         for cell in range(first, last):
@@ -91,4 +99,4 @@ def _follow_walls(
                         wall = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
                         if cut_cells.kind[wall] == CUT and cut_cells.velocity[wall].any():
                             squeezing[cut_cells.owner[wall]] = 1
-    return released
+    note(tally, 0, released)

@@ -50,13 +50,12 @@ class Atmosphere:
         self.projector = Projector(liquid, self._fields, None, _SLACK)
         self.acts = False
         """Whether the liquid was enclosed when it was last looked at."""
-        self._force_dt, self._crushed = np.inf, False
+        self._force_dt, self._crushed, self._is_sealed = np.inf, False, False
 
     @property
     def sealed(self) -> Array | None:
         """Not zero in the liquid's cells that touch no air."""
-        solver = self.projector.solver
-        return solver.regions.root if self.acts and solver.sealed else None
+        return self.projector.solver.regions.root if self.acts and self._is_sealed else None
 
     def press(self, number: int, dt: float, force_dt: float, top_speed: float, *, looks: bool) -> None:
         """Change the particles' velocities `now`. If it `looks`, it first decides whether that is needed."""
@@ -73,7 +72,8 @@ class Atmosphere:
         if self.acts:
             floaters = liquid.floaters
             floaters.couple(ahead=(1 - _SHARE) * step.delta_v)
-            most = projector.project(step, floaters.coupling, most=None).most
+            projection = projector.project(step, floaters.coupling, most=None)
+            most, self._is_sealed = projection.most, projection.is_sealed
             self._follow(_push, liquid.particles.now.velocity, step.delta_v, _SHARE)
             if floaters.coupling:
                 root = projector.solver.regions.root
