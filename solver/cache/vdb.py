@@ -8,6 +8,7 @@ import struct
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -96,12 +97,13 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
 
     # A voxel's halves are moved as one item, which NumPy does several times faster.
     items = np.clip(volume.values, -65504, 65504, out=np.empty(volume.values.shape, "<f2")).reshape(-1, width)
-    halves = _transposed(items.view(f"V{2 * width}").reshape(-1, _LEAF)[order])[active].tobytes()
-    ends = (2 * width * np.cumsum(active.sum(axis=1))).tolist()
-    leaves = (
-        mask.tobytes() + b"\0" + halves[start:end] for mask, start, end in zip(masks, [0, *ends], ends, strict=False)
+    halves = _transposed(items.view(f"V{2 * width}").reshape(-1, _LEAF)[order])[active].view(np.uint8).data
+    # Each leaf has its mask again, a byte that says no inactive values follow, and its values.
+    openings, ends = np.pad(masks, ((0, 0), (0, 1))), (2 * width * np.cumsum(active.sum(axis=1))).tolist()
+    stretches = (halves[start:end] for start, end in pairwise([0, *ends]))
+    return b"".join(head), b"".join(
+        chain.from_iterable(zip(openings.view("V65").ravel().tolist(), stretches, strict=True))
     )
-    return b"".join(head), b"".join(leaves)
 
 
 def _never_still(velocity: Volume) -> Volume:
@@ -126,7 +128,9 @@ def write_vdb(path: Path, volumes: list[Volume]) -> None:
             file.write(_text(volume.name) + _text(f"Tree_{kind}_5_4_3_HalfFloat") + _text(""))
             head, values = _grid(_never_still(volume) if volume.name == "velocity" else volume)
             start = file.tell() + 24
-            file.write(struct.pack("<3q", start, start + len(head), start + len(head) + len(values)) + head + values)
+            file.writelines(
+                [struct.pack("<3q", start, start + len(head), start + len(head) + len(values)), head, values]
+            )
 
 
 class _Reader(io.BytesIO):
