@@ -6,7 +6,7 @@ import quadrants as qd
 from ...colliders.cut_cells import CUT, CutCells, byte_of
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, corner_offset, counts, index_of, shifted
+from ...grid.layout import Grid, corner_offset, counts, index_of
 from ...runtime import kernels
 from ...runtime.kernels import Floats, Int3, Vec3, Vec4s, kernel
 from ...scene.frames import Volume
@@ -14,7 +14,7 @@ from ...scene.motion import affine
 from ...scene.shading import shade_image
 from ...scene.space import Space
 from .emit import beyond_wall
-from .sampling import stencil
+from .sampling import across, stencil
 from .voxels import DENSITY, FUEL, SIDE, Tiles, Voxels, chosen_voxel, put_row, voxel_of, voxels_per_cell
 
 # Less than this is left out of the files.
@@ -114,21 +114,23 @@ def _gather_velocity(
     values: qd.types.NDArray,
 ) -> None:
     """Trilinear between the faces. `x`, `y` and `z` are the grid's axes in the world."""
-    for index in range(values.shape[0]):
-        tile = index >> 9
-        voxel = Int3(first[tile, 0], first[tile, 1], first[tile, 2]) + Int3(
-            index & 7, (index >> 3) & 7, (index >> 6) & 7
-        )
-        # From the first cell's centre, and no further out than the outermost centres.
-        place = (voxel + 0.5) / tiles.detail - 0.5
-        held, found = qd.math.clamp(place, 0.0, counts(grid) - 1.0), Vec3(0.0)
-        for axis in qd.static(range(3)):
-            among_faces = held
-            among_faces[axis] = place[axis] + 0.5
-            lowest, fraction = stencil(grid, among_faces, 3, False)
-            for corner in qd.static(range(8)):
-                weights = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
-                face = axis * grid.size + shifted(grid, index_of(grid, lowest), corner_offset(corner))
-                found[axis] += weights.x * weights.y * weights.z * velocity[face]
-        for k in qd.static(range(3)):
-            values[index, k] = found.dot(Vec3(x[k], y[k], z[k]))
+    for row in range(values.shape[0] // SIDE):
+        tile = row >> 6
+        voxel = Int3(first[tile, 0], first[tile, 1] + (row & 7), first[tile, 2] + ((row >> 3) & 7))
+        found = qd.Matrix.zero(qd.f32, SIDE, 3)
+        for axis in range(3):
+            held, left, right, is_own = -2, 0.0, 0.0, corner_offset(1 << axis) == 1
+            for k in range(SIDE):
+                # From the first cell's centre, and no further out than the outermost centres.
+                place = (voxel + Vec3(k + 0.5, 0.5, 0.5)) / tiles.detail - 0.5
+                place = qd.select(is_own, place + 0.5, qd.math.clamp(place, 0.0, counts(grid) - 1.0))
+                base, fraction = stencil(grid, place, 3, False)
+                # Voxels that follow each other lie between the same faces, or between the next two.
+                for ahead in range(qd.select(k == 0, 0, 2 - base.x + held), 2):
+                    lowest = index_of(grid, base) + ahead
+                    left, right = right, across(grid, velocity, axis * grid.size, lowest, fraction, 3)
+                held, found[k, axis] = base.x, qd.math.mix(left, right, fraction.x)
+        for k in range(SIDE):
+            values[SIDE * row + k, 0], values[SIDE * row + k, 1], values[SIDE * row + k, 2] = (
+                found[k, 0] * x + found[k, 1] * y + found[k, 2] * z
+            )

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, counts, index_of, shifted
+from ...grid.layout import Grid, corner_offset, corner_weight, counts, index_of, shifted
 from ...grid.runs import buffer
 from ...runtime.kernels import Floats, Int3, Static, Vec3, func
 
@@ -18,6 +18,16 @@ def stencil(grid: Grid, place: Vec3, axes: Static, wrapped: Static) -> tuple[Int
     if qd.static(axes == 2):
         base.z = 1
     return base - 1, held - base
+
+
+@func
+def across(grid: Grid, values: Static, offset: int, first: int, fraction: Vec3, axes: Static) -> Static:
+    """The values at an offset, interpolated in y and z only, from the cell `first`."""
+    flat = Vec3(0.0, fraction.y, fraction.z * (axes - 2))
+    total = corner_weight(flat, 0) * values[offset + first]
+    for corner in qd.static(range(2, 1 << axes, 2)):
+        total += corner_weight(flat, corner) * values[offset + shifted(grid, first, corner_offset(corner))]
+    return total
 
 
 @func

@@ -8,7 +8,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, cell_of, corner_offset, corner_weight, counts, index_of, shifted
+from ...grid.layout import Grid, cell_at, cell_of, corner_offset, counts, index_of
 from ...grid.noise import PERIOD, WAVELENGTH, noise_at
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
@@ -17,7 +17,7 @@ from ...runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec
 from ...runtime.timing import timed
 from .advect import vector_at
 from .fields import Fields
-from .sampling import stencil
+from .sampling import across, stencil
 from .transport import Transport
 from .voxels import SIDE, Tiles, Voxels, in_voxels, locate, stored, voxel_counts, voxel_of, voxels_per_cell
 
@@ -68,19 +68,10 @@ class UpresTurbulence:
 
 
 @func
-def _across(grid: Grid, drift: Vec4s, first: int, fraction: Vec3, axes: Static) -> Vec4:
-    """Interpolated in y and z only."""
-    total, flat = Vec4(0.0), Vec3(0.0, fraction.y, fraction.z * (axes - 2))
-    for corner in qd.static(range(0, 1 << axes, 2)):
-        total += corner_weight(flat, corner) * drift[shifted(grid, first, corner_offset(corner))]
-    return total
-
-
-@func
 def _drift_at(grid: Grid, drift: Vec4s, place: Vec3, axes: Static, wrapped: Static) -> Vec4:
     base, fraction = stencil(grid, place, axes, wrapped)
     first = index_of(grid, base)
-    left, right = _across(grid, drift, first, fraction, axes), _across(grid, drift, first + 1, fraction, axes)
+    left, right = across(grid, drift, 0, first, fraction, axes), across(grid, drift, 0, first + 1, fraction, axes)
     return qd.math.mix(left, right, fraction.x)
 
 
@@ -137,9 +128,9 @@ def _potential(
                 lowest = index_of(grid, base)
                 if lowest != held:
                     if lowest != held + 1:
-                        right = _across(grid, drift, lowest, fraction, axes)
+                        right = across(grid, drift, 0, lowest, fraction, axes)
                     left, held = right, lowest
-                    right = _across(grid, drift, lowest + 1, fraction, axes)
+                    right = across(grid, drift, 0, lowest + 1, fraction, axes)
                 own = qd.math.mix(left, right, fraction.x)
                 # The slope of the noise is about one for each entry of its table.
                 value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
