@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from spindrift.grid.tiling import Tiling
 from spindrift.runtime import kernels
+from spindrift.solvers.gas.stamps import Stamp
 from spindrift.solvers.gas.sweep import sweep
+from spindrift.solvers.gas.uploads import UploadedStamp
 from spindrift.solvers.gas.voxels import Voxels
 from validation import gas
 from validation.gas import CLOSED, SIDES, gas_tank, grid_of, set_velocity
@@ -57,7 +59,7 @@ def test_diffusion_spreads_at_its_rate_and_keeps_the_mass():
 @pytest.mark.parametrize("distance", [1.8, -1.8])
 def test_a_full_tile_that_is_swept_into_empty_ones_loses_nothing(axis, distance):
     voxels = Voxels(Tiling([12] * 3), 2, coloured=False)
-    voxels.make_room([np.array([[0, 0, 0, 23, 23, 23]])], 0)
+    voxels.make_room([UploadedStamp().holding(Stamp(np.empty((0, 7)), np.array([[0, 0, 0, 23, 23, 23]]), 1))], 0)
     middle = voxels.tiles.place.to_numpy().tolist().index([8, 8, 8])
     kernels.write(voxels.content, np.tile([1.0, 0, 0, 0], (512, 1)), 512 * middle)
     travel = kernels.zeros(kernels.Vec4, voxels.length)

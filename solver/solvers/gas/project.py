@@ -9,6 +9,7 @@ from ...grid.runs import buffer, count, largest, span, store
 from ...linear.convergence import Convergence
 from ...linear.poisson import PressureSolver, negative_divergence
 from ...runtime.kernels import Floats, Static, func, kernel
+from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
 from .fields import Fields
 from .walls import Walls, fill_border
@@ -18,9 +19,9 @@ TOLERANCE = 1e-3
 
 @timed("pressure")
 def project(
-    solids: Solids, fields: Fields, walls: Walls, solver: PressureSolver, guess: float
-) -> tuple[Convergence, float]:
-    """Returns how the solve went and the top speed. The first guess is `guess` times the latest pressure."""
+    solids: Solids, fields: Fields, walls: Walls, solver: PressureSolver, guess: float, top_speed: Tally
+) -> Convergence:
+    """Also notes the `top_speed`. The first guess is `guess` times the latest pressure."""
     grid, aperture = solids.grid, solids.fractions.aperture
     if grid.wrapped:
         fill_border(grid, walls, fields.velocity, grid.axes)
@@ -28,9 +29,9 @@ def project(
         _scale_pressure(fields, guess)
     negative_divergence(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.rhs, grid.axes)
     convergence = solver.solve(fields.pressure, TOLERANCE)
-    top_speed = _apply(grid, fields, solids.cut_cells, aperture, *grid.form)
+    _apply(grid, fields, solids.cut_cells, aperture, top_speed, *grid.form)
     fill_border(grid, walls, fields.velocity, grid.axes)
-    return convergence, top_speed
+    return convergence
 
 
 @func
@@ -48,7 +49,9 @@ def _scale_pressure(fields: Fields, factor: float) -> None:
 
 
 @kernel
-def _apply(grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, axes: Static, wrapped: Static) -> float:
+def _apply(
+    grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, tally: Tally, axes: Static, wrapped: Static
+) -> None:
     top_speed = 0.0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -67,4 +70,4 @@ def _apply(grid: Grid, fields: Fields, cut_cells: CutCells, aperture: Floats, ax
                     values[cell - first] = along(cut_cells.velocity[wall], axis)
             store(values, fields.velocity, faces + first, faces + last)
             qd.atomic_max(top_speed, largest(flows, last - first))
-    return top_speed
+    note_real(tally, 0, top_speed)

@@ -27,6 +27,7 @@ from ...grid.tiling import Tiling
 from ...linear.poisson import PressureSolver
 from ...runtime import kernels
 from ...runtime.kernels import Int3, Int3s, Ints, both, func, kernel, update, zeros
+from ...runtime.tally import Tally, note
 from ...runtime.timing import timed
 from .advect import centre_velocity
 from .fields import Fields
@@ -38,6 +39,7 @@ MARGIN = BLOCK + DEPTH + 6
 """In cells: how far from gas the grid's tiles are made, with room to spare."""
 # Air that moves at this share of the top speed is simulated even with nothing in it.
 _DRAUGHT = 0.15
+_CHANGED, _MARKED, _CRAMPED = range(3)
 
 
 class Region:
@@ -46,7 +48,7 @@ class Region:
         if everywhere:
             tiling.add_all()
         self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32, initial=int(everywhere))
-        self._walls_version = -1
+        self._walls_version, self._tally = -1, tiling.tallies.take(3)
         self.share = float(everywhere)
         """Of the domain, that is simulated."""
         tiling.on_change(self.list_active)
@@ -56,12 +58,13 @@ class Region:
         """Set the fields' `fill` and `active`, and the pressure equation, if the region or the walls have changed."""
         grid, fields, changed = solids.grid, self._fields, 0
         if not self._everywhere:
-            marking = grid, fields, voxels.tiles, _DRAUGHT * top_speed, self._seeds, self._marks
-            changed, marked, cramped = _mark(*marking)
-            if cramped:
+            marking = grid, fields, voxels.tiles, _DRAUGHT * top_speed, self._seeds, self._marks, self._tally
+            _mark(*marking)
+            changed = self._tally.count(_CHANGED) + self._tally.count(_CRAMPED)
+            if self._tally.count(_CRAMPED):
                 self._tiling.add(self._tiles_needed())
-                changed, marked = 1, _mark(*marking)[1]
-            self.share = int(marked) / math.prod(-(-self._tiling.cells // BLOCK))
+                _mark(*marking)
+            self.share = self._tally.count(_MARKED) / math.prod(-(-self._tiling.cells // BLOCK))
         if changed or self._walls_version != solids.version:
             self._walls_version = solids.version
             if grid.wrapped:
@@ -104,10 +107,10 @@ def _blocks_in(grid: Grid, segment: int) -> tuple[int, int]:
 
 
 @kernel
-def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints, marks: Ints) -> Int3:
+def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints, marks: Ints, tally: Tally) -> None:
     """Mark the blocks with a tile of voxels or a draught, and those beside them.
 
-    Returns how many changed, how many are marked, and how many seeds lack the room for that.
+    Notes how many changed, how many are marked, and how many seeds lack the room for that.
     """
     changed, marked, cramped = 0, 0, 0
     for segment in range(segment_count(grid)):
@@ -140,7 +143,9 @@ def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints,
             changed += mark ^ marks[block]
             marked += mark
             marks[block] = mark
-    return Int3(changed, marked, cramped)
+    note(tally, _CHANGED, changed)
+    note(tally, _MARKED, marked)
+    note(tally, _CRAMPED, cramped)
 
 
 @kernel

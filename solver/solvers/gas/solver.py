@@ -1,10 +1,12 @@
 """The gas solver's frame and substep."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
 import numpy as np
+import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...forces import strokes
@@ -31,9 +33,10 @@ from .obstacles import Obstacles
 from .project import project
 from .reactions import burn_rate, diffuse, react
 from .region import Region
-from .stamps import Stamp, Stamper, stamp_of_dab
+from .stamps import Stamper, stamp_of_dab
 from .transport import Transport
 from .turbulence import UpresTurbulence
+from .uploads import UploadedStamp
 from .viscosity import diffuse_velocity
 from .voxels import Voxels
 from .walls import fill_border, make_walls
@@ -86,6 +89,10 @@ class GasSolver:
         per_cell = self.voxels.per_cell
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
+        self._uploads: defaultdict[tuple[str, int], UploadedStamp] = defaultdict(UploadedStamp)
+        self._made = kernels.zeros(qd.i32, len(scene.emitter) + 1)
+        """For each emitter, and last for all strokes: the voxels that it has filled in this frame."""
+        self._top_speed = tiling.tallies.take()
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
@@ -114,6 +121,7 @@ class GasSolver:
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
             self._begin(inputs)
+            self._count_emitted()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
         lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
@@ -133,6 +141,7 @@ class GasSolver:
         for start, end in substeps(inputs.duration, per_second):
             between_substeps()
             solves.append(self.step(inputs, start, end, gravity))
+        self._count_emitted()
         return solves
 
     def step(self, inputs: FrameInputs, start: float, end: float, gravity: np.ndarray) -> Convergence:
@@ -164,8 +173,10 @@ class GasSolver:
         react(voxels, gas, burning, dt)
         for number, body in self.objects.outflows.items():
             path = Path(body, self.space.extent)
-            emit.erase(voxels, self._outflows[number].stamp(path, start, end, inputs.mesh_duration))
+            stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration)
+            emit.erase(voxels, self._uploads["outflow", number].holding(stamp))
 
+        self._note_speed(convergence)
         self.history.substeps += 1
         self.history.time += dt
         return convergence
@@ -219,10 +230,12 @@ class GasSolver:
         """Take the divergence out of the velocity. A pressure that acts for an infinite time is not used again."""
         history = self.history
         guess = pressure_time / history.pressure_time if math.isfinite(pressure_time) else 0.0
-        convergence, history.top_speed = project(self.solids, self.fields, self.walls, self.pressure, guess)
         history.pressure_time = pressure_time
-        check_stable(history.top_speed, convergence.residual)
-        return convergence
+        return project(self.solids, self.fields, self.walls, self.pressure, guess, self._top_speed)
+
+    def _note_speed(self, convergence: Convergence) -> None:
+        self.history.top_speed = self._top_speed.real()
+        check_stable(self.history.top_speed, convergence.residual)
 
     def _begin(self, inputs: FrameInputs) -> None:
         """Time zero: the emitters are full, and the gas in them already moves."""
@@ -230,7 +243,7 @@ class GasSolver:
         self._emit(inputs, 0.0, 0.0)
         kernels.clear(self.fields.added)
         drive(self.grid, self.fields, self.solids.fractions.aperture, *self.grid.form)
-        self.project(math.inf)
+        self._note_speed(self.project(math.inf))
 
     def _giving(self) -> list[Source]:
         return [source for source in self.objects.sources if source.flows or source.fill_is_due]
@@ -243,37 +256,44 @@ class GasSolver:
 
     def _emit(self, inputs: FrameInputs, start: float, end: float) -> None:
         travel = self._expected_speed(inputs) * (end - start) * inputs.duration + 1.5
-        stamps: dict[int, Stamp] = {}
+        stamps: dict[int, UploadedStamp] = {}
         for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
             with timed("emit"):
                 if source.fill_is_due:
-                    stamps[number] = stamper.stamp(source.take_fill(), start, start, inputs.mesh_duration)
+                    stamp = stamper.stamp(source.take_fill(), start, start, inputs.mesh_duration)
                 elif source.flows:
-                    stamps[number] = stamper.stamp(source.path, start, end, inputs.mesh_duration)
+                    stamp = stamper.stamp(source.path, start, end, inputs.mesh_duration)
                     source.progress = 0.0
+                else:
+                    continue
+                stamps[number] = self._uploads["emitter", number].holding(stamp)
         dabs = [strokes.Dab.of(stroke, self.space, start, end) for stroke in inputs.strokes]
-        painted = [stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell) for dab in dabs]
-        boxes = [stamp.boxes for stamp in (*stamps.values(), *painted) if len(stamp.boxes)]
-        self.voxels.make_room(boxes, math.ceil(travel * self.voxels.tiles.detail))
+        painted = [
+            self._uploads["stroke", number].holding(stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell))
+            for number, dab in enumerate(dabs)
+        ]
+        self.voxels.make_room([*stamps.values(), *painted], math.ceil(travel * self.voxels.tiles.detail))
         self.region.update(self.voxels, self.solids, self.pressure, self.history.top_speed)
-        for number, stamp in stamps.items():
+        for number, uploaded in stamps.items():
             source = self.objects.sources[number]
             velocity = source.velocity((start + end) / 2)
-            self.objects.emitted[number] += self._give(
-                source.emitter.gas, stamp, velocity, source.emitter.inherit_velocity
-            )
-        for stroke, dab, stamp in zip(inputs.strokes, dabs, painted, strict=True):
-            self._give(
-                GasInput(stroke.density, stroke.temperature, 0.0, np.array(stroke.color), 0.0), stamp, dab.velocity
-            )
+            self._give(number, source.emitter.gas, uploaded, velocity, source.emitter.inherit_velocity)
+        for stroke, dab, uploaded in zip(inputs.strokes, dabs, painted, strict=True):
+            gas = GasInput(stroke.density, stroke.temperature, 0.0, np.array(stroke.color), 0.0)
+            self._give(len(self._emitters), gas, uploaded, dab.velocity, 0.0)
 
-    def _give(self, gas: GasInput, stamp: Stamp, velocity: np.ndarray, inherited: float = 0.0) -> int:
+    def _give(
+        self, number: int, gas: GasInput, uploaded: UploadedStamp, velocity: np.ndarray, inherited: float
+    ) -> None:
         history, cell_size = self.history, self.space.cell_size
         history.jet_speed = max(history.jet_speed, float(np.linalg.norm(velocity)))
-        history.fuel_width = max(history.fuel_width, stamp.size * cell_size * (gas.fuel > 0))
-        return emit.emit(
-            self.voxels, self.fields, self.solids, self.noise, gas, stamp, velocity, inherited, history.time, cell_size
-        )
+        history.fuel_width = max(history.fuel_width, uploaded.stamp.size * cell_size * (gas.fuel > 0))
+        targets = self.voxels, self.fields, self.solids, self.noise
+        emit.emit(*targets, gas, uploaded, velocity, inherited, history.time, cell_size, self._made, number)
+
+    def _count_emitted(self) -> None:
+        self.objects.emitted += kernels.read(self._made)[:-1].view(np.uint32)
+        kernels.clear(self._made)
 
     def save(self) -> dict[str, np.ndarray]:
         flow, indices = save_flow(self.tiling, self.fields, self.pressure.rhs)

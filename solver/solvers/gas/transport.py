@@ -8,6 +8,7 @@ from ...grid.layout import Grid, beside, cell_of, counts, face_of, index_of, ste
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
 from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
+from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
 from .fields import Fields
 from .sweep import sweep
@@ -15,13 +16,14 @@ from .voxels import SIDE, Tiles, Voxels, near_tiles, scratch, stored, voxel_coun
 
 # In one sweep: the most voxels that gas may move, and the most of a voxel's air that may leave or enter it.
 _COURANT, _STRAIN = 1.9, 0.7
+_FARTHEST, _STRAIN_RATE = range(2)
 
 
 class Transport:
     def __init__(self, tiling: Tiling) -> None:
         self._grid = tiling.grid
         self._profile = tiling.array(Vec3, 3)
-        self._strain = 0.0
+        self._dt, self._tally = 0.0, tiling.tallies.take(2)
         self.travel = zeros(Vec4, 1)
         """Over voxels: how many voxels the gas moves through each low face."""
 
@@ -30,14 +32,17 @@ class Transport:
         """Set `travel` from the fields' velocity for dt seconds."""
         grid = self._grid
         self.travel = scratch(self.travel, voxels)
-        self._strain = dt * _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, grid.axes)
+        self._dt = dt
+        _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, self._tally, grid.axes)
         _refine(grid, voxels.tiles, fields.fill, self._profile, dt, self.travel, grid.axes)
         voxels.update_live()
 
     @timed("transport")
     def move(self, voxels: Voxels, *, burns: bool) -> None:
         """Move the content by `travel`, in as many rounds as its largest value needs."""
-        rounds = math.ceil(max(_farthest(voxels.tiles, voxels.live, self.travel) / _COURANT, self._strain / _STRAIN))
+        _find_farthest(voxels.tiles, voxels.live, self.travel, self._tally)
+        farthest, strain = self._tally.real(_FARTHEST), self._dt * self._tally.real(_STRAIN_RATE)
+        rounds = math.ceil(max(farthest / _COURANT, strain / _STRAIN))
         for layer in (*voxels.layers(), "spare"):
             _clear_idle(voxels.tiles, voxels.live, getattr(voxels, layer))
         channels = 3 if burns or voxels.colour is not None else 2
@@ -59,13 +64,13 @@ def _clear_idle(tiles: Tiles, live: Ints, layer: Vec4s) -> None:
 
 
 @kernel
-def _farthest(tiles: Tiles, live: Ints, travel: Vec4s) -> float:
+def _find_farthest(tiles: Tiles, live: Ints, travel: Vec4s, tally: Tally) -> None:
     farthest = 0.0
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
         if live[SIDE * row >> (6 + tiles.depth_bits)]:
             qd.atomic_max(farthest, qd.max(*[qd.abs(travel[SIDE * row + k].xyz).max() for k in qd.static(range(SIDE))]))
-    return farthest
+    note_real(tally, _FARTHEST, farthest)
 
 
 @func
@@ -84,8 +89,10 @@ def _profile(grid: Grid, velocity: Floats, aperture: Floats, first: int, cell: i
 
 
 @kernel
-def _fit_profiles(grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, profile: Vec3s, axes: Static) -> float:
-    """Returns the fastest rate at which a cell is stretched or squeezed along an axis."""
+def _fit_profiles(
+    grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, profile: Vec3s, tally: Tally, axes: Static
+) -> None:
+    """Notes the fastest rate at which a cell is stretched or squeezed along an axis."""
     strain = 0.0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -95,7 +102,7 @@ def _fit_profiles(grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, pr
                 low, high = axis * grid.size + cell, axis * grid.size + cell + step_along(grid, first, axis, 1)
                 stretch = aperture[high] * fields.velocity[high] - aperture[low] * fields.velocity[low]
                 qd.atomic_max(strain, fields.fill[cell] * qd.abs(stretch))
-    return strain
+    note_real(tally, _STRAIN_RATE, strain)
 
 
 @func

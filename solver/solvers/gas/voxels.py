@@ -12,12 +12,14 @@ import quadrants as qd
 from ...errors import SpindriftError
 from ...grid import boxes
 from ...grid.layout import FIRST_CELL, Grid, cell_of, corner_offset, index_of
-from ...grid.scan import CellList, list_cells, make_cell_list
+from ...grid.scan import CellList, list_starts, make_cell_list
 from ...grid.tiling import Tiling
 from ...runtime import kernels
 from ...runtime.kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, both, func, grown, kernel, zeros
+from ...runtime.tally import Tally, note, noted
 from ...runtime.timing import timed
 from ...scene.limits import MAX_VOXELS
+from .uploads import UploadedStamp
 
 DENSITY, HEAT, FUEL, AIR = range(4)
 """A voxel's content. AIR is zero except within `transport`. Its colour is red, green and blue times DENSITY."""
@@ -26,6 +28,8 @@ SIDE = 8
 # Less than this keeps no tile, and less than a trace is not worth moving.
 FAINTEST = 1e-4
 TRACE = 2e-5
+
+_LACKING, _WANTED = range(2)
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,7 @@ class Voxels:
         self.woken = zeros(qd.i32, 1)
         """Over tiles: zero except within a sweep."""
         self._listed, self._source = make_cell_list(tiling), zeros(qd.i32, 1)
+        self._tally = tiling.tallies.take(2)
 
     @property
     def length(self) -> int:
@@ -149,16 +154,20 @@ class Voxels:
         setattr(self, layer, fresh)
 
     @timed("tiles")
-    def make_room(self, covered: list[np.ndarray], reach: int) -> None:
-        """Keep tiles within `reach` voxels of any content, and of boxes given as their first and last voxel."""
-        given = np.vstack([np.empty((0, 6), np.int32), *covered], dtype=np.int32, casting="unsafe")
-        while _want_content(self.tiles, self.content, reach, self._wanted) + self._want(given, reach):
+    def make_room(self, covered: list[UploadedStamp], reach: int) -> None:
+        """Keep tiles within `reach` voxels of any content, and of the stamps."""
+        while self._want([(one.corners, len(one.stamp.boxes)) for one in covered], reach):
             first = kernels.read(self.tiles.place, self.count)[1:]
-            self._cover(np.vstack([given, np.hstack([first, first + SIDE - 1])]), reach)
+            self._cover(np.vstack([np.hstack([first, first + SIDE - 1]), *(one.stamp.boxes for one in covered)]), reach)
         self._rebuild()
 
-    def _want(self, given: np.ndarray, reach: int) -> int:
-        return _want_boxes(self.tiles, given, reach, self._wanted) if len(given) else 0
+    def _want(self, given: list[tuple[Array, int]], reach: int) -> int:
+        """List the tiles near content, and near boxes given by their corners. Returns how many lack a cell."""
+        _want_content(self.tiles, self.content, reach, self._wanted, self._tally)
+        for corners, count in given:
+            _want_boxes(self.tiles, corners, count, reach, self._wanted, self._tally)
+        _list_wanted(self._wanted, self._listed, self._tally)
+        return self._tally.count(_LACKING)
 
     def _cover(self, given: np.ndarray, reach: int) -> None:
         """Give the grid the cells of all tiles within reach of some boxes."""
@@ -189,7 +198,7 @@ class Voxels:
             raise ValueError("the voxels differ in size")
         given = np.tile(boxes.places_of(keys, self.across) * self.tile_shape, 2).astype(np.int32)
         self._cover(given, 0)
-        self._want(given, 0)
+        self._want([(kernels.uploaded(Int3, given.reshape(-1, 3)), len(given))], 0)
         self._rebuild()
         order = np.argsort(keys)[np.searchsorted(np.sort(keys), self._keys()[1:])]
         # Gas that had no colour was white.
@@ -205,8 +214,7 @@ class Voxels:
         return boxes.keys_of(kernels.read(self.tiles.place, self.count) // self.tile_shape, self.across)
 
     def _rebuild(self) -> None:
-        list_cells(self._wanted, 0.5, self._wanted.shape[0], self._listed)
-        before, self.count = self.count, _length(self._listed) + 1
+        before, self.count = self.count, self._tally.count(_WANTED) + 1
         if self.length > MAX_VOXELS:
             raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
         if self.count > self.live.shape[0]:
@@ -247,7 +255,7 @@ def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> int:
 
 
 @kernel
-def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> int:
+def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats, tally: Tally) -> None:
     lacking = 0
     for layer in range(1 << tiles.depth_bits, tiles.count[0] << tiles.depth_bits):
         first, last = Int3(SIDE, SIDE, 0), Int3(-1, -1, 0)
@@ -257,21 +265,21 @@ def _want_content(tiles: Tiles, content: Vec4s, reach: int, wanted: Floats) -> i
         if last.x >= 0:
             corner = voxel_of(tiles, 64 * layer)
             lacking += _want(tiles, corner + first - reach, corner + last + reach, wanted)
-    return lacking
+    note(tally, _LACKING, lacking)
 
 
 @kernel
-def _want_boxes(tiles: Tiles, given: qd.types.NDArray, reach: int, wanted: Floats) -> int:
+def _want_boxes(tiles: Tiles, corners: Int3s, count: int, reach: int, wanted: Floats, tally: Tally) -> None:
     lacking = 0
-    for i in range(given.shape[0]):
-        first, last = [Int3(given[i, k], given[i, k + 1], given[i, k + 2]) for k in qd.static((0, 3))]
-        lacking += _want(tiles, first - reach, last + reach, wanted)
-    return lacking
+    for i in range(count):
+        lacking += _want(tiles, corners[2 * i] - reach, corners[2 * i + 1] + reach, wanted)
+    note(tally, _LACKING, noted(tally, _LACKING) + lacking)
 
 
 @kernel
-def _length(listed: CellList) -> int:
-    return listed.count[0]
+def _list_wanted(wanted: Floats, listed: CellList, tally: Tally) -> None:
+    list_starts(wanted, 0.5, wanted.shape[0], listed, 1)
+    note(tally, _WANTED, listed.count[0])
 
 
 @kernel
