@@ -5,24 +5,20 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import (
+from .bakes import baking, saving, staleness, status, store
+from .model import overrides
+from .ui import (
     apply_preset,
-    bakes,
-    baking,
     doctor,
     liquid_presets,
     operators,
-    overrides,
     panels,
     preferences,
     properties,
     quick_effects,
-    saving,
     scene_presets,
-    staleness,
-    status,
 )
-from .live import registration as live
+from .ui.live import registration as live
 
 _CLASSES = (
     *properties.CLASSES,
@@ -42,12 +38,12 @@ _HANDLERS: list[tuple[str, Any]] = [
     for event, handler in (
         ("load_pre", lambda *_: baking.stop_all()),
         *((event, lambda *_: overrides.prepare_all()) for event in ("load_post", "save_pre")),
-        ("load_post", lambda *_: bakes.after_load()),
+        ("load_post", lambda *_: store.after_load()),
         ("save_pre", lambda target, *_: saving.before_save(target)),
         ("save_post", lambda target, *_: saving.after_save(target)),
         ("save_post_fail", lambda *_: saving.restore_paths()),
-        ("depsgraph_update_post", lambda _scene, depsgraph: bakes.after_update(depsgraph)),
-        *((event, lambda *_: bakes.after_undo()) for event in ("undo_post", "redo_post")),
+        ("depsgraph_update_post", lambda _scene, depsgraph: store.after_update(depsgraph)),
+        *((event, lambda *_: store.after_undo()) for event in ("undo_post", "redo_post")),
         *((event, lambda *_: status.forget()) for event in ("load_pre", "load_post", "undo_post", "redo_post")),
         ("depsgraph_update_post", lambda _scene, depsgraph: status.forget(depsgraph)),
         ("load_post", lambda *_: staleness.after_load()),

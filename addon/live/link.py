@@ -11,7 +11,7 @@ import bpy
 from ...solver.apps.live import wire
 from ...solver.errors import SpindriftError
 from ...solver.runtime import endings
-from .. import process
+from ..bakes import process
 from .pipes import Pipes
 
 # A solver that ends by itself saves the kernels that it has compiled.

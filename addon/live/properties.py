@@ -10,9 +10,10 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProp
 
 from ...solver.apps.live.brushes import LOOKS, Brush
 from ...solver.scene import limits, settings
-from .. import members, result
-from ..presets import PRESETS
-from ..tables import exposed
+from ..model import members
+from ..model.tables import exposed
+from ..playback import result
+from ..presets.gas import PRESETS
 
 LOOK_ITEMS = [(name, look.label, look.description, number) for number, (name, look) in enumerate(LOOKS.items())]
 _PRESET_NAMES = {preset.label: name for name, preset in PRESETS.items()}

@@ -5,7 +5,9 @@ from typing import Any
 import bpy
 
 from ...solver.errors import InputError, SpindriftError
-from .. import baking, checks, members
+from ..bakes import baking
+from ..export import checks
+from ..model import members
 from . import link, tool
 from .properties import is_canvas, shown_objects
 from .session import Session

@@ -12,8 +12,7 @@ import numpy as np
 from ...solver.apps.live import strokes
 from ...solver.apps.live.wire import Message
 from ...solver.errors import InputError
-from .. import members
-from . import recording
+from ..model import members, recording
 from .link import Link
 from .pointer import Pointer
 from .properties import brush_of

@@ -13,6 +13,8 @@ _former: dict[str, str] | None = None
 
 
 class StirTool(bpy.types.WorkSpaceTool):
+    """ui/live/registration.py gives it the `draw_settings` of the viewport's header."""
+
     bl_space_type = "VIEW_3D"
     bl_context_mode = _MODE
     bl_idname = "spindrift.stir_tool"
@@ -20,12 +22,6 @@ class StirTool(bpy.types.WorkSpaceTool):
     bl_description = "Drag to push the live fluid, and to add dye to gas"
     bl_icon = "brush.particle.comb"
     bl_cursor = "PAINT_CROSS"
-
-    @staticmethod
-    def draw_settings(_context: bpy.types.Context, layout: Any, _tool: Any) -> None:
-        from .panel import draw_tool_settings
-
-        draw_tool_settings(layout)
 
 
 def _keymap() -> tuple[Any, ...]:

@@ -9,10 +9,11 @@ import numpy as np
 from ...solver.apps.live.wire import Message
 from ...solver.errors import InputError
 from ...solver.scene.limits import check_triangles
-from .. import checks, forces, members
-from ..box import Box, domain_box
-from ..shapes import Shape, may_instance, read_shape, rough_bounds, transformed, world_matrix
-from ..tables import read_table
+from ..export import checks, forces
+from ..export.box import Box, domain_box
+from ..export.shapes import Shape, may_instance, read_shape, rough_bounds, transformed, world_matrix
+from ..model import members
+from ..model.tables import read_table
 
 # An object joins once it has come this near, as a share of the domain's longest side.
 _NEAR = 0.25

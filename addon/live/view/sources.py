@@ -14,7 +14,9 @@ from ....solver.cache.folder import BakeFolder
 from ....solver.cache.ply import read_ply
 from ....solver.errors import InputError
 from ....solver.scene.limits import resolution_of
-from ... import bakes, members, playback
+from ...bakes import store
+from ...model import members
+from ...playback import player
 from .. import running
 from ..properties import preset_of
 from .gas import GLOWS, CanvasView, VolumeView
@@ -36,10 +38,10 @@ def in_sight(context: bpy.types.Context) -> list[Source]:
     if found and found[0] == context.scene and running.current and (fluid := running.current.fluid):
         table = running.current.watcher.scene["domain"]
         sources.append(Source(fluid, lambda: _live(fluid, table, found[2])))
-    for domain in filter(None, map(playback.owner_of, playback.all_trees())):
+    for domain in filter(None, map(player.owner_of, player.all_trees())):
         options = domain.spindrift.domain
         is_shown = options.live.show_baked and members.fluid(domain) == "liquid" and not running.of(domain)
-        if is_shown and context.view_layer.objects.get(domain.name) == domain and (bake := bakes.current(domain)):
+        if is_shown and context.view_layer.objects.get(domain.name) == domain and (bake := store.current(domain)):
             sources.append(_baked_source(bake, context.scene.frame_current, domain))
     return sources
 
@@ -67,7 +69,7 @@ def _baked_source(bake: Path, frame: int, domain: bpy.types.Object) -> Source:
     path = BakeFolder(bake).frame_file("particles", frame)
 
     def make() -> View | None:
-        record = bakes.read_record(bake)
+        record = store.read_record(bake)
         if not (record and path.exists()):
             if record and frame in record.frames:
                 raise InputError(f"{members.label(domain)} has no particles to draw. Tick Save Particles, and bake")

@@ -7,7 +7,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ....solver.errors import InputError
-from ... import members
+from ...model import members
 from .. import running
 from . import overlay, passes, sources
 from .gas import CanvasView

@@ -58,7 +58,7 @@ def state() -> list[Any]:
         *(modifier for obj in objects for modifier in obj.modifiers),
         *(spline for curve in bpy.data.curves for spline in curve.splines),
         *(node for tree in bpy.data.node_groups for node in tree.nodes),
-        *(curve for block in blocks for curve in module("addon.animation").curves(block)),
+        *(curve for block in blocks for curve in module("addon.common.animation").curves(block)),
     ]
     return [
         (repr(struct), item.identifier, str(getattr(struct, item.identifier)))
@@ -94,7 +94,7 @@ def with_nodes(obj: Any) -> tuple[Any, Any]:
     tree = obj.modifiers.new("Nodes", "NODES").node_group = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
-    nodes = module("addon.nodes").Builder(tree)
+    nodes = module("addon.common.nodes").Builder(tree)
     return nodes, nodes.output("NodeGroupInput")
 
 
@@ -260,7 +260,7 @@ def test_roles_act_in_every_instance_of_their_collection(folder: Path) -> None:
         near(recorded(exported, name, 3).mean(axis=0), middle, 1e-5)
     assert exported.tables["Tap in Right in Room"]["keys"][-1] == {"frame": 3, "enabled": False}
     scene, view_layer = bpy.context.scene, bpy.context.view_layer
-    assert not module("addon.checks").survey(scene, view_layer, domain).errors
+    assert not module("addon.export.checks").survey(scene, view_layer, domain).errors
     live = module("addon.live.watcher").Watcher().changes(scene, view_layer, domain).arrays
     places = [matrix[:3, 3] for name, matrix in live.items() if name.startswith("COLLIDER") and "matrix" in name]
     near(np.linalg.norm(np.subtract(places, (0, 0.3, 0.1)), axis=1).min(), 0, 1e-5)
@@ -288,12 +288,12 @@ def test_a_job_has_the_scenes_frames_under_time_remapping(folder: Path) -> None:
 
 
 def test_playback_has_the_scenes_frames_under_time_remapping(folder: Path) -> None:
-    playback, scene, domain = module("addon.playback"), bpy.context.scene, tank()
+    playback, scene, domain = module("addon.playback.player"), bpy.context.scene, tank()
     table = {"solver": "gas", "min": [0, 0, 0], "max": [1, 1, 1], "rotation": [0, 0, 0], "resolution": 16}
     for new in (300, 40, 100):
         scene.render.frame_map_new, shown = new, {"plane": [], "volume": []}
         for kind, size in (("plane", [1, 0, 1]), ("volume", [1, 1, 1])):
-            tree = module("addon.result").ensure(domain, table | {"max": size})
+            tree = module("addon.playback.result").ensure(domain, table | {"max": size})
             playback.set_folder(tree, folder)
             playback.set_frame_length(tree, 100 / new)
             playback.set_frames(tree, [4, 5, 6, 7])

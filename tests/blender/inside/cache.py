@@ -75,10 +75,10 @@ def test_the_newest_bake_shows_after_undo_and_after_deleting_the_result(folder: 
     old = bake(domain)
     bpy.ops.ed.undo_push(message="First bake")
     shows_liquid_at(domain)
-    assert not module("addon.status").of_bake(bpy.context, domain).is_outdated
+    assert not module("addon.bakes.status").of_bake(bpy.context, domain).is_outdated
     bpy.data.objects["Water"].location.x = 0.2
     bpy.context.view_layer.update()
-    assert module("addon.status").of_bake(bpy.context, domain).is_outdated
+    assert module("addon.bakes.status").of_bake(bpy.context, domain).is_outdated
     bake(domain)
     bpy.ops.ed.undo_push(message="Second bake")
     assert not old.exists()
@@ -128,7 +128,7 @@ def solver_id(run: Any) -> int:
 
 
 def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
-    domain, baking = falling_block(frames=300), module("addon.baking")
+    domain, baking = falling_block(frames=300), module("addon.bakes.baking")
     run = start_bake(domain)
     shows_liquid_at(domain)
     bpy.ops.spindrift.cancel()

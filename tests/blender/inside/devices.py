@@ -11,7 +11,7 @@ from studio import BLOCK, Surface, bake, falling_block, module, near, preference
 def test_variables_for_another_python_do_not_reach_the_solver(folder: Path) -> None:
     with mock.patch.dict(os.environ, PYTHONHOME=str(folder), PYTHONUTF8="0"):
         for python in ("", "python3"):
-            environment = module("addon.process").solver_environment(python)
+            environment = module("addon.bakes.process").solver_environment(python)
             assert "PYTHONHOME" not in environment and environment["PYTHONUTF8"] == "1"
         assert record(bake(falling_block(1)))["state"] == "done"
 
@@ -36,9 +36,9 @@ def lose_the_gpu(folder: str, variables: dict[str, str]) -> None:
     with mock.patch.dict(os.environ, variables, FAULT="crash", FAULT_AFTER=str(trigger)):
         start_bake(domain)
     trigger.touch()
-    module("addon.baking").wait(domain.session_uid)
-    status = module("addon.status").of_bake(bpy.context, domain)
-    assert status.record.state == "done" and not module("addon.status").error(domain, status)
+    module("addon.bakes.baking").wait(domain.session_uid)
+    status = module("addon.bakes.status").of_bake(bpy.context, domain)
+    assert status.record.state == "done" and not module("addon.bakes.status").error(domain, status)
     gpu, cpu = status.spans
     assert (gpu.first, gpu.device, gpu.last + 1, cpu.last) == (1, "CUDA (gpu-lab stand-in)", cpu.first, 40)
     assert cpu.device.startswith("CPU") and cpu.reason == f"{gpu.device} crashed (Aborted)"

@@ -16,7 +16,7 @@ from studio import cube, drive, falling_block, key, link, module, near, refused,
 class Exported:
     def __init__(self, domain: Any, folder: Path) -> None:
         self.folder, self.warnings = module("solver.cache.folder").BakeFolder(folder / f"bake{time.time_ns()}"), []
-        steps = module("addon.export").export_job(
+        steps = module("addon.export.exporter").export_job(
             bpy.context.scene, bpy.context.view_layer, domain, self.folder, self.warnings
         )
         self.steps = len(list(steps))
@@ -70,7 +70,7 @@ def test_a_mesh_that_keeps_its_shape_is_read_once(folder: Path) -> None:
     domain = falling_block(frames=6)
     paddle("Rock").modifiers.new("Smooth", "SUBSURF")
     key(paddle("Slider"), "location", {1: (0, 0, 0.2), 6: (0.3, 0, 0.2)})
-    tracks, reads = module("addon.tracks"), []
+    tracks, reads = module("addon.export.tracks"), []
     read_shape = tracks.read_shape
     tracks.read_shape = lambda obj, depsgraph: reads.append(obj.name) or read_shape(obj, depsgraph)
     try:
@@ -180,7 +180,7 @@ def test_text_curves_metaballs_and_node_instances_yield_their_triangles_once(fol
     tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
-    nodes = module("addon.nodes").Builder(tree)
+    nodes = module("addon.common.nodes").Builder(tree)
     pebble = nodes.output("GeometryNodeMeshCube", (0.02, 0.02, 0.02))
     nodes.add(
         "NodeGroupOutput", nodes.output("GeometryNodeInstanceOnPoints", nodes.output("NodeGroupInput"), None, pebble)
@@ -274,7 +274,7 @@ def test_force_fields_are_exported_in_metres_with_their_keys(folder: Path) -> No
 def test_gravity_and_time_scale_can_be_keyed_and_the_panel_notices(folder: Path) -> None:
     def fingerprint(frame: int) -> str:
         scene.frame_set(frame)
-        return module("addon.fingerprint").fingerprint(scene, bpy.context.view_layer, domain)
+        return module("addon.bakes.fingerprint").fingerprint(scene, bpy.context.view_layer, domain)
 
     domain, scene, wind = falling_block(frames=4), bpy.context.scene, force_field("Wind", "WIND")
     options, seen = domain.spindrift.domain, [fingerprint(1)]
@@ -368,7 +368,7 @@ def test_each_domain_takes_only_what_reaches_it(folder: Path) -> None:
 def test_the_panel_names_problems_before_a_bake(folder: Path) -> None:
     def survey() -> Any:
         bpy.context.view_layer.update()
-        return module("addon.status").survey(bpy.context, domain)
+        return module("addon.bakes.status").survey(bpy.context, domain)
 
     domain = tank()
     assert "'Tank' has no emitter" in survey().errors[0]
@@ -390,7 +390,7 @@ def test_the_panel_names_problems_before_a_bake(folder: Path) -> None:
 def test_the_fingerprint_follows_edits_and_nothing_else(folder: Path) -> None:
     def fingerprint() -> str:
         bpy.context.view_layer.update()
-        return module("addon.fingerprint").fingerprint(
+        return module("addon.bakes.fingerprint").fingerprint(
             bpy.context.scene, bpy.context.view_layer, bpy.data.objects["Tank"]
         )
 

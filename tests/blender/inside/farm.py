@@ -48,7 +48,7 @@ def _poster(name: str, image_path: Path, colour: tuple[int, ...]) -> Any:
     poster = plane(name, at=(SPOTS[name][0], -0.2, SPOTS[name][1]), side=0.2)
     poster.rotation_euler.x = np.pi / 2
     poster.data.materials.append(bpy.data.materials.new(name))
-    tree = module("addon.compat").shader_tree(poster.active_material)
+    tree = module("addon.common.compat").shader_tree(poster.active_material)
     texture = tree.nodes.new("ShaderNodeTexImage")
     texture.image = bpy.data.images.load(str(image_path))
     tree.links.new(texture.outputs[0], tree.nodes["Material Output"].inputs[0])
@@ -147,7 +147,7 @@ def test_find_missing_files_finds_each_bake_among_others_and_a_save_keeps_that(f
             file.write(b" " * 1_000_000)
     cache = (path.parent / "spindrift_cache").rename(folder / "drive" / "cache")
     smoke = reopen(path)
-    assert "missing" in module("addon.status").of_bake(bpy.context, smoke).warnings[0]
+    assert "missing" in module("addon.bakes.status").of_bake(bpy.context, smoke).warnings[0]
     with refused("missing from"):
         bpy.ops.spindrift.pack_for_farm(directory=str(folder / "pack"))
     save(path)
@@ -164,7 +164,7 @@ def test_a_pack_names_a_lost_file_of_a_frame_and_an_unfinished_bake(folder: Path
     baked = bake(falling_block(3))
     (baked / "surface_0002.ply").unlink()
     (baked / "bake.json").write_text((baked / "bake.json").read_text().replace('"done"', '"stopped"'))
-    _, (missing, unfinished) = module("addon.farm.packing").pack(folder / "pack")
+    _, (missing, unfinished) = module("addon.bakes.farm.packing").pack(folder / "pack")
     assert missing.endswith(f"missing files: {baked / 'surface_0002.ply'}") and "nothing after frame 3" in unfinished
 
 
@@ -186,14 +186,14 @@ def test_pack_resources_takes_no_single_frame(folder: Path) -> None:
 def test_a_file_of_the_first_release_opens_whole_and_can_then_be_packed(folder: Path) -> None:
     """That release had only a folder, in the reader's socket."""
     *_, path = _liquid_and_smoke(folder)
-    playback = module("addon.playback")
+    playback = module("addon.playback.player")
     for tree in playback.all_trees():
         stored = playback.stored_path(tree)
         for node in [node for node in tree.nodes if node.name.startswith(("Bake", "Spindrift Path"))]:
             tree.nodes.remove(node)
         tree.nodes["Spindrift Bake"].inputs["Folder"].default_value = stored
     bpy.data.batch_remove([*bpy.data.images, bpy.data.node_groups["Spindrift Folder"]])
-    with patch.object(module("addon.saving"), "_is_copying", True):
+    with patch.object(module("addon.bakes.saving"), "_is_copying", True):
         save(path)
     liquid = reopen(path.parent.rename(folder / "moved") / path.name, "Pool")
     _shows_both()
@@ -217,7 +217,7 @@ def _name_other_files(folder: Path) -> set[str]:
 
 def test_an_unsaved_file_is_packed_with_all_that_it_reads_and_keeps_its_bake(folder: Path) -> None:
     baked, names = bake(domain := still_puff()), _name_other_files(folder)
-    packed, warnings = module("addon.farm.packing").pack(folder / "pack")
+    packed, warnings = module("addon.bakes.farm.packing").pack(folder / "pack")
     missing = [str(folder / "lost.png")]
     assert warnings == [f"Packed without these missing files: {missing[0]}"]
     assert {path.name for path in (folder / "pack" / "files").rglob("*.*")} == names
@@ -234,7 +234,7 @@ def test_smoke_gets_an_ascii_path_where_blender_needs_one(folder: Path) -> None:
     def path_in_use(domain: Any) -> str:
         return bpy.path.abspath(domain.spindrift.domain.result.data.filepath)
 
-    compat, shared = module("addon.compat"), folder / "shared"
+    compat, shared = module("addon.common.compat"), folder / "shared"
     assert not compat.volumes_need_ascii()
     shared.mkdir()
     with patch.object(compat, "volumes_need_ascii", lambda: True), patch.dict(os.environ, PROGRAMDATA=str(shared)):
@@ -258,7 +258,7 @@ def test_smoke_gets_an_ascii_path_where_blender_needs_one(folder: Path) -> None:
 
 
 def test_the_panel_gives_the_cause_when_blender_cannot_read_a_volume(folder: Path) -> None:
-    domain, status = still_puff(), module("addon.status")
+    domain, status = still_puff(), module("addon.bakes.status")
     (bake(domain) / "volume_0002.vdb").write_bytes(b"damaged")
     for frame, count in ((1, 0), (2, 1), (3, 0)):
         bpy.context.scene.frame_set(frame)

@@ -256,7 +256,7 @@ def test_a_plane_shows_its_ink_where_the_emitter_is(folder: Path) -> None:
         bake(canvas)
     options.frame_start, source.location.z = 10, 0.5
     bpy.context.view_layer.update()
-    assert "lies level" in module("addon.status").survey(bpy.context, canvas).warnings[0]
+    assert "lies level" in module("addon.bakes.status").survey(bpy.context, canvas).warnings[0]
 
     canvas.rotation_euler.x, canvas.scale.y, source.location.z = math.pi / 2, 0.75, 0.7
     front_camera(width=32, samples=8)
@@ -283,7 +283,7 @@ def test_a_plane_with_an_applied_rotation_is_still_flat(folder: Path) -> None:
 
 
 def test_only_the_settings_of_the_solver_in_use_count(folder: Path) -> None:
-    domain, source, status = still_puff(frames=3), bpy.data.objects["Puff"], module("addon.status")
+    domain, source, status = still_puff(frames=3), bpy.data.objects["Puff"], module("addon.bakes.status")
     options, emitter = domain.spindrift.domain, source.spindrift.emitter
     key(emitter, "fuel", {1: 1.0, 3: 0.0})
     key(emitter, "color", {1: (1, 0, 0), 3: (0, 0, 1)})
@@ -307,7 +307,7 @@ def test_only_the_settings_of_the_solver_in_use_count(folder: Path) -> None:
 
 
 def test_every_quick_effect_is_ready_to_bake(folder: Path) -> None:
-    for name, preset in module("addon.presets").PRESETS.items():
+    for name, preset in module("addon.presets.gas").PRESETS.items():
         reset(str(folder))
         bpy.ops.spindrift.quick_gas(preset=name)
         domain = bpy.context.view_layer.objects.active

@@ -28,7 +28,7 @@ def test_sph_particles_carry_their_colour_and_feel_the_wind(folder: Path) -> Non
 def test_a_bake_is_extended_continued_and_rebuilt_and_none_is_lost(folder: Path) -> None:
     def changes() -> set[str]:
         bpy.context.view_layer.update()
-        return module("addon.status").of_bake(bpy.context, domain).changes
+        return module("addon.bakes.status").of_bake(bpy.context, domain).changes
 
     def shown() -> Path:
         return Path(options.bake_directory)
@@ -55,7 +55,7 @@ def test_a_bake_is_extended_continued_and_rebuilt_and_none_is_lost(folder: Path)
 
     options.output.speed, options.liquid.whitewater = True, 1
     assert changes() == {"finish"}
-    module("addon.baking").rebuild(bpy.context.scene, bpy.context.view_layer, domain)
+    module("addon.bakes.baking").rebuild(bpy.context.scene, bpy.context.view_layer, domain)
     bpy.ops.spindrift.cancel()
     assert shown() == continued and record(continued)["frames"] == [1, 2, 3, 4, 5]
     bpy.ops.spindrift.rebuild()
@@ -84,7 +84,7 @@ def test_an_exported_job_bakes_on_the_command_line_and_is_attached(folder: Path)
 
 def test_a_liquid_preset_sets_the_physics_and_the_material(folder: Path) -> None:
     domain = falling_block()
-    module("addon.result").ensure(domain)
+    module("addon.playback.result").ensure(domain)
     for name, viscosity in (("LAVA", 1000), ("HONEY", 10), ("PAINT", 0.5), ("OIL", 0.08), ("WATER", 0.001)):
         bpy.ops.spindrift.liquid_preset(preset=name)
         assert Exported(domain, folder).job["liquid"]["viscosity"] == viscosity
@@ -92,16 +92,18 @@ def test_a_liquid_preset_sets_the_physics_and_the_material(folder: Path) -> None
 
 
 def test_the_scene_presets_are_the_examples(folder: Path) -> None:
-    for name, scene in module("addon.example_scenes").SCENES.items():
+    for name, scene in module("addon.presets.example_scenes").SCENES.items():
         example = Path(__file__).parents[3] / "examples" / f"{name.lower()}.toml"
-        assert scene == tomllib.loads(example.read_text("utf-8")), f"copy {example.name} to addon/example_scenes.py"
+        assert scene == tomllib.loads(example.read_text("utf-8")), (
+            f"copy {example.name} to addon/presets/example_scenes.py"
+        )
         reset(str(folder))
         bpy.context.scene.unit_settings.scale_length = 0.1
         bpy.ops.spindrift.quick_scene(preset=name)
         domain = bpy.context.view_layer.objects.active
         assert domain.spindrift.domain.frame_end == scene["frames"][1]
         domain.spindrift.domain.frame_end = 3
-        exported, survey = Exported(domain, folder), module("addon.status").survey(bpy.context, domain)
+        exported, survey = Exported(domain, folder), module("addon.bakes.status").survey(bpy.context, domain)
         assert not (exported.warnings or survey.warnings or survey.errors), (exported.warnings, survey)
         assert exported.job["domain"]["solver"] == "sph" and scene["liquid"].items() <= exported.job["liquid"].items()
         for setting in ("min", "max", "resolution", "time_scale"):

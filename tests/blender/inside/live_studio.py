@@ -49,7 +49,7 @@ def frames(count: int) -> Iterator[float]:
     for _ in range(count):
         latest = fluid()
         yield from wait(lambda latest=latest: not session() or fluid() is not latest)
-        assert session(), module("addon.baking").errors
+        assert session(), module("addon.bakes.baking").errors
 
 
 def clear() -> None:

@@ -28,7 +28,7 @@ def _measure(domain: Any, resolution: int, frames: int) -> float:
         start = time.thread_time()
         pause = running.tick()
         spent += (time.thread_time() - start) * (done > 2)
-        assert pause is not None, module("addon.baking").errors
+        assert pause is not None, module("addon.bakes.baking").errors
         time.sleep(pause)
     assert session.pointer.has_stirred
     running.shut_down()

@@ -196,10 +196,10 @@ def canvas(folder: str) -> Iterator[float]:
     movie = bpy.data.images.load(f"{folder}/canvas.mp4")
     assert np.abs(np.array(movie.pixels[:3]) - (0.97, 0.96, 0.93)).max() < 0.03, "the paper"
 
-    assert not module("addon.status").of_bake(bpy.context, bpy.data.objects["Canvas"]).is_outdated
+    assert not module("addon.bakes.status").of_bake(bpy.context, bpy.data.objects["Canvas"]).is_outdated
     bpy.ops.spindrift.clear_strokes()
     bpy.context.view_layer.update()
-    assert module("addon.status").of_bake(bpy.context, bpy.data.objects["Canvas"]).is_outdated
+    assert module("addon.bakes.status").of_bake(bpy.context, bpy.data.objects["Canvas"]).is_outdated
 
 
 def _traces() -> Any:
@@ -253,5 +253,5 @@ def ends_cleanly(folder: str, cause: str) -> Iterator[float]:
     yield from drawn()
     assert process.returncode == (-signal.SIGKILL if cause == "kill" else 0)
     assert _traces() == before and not bpy.app.timers.is_registered(module("addon.live.running").tick)
-    assert ("was killed" in module("addon.baking").errors.get(uid, "")) == (cause == "kill")
+    assert ("was killed" in module("addon.bakes.baking").errors.get(uid, "")) == (cause == "kill")
     assert not module("addon.live.view.viewport")._stages

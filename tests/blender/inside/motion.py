@@ -58,7 +58,7 @@ def geometry_nodes(obj: Any) -> Any:
     tree = obj.modifiers.new("Nodes", "NODES").node_group = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
     for direction in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
-    return module("addon.nodes").Builder(tree)
+    return module("addon.common.nodes").Builder(tree)
 
 
 def test_whatever_makes_an_object_jump_it_sweeps_nothing(folder: Path) -> None:
@@ -70,7 +70,7 @@ def test_whatever_makes_an_object_jump_it_sweeps_nothing(folder: Path) -> None:
     follow.target = link("Hand", at=(0.3, 0, 0.2))
     key(follow, "influence", {1: 0.0, 3: 1.0}, "CONSTANT")
     key(stepped := paddle("Stepped"), "location", {1: (0, 0, 0.2), 3: (0.3, 0, 0.2)})
-    steps = module("addon.animation").curves(stepped)[0].modifiers.new("STEPPED")
+    steps = module("addon.common.animation").curves(stepped)[0].modifiers.new("STEPPED")
     steps.frame_step, steps.frame_offset = 2, 1
     exported = Exported(domain, folder)
     for name in ("Keyed", "Driven", "Rigged", "Constrained", "Stepped"):

@@ -12,7 +12,9 @@ from studio import bake, cube, falling_block, key, link, module, reopen, save, u
 
 def fingerprint() -> str:
     bpy.context.view_layer.update()
-    return module("addon.fingerprint").fingerprint(bpy.context.scene, bpy.context.view_layer, bpy.data.objects["Tank"])
+    return module("addon.bakes.fingerprint").fingerprint(
+        bpy.context.scene, bpy.context.view_layer, bpy.data.objects["Tank"]
+    )
 
 
 def sets(owner: Any, name: str, value: Any) -> tuple[str, Callable[[], Any]]:
@@ -76,7 +78,7 @@ def test_meshes_rigs_and_animation(folder: Path) -> None:
     used, unused, off.show_render = glass.vertex_groups.new(name="Hand"), glass.vertex_groups.new(name="Spare"), False
     key(hand, "location", {1: (0, 0, 0), 5: (0.2, 0, 0)})
     key(glass.data.vertices[2], "co", {1: (0, 0, 0), 5: (0.2, 0, 0)})
-    curve = module("addon.animation").curves(rig)[0]
+    curve = module("addon.common.animation").curves(rig)[0]
     noise, dial["tilt"], dial["other"] = curve.modifiers.new("NOISE"), 0.1, 0.0
     key(table, "scale", {1: (1, 1, 1), 9: (2, 1, 1)})
     strip = table.animation_data.nla_tracks.new().strips.new("Grow", 1, table.animation_data.action)
@@ -220,7 +222,7 @@ def test_nodes_textures_and_files(folder: Path) -> None:
     inner.links.new(named.outputs[0], ramp.inputs[0])
     inner.links.new(ramp.outputs[0], move.inputs["Offset"])
     named.inputs["Name"].default_value, nodes = "lift", rock.modifiers.new("Nodes", "NODES")
-    nodes.node_group, compat = tree, module("addon.compat")
+    nodes.node_group, compat = tree, module("addon.common.compat")
     (path,) = (path for path in compat.modifier_inputs(nodes) if path.endswith((f'{amount}"]', f"{amount}.value")))
     for frame in (1, 5):
         compat.set_modifier_input(nodes, amount, float(frame))
@@ -266,7 +268,7 @@ def test_nodes_textures_and_files(folder: Path) -> None:
 def test_the_panel_catches_up_and_takes_on_a_bake_of_another_version(folder: Path) -> None:
     def is_outdated(**options: bool) -> bool:
         bpy.context.view_layer.update()
-        return module("addon.status").of_bake(bpy.context, bpy.data.objects["Tank"], **options).is_outdated
+        return module("addon.bakes.status").of_bake(bpy.context, bpy.data.objects["Tank"], **options).is_outdated
 
     domain, shot = falling_block(frames=1), save(folder / "shot.blend")
     cache = folder / "motion.mdd"
@@ -276,7 +278,7 @@ def test_the_panel_catches_up_and_takes_on_a_bake_of_another_version(folder: Pat
     assert not is_outdated()
     cache.write_bytes(bytes(9))
     assert not is_outdated(wait=False), "drawing does not wait for the answer"
-    until(lambda: module("addon.staleness")._work() is None, 20)
+    until(lambda: module("addon.bakes.staleness")._work() is None, 20)
     assert is_outdated(wait=False)
 
     save(shot)

@@ -123,7 +123,7 @@ def test_floating_objects_follow_the_bake_and_are_given_back(folder: Path) -> No
 
     def state() -> Any:
         poses = [pose(obj, frame).tolist() for obj in (raft, duck) for frame in (3, 1)]
-        digest = module("addon.fingerprint").fingerprint(bpy.context.scene, bpy.context.view_layer, domain)
+        digest = module("addon.bakes.fingerprint").fingerprint(bpy.context.scene, bpy.context.view_layer, domain)
         return digest, poses, len(raft.constraints), len(duck.constraints), len(bpy.data.actions)
 
     before, starts = state(), {obj: pose(obj, 1) for obj in (raft, duck)}
@@ -204,7 +204,7 @@ def test_scrubbing_is_measured_for_both_meshes(folder: Path) -> None:
 
 
 def test_an_attached_bake_is_never_deleted(folder: Path) -> None:
-    domain, claims = falling_block(), module("addon.claims")
+    domain, claims = falling_block(), module("addon.playback.claims")
     path, baked = save(folder / "shot.blend"), pretend_to_bake(domain, folder)
     with refused("no baked frames"):
         bpy.ops.spindrift.attach(directory=str(folder))

@@ -17,7 +17,7 @@ def _shows_everything() -> None:
     for x, domain in ((0, liquid), (2, sph)):
         near(Surface(domain.id_data, 3).centre, (x, 0, 0.625 - 9.81 / 2 * (2 / 24) ** 2), 0.01)
     near(middle(smoke(gas.id_data, 3)), (4, 0, 0.625), 0.05)
-    (texture,) = module("addon.sequences").textures(canvas.result.active_material)
+    (texture,) = module("addon.playback.sequences").textures(canvas.result.active_material)
     assert Path(bpy.path.abspath(texture.image.filepath)).is_file() and texture.image_user.frame_duration == 3
 
 

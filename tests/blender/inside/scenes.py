@@ -177,12 +177,12 @@ def test_frames_speed_and_size_follow_the_scene(folder: Path) -> None:
 
 def test_playback_finds_negative_and_five_digit_frames(folder: Path) -> None:
     domain, frames = tank(), [-12345, -12, 0, 7, 123, 9999, 10000]
-    baked, playback = module("solver.cache.folder").BakeFolder(folder), module("addon.playback")
+    baked, playback = module("solver.cache.folder").BakeFolder(folder), module("addon.playback.player")
     for frame in frames:
         points = np.eye(3) + frame
         surface = module("solver.scene.frames").Points(points, points, np.array([[0, 1, 2]]))
         module("solver.cache.ply").write_ply(baked.frame_file("surface", frame), surface)
-    tree = module("addon.result").ensure(domain)
+    tree = module("addon.playback.result").ensure(domain)
     playback.set_folder(tree, folder)
     playback.set_frames(tree, frames)
     assert [Surface(domain, frame).points.min() for frame in frames] == frames

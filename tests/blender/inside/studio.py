@@ -99,7 +99,7 @@ def key(owner: Any, name: str, values: dict[int, Any], interpolation: str = "LIN
     for frame, value in values.items():
         setattr(owner, name, value)
         owner.keyframe_insert(name, frame=frame)
-    for curve in module("addon.animation").curves(owner.id_data):
+    for curve in module("addon.common.animation").curves(owner.id_data):
         if curve.data_path == owner.path_from_id(name) and not isinstance(value, bool):
             for point in curve.keyframe_points:
                 point.interpolation = interpolation
@@ -117,7 +117,7 @@ def bake(domain: Any) -> Path:
 
 def start_bake(domain: Any, frames: int = 2, seconds: float = 200) -> Any:
     """Start a bake as the button does, and return its run once some frames show."""
-    baking = module("addon.baking")
+    baking = module("addon.bakes.baking")
     bpy.context.view_layer.objects.active = domain
     list(baking.bake(bpy.context.scene, bpy.context.view_layer, domain))
     run = baking.runs[domain.session_uid]

@@ -133,7 +133,9 @@ def assert_unharmed(build: Callable[[str], None], folder: Path) -> None:
 
         for steps in (3, exported.steps - 3):
             domain, job = reopen(path), module("solver.cache.folder").BakeFolder(folder / f"{role} {steps}")
-            export = module("addon.export").export_job(bpy.context.scene, bpy.context.view_layer, domain, job, [])
+            export = module("addon.export.exporter").export_job(
+                bpy.context.scene, bpy.context.view_layer, domain, job, []
+            )
             list(islice(export, steps))
             export.close()
             assert np.array_equal(play(), plain), (role, "after a cancelled export", steps)

@@ -25,7 +25,7 @@ def _in(kind: str) -> Any:
 def _until(condition: Callable[[], Any], seconds: float = 200) -> Iterator[float]:
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, f"timed out: {module('addon.baking').errors}"
+        assert time.monotonic() < deadline, f"timed out: {module('addon.bakes.baking').errors}"
         yield 0.1
     yield 0.6
 
@@ -40,7 +40,7 @@ def _domain() -> Any:
 
 
 def _run() -> Any:
-    return module("addon.baking").runs.get(_domain().session_uid)
+    return module("addon.bakes.baking").runs.get(_domain().session_uid)
 
 
 def _invoke(operator: Any) -> set[str]:
@@ -105,13 +105,13 @@ def bake_again_and_change_the_scene() -> Iterator[float]:
     _invoke(bpy.ops.spindrift.bake)
     yield from _until(lambda: record(Path(_domain().spindrift.domain.bake_directory))["state"] == "done" and not _run())
     bpy.context.scene.frame_set(18)
-    assert not module("addon.status").of_bake(bpy.context, _domain()).is_outdated
+    assert not module("addon.bakes.status").of_bake(bpy.context, _domain()).is_outdated
     cube("Stray", "EMITTER", (0, 30, 0))
-    yield from _until(lambda: module("addon.status").of_bake(bpy.context, _domain(), wait=False).is_outdated, 20)
+    yield from _until(lambda: module("addon.bakes.status").of_bake(bpy.context, _domain(), wait=False).is_outdated, 20)
 
 
 def open_panels(*names: str) -> Iterator[float]:
-    panels = module("addon.panels")
+    panels = module("addon.ui.panels")
     for closed in (getattr(panels, f"SPINDRIFT_PT_{name}") for name in names):
         bpy.utils.unregister_class(closed)
         bpy.utils.register_class(
@@ -191,7 +191,7 @@ def see_through_the_water_in_eevee(folder: str) -> None:
     scene.camera.location, scene.camera.data.ortho_scale = (0, -8, 0), 4
     scene.render.engine, scene.eevee.taa_render_samples = "BLENDER_EEVEE_NEXT", 4
     wall, glow = cube("Wall", at=(0, 1.5, 0), size=(6, 0.1, 6)), bpy.data.materials.new("Glow")
-    shader = module("addon.compat").shader_tree(glow).nodes["Principled BSDF"]
+    shader = module("addon.common.compat").shader_tree(glow).nodes["Principled BSDF"]
     shader.inputs["Base Color"].default_value = (0, 0, 0, 1)
     shader.inputs["Emission Color"].default_value, shader.inputs["Emission Strength"].default_value = (1, 0, 0, 1), 0.8
     wall.data.materials.append(glow)
@@ -202,7 +202,7 @@ def see_through_the_water_in_eevee(folder: str) -> None:
 
 def check_devices() -> Iterator[float]:
     """With the preferences in the viewport's place."""
-    doctor, area = module("addon.doctor"), _area("VIEW_3D")
+    doctor, area = module("addon.ui.doctor"), _area("VIEW_3D")
     assert _invoke(bpy.ops.spindrift.check_devices) == {"FINISHED"} and not bpy.ops.spindrift.check_devices.poll()
     area.type, bpy.context.preferences.active_section = "PREFERENCES", "ADDONS"
     bpy.context.window_manager.addon_search = "Spindrift"

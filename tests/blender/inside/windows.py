@@ -61,7 +61,7 @@ def scanning(*folders: Path) -> Iterator[None]:
 
 def bake_whole(domain: Any) -> None:
     """This compiles the kernels. Emulated that takes minutes, in which a cancelled solver would be killed."""
-    domain.spindrift.domain.device, baking = "AUTO", module("addon.baking")
+    domain.spindrift.domain.device, baking = "AUTO", module("addon.bakes.baking")
     list(baking.bake(bpy.context.scene, bpy.context.view_layer, domain))
     while baking.poll():
         time.sleep(1)
@@ -111,19 +111,19 @@ def smoke() -> None:
     domain = studio.reopen(bake_cancel_and_resume(domain, "дым"), "Дым 烟")
     for frame in (1, FRAMES):
         near(gas.middle(gas.smoke(domain, frame)), (0, 0, 0.3), 0.02)
-    assert not module("addon.status").of_bake(bpy.context, domain).warnings
+    assert not module("addon.bakes.status").of_bake(bpy.context, domain).warnings
     say("The smoke shows")
 
 
 def command_line(bake: Path) -> None:
     """With no variable set, as pip's command starts. The solver then works in a second process, as it does on a GPU."""
-    environment = module("addon.process").solver_environment("")
+    environment = module("addon.bakes.process").solver_environment("")
     del environment["PYTHONUTF8"]
     output = PROJECT / "команда"
     output.mkdir()
     (output / "Thumbs.db").touch()
     command = [sys.executable, "-P", "-m", "solver", "bake", bake / "job" / "scene.json", "-o", output, "--quiet"]
-    command += ["--frames=1-4", "--kernel-cache", module("addon.process").kernel_cache()]
+    command += ["--frames=1-4", "--kernel-cache", module("addon.bakes.process").kernel_cache()]
     subprocess.run(command, env=environment, check=True)
     assert json.loads((output / "bake.json").read_bytes())["frames"] == [1, 2, 3, 4]
     say("The command line bakes")
@@ -138,8 +138,8 @@ def main(archive: str) -> None:
     # As another program's installer may leave it.
     os.environ["PYTHONHOME"] = "C:\\Python27"
     # Emulated, even loading a compiled kernel takes seconds.
-    module("addon.process")._SECONDS_TO_STOP = 300
-    kernels = Path(module("addon.process").kernel_cache())
+    module("addon.bakes.process")._SECONDS_TO_STOP = 300
+    kernels = Path(module("addon.bakes.process").kernel_cache())
     with scanning(PROJECT, kernels):
         command_line(liquid())
         smoke()

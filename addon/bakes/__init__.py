@@ -1,0 +1,1 @@
+"""Making bakes, and keeping track of them."""

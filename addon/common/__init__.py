@@ -1,0 +1,1 @@
+"""Blender's own interfaces, made easier to use."""

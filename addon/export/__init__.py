@@ -1,0 +1,1 @@
+"""From the evaluated scene to a job for the solver."""

@@ -1,0 +1,1 @@
+"""What the artist has set up: roles, settings and recorded strokes."""

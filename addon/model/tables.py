@@ -1,0 +1,133 @@
+"""Blender properties made from the solver's settings, and their values read back as tables of a scene file."""
+
+from dataclasses import Field, fields, is_dataclass
+from typing import Any
+
+import bpy
+
+from ...solver.scene import settings
+from ...solver.scene.settings import KEYED, Choice, about
+from . import overrides
+
+# The exporter takes these from the object itself.
+_FROM_OBJECT = {"name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"}
+_SCENE_FILES_ONLY = {"sliding", "no_slip"}
+
+
+def _named(table: Any, *names: str) -> list[Field[Any]]:
+    """Several tables have a density or a velocity, so a name alone does not tell a setting."""
+    return [setting for setting in fields(table) if setting.name in names]
+
+
+# Every role shares the emitter's `enabled`.
+_KEYABLE = {
+    *_named(settings.Emitter, *KEYED),
+    *_named(settings.Domain, "time_scale"),
+    *_named(settings.Scene, "gravity"),
+}
+_SLIDER_LIMITS = {
+    setting: limits
+    for table, names, limits in (
+        (settings.Domain, ["resolution"], (16, 512)),
+        (settings.Domain, ["cell_size"], (0.001, 1.0)),
+        (settings.Domain, ["time_scale"], (0.005, 4.0)),
+        (settings.Emitter, ["velocity"], (-20.0, 20.0)),
+        (settings.Emitter, ["density", "temperature"], (0.0, 5.0)),
+        (settings.Gas, ["buoyancy", "weight"], (-2.0, 2.0)),
+        (settings.Gas, ["dissolve", "cooling", "smoke_from_fire"], (0.0, 5.0)),
+        (settings.Gas, ["viscosity", "diffusion"], (0.0, 0.1)),
+        (settings.Liquid, ["viscosity"], (0.0, 1000.0)),
+        (settings.Liquid, ["surface_tension"], (0.0, 1.0)),
+        (settings.Liquid, ["whitewater"], (0.0, 5.0)),
+        (settings.Liquid, ["mixing"], (0.0, 20.0)),
+    )
+    for setting in _named(table, *names)
+}
+_DECIMALS = {
+    **dict.fromkeys(_named(settings.Domain, "cell_size"), 4),
+    **dict.fromkeys(_named(settings.Gas, "viscosity", "diffusion"), 6),
+    **dict.fromkeys(_named(settings.Liquid, "viscosity", "surface_tension") + _named(settings.Domain, "time_scale"), 3),
+    **dict.fromkeys(_named(settings.Liquid, "density") + _named(settings.Collider, "density"), 0),
+}
+
+
+def exposed(table: Any, *fluids: str) -> list[Field[Any]]:
+    """The settings of a table that an artist sets in a panel: those for any of these fluids or solvers, or else all."""
+    shown = [setting for setting in fields(table) if setting.name not in _FROM_OBJECT | _SCENE_FILES_ONLY]
+    return [setting for setting in shown if not fluids or about(setting).only in ("", *fluids)]
+
+
+def choices(setting: Field[Any]) -> list[Choice]:
+    return [choice for choice in about(setting).choices if choice.value not in _SCENE_FILES_ONLY]
+
+
+def tag_owner(group: Any, _context: bpy.types.Context) -> None:
+    """Blender does not count a script's change to an add-on's property as a change to the scene."""
+    overrides.prepare(group.id_data)
+    group.id_data.update_tag(refresh={"OBJECT"})
+
+
+def is_keyable(setting: Field[Any]) -> bool:
+    return setting in _KEYABLE
+
+
+def make_property(setting: Field[Any]) -> Any:
+    details, default = about(setting), setting.default
+    # Blender would multiply a property that has a unit by the scene's unit scale, so the label holds the unit.
+    common: dict[str, Any] = {
+        "name": f"{details.label} ({details.unit})" if details.unit else details.label,
+        "description": details.description,
+        "options": {"ANIMATABLE"} if is_keyable(setting) else set(),
+        "update": tag_owner,
+    }
+    if details.choices:
+        items = [(choice.value.upper(), choice.label, choice.description, choice.number) for choice in choices(setting)]
+        return bpy.props.EnumProperty(items=items, default=str(default).upper(), **common)
+    if isinstance(default, bool):
+        return bpy.props.BoolProperty(default=default, **common)
+    number = int if isinstance(default, int) else float
+    assert details.minimum is not None and details.maximum is not None, "every number has a range"
+    common |= {"default": default, "min": number(details.minimum), "max": number(details.maximum)}
+    if setting in _SLIDER_LIMITS:
+        common["soft_min"], common["soft_max"] = _SLIDER_LIMITS[setting]
+    if setting in _DECIMALS:
+        # A step counts in hundredths.
+        common |= {"precision": _DECIMALS[setting], "step": {0: 100, 3: 1, 4: 0.1, 6: 0.01}[_DECIMALS[setting]]}
+    if isinstance(default, tuple):
+        return bpy.props.FloatVectorProperty(subtype="COLOR" if setting.name == "color" else "XYZ", **common)
+    return bpy.props.IntProperty(**common) if number is int else bpy.props.FloatProperty(**common)
+
+
+def make_properties(table: Any) -> dict[str, Any]:
+    """A property for each plain setting of a table. Tables inside it need a group of their own."""
+    return {setting.name: make_property(setting) for setting in exposed(table) if not is_dataclass(setting.default)}
+
+
+def read_table(group: Any, table: Any, *fluids: str) -> dict[str, Any]:
+    return {setting.name: _read(getattr(group, setting.name), setting) for setting in exposed(table, *fluids)}
+
+
+def keys_of(tables: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
+    """A scene file's keys for values at successive frames: each value that changes, on the frames where it does."""
+    first = min(tables)
+    keys: dict[int, dict[str, Any]] = {}
+    for name in tables[first]:
+        changes = [frame for frame in tables if tables[frame][name] != tables.get(frame - 1, tables[frame])[name]]
+        for frame in (first, *changes, *(frame - 1 for frame in changes)) if changes else ():
+            keys.setdefault(frame, {"frame": frame})[name] = tables[frame][name]
+    return [keys[frame] for frame in sorted(keys)]
+
+
+def rounded(value: float) -> float:
+    """Blender keeps 32 bits, which would put 0.001 just outside a range that ends there."""
+    return float(f"{value:.7g}")
+
+
+def _read(value: Any, setting: Field[Any]) -> Any:
+    if is_dataclass(setting.default):
+        return read_table(value, setting.default)
+    if isinstance(value, str):
+        return value.lower()
+    if isinstance(value, float):
+        return rounded(value)
+    return list(value) if isinstance(setting.default, tuple) else value

@@ -1,0 +1,170 @@
+"""The Geometry Nodes that read a bake. They use no Python, so a baked file renders without the add-on."""
+
+from typing import Any
+
+import bpy
+
+from ..common.nodes import Builder
+
+CLOUDS = ("particles", "whitewater", "boundary")
+PARTS = ("surface", *CLOUDS)
+"""What an object can show of a liquid. A .blend stores the place in this list."""
+
+_LIQUID = "spindrift_surface_reader"
+_GATE = "spindrift_frame_gate"
+_FOLDER = "spindrift_folder"
+_VERSION = 3
+# Materials take a colour of exactly zero for a missing one.
+_DARKEST = 1e-5
+
+
+def new_group(name: str) -> Builder:
+    tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    return Builder(tree)
+
+
+def _existing(mark: str) -> bpy.types.NodeTree | None:
+    return next((tree for tree in bpy.data.node_groups if not tree.library and tree.get(mark) == _VERSION), None)
+
+
+def _new_reader(name: str, mark: str) -> tuple[Builder, Any, Any, Any]:
+    """A group with the inputs of a bake. Also returns those, the frame, and whether the bake lacks that frame."""
+    nodes = new_group(name)
+    nodes.tree[mark] = _VERSION
+    interface = nodes.tree.interface
+    interface.new_socket("Folder", socket_type="NodeSocketString").subtype = "FILE_PATH"
+    interface.new_socket("First Frame", socket_type="NodeSocketInt").default_value = 1
+    interface.new_socket("Last Frame", socket_type="NodeSocketInt")
+    interface.new_socket("Scale", socket_type="NodeSocketFloat").default_value = 1.0
+    interface.new_socket("Frame Length", socket_type="NodeSocketFloat").default_value = 1.0
+    inputs = nodes.add("NodeGroupInput").outputs
+    # Scene Time counts in remapped time, and a bake in the scene's frames.
+    time = nodes.add("GeometryNodeInputSceneTime").outputs["Frame"]
+    frame = nodes.math("ROUND", nodes.math("DIVIDE", time, inputs["Frame Length"]))
+    is_early = nodes.math("LESS_THAN", frame, inputs["First Frame"])
+    is_late = nodes.math("GREATER_THAN", frame, inputs["Last Frame"])
+    return nodes, inputs, frame, nodes.math("MAXIMUM", is_early, is_late)
+
+
+def _either(nodes: Builder, condition: Any, otherwise: Any, then: Any = None, kind: str = "GEOMETRY") -> Any:
+    """Only the side that is chosen is evaluated."""
+    return nodes.output("GeometryNodeSwitch", condition, otherwise, then, input_type=kind)
+
+
+def folder() -> bpy.types.NodeTree:
+    """From the path of a file that stands for a bake to the bake's folder."""
+    if tree := _existing(_FOLDER):
+        return tree
+    nodes = Builder(bpy.data.node_groups.new("Spindrift Folder", "GeometryNodeTree"))
+    nodes.tree[_FOLDER], new_socket = _VERSION, nodes.tree.interface.new_socket
+    new_socket("Folder", in_out="OUTPUT", socket_type="NodeSocketString")
+    new_socket("File", socket_type="NodeSocketString").subtype = "FILE_PATH"
+    new_socket("Ending", socket_type="NodeSocketString")
+    inputs = nodes.add("NodeGroupInput").outputs
+    lengths = [nodes.output("FunctionNodeStringLength", inputs[name]) for name in ("File", "Ending")]
+    kept = nodes.math("SUBTRACT", *lengths)
+    nodes.add("NodeGroupOutput", nodes.output("FunctionNodeSliceString", inputs["File"], 0, kept))
+    nodes.arrange()
+    return nodes.tree
+
+
+def gate() -> bpy.types.NodeTree:
+    """Hides a plane on frames that are not baked, where an image sequence would hold still or turn pink."""
+    if tree := _existing(_GATE):
+        return tree
+    nodes, inputs, _, is_missing = _new_reader("Spindrift Frames", _GATE)
+    nodes.tree.interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
+    nodes.add("NodeGroupOutput", _either(nodes, is_missing, inputs["Geometry"]))
+    nodes.arrange()
+    return nodes.tree
+
+
+def liquid() -> bpy.types.NodeTree:
+    if tree := _existing(_LIQUID):
+        return tree
+    nodes, inputs, frame, is_missing = _new_reader("Spindrift Liquid", _LIQUID)
+    new_socket = nodes.tree.interface.new_socket
+    new_socket("Part", socket_type="NodeSocketInt")
+    new_socket("Surface", socket_type="NodeSocketBool").default_value = True
+    new_socket("Light Mesh", socket_type="NodeSocketBool")
+    new_socket("Radius", socket_type="NodeSocketFloat")
+    for part in CLOUDS:
+        # Import PLY takes a file without points for an error.
+        new_socket(f"{part.title()} Frames", socket_type="NodeSocketString").description = "0 for each empty frame"
+
+    is_light = nodes.math("MINIMUM", inputs["Light Mesh"], nodes.output("GeometryNodeIsViewport"))
+    name, marks = _either(nodes, is_light, "surface", "viewport", "STRING"), ""
+    for part in CLOUDS:
+        is_part = nodes.math("COMPARE", inputs["Part"], PARTS.index(part), 0.5)
+        name = _either(nodes, is_part, name, part, "STRING")
+        marks = _either(nodes, is_part, marks, inputs[f"{part.title()} Frames"], "STRING")
+    imported = nodes.output("GeometryNodeImportPLY", _frame_path(nodes, inputs["Folder"], name, frame))
+    mesh = _with_colour(nodes, _moving(nodes, imported, inputs["Scale"]))
+
+    # The file of a frame without liquid holds one loose vertex.
+    has_faces = nodes.add("GeometryNodeAttributeDomainSize", imported).outputs["Face Count"]
+    surface = _either(nodes, has_faces, None, nodes.output("GeometryNodeSetShadeSmooth", mesh))
+    surface = _either(nodes, inputs["Surface"], None, surface)
+
+    radius = _attribute(nodes, "radius")
+    radius = nodes.math(
+        "MULTIPLY", _either(nodes, radius["Exists"], inputs["Radius"], radius[0], "FLOAT"), inputs["Scale"]
+    )
+    mark = nodes.output("FunctionNodeSliceString", marks, nodes.math("SUBTRACT", frame, inputs["First Frame"]), 1)
+    is_empty = nodes.output("FunctionNodeStringLength", nodes.output("FunctionNodeReplaceString", mark, "+", ""))
+    points = _either(nodes, is_empty, nodes.output("GeometryNodeMeshToPoints", mesh, {"Radius": radius}))
+
+    # This only makes a slot. The object's own slot fills it, so the Material tab works as on any object.
+    shown = nodes.output("GeometryNodeSetMaterial", _either(nodes, inputs["Part"], surface, points))
+    nodes.add("NodeGroupOutput", _either(nodes, is_missing, shown))
+    nodes.arrange()
+    return nodes.tree
+
+
+def _frame_path(nodes: Builder, folder: Any, kind: Any, frame: Any) -> Any:
+    """The name that BakeFolder.frame_file gives. The folder goes in last, so that nothing in it is replaced."""
+    digits = nodes.output("FunctionNodeValueToString", nodes.math("ABSOLUTE", frame))
+    padding = nodes.math("SUBTRACT", 4, nodes.output("FunctionNodeStringLength", digits))
+    parts = {
+        "<kind>": kind,
+        "<sign>": nodes.output("FunctionNodeSliceString", "-", 0, nodes.math("LESS_THAN", frame, 0)),
+        "<zeros>": nodes.output("FunctionNodeSliceString", "000", 0, nodes.math("MAXIMUM", padding, 0)),
+        "<digits>": digits,
+        "<folder>": folder,
+    }
+    path = "<folder>/<kind>_<sign><zeros><digits>.ply"
+    for placeholder, text in parts.items():
+        path = nodes.output("FunctionNodeReplaceString", path, placeholder, text)
+    return path
+
+
+def _attribute(nodes: Builder, name: str) -> Any:
+    return nodes.add("GeometryNodeInputNamedAttribute", name, data_type="FLOAT").outputs
+
+
+def _replaced(nodes: Builder, mesh: Any, components: tuple[str, ...], name: str, value: Any, kind: str) -> Any:
+    mesh = nodes.output("GeometryNodeStoreNamedAttribute", mesh, {"Name": name, "Value": value}, data_type=kind)
+    for component in components:
+        mesh = nodes.output("GeometryNodeRemoveAttribute", mesh, {"Name": component})
+    return mesh
+
+
+def _moving(nodes: Builder, mesh: Any, scale: Any) -> Any:
+    """In the scene's units, and with the attribute that Cycles blurs by."""
+    names = ("vx", "vy", "vz")
+    in_metres = nodes.output("ShaderNodeCombineXYZ", *(_attribute(nodes, name)[0] for name in names))
+    velocity = nodes.output("ShaderNodeVectorMath", in_metres, scale, operation="MULTIPLY")
+    mesh = _replaced(nodes, mesh, names, "velocity", velocity, "FLOAT_VECTOR")
+    return nodes.output("GeometryNodeTransform", mesh, {"Scale": scale})
+
+
+def _with_colour(nodes: Builder, mesh: Any) -> Any:
+    names = ("color_r", "color_g", "color_b")
+    channels = [_attribute(nodes, name) for name in names]
+    colour = nodes.output("FunctionNodeCombineColor", *(nodes.math("MAXIMUM", one[0], _DARKEST) for one in channels))
+    # Cycles keeps "color" for volumes, and would not find it on a mesh.
+    coloured = _replaced(nodes, mesh, names, "Color", colour, "FLOAT_COLOR")
+    # A switch between meshes needs one value, and not one for each vertex.
+    exists = nodes.output("GeometryNodeSampleIndex", mesh, {"Value": channels[0]["Exists"]}, data_type="BOOLEAN")
+    return _either(nodes, exists, mesh, coloured)

@@ -1,0 +1,191 @@
+"""The materials of liquids and their point clouds, and the render settings without which water turns black."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..common import compat
+from ..common.nodes import Builder
+
+Colour = tuple[float, float, float]
+
+# A ray that runs out of bounces is black. Splashes in a glass take many, and reflection inside water counts as glossy.
+_LEAST_BOUNCES = {"max_bounces": 24, "transmission_bounces": 24, "glossy_bounces": 12, "transparent_max_bounces": 32}
+_NUMBER = 2
+"""The Attribute node's output for a single number, whose name differs between versions."""
+_WATER_IN_VIEWPORT = (0.2, 0.5, 0.8)
+_LAVA_GLOW = ((0.0, (0.0, 0.0, 0.0)), (0.3, (0.05, 0.001, 0.0)), (0.6, (0.5, 0.02, 0.0)), (1.0, (1.0, 0.22, 0.0)))
+
+
+@dataclass(frozen=True)
+class _Clear:
+    """A liquid that light passes through."""
+
+    ior: float
+    viewport: Colour
+    tint: Colour
+    """At each surface that light crosses."""
+    shadow: Colour
+    eevee: tuple[Colour, Colour]
+    """Eevee sees only the nearest surface, so that one tints for all: seen from the front, and edge-on."""
+
+
+_CLEAR = {
+    "Water": _Clear(
+        1.333, _WATER_IN_VIEWPORT, (0.82, 0.94, 1.0), (0.82, 0.91, 0.96), ((0.74, 0.89, 1.0), (0.2, 0.45, 0.68))
+    ),
+    "Oil": _Clear(
+        1.47, (0.6, 0.55, 0.08), (0.88, 0.8, 0.22), (0.88, 0.82, 0.35), ((0.82, 0.74, 0.16), (0.4, 0.33, 0.02))
+    ),
+    "Honey": _Clear(
+        1.5, (0.8, 0.35, 0.03), (0.95, 0.5, 0.05), (0.92, 0.6, 0.15), ((0.9, 0.42, 0.03), (0.45, 0.13, 0.0))
+    ),
+}
+
+
+def _existing(name: str) -> bpy.types.Material | None:
+    return bpy.data.materials.get((f"Spindrift {name}", None))
+
+
+def _new(name: str, in_viewport: Colour) -> tuple[bpy.types.Material, Builder]:
+    material = bpy.data.materials.new(f"Spindrift {name}")
+    material.diffuse_color = (*in_viewport, 1.0)
+    nodes = Builder(compat.shader_tree(material))
+    nodes.tree.nodes.clear()
+    return material, nodes
+
+
+def _attribute(nodes: Builder, name: str) -> Any:
+    return nodes.add("ShaderNodeAttribute", attribute_name=name).outputs
+
+
+def _dye(nodes: Builder, otherwise: Colour) -> Any:
+    """The liquid's colour. A missing attribute reads as zero, which the readers never store."""
+    colour = _attribute(nodes, "Color")
+    return nodes.output(
+        "ShaderNodeMixRGB", nodes.math("GREATER_THAN", colour[_NUMBER], 0), (*otherwise, 1), colour["Color"]
+    )
+
+
+def water() -> bpy.types.Material:
+    return clear("Water")
+
+
+def clear(name: str) -> bpy.types.Material:
+    if material := _existing(name):
+        return material
+    look = _CLEAR[name]
+    material, nodes = _new(name, look.viewport)
+    material.roughness = 0.15
+    material.use_raytrace_refraction = material.use_transparent_shadow = True
+    dye = _dye(nodes, (1.0, 1.0, 1.0))
+
+    def dyed(tint: Any) -> Any:
+        return nodes.output("ShaderNodeMixRGB", 1.0, tint, dye, blend_type="MULTIPLY")
+
+    glass = {"Roughness": 0.03, "IOR": look.ior, "Transmission Weight": 1.0}
+    surface = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": dyed((*look.tint, 1)), **glass})
+    # Lamps cannot be found through a refracting surface, so without this all that is under water lies in shadow.
+    # Diffuse rays pass as well, or they would bring the same light a second time, as fireflies.
+    ray = nodes.add("ShaderNodeLightPath").outputs
+    is_lighting = nodes.math("MAXIMUM", ray["Is Shadow Ray"], ray["Is Diffuse Ray"])
+    shadow = nodes.output("ShaderNodeBsdfTransparent", dyed((*look.shadow, 1)))
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, surface, shadow)
+    nodes.add("ShaderNodeOutputMaterial", shader, target="CYCLES")
+    edge_on = nodes.add("ShaderNodeLayerWeight").outputs["Facing"]
+    tint = nodes.output("ShaderNodeMixRGB", edge_on, *((*colour, 1) for colour in look.eevee))
+    tinted = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": dyed(tint), **glass})
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, tinted, shadow)
+    # Eevee would otherwise refract as through a ball the size of the whole liquid.
+    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": _value(nodes, "Thickness", 0.0)}, target="EEVEE")
+    nodes.arrange()
+    return material
+
+
+def _value(nodes: Builder, label: str, value: float) -> Any:
+    socket = nodes.output("ShaderNodeValue", label=label)
+    socket.default_value = value
+    return socket
+
+
+def paint() -> bpy.types.Material:
+    """As white as milk, unless the liquid has a colour."""
+    if material := _existing("Paint"):
+        return material
+    white = (0.9, 0.89, 0.84)
+    material, nodes = _new("Paint", white)
+    glossy = {"Base Color": _dye(nodes, white), "Roughness": 0.1, "IOR": 1.35}
+    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", glossy))
+    nodes.arrange()
+    return material
+
+
+def lava(size: float) -> bpy.types.Material:
+    """A new material, for a domain of this length in the scene's units. A crust grows as the lava ages."""
+    material, nodes = _new("Molten Lava", (0.9, 0.15, 0.02))
+    position = nodes.add("ShaderNodeNewGeometry").outputs["Position"]
+    plates = {"Vector": position, "Scale": nodes.math("DIVIDE", 1, _value(nodes, "Crust Size", size / 14))}
+    mottling = nodes.output("ShaderNodeTexNoise", {**plates, "Detail": 5.0, "Roughness": 0.6, "Distortion": 0.8})
+    # Where the noise crosses its mean it draws winding lines, which stay hot as cracks.
+    off_crack = nodes.math("ABSOLUTE", nodes.math("SUBTRACT", mottling, 0.5))
+    age = nodes.math("DIVIDE", _attribute(nodes, "age")[_NUMBER], _value(nodes, "Cooling Time", 1.5))
+    cooled = nodes.math("MULTIPLY", nodes.math("ADD", age, 0.2), nodes.math("MULTIPLY_ADD", off_crack, 14.0, 0.15))
+    glow = nodes.add("ShaderNodeValToRGB", nodes.math("POWER", 0.37, cooled))
+    stops = glow.color_ramp.elements
+    for place, colour in _LAVA_GLOW:
+        (stops[-1] if place == 1 else stops.new(place) if place else stops[0]).color = (*colour, 1)
+    rock = {"Base Color": (0.02, 0.017, 0.015, 1), "Roughness": 0.65, "Specular IOR Level": 0.25}
+    emission = {"Emission Color": glow.outputs[0], "Emission Strength": _value(nodes, "Glow", 1.6)}
+    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", {**rock, **emission}))
+    nodes.arrange()
+    return material
+
+
+def _particles(nodes: Builder) -> Any:
+    return nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": _dye(nodes, (0.08, 0.3, 0.8)), "Roughness": 0.35})
+
+
+def _boundary(nodes: Builder) -> Any:
+    return nodes.output("ShaderNodeBsdfDiffuse", (0.9, 0.4, 0.08, 1))
+
+
+def _whitewater(nodes: Builder) -> Any:
+    """Each point stands for many bubbles or drops, which scatter light both ways. Clear ones would only add noise."""
+    white = (0.95, 0.97, 1.0, 1)
+    front = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": white, "Roughness": 0.3, "IOR": 1.333})
+    scattered = nodes.output("ShaderNodeMixShader", 0.25, front, nodes.output("ShaderNodeBsdfTranslucent", white))
+    kind, opacity = _attribute(nodes, "kind")[_NUMBER], None
+    for number, (name, value) in enumerate({"Spray": 0.7, "Foam": 1.0, "Bubble": 0.45}.items()):
+        is_kind = nodes.math("COMPARE", kind, number, 0.5)
+        opacity = nodes.math("MULTIPLY_ADD", is_kind, _value(nodes, f"{name} Opacity", value), opacity or 0.0)
+    # With full shadows thick foam would be grey, since few of its many bounces are traced.
+    is_shadow = nodes.add("ShaderNodeLightPath").outputs["Is Shadow Ray"]
+    opacity = nodes.math("MULTIPLY", opacity, nodes.math("MULTIPLY_ADD", is_shadow, -0.75, 1.0))
+    return nodes.output("ShaderNodeMixShader", opacity, nodes.output("ShaderNodeBsdfTransparent"), scattered)
+
+
+_CLOUDS = {
+    "particles": (_WATER_IN_VIEWPORT, _particles),
+    "whitewater": ((1.0, 1.0, 1.0), _whitewater),
+    "boundary": ((0.9, 0.4, 0.08), _boundary),
+}
+
+
+def of_cloud(part: str) -> bpy.types.Material:
+    if material := _existing(part.title()):
+        return material
+    in_viewport, shader = _CLOUDS[part]
+    material, nodes = _new(part.title(), in_viewport)
+    material.use_transparent_shadow = True
+    nodes.add("ShaderNodeOutputMaterial", shader(nodes))
+    nodes.arrange()
+    return material
+
+
+def allow_refraction(scene: bpy.types.Scene) -> None:
+    """Let both renderers see through water. No setting is lowered."""
+    scene.eevee.use_raytracing = True
+    if cycles := getattr(scene, "cycles", None):
+        for name, least in _LEAST_BOUNCES.items():
+            setattr(cycles, name, max(getattr(cycles, name), least))

@@ -1,0 +1,1 @@
+"""Panels, menus, buttons and preferences."""

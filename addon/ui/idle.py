@@ -1,0 +1,50 @@
+"""The settings that would do nothing as things are, and which the panels therefore leave out."""
+
+import bpy
+
+from ..common import animation
+from ..export.checks import Survey
+from ..model import members
+
+
+def _unless(**acts: object) -> set[str]:
+    return {name for name, does_act in acts.items() if not does_act}
+
+
+def of_role(obj: bpy.types.Object) -> set[str]:
+    if obj.spindrift.role == "COLLIDER":
+        return _unless(density=obj.spindrift.collider.floating)
+    emitter = obj.spindrift.emitter
+    has_hue = emitter.color.s > 0 or animation.is_animated(emitter, "color")
+    return _unless(hue_range=has_hue, hue_period=has_hue and emitter.hue_range)
+
+
+def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
+    options = domain.spindrift.domain
+    liquid, output = options.liquid, options.output
+    saves_pressure = options.solver == "SPH" and output.particles
+    return _unless(
+        smoothing=output.surface,
+        anisotropy=output.surface,
+        adhesion=liquid.surface_tension,
+        mixing=survey and survey.has_colours,
+        density=liquid.viscosity or liquid.surface_tension or saves_pressure or (survey and survey.has_floating),
+    )
+
+
+def of_sph(domain: bpy.types.Object) -> set[str]:
+    options = domain.spindrift.domain
+    is_weak = options.sph.pressure == "WCSPH"
+    return _unless(
+        tension=options.liquid.surface_tension,
+        detection=options.output.particles,
+        free_surface=is_weak,
+        tensile_correction=is_weak and options.sph.free_surface == "TENSION",
+    )
+
+
+def of_output(domain: bpy.types.Object, is_flat: bool) -> set[str]:
+    if members.fluid(domain) == "gas":
+        return _unless(velocity=not is_flat, temperature=not is_flat)
+    has_surface = domain.spindrift.domain.output.surface
+    return _unless(viewport=has_surface, speed=has_surface, vorticity=has_surface)

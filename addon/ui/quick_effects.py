@@ -1,0 +1,144 @@
+"""Object > Quick Effects > Spindrift Liquid, Smoke, Fire and Ink."""
+
+from typing import Any, ClassVar
+
+import bmesh
+import bpy
+import numpy as np
+
+from ..export.shapes import rough_bounds
+from ..model import members
+from ..playback import result
+from ..presets import materials
+from ..presets.gas import PRESETS
+from . import apply_preset
+
+Bounds = dict[bpy.types.Object, np.ndarray]
+
+
+class _QuickEffect(bpy.types.Operator):
+    bl_options: ClassVar[set[Any]] = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        selected = [obj for obj in context.selected_objects if not (members.shown_domain(obj) or result.tree_of(obj))]
+        if not context.selected_objects:
+            selected = [self.add_emitter(context)]
+        depsgraph = context.evaluated_depsgraph_get()
+        bounds = {obj: points for obj in selected if len(points := rough_bounds(obj, depsgraph, 1.0))}
+        emitters = {obj: points for obj, points in bounds.items() if obj.spindrift.role in ("NONE", "EMITTER")}
+        if not emitters:
+            self.report({"ERROR"}, "Select an object that has faces and no other role, to turn into an emitter")
+            return {"CANCELLED"}
+        domain = self.build(context, emitters, [points for obj, points in bounds.items() if obj not in emitters])
+        for obj in context.selected_objects:
+            obj.select_set(False)
+        domain.select_set(True)
+        context.view_layer.objects.active = domain
+        return {"FINISHED"}
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        raise NotImplementedError
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        """Set up the emitters, and return a new domain that also holds the other objects."""
+        raise NotImplementedError
+
+
+class SPINDRIFT_OT_quick_liquid(_QuickEffect):
+    """Make the selected objects emit liquid, in a new domain that is ready to bake"""
+
+    bl_idname = "spindrift.quick_liquid"
+    bl_label = "Spindrift Liquid"
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        return _add_ball(context, "Liquid Emitter", 1.0)
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        for obj, points in emitters.items():
+            if obj.spindrift.role == "NONE":
+                obj.spindrift.role = "EMITTER"
+                obj.spindrift.emitter.mode = "INFLOW" if _is_flat(points) else "FILL"
+        materials.allow_refraction(context.scene)
+        size = np.ptp(np.concatenate(list(emitters.values())), axis=0).max()
+        below, above = size * np.array([(0.75, 0.5, 0.75), (0.75, 0.5, 0.5)])
+        return add_domain(context, "Liquid Domain", *_room(emitters, below, above, others))
+
+
+class SPINDRIFT_OT_quick_gas(_QuickEffect):
+    """Make the selected objects emit smoke, fire or ink, in a new domain that is ready to bake"""
+
+    bl_idname = "spindrift.quick_gas"
+    bl_label = "Spindrift Gas"
+    __annotations__ = {"preset": bpy.props.EnumProperty(name="Preset", items=apply_preset.PRESET_ITEMS)}
+
+    def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
+        preset = PRESETS[self.properties.preset]
+        return _add_ball(context, f"{preset.label} Emitter", preset.new_emitter, preset.new_height)
+
+    def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
+        name = self.properties.preset
+        for obj in emitters:
+            obj.spindrift.role = "EMITTER"
+        width = apply_preset.emitter_width(list(emitters), context.evaluated_depsgraph_get(), 1.0)
+        beside, below, above = width * np.array(PRESETS[name].room)
+        corners = _room(emitters, np.array([beside, beside, below]), np.array([beside, beside, above]), others)
+        domain = add_domain(context, f"{PRESETS[name].label} Domain", *corners)
+        domain.spindrift.domain.resolution = PRESETS[name].resolution
+        apply_preset.apply(name, domain, list(emitters), width * members.metres_per_unit(context.scene))
+        return domain
+
+
+def _is_flat(points: np.ndarray) -> bool:
+    spread = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    return bool(spread[2] < 1e-4 * spread[0])
+
+
+def _room(
+    emitters: Bounds, below: np.ndarray, above: np.ndarray, others: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a box that has this much space around the emitters, and which holds the other objects."""
+    corners = np.concatenate(list(emitters.values()))
+    low, high = corners.min(axis=0) - below, corners.max(axis=0) + above
+    for points in others:
+        margin = 0.05 * np.ptp(points, axis=0).max()
+        low, high = np.minimum(low, points.min(axis=0) - margin), np.maximum(high, points.max(axis=0) + margin)
+    return low, high
+
+
+def add_object(context: bpy.types.Context, name: str, shape: bmesh.types.BMesh, location: Any) -> bpy.types.Object:
+    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    shape.to_mesh(obj.data)
+    shape.free()
+    obj.location = location
+    context.collection.objects.link(obj)
+    return obj
+
+
+def _add_ball(context: bpy.types.Context, name: str, width: float, height: float = 1.0) -> bpy.types.Object:
+    """`height` is a share of the width."""
+    shape = bmesh.new()
+    bmesh.ops.create_icosphere(shape, subdivisions=3, radius=width / 2 / members.metres_per_unit(context.scene))
+    bmesh.ops.scale(shape, vec=(1.0, 1.0, height), verts=shape.verts)
+    return add_object(context, name, shape, context.scene.cursor.location)
+
+
+def add_domain(context: bpy.types.Context, name: str, low: np.ndarray, high: np.ndarray) -> bpy.types.Object:
+    shape = bmesh.new()
+    bmesh.ops.create_cube(shape, size=1.0)
+    bmesh.ops.scale(shape, vec=(high - low).tolist(), verts=shape.verts)
+    domain = add_object(context, name, shape, ((low + high) / 2).tolist())
+    domain.spindrift.role = "DOMAIN"
+    return domain
+
+
+def draw_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator(SPINDRIFT_OT_quick_liquid.bl_idname)
+    for label, preset in (("Smoke", "SMOKE"), ("Fire", "CAMPFIRE"), ("Ink", "INK")):
+        menu.layout.operator(SPINDRIFT_OT_quick_gas.bl_idname, text=f"Spindrift {label}").preset = preset
+
+
+CLASSES = (SPINDRIFT_OT_quick_liquid, SPINDRIFT_OT_quick_gas)
