@@ -4,11 +4,11 @@ import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
+from blenders import CHECKOUT
 from meshes import cuboid, read_points
 from PIL import Image
 from spindrift.cache.folder import BakeFolder
@@ -16,7 +16,7 @@ from spindrift.cache.vdb import read_vdb
 from validation.running import box, tank
 
 COMMAND = [sys.executable, "-m", "spindrift", "bake"]
-EXAMPLES = sorted((Path(__file__).parent.parent / "examples").glob("*.toml"))
+EXAMPLES = sorted((CHECKOUT / "examples").glob("*.toml"))
 POOL = box([0, 0, 0], [0.5, 1, 0.5])
 
 

@@ -4,12 +4,11 @@ import importlib
 import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
+from blenders import CHECKOUT
 
-CHECKOUT = Path(__file__).resolve().parent.parent
 ECHO = """
 import sys, time
 from solver.apps.live import wire

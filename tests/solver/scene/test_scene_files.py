@@ -6,14 +6,14 @@ import random
 import re
 import tomllib
 from dataclasses import asdict
-from pathlib import Path
 
 import pytest
+from blenders import CHECKOUT
 from spindrift.errors import InputError
 from spindrift.scene.load import parse_scene, read_scene
 from spindrift.scene.space import Space
 
-EXAMPLES = sorted((Path(__file__).parent.parent / "examples").glob("*.toml"))
+EXAMPLES = sorted((CHECKOUT / "examples").glob("*.toml"))
 CLEAN = """\
 fps = 24.0
 [domain]

@@ -3,10 +3,10 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from blenders import CHECKOUT
 from PIL import Image
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.ply import read_ply
@@ -25,7 +25,7 @@ AMOUNTS = {
 
 @pytest.mark.parametrize("name", AMOUNTS)
 def test_a_released_bake_resumes_with_all_its_fluid(tmp_path, name):
-    shutil.unpack_archive(Path(__file__).with_name("released") / "0.1.0.zip", tmp_path)
+    shutil.unpack_archive(CHECKOUT / "tests" / "released" / "0.1.0.zip", tmp_path)
     bake = BakeFolder(next(tmp_path.glob(f"spindrift_cache/{name}_*/bake.json")).parent)
     before = {path: path.read_bytes() for path in bake.frame_files(3)}
     command = [sys.executable, "-m", "spindrift", "bake", bake.job, "-o", bake.path, "--resume", "--frames=1-4"]
