@@ -19,6 +19,7 @@ from .voxels import DENSITY, FUEL, SIDE, Tiles, Voxels, chosen_voxel, put_row, v
 
 # Less than this is left out of the files.
 _INVISIBLE = 1e-3
+STEPS = tuple(range(SIDE))
 
 
 def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -117,20 +118,19 @@ def _gather_velocity(
     for row in range(values.shape[0] // SIDE):
         tile = row >> 6
         voxel = Int3(first[tile, 0], first[tile, 1] + (row & 7), first[tile, 2] + ((row >> 3) & 7))
-        found = qd.Matrix.zero(qd.f32, SIDE, 3)
+        found, line = qd.Matrix.zero(qd.f32, 3, SIDE), qd.Vector.zero(qd.f32, SIDE + 2)
         for axis in range(3):
-            held, left, right, is_own = -2, 0.0, 0.0, corner_offset(1 << axis) == 1
-            for k in range(SIDE):
-                # From the first cell's centre, and no further out than the outermost centres.
-                place = (voxel + Vec3(k + 0.5, 0.5, 0.5)) / tiles.detail - 0.5
-                place = qd.select(is_own, place + 0.5, qd.math.clamp(place, 0.0, counts(grid) - 1.0))
-                base, fraction = stencil(grid, place, 3, False)
-                # Voxels that follow each other lie between the same faces, or between the next two.
-                for ahead in range(qd.select(k == 0, 0, 2 - base.x + held), 2):
-                    lowest = index_of(grid, base) + ahead
-                    left, right = right, across(grid, velocity, axis * grid.size, lowest, fraction, 3)
-                held, found[k, axis] = base.x, qd.math.mix(left, right, fraction.x)
+            # From the first cell's centre, and no further out than the outermost centres.
+            own, width = corner_offset(1 << axis), 1.0 / tiles.detail
+            start, top = (voxel + 0.5) * width - 0.5 + 0.5 * own, counts(grid) - 1.0 + own
+            base, fraction = stencil(grid, qd.math.clamp(start, 0.0, top), 3, False)
+            places = qd.math.clamp(start.x + width * qd.Vector(STEPS), 0.0, top.x) - base.x
+            for k in range(qd.cast(places[SIDE - 1], qd.i32) + 2):
+                line[k] = across(grid, velocity, axis * grid.size, index_of(grid, base) + k, fraction, 3)
+            for k in qd.static(range(SIDE)):
+                left = qd.cast(places[k], qd.i32)
+                found[axis, k] = qd.math.mix(line[left], line[left + 1], places[k] - left)
         for k in range(SIDE):
             values[SIDE * row + k, 0], values[SIDE * row + k, 1], values[SIDE * row + k, 2] = (
-                found[k, 0] * x + found[k, 1] * y + found[k, 2] * z
+                found[0, k] * x + found[1, k] * y + found[2, k] * z
             )

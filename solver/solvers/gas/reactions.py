@@ -5,7 +5,7 @@ import math
 import quadrants as qd
 
 from ...grid.layout import Grid, corner_offset, index_of
-from ...runtime.kernels import Array, Floats, Static, Vec4, Vec4s, copy, kernel, ramp
+from ...runtime.kernels import Floats, Static, Vec4, Vec4s, kernel, ramp
 from ...runtime.timing import timed
 from ...scene.settings import STANDARD_GRAVITY, Gas
 from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, in_voxels, locate, stored, voxel_of, voxels_per_cell
@@ -50,16 +50,16 @@ def _react(
 
 
 @timed("reactions")
-def diffuse(grid: Grid, voxels: Voxels, aperture: Floats, spread: float, scratch: Array) -> None:
+def diffuse(grid: Grid, voxels: Voxels, aperture: Floats, spread: float) -> None:
     """Implicit diffusion. `spread` is the diffusivity times the substep, in square voxels.
 
     Every Jacobi sweep keeps the mass exactly, because a closed face counts as a neighbour that equals the voxel.
     """
     rate = 2 * grid.axes * spread / (1 + 2 * grid.axes * spread)
     for layer in voxels.layers():
-        copy(getattr(voxels, layer), scratch, voxels.length)
+        source = voxels.copy_of(layer)
         for _ in range(min(math.ceil(math.log(0.01) / math.log(rate)), _MOST_SWEEPS)):
-            _diffuse(grid, voxels.tiles, aperture, scratch, getattr(voxels, layer), voxels.spare, spread, grid.axes)
+            _diffuse(grid, voxels.tiles, aperture, source, getattr(voxels, layer), voxels.spare, spread, grid.axes)
             voxels.swap(layer)
 
 

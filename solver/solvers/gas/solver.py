@@ -163,13 +163,7 @@ class GasSolver:
             )
         self.transport.move(voxels, burns="flame" in self.channels)
         if gas.diffusion:
-            diffuse(
-                self.grid,
-                voxels,
-                aperture,
-                gas.diffusion * dt * (voxels.tiles.detail / self.space.cell_size) ** 2,
-                self.transport.travel,
-            )
+            diffuse(self.grid, voxels, aperture, gas.diffusion * dt * (voxels.tiles.detail / self.space.cell_size) ** 2)
         react(voxels, gas, burning, dt)
         for number, body in self.objects.outflows.items():
             path = Path(body, self.space.extent)

@@ -12,8 +12,8 @@ import quadrants as qd
 
 from ...grid.layout import corner_offset
 from ...grid.scan import share, shares
-from ...runtime.kernels import Floats, Int2, Ints, Static, Vec4, Vec4s, func, kernel, on_cpu
-from .voxels import AIR, SIDE, TRACE, Tiles, Voxels, locate, voxel_counts, voxel_of
+from ...runtime.kernels import Floats, Int2, Ints, Static, Vec4, Vec4s, both, either, func, kernel, on_cpu
+from .voxels import AIR, SIDE, TRACE, Tiles, Voxels, locate, on_axis, voxel_counts, voxel_of
 
 HALO = 3
 
@@ -33,12 +33,13 @@ def _with_air(channels: int) -> list[int]:
 
 
 @func
-def _flux(behind: float, upwind: float, downwind: float, part: float) -> float:
-    """The mean content of the `part` of the upwind voxel that leaves it."""
-    near, far, reach = (1.0 - part) * (2.0 - part) / 6.0, (1.0 - part * part) / 6.0, 1.0 / part - 1.0
-    ahead, before = downwind - upwind, upwind - behind
-    rise = qd.min(near * qd.abs(ahead) + far * qd.abs(before), qd.abs(ahead), reach * qd.abs(before))
-    return upwind + qd.select(ahead * before > 0.0, qd.select(ahead > 0.0, rise, -rise), 0.0)
+def _flux(behind: float, upwind: float, downwind: float, leaving: float, air: float) -> float:
+    """The content that goes with what is `leaving` of the upwind voxel's `air`."""
+    part, ahead, before = leaving / air, downwind - upwind, upwind - behind
+    near, far = (1.0 - part) * (2.0 - part) / 6.0, (1.0 - part * part) / 6.0
+    rise = leaving * qd.min(near * qd.abs(ahead) + far * qd.abs(before), qd.abs(ahead))
+    rise = qd.min(rise, (air - leaving) * qd.abs(before))
+    return leaving * upwind + qd.select(ahead * before > 0.0, qd.select(ahead > 0.0, rise, -rise), 0.0)
 
 
 @func
@@ -46,6 +47,25 @@ def _upwind(work: Static, first: int, side: Static, forwards: bool) -> Vec4:
     """From one plane, for the face before `first`: the three voxels that the flow comes from, and the one it enters."""
     a, b, c, d, e, f = [work[first + line * side] for line in qd.static(range(-3, 3))]
     return qd.select(forwards, Vec4(a, b, c, d), Vec4(f, e, d, c))
+
+
+@func
+def _find_fluxes(work: Static, beyond: Static, channels: Static, side: Static) -> None:
+    """Unless some flow reaches `beyond` the nearest voxel, which is rare, half of the arithmetic drops out."""
+    plane = qd.static(side * (side + 2 * HALO))
+    for k in range(HALO * side, (HALO + side + 1) * side):
+        moves = work[(8 + AIR) * plane + k]
+        air, sign = _upwind(work, (4 + AIR) * plane + k, side, moves > 0.0), qd.select(moves > 0.0, 1.0, -1.0)
+        # Once the nearest voxel is empty, the flow takes from the next as much as passes between those two.
+        fed = qd.select(moves > 0.0, work[(8 + AIR) * plane + k - side], -work[(8 + AIR) * plane + k + side])
+        whole = both(beyond, qd.abs(moves) > air.z)
+        rest = qd.select(whole, qd.math.clamp(qd.min(qd.abs(moves) - air.z, fed), 0.0, air.y), qd.abs(moves))
+        for channel in qd.static(range(channels)):
+            line = _upwind(work, (4 + channel) * plane + k, side, moves > 0.0)
+            three = qd.select(whole, line.xyz, line.yzw)
+            taken = _flux(three.x, three.y, three.z, rest, qd.select(whole, air.y, air.z))
+            taken += qd.select(whole, air.z * line.z, 0.0)
+            work[(8 + channel) * plane + k] = sign * taken
 
 
 @func
@@ -60,19 +80,14 @@ def _exchange(work: Static, channels: Static, side: Static) -> None:
         work[(4 + AIR) * plane + k] = air
         for channel in qd.static(range(channels)):
             work[(4 + channel) * plane + k] = work[channel * plane + k] / air
-    for k in range(HALO * side, (HALO + side + 1) * side):
-        moves = work[(8 + AIR) * plane + k]
-        air, sign = _upwind(work, (4 + AIR) * plane + k, side, moves > 0.0), qd.select(moves > 0.0, 1.0, -1.0)
-        # Once the nearest voxel is empty, the flow takes from the next as much as passes between those two.
-        fed = qd.select(moves > 0.0, work[(8 + AIR) * plane + k - side], -work[(8 + AIR) * plane + k + side])
-        whole = qd.abs(moves) > air.z
-        rest = qd.select(whole, qd.math.clamp(qd.min(qd.abs(moves) - air.z, fed), 0.0, air.y), qd.abs(moves))
-        part = qd.max(rest / qd.select(whole, air.y, air.z), 1e-6)
-        for channel in qd.static(range(channels)):
-            line = _upwind(work, (4 + channel) * plane + k, side, moves > 0.0)
-            three = qd.select(whole, line.xyz, line.yzw)
-            taken = qd.select(whole, air.z * line.z, 0.0) + rest * _flux(three.x, three.y, three.z, part)
-            work[(8 + channel) * plane + k] = sign * taken
+    beyond = int(side == 1)
+    for k in range(HALO * side, qd.static((HALO + side + 1) * side if side > 1 else 0)):
+        moves, air = work[(8 + AIR) * plane + k], (4 + AIR) * plane + k
+        beyond |= qd.select(either(moves > work[air - side], -moves > work[air]), 1, 0)
+    if beyond:
+        _find_fluxes(work, True, channels, side)
+    elif qd.static(side > 1):
+        _find_fluxes(work, False, channels, side)
     for k in range(HALO * side, (HALO + side) * side):
         for channel in qd.static(_with_air(channels)):
             own, flux = channel * plane + k, (8 + channel) * plane + k
@@ -124,7 +139,7 @@ def _sweep(
     tiles: Tiles,
     live: Ints,
     woken: Ints,
-    travel: Vec4s,
+    travel: Floats,
     scale: float,
     before: Vec4s,
     after: Vec4s,
@@ -162,7 +177,8 @@ def _sweep(
                     if not live[corner >> bits]:
                         woken[corner >> bits] = 1
                     for line in range(HALO - 1, length + HALO + 2):
-                        moves = [travel[firsts[line] + row * sideways][axis] for row in qd.static(range(side))]
+                        first = on_axis(travel, axis) + firsts[line]
+                        moves = [travel[first + row * sideways] for row in qd.static(range(side))]
                         for row in qd.static(range(side)):
                             work[(8 + AIR) * plane + line * side + row] = scale * moves[row]
                     _exchange(work, channels, side)

@@ -7,12 +7,12 @@ import quadrants as qd
 from ...grid.layout import Grid, beside, cell_of, counts, face_of, index_of, step_along
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, zeros
+from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, room_for, zeros
 from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
 from .fields import Fields
 from .sweep import sweep
-from .voxels import SIDE, Tiles, Voxels, near_tiles, scratch, stored, voxel_counts, voxel_of, voxels_per_cell
+from .voxels import SIDE, Tiles, Voxels, near_tiles, on_axis, stored, voxel_counts, voxel_of, voxels_per_cell
 
 # In one sweep: the most voxels that gas may move, and the most of a voxel's air that may leave or enter it.
 _COURANT, _STRAIN = 1.9, 0.7
@@ -24,14 +24,15 @@ class Transport:
         self._grid = tiling.grid
         self._profile = tiling.array(Vec3, 3)
         self._dt, self._tally = 0.0, tiling.tallies.take(2)
-        self.travel = zeros(Vec4, 1)
-        """Over voxels: how many voxels the gas moves through each low face."""
+        self.travel = zeros(qd.f32, 3)
+        """Over the voxels' faces: how many voxels the gas moves through each."""
 
     @timed("transport")
     def plan(self, voxels: Voxels, fields: Fields, aperture: Floats, dt: float) -> None:
         """Set `travel` from the fields' velocity for dt seconds."""
         grid = self._grid
-        self.travel = scratch(self.travel, voxels)
+        if self.travel.shape[0] < 3 * voxels.length:
+            self.travel = zeros(qd.f32, 3 * room_for(voxels.length))
         self._dt = dt
         _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, self._tally, grid.axes)
         _refine(grid, voxels.tiles, fields.fill, self._profile, dt, self.travel, grid.axes)
@@ -64,12 +65,15 @@ def _clear_idle(tiles: Tiles, live: Ints, layer: Vec4s) -> None:
 
 
 @kernel
-def _find_farthest(tiles: Tiles, live: Ints, travel: Vec4s, tally: Tally) -> None:
+def _find_farthest(tiles: Tiles, live: Ints, travel: Floats, tally: Tally) -> None:
     farthest = 0.0
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
         if live[SIDE * row >> (6 + tiles.depth_bits)]:
-            qd.atomic_max(farthest, qd.max(*[qd.abs(travel[SIDE * row + k].xyz).max() for k in qd.static(range(SIDE))]))
+            own = 0.0
+            for axis, k in qd.static(qd.ndrange(3, SIDE)):
+                own = qd.max(own, qd.abs(travel[on_axis(travel, axis) + SIDE * row + k]))
+            qd.atomic_max(farthest, own)
     note_real(tally, _FARTHEST, farthest)
 
 
@@ -130,7 +134,7 @@ def _polynomials(grid: Grid, profile: Vec3s, cell: int, across: Vec3, axes: Stat
 
 
 @kernel
-def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, travel: Vec4s, axes: Static) -> None:
+def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, travel: Floats, axes: Static) -> None:
     """The flow through the voxels' faces, by an interpolation that adds no divergence (Balsara 2001)."""
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
@@ -139,7 +143,7 @@ def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, t
         cell, within = index_of(grid, qd.min(owner, counts(grid))), voxel - owner * block
         terms, live, at_face = qd.Matrix.zero(qd.f32, 3, 3), Vec3(0.0), 0.0
         for k in range(SIDE):
-            moves = Vec4(0.0)
+            moves = Vec3(0.0)
             if k <= room.x and room.min() >= 0:
                 if k == 0 or within.x == 0:
                     terms = _polynomials(grid, profile, cell, width * Vec3(0.5, within.yz), axes) * (dt * tiles.detail)
@@ -148,8 +152,9 @@ def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, t
                         shared = qd.select(axis > 0 and within[axis] == 0, fill[beside(grid, cell, axis, -1)], 0.0)
                         live[axis] = qd.max(fill[cell], shared)
                 x = width * within.x
-                moves = Vec4(Vec3(qd.select(within.x, live.x, at_face), live.yz) * (terms @ Vec3(1.0, x, x * x)), 0.0)
+                moves = Vec3(qd.select(within.x, live.x, at_face), live.yz) * (terms @ Vec3(1.0, x, x * x))
                 within.x += 1
                 if within.x == block.x:
                     cell, within.x = cell + 1, 0
-            travel[SIDE * row + k] = moves
+            for axis in qd.static(range(axes)):
+                travel[on_axis(travel, axis) + SIDE * row + k] = moves[axis]

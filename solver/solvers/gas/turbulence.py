@@ -13,13 +13,13 @@ from ...grid.noise import PERIOD, WAVELENGTH, noise_at
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
 from ...runtime import kernels
-from ...runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel
+from ...runtime.kernels import Array, Floats, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel
 from ...runtime.timing import timed
 from .advect import vector_at
 from .fields import Fields
 from .sampling import across, stencil
 from .transport import Transport
-from .voxels import SIDE, Tiles, Voxels, in_voxels, locate, stored, voxel_counts, voxel_of, voxels_per_cell
+from .voxels import SIDE, Tiles, Voxels, in_voxels, locate, on_axis, stored, voxel_counts, voxel_of, voxels_per_cell
 
 # The noise starts afresh after this many substeps, before the flow has smeared it out.
 LIFETIME = 6
@@ -138,7 +138,7 @@ def _potential(
 
 
 @kernel
-def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Vec4s, axes: Static) -> None:
+def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Floats, axes: Static) -> None:
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
         voxel, bits = voxel_of(tiles, SIDE * row), 6 + tiles.depth_bits
@@ -156,4 +156,6 @@ def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Vec4s, axes: S
                     )
                     slopes[axis, :] = (potential[following] - potential[index]).xyz
                 curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
-                travel[index] = travel[index] + Vec4(curl.xy, curl.z * (axes - 2), 0.0)
+                for axis in qd.static(range(axes)):
+                    face = on_axis(travel, axis) + index
+                    travel[face] = travel[face] + curl[axis]

@@ -93,6 +93,12 @@ def stored(tiles: Tiles) -> tuple[int, int]:
 
 
 @func
+def on_axis(faces: Floats, axis: int) -> int:
+    """Where an axis begins in an array over the voxels' faces, which holds all of x, then y, then z."""
+    return axis * (faces.shape[0] // 3)
+
+
+@func
 def voxel_of(tiles: Tiles, index: int) -> Int3:
     within = Int3(index & 7, (index >> 3) & 7, (index >> 6) & ((1 << tiles.depth_bits) - 1))
     return tiles.place[index >> (6 + tiles.depth_bits)] + within
@@ -130,6 +136,7 @@ class Voxels:
         self.tiles = Tiles(nx, ny, nz, detail, width, 0 if flat else 3, grid.wrapped, grid, count, table, place)
         self.count = 1
         self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
+        self._copy = zeros(Vec4, 1)
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
         self._wanted = tiling.array(qd.f32)
         """Like the table: 1 where there should be a tile. It is zero except within `make_room`."""
@@ -152,6 +159,12 @@ class Voxels:
         """Make `spare` a layer, and that layer `spare`."""
         fresh, self.spare = self.spare, getattr(self, layer)
         setattr(self, layer, fresh)
+
+    def copy_of(self, layer: str) -> Array:
+        """It lasts until the next call."""
+        self._copy = grown(self._copy, Vec4, self.length)
+        kernels.copy(getattr(self, layer), self._copy, self.length)
+        return self._copy
 
     @timed("tiles")
     def make_room(self, covered: list[UploadedStamp], reach: int) -> None:
@@ -225,14 +238,7 @@ class Voxels:
             self.spare = grown(self.spare, Vec4, self.length)
             _move(self.tiles, self._source, getattr(self, layer), self.spare)
             self.swap(layer)
-        self.spare = scratch(self.spare, self)
-
-
-def scratch(array: Array, voxels: Voxels) -> Array:
-    """The array or a longer one, with room for the tiles in use and an empty tile 0."""
-    if array.shape[0] < voxels.length:
-        array = zeros(Vec4, kernels.room_for(voxels.length))
-    return array
+        self.spare = grown(self.spare, Vec4, self.length)
 
 
 @func
