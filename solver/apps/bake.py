@@ -147,7 +147,7 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
 
 
 def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
-    """Those up to the checkpoint, which may be ahead of the record. The statistics are cut back to them."""
+    """Those up to the checkpoint, which may be ahead of the record. They are published, and the statistics cut back."""
     record = folder.read_record()
     frames = record.frames if record else []
     latest = checkpoint_frame(folder) if folder.checkpoint.exists() else first - 1
@@ -155,6 +155,8 @@ def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
         cause = f"{folder.path} has no checkpoint for its last frame"
         raise InputError(f"Cannot resume: {cause}. Bake or rebuild again, into a new folder")
     folder.cut_stats(latest)
+    for frame in range(first + len(frames), latest + 1):
+        folder.publish(frame)
     return list(range(first, latest + 1))
 
 

@@ -41,7 +41,7 @@ class Stretch:
                     outputs.stats["device_change"] = change
                 writer.write(frame, outputs, partial(_saved, solver, frame), job.time_scale(frame))
         finally:
-            writer.wait()
+            writer.finish()
         return self.objects.emitted.tolist()
 
     def _solver(self) -> Advancing:
@@ -83,3 +83,4 @@ def mesh_frames(
         caller.check()
         replay.frame = frame - 1
         write_points(target, frame, replay.advance(job.inputs(frame)), job.time_scale(frame))
+        target.publish(frame)

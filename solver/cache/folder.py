@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
@@ -18,9 +19,10 @@ _SECONDS_TO_READ, _SECONDS_TO_DELETE = 0.5, 2.0
 
 POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary")
 _SUFFIXES = {**dict.fromkeys(POINT_KINDS, "ply"), "volume": "vdb", "image": "png", "checkpoint": "npz"}
+_UNPUBLISHED = ".new"
 _OUR_FILES = re.compile(
     "("
-    + "".join(rf"{kind}_-?\d+\.{suffix}|" for kind, suffix in _SUFFIXES.items())
+    + "".join(rf"{kind}_-?\d+\.{suffix}({re.escape(_UNPUBLISHED)})?|" for kind, suffix in _SUFFIXES.items())
     + r"checkpoint\.npz|preview\.png|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
     + rf"|job/scene\.json|job/\d+/(motion|mesh_\d+)\.npz)({re.escape(PARTIAL_SUFFIX)})?"
 )
@@ -83,6 +85,16 @@ class BakeFolder:
     def frame_file(self, kind: str, frame: int) -> Path:
         """Frames have at least four digits, after the minus sign if there is one."""
         return self.path / f"{kind}_{'-' * (frame < 0)}{abs(frame):04d}.{_SUFFIXES[kind]}"
+
+    def unpublished_file(self, kind: str, frame: int) -> Path:
+        path = self.frame_file(kind, frame)
+        return path.with_name(path.name + _UNPUBLISHED)
+
+    def publish(self, frame: int) -> None:
+        """Give a frame's files the names by which Blender finds them."""
+        for kind in _SUFFIXES:
+            if (path := self.unpublished_file(kind, frame)).exists():
+                patiently(partial(path.replace, self.frame_file(kind, frame)))
 
     def frame_files(self, frame: int) -> list[Path]:
         """Those that exist."""

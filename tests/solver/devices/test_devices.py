@@ -180,7 +180,7 @@ def test_a_frame_whose_state_is_not_a_number_is_never_written(tmp_path):
     writer = FrameWriter(BakeFolder(tmp_path), scene, print)
     writer.write(1, FrameOutputs({}), lambda: {"position": np.array([[0, np.nan, 0]])}, 1.0)
     with pytest.raises(Unstable):
-        writer.wait()
+        writer.finish()
     assert not any(tmp_path.iterdir())
 
 
