@@ -10,7 +10,6 @@ import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...grid.layout import (
-    DEPTH,
     FIRST_CELL,
     Grid,
     beside,
@@ -31,12 +30,9 @@ from ...runtime.tally import Tally, note
 from ...runtime.timing import timed
 from .advect import centre_velocity
 from .fields import Fields
-from .voxels import SIDE, Tiles, Voxels, voxels_per_cell
+from .voxels import BLOCK, MARGIN, SIDE, Tiles, Voxels, voxels_per_cell
 from .walls import join_wrapped_faces
 
-BLOCK = 4
-MARGIN = BLOCK + DEPTH + 6
-"""In cells: how far from gas the grid's tiles are made, with room to spare."""
 # Air that moves at this share of the top speed is simulated even with nothing in it.
 _DRAUGHT = 0.15
 _CHANGED, _MARKED, _CRAMPED = range(3)

@@ -11,7 +11,7 @@ import quadrants as qd
 
 from ...errors import SpindriftError
 from ...grid import boxes
-from ...grid.layout import FIRST_CELL, Grid, cell_of, corner_offset, index_of
+from ...grid.layout import DEPTH, FIRST_CELL, Grid, cell_of, corner_offset, index_of
 from ...grid.scan import CellList, list_starts, make_cell_list
 from ...grid.tiling import Tiling
 from ...runtime import kernels
@@ -28,6 +28,11 @@ SIDE = 8
 # Less than this keeps no tile, and less than a trace is not worth moving.
 FAINTEST = 1e-4
 TRACE = 2e-5
+
+BLOCK = 4
+"""In cells: the width of the blocks in which air is simulated (solvers/gas/region.py)."""
+MARGIN = BLOCK + DEPTH + 10
+"""In cells: how far from gas the grid's tiles are made, with room to spread."""
 
 _LACKING, _WANTED = range(2)
 
@@ -185,7 +190,7 @@ class Voxels:
     def _cover(self, given: np.ndarray, reach: int) -> None:
         """Give the grid the cells of all tiles within reach of some boxes."""
         first, last = (given[:, :3] - reach) & -SIDE, (given[:, 3:] + reach) | SIDE - 1
-        self._tiling.add(self._tiling.tiles_round(first // self.per_cell, last // self.per_cell))
+        self._tiling.add(self._tiling.tiles_round(first // self.per_cell, last // self.per_cell, MARGIN))
 
     def update_live(self) -> None:
         _find_live(self.tiles, self.content, self.live)
