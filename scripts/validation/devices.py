@@ -21,6 +21,8 @@ GPU_LAB = blenders.CHECKOUT.parent / "shared" / "gpu-lab" / "gpu-lab"
 _SCRIPTS = blenders.CHECKOUT / "scripts"
 # A union-find without locks: a thread may read any of the links that a cell has had, and all lead to its root.
 _RACE_BY_DESIGN = tuple(f"read race in find_{what}" for what in ("sealed", "air", "vessels"))
+# A GPU runs the same functions in a single kernel.
+_ONLY_ON_CPU = {f"linear.multigrid._{name}" for name in ("restrict_level", "prolong_level", "cycle_small_levels")}
 
 
 def on_stand_in(capability: int, gigabytes: float = 24) -> list[str]:
@@ -59,7 +61,7 @@ def _judge(output: str) -> dict[str, list[str]]:
         for own, expected in zip(lines, _on_cpu(), strict=True)
         for difference in tour.differences(own["measures"], expected["measures"])
     ]
-    unreached = tour.all_kernels() - {name for line in lines for name in line["kernels"]}
+    unreached = tour.all_kernels() - {name for line in lines for name in line["kernels"]} - _ONLY_ON_CPU
     return {"differences": differences, "unreached": sorted(unreached)}
 
 

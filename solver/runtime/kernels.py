@@ -8,6 +8,7 @@ import math
 import warnings
 import weakref
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -124,9 +125,22 @@ def amend(record: object, **numbers: int) -> None:
     forget_arguments()
 
 
+def _view(array: Array) -> np.ndarray:
+    """On the CPU, where no kernel need be loaded to move data. It is valid while the array is."""
+    address = qd.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(array.arr)
+    kind, shape = "<i4" if array.dtype == qd.i32 else "<f4", (*array.shape, *array.element_shape)
+    return np.asarray(SimpleNamespace(__array_interface__={"data": (address, False), "typestr": kind, "shape": shape}))
+
+
+def fill(array: Array, count: int, value: int) -> None:
+    if on_cpu():
+        _view(array)[:count] = value
+    else:
+        _fill(array, count, value)
+
+
 @kernel
-def fill(array: qd.types.NDArray, count: int, value: int) -> None:
-    """Quadrants' own `fill` is compiled again by every process."""
+def _fill(array: qd.types.NDArray, count: int, value: int) -> None:
     for i in range(count):
         array[i] = value
 
@@ -176,7 +190,9 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
     """Copy numbers into an array, or the rows of a matrix into an array of vectors."""
-    if len(rows):
+    if on_cpu():
+        _view(target)[offset : offset + len(rows)] = rows
+    elif len(rows):
         _write_rows(_flat(rows), target, offset, sum(rows.shape[1:]))
 
 
@@ -189,7 +205,9 @@ def read(source: Array, count: int | None = None) -> np.ndarray:
     """The first elements of an array, or all. Vectors are rows."""
     shape = source.shape[0] if count is None else count, *source.element_shape
     rows = np.empty(shape, np.int32 if source.dtype == qd.i32 else np.float32)
-    if len(rows):
+    if on_cpu():
+        rows[:] = _view(source)[: len(rows)]
+    elif len(rows):
         _read_rows(source, rows, sum(rows.shape[1:]))
     return rows
 

@@ -8,11 +8,12 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import quadrants as qd
-from quadrants.lang import _func_base, kernel_impl
+from quadrants.lang import _func_base, _wrap_inspect, kernel_impl
 
 _Gathered = defaultdict[Any, list[tuple[int, Any]]]
 _SETTERS = {
@@ -20,6 +21,9 @@ _SETTERS = {
     _func_base._INT: "set_args_int",
     _func_base._QD_ARRAY: "set_args_ndarray",
 }
+
+# Quadrants would search a function's file again each time that it inlines the function.
+_wrap_inspect.getsourcelines = cache(_wrap_inspect.getsourcelines)
 
 launches = 0
 """How many there have been. While it stays the same, so do all arrays."""

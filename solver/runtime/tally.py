@@ -10,7 +10,7 @@ import numpy as np
 import quadrants as qd
 
 from . import launch
-from .kernels import Ints, func, kernel, on_cpu, zeros
+from .kernels import Ints, func, on_cpu, read, zeros
 
 _LENGTH = 48
 
@@ -44,18 +44,10 @@ class Tallies:
 
 
 def _fetched(numbers: Ints) -> np.ndarray:
-    launches, copy = getattr(numbers, "fetched", (-1, np.empty(_LENGTH, np.int32)))
-    if launches != launch.launches:
-        _fetch(numbers, copy)
-        numbers.fetched = launch.launches, copy
-    return copy
-
-
-@kernel
-def _fetch(numbers: Ints, copy: qd.types.NDArray) -> None:
-    qd.loop_config(serialize=qd.static(on_cpu()))
-    for i in range(_LENGTH):
-        copy[i] = numbers[i]
+    if getattr(numbers, "fetched_after", None) != launch.launches:
+        numbers.fetched = read(numbers)
+        numbers.fetched_after = launch.launches
+    return numbers.fetched
 
 
 @func

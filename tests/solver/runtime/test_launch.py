@@ -2,6 +2,7 @@
 
 import gc
 
+import numpy as np
 import pytest
 import quadrants as qd
 from spindrift.runtime import kernels
@@ -11,11 +12,11 @@ pytestmark = pytest.mark.usefixtures("device")
 
 
 def test_launches_with_ever_new_numbers_and_arrays_leave_nothing_behind():
-    kernels.fill(kernels.zeros(qd.i32, 1), 1, 0)
+    kernels.copy(source := kernels.zeros(qd.i32, 2000), kernels.zeros(qd.i32, 2000), 0)
     gc.collect()
     objects, memory = len(gc.get_objects()), kernels.memory()
     for number in range(1000, 2000):
-        kernels.fill(kernels.zeros(qd.i32, 1), 1, number)
+        kernels.copy(source, kernels.zeros(qd.i32, 2000), number)
     assert len(gc.get_objects()) < objects + 100
     assert kernels.memory() == memory
 
@@ -27,11 +28,11 @@ def test_a_launch_uses_the_numbers_and_arrays_that_it_is_given_now():
         _note(Tally(shared, first), 1000 + first, first / 7)
         assert Tally(shared, first).count(0) == 1000 + first
         assert Tally(shared, first).real(1) == pytest.approx(first / 7)
-    one, other = kernels.zeros(qd.i32, 2), kernels.zeros(qd.i32, 3)
-    kernels.fill(one, 2, 5)
+    one, other, sevens = kernels.zeros(qd.i32, 2), kernels.zeros(qd.i32, 3), kernels.uploaded(qd.i32, np.full(3, 7))
+    kernels.copy(sevens, one, 2)
     kernels.exchange(one, other)
-    kernels.fill(one, 3, 7)
-    assert (kernels.read(one).tolist(), kernels.read(other).tolist()) == ([7, 7, 7], [5, 5])
+    kernels.copy(sevens, one, 3)
+    assert (kernels.read(one).tolist(), kernels.read(other).tolist()) == ([7, 7, 7], [7, 7])
 
 
 @kernels.kernel
