@@ -34,7 +34,7 @@ class Stretch:
     def run(self, caller: Caller) -> list[int]:
         """Report each frame's statistics once it is on disk. Returns how much each emitter has made."""
         job, solver, change = self.job, self._solver(), self.device_change
-        writer = FrameWriter(self.folder, job.scene, caller.report)
+        writer = FrameWriter(self.folder, job.scene, self.frames.stop - 1, caller.report)
         try:
             for frame, outputs in frame_loop(job, solver, self.frames, self.device, caller.check):
                 if change and frame == self.frames.start:

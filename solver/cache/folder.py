@@ -96,6 +96,10 @@ class BakeFolder:
             if (path := self.unpublished_file(kind, frame)).exists():
                 patiently(partial(path.replace, self.frame_file(kind, frame)))
 
+    def withdraw(self, frame: int) -> None:
+        for kind in _SUFFIXES:
+            remove(self.unpublished_file(kind, frame))
+
     def frame_files(self, frame: int) -> list[Path]:
         """Those that exist."""
         return [path for kind in _SUFFIXES if (path := self.frame_file(kind, frame)).exists()]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -21,10 +20,8 @@ from .vdb import write_vdb
 
 State = dict[str, np.ndarray]
 
-# In seconds: the longest that a finished frame waits for its checkpoint.
-_LONGEST_DELAY = 1.0
-# Below that, checkpoints take about this share of the time.
-_CHECKPOINTS_SHARE = 0.01
+# A state of more than so many bytes is saved at most once in so many seconds.
+_LARGE_STATE, _INTERVAL = 4_000_000, 1.0
 
 
 def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
@@ -44,47 +41,43 @@ class FrameWriter:
     so going on from before a frame that Blender has shown would make the fluid jump. Quick frames share a checkpoint.
     """
 
-    def __init__(self, folder: BakeFolder, scene: Scene, written: Callable[[dict[str, Any]], None]) -> None:
-        self._folder, self._scene, self._written = folder, scene, written
-        self._thread, self._woken = ThreadPoolExecutor(1), Event()
+    def __init__(self, folder: BakeFolder, scene: Scene, last: int, written: Callable[[dict[str, Any]], None]) -> None:
+        self._folder, self._scene, self._last, self._written = folder, scene, last, written
+        self._thread = ThreadPoolExecutor(1)
         self._pending: Future[None] | None = None
-        self._state: State = {}
-        self._unpublished: list[dict[str, Any]] = []
-        """The statistics of the frames up to that state."""
+        self._unpublished: dict[int, dict[str, Any]] = {}
+        """The statistics of the frames since the latest checkpoint."""
         self._due = 0.0
 
     def write(self, frame: int, outputs: FrameOutputs, save: Callable[[], State], time_scale: float) -> None:
-        """The state is saved once the last frame is on disk. Only a small one can still be in memory then."""
+        """The state is saved once the last is on disk, so that there are never two in memory."""
         self._wait()
-        self._pending = self._thread.submit(self._write, frame, [outputs], [save()], time_scale)
+        state = None
+        if time.monotonic() >= self._due or frame == self._last or self._is_kept(frame):
+            state = save()
+            is_large = sum(values.nbytes for values in state.values()) > _LARGE_STATE
+            self._due = time.monotonic() + is_large * _INTERVAL
+        self._pending = self._thread.submit(self._write, frame, outputs, state, time_scale)
 
     def finish(self) -> None:
-        """Returns when all is published, or raises what stopped that."""
-        try:
-            self._wait()
-        finally:
-            self._publish()
+        """Returns when all is on disk, or raises what stopped that. Frames that got no checkpoint are removed."""
+        self._wait()
+        for frame in self._unpublished:
+            self._folder.withdraw(frame)
 
     def _wait(self) -> None:
         pending, self._pending = self._pending, None
         if pending:
-            self._woken.set()
             pending.result()
-            self._woken.clear()
 
-    def _write(self, frame: int, outputs: list[FrameOutputs], state: list[State], time_scale: float) -> None:
-        """It takes the outputs and the state out of their lists, so that they are freed as early as can be."""
+    def _write(self, frame: int, outputs: FrameOutputs, state: State | None, time_scale: float) -> None:
         # A GPU can fail after the last substep, and the next device must not go on from that.
-        if any(values.size and np.isnan(values.min()) for values in state[0].values()):
+        if state and any(values.size and np.isnan(values.min()) for values in state.values()):
             raise Unstable
-        self._write_files(frame, outputs[0], time_scale)
-        self._unpublished.append(outputs.pop().stats | {"frame": frame})
-        self._state = state.pop()
-        if self._state and not self._is_kept(frame):
-            is_overtaken = self._woken.wait(self._due - time.monotonic())
-            if is_overtaken and time.monotonic() < self._due:
-                return
-        self._publish()
+        self._write_files(frame, outputs, time_scale)
+        self._unpublished[frame] = outputs.stats
+        if state is not None:
+            self._publish(frame, state)
 
     def _write_files(self, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
         write_points(self._folder, frame, outputs, time_scale)
@@ -102,16 +95,15 @@ class FrameWriter:
         interval, done = self._scene.output.checkpoints, frame - self._scene.frames[0]
         return bool(interval and done and done % interval == 0)
 
-    def _publish(self) -> None:
-        entries, state, self._unpublished, self._state = self._unpublished, self._state, [], {}
-        for stats in entries:
+    def _publish(self, latest: int, state: State) -> None:
+        """A rebuild's state may be empty."""
+        entries, self._unpublished = self._unpublished, {}
+        for stats in entries.values():
             self._folder.append_stats(stats)
         if state:
-            frame, start = entries[-1]["frame"], time.thread_time()
-            write_checkpoint(self._folder, frame, state)
-            self._due = time.monotonic() + min((time.thread_time() - start) / _CHECKPOINTS_SHARE, _LONGEST_DELAY)
-            if self._is_kept(frame):
-                link(self._folder.checkpoint, self._folder.frame_file("checkpoint", frame))
-        for stats in entries:
-            self._folder.publish(stats["frame"])
+            write_checkpoint(self._folder, latest, state)
+            if self._is_kept(latest):
+                link(self._folder.checkpoint, self._folder.frame_file("checkpoint", latest))
+        for frame, stats in entries.items():
+            self._folder.publish(frame)
             self._written(stats)

@@ -177,7 +177,7 @@ def test_the_doctor_tries_the_cpu_and_names_what_auto_takes():
 
 def test_a_frame_whose_state_is_not_a_number_is_never_written(tmp_path):
     scene = parse_scene({"domain": {"min": [0, 0, 0], "max": [1, 1, 1]}})
-    writer = FrameWriter(BakeFolder(tmp_path), scene, print)
+    writer = FrameWriter(BakeFolder(tmp_path), scene, 1, print)
     writer.write(1, FrameOutputs({}), lambda: {"position": np.array([[0, np.nan, 0]])}, 1.0)
     with pytest.raises(Unstable):
         writer.finish()
