@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import quadrants as qd
 from quadrants.lang import _func_base, _wrap_inspect, kernel_impl
+from quadrants.lang._fast_caching import function_hasher
 
 _Gathered = defaultdict[Any, list[tuple[int, Any]]]
 _SETTERS = {
@@ -22,8 +23,9 @@ _SETTERS = {
     _func_base._QD_ARRAY: "set_args_ndarray",
 }
 
-# Quadrants would search a function's file again each time that it inlines the function.
+# Quadrants would search a function's file again each time that it inlines the function, or checks its cache.
 _wrap_inspect.getsourcelines = cache(_wrap_inspect.getsourcelines)
+function_hasher._hash_function = cache(function_hasher._hash_function)
 
 launches = 0
 """How many there have been. While it stays the same, so do all arrays."""

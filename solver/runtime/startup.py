@@ -1,6 +1,8 @@
 """Starting Quadrants on a device, and saying what went wrong there."""
 
 import hashlib
+import importlib
+import inspect
 import io
 import os
 import re
@@ -10,6 +12,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError
@@ -54,8 +57,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
         from .windows import load_quadrants
 
         load_quadrants(for_cpu=device.is_cpu)
-    import quadrants as qd
-
+    qd = _import_quadrants()
     if qd.__version__ != QUADRANTS_VERSION:
         has, needed = (".".join(map(str, version)) for version in (qd.__version__, QUADRANTS_VERSION))
         raise SpindriftError(f"Spindrift needs Quadrants {needed}, but {qd.__path__[0]} holds {has}")
@@ -78,6 +80,15 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
     kernels.largest_array = device.largest_array
     timing.end_of_stage = qd.sync if os.environ.get(timing.EXACT_VARIABLE) else None
     started = wanted
+
+
+def _import_quadrants() -> Any:
+    """Half of its time would go to `inspect`, searching all modules for that of each of its functions."""
+    search, inspect.getmodule = inspect.getmodule, lambda *_: None
+    try:
+        return importlib.import_module("quadrants")
+    finally:
+        inspect.getmodule = search
 
 
 def needs(backend: str, kernel_cache: Path | None) -> dict[str, str]:
