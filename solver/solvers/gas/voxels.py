@@ -251,17 +251,18 @@ def _want(tiles: Tiles, first: Int3, last: Int3, wanted: Floats) -> int:
     """Returns for how many tiles the grid has no cell."""
     free = corner_offset(tiles.wrapped) == 1
     top = voxel_counts(tiles) - Int3(0, 0, qd.select(tiles.depth_bits, 0, 1))
-    low, high = qd.select(free, first, qd.max(first, 0)), qd.select(free, last, qd.min(last, top))
+    low, high = qd.select(free, first, qd.max(first, 0) & -SIDE), qd.select(free, last, qd.min(last, top))
     # Where the grid wraps, its last tile may be one voxel wide.
-    step = qd.select(free, 1, SIDE)
-    steps = (high - low + step - 1) // step + 1
-    lacking = 0
-    for z, y, x in qd.ndrange(steps.z, steps.y, steps.x):
-        cell = _table_index(tiles, _wrapped(tiles, qd.min(low + step * Int3(x, y, z), high)))
-        if cell >= FIRST_CELL:
-            wanted[cell] = 1.0
-        else:
-            lacking += 1
+    step, lacking = qd.select(free, 1, SIDE), 0
+    steps = qd.select(free, high - low, (high - low) >> 3) + 1
+    for z in range(steps.z):
+        for y in range(steps.y):
+            for x in range(steps.x):
+                cell = _table_index(tiles, _wrapped(tiles, low + step * Int3(x, y, z)))
+                if cell >= FIRST_CELL:
+                    wanted[cell] = 1.0
+                else:
+                    lacking += 1
     return lacking
 
 
