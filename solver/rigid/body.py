@@ -18,6 +18,8 @@ _ACROSS = 48
 _MOST_INSIDE = 4000
 _MOST_PROBES = 1500
 _MOST_CORNERS = 200
+# In cells: the typical arm of the pressure below which it is all error, and that above which it is all real.
+_SHORTEST_ARMS = (0.2, 0.4)
 
 
 def jacobian(directions: np.ndarray, arms: np.ndarray) -> np.ndarray:
@@ -40,6 +42,7 @@ class RigidBody:
         self._inertia = self.mass * ((np.trace(spread) + 1e-6) * np.eye(3) - spread)
         self.probes, self.normals, self.areas = _probes(obstacle, vertices - self._rest_centre)
         self.radius = float(np.linalg.norm(self.probes, axis=1).max())
+        self._leverage = _leverage(np.cross(self.probes, self.normals), self.areas)
 
         self.centre, self.turn, self.twist = self._rest_centre.copy(), np.eye(3), np.zeros(6)
         self.pushed = np.zeros(6)
@@ -51,6 +54,11 @@ class RigidBody:
         matrix = self.mass * np.eye(6)
         matrix[3:, 3:] = self.turn @ self._inertia @ self.turn.T
         return matrix
+
+    @property
+    def leverage(self) -> np.ndarray:
+        """3×3, as the body is turned now: it keeps those torques that pressure can exert on this shape."""
+        return self.turn @ self._leverage @ self.turn.T
 
     @property
     def top_speed(self) -> float:
@@ -87,6 +95,13 @@ class RigidBody:
     def load(self, state: np.ndarray) -> None:
         pose, self.twist, self.pushed = state[:12].reshape(3, 4), state[12:18].copy(), state[18:24].copy()
         self.turn, self.centre = pose[:, :3], pose[:, :3] @ self._rest_centre + pose[:, 3]
+
+
+def _leverage(arms: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Pressure cannot turn a ball, or a log about its axis. What a grid finds there is its own error, and since that
+    does not turn with the body it would drive it like a motor."""
+    squares, axes = np.linalg.eigh((arms.T * areas) @ arms / max(areas.sum(), 1e-12))
+    return (axes * np.interp(squares, np.square(_SHORTEST_ARMS), [0, 1])) @ axes.T
 
 
 def _interior(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, float]:

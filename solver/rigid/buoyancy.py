@@ -17,6 +17,8 @@ NARROWEST = 0.6
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
 _COLUMNS = 16
 _FORM_DRAG = 1.0
+# The most that a steep wall's normal points up; and, over the full lift, the load at which it has no grip left.
+_STEEP, _SLIPPERY_LOAD = 0.3, 0.2
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,19 @@ def smallness(body: RigidBody) -> float:
 def grounding(gaps: np.ndarray) -> float:
     """From 0 for a body that liquid surrounds, to 1 for one that lies against a wall."""
     return float(np.clip(2 - 2 * gaps.min() / NARROWEST, 0, 1))
+
+
+def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarray:
+    """The share of its friction that each contact keeps, given the walls' normals.
+
+    Real liquid seeps in behind a body. Here it does not, and so presses the body against the wall with the whole weight
+    of its depth. That load must not hold the body, so a steep wall that bears it is slippery.
+    """
+    if not (strength := float(np.linalg.norm(gravity))):
+        return np.ones(len(normals))
+    upright = -normals @ gravity / strength
+    load = -(normals + np.outer(upright, gravity / strength)) @ body.pushed[:3] / (strength * body.volume)
+    return np.where(upright < _STEEP, np.clip(1 - load / _SLIPPERY_LOAD, 0, 1), 1.0)
 
 
 def jamming(body: RigidBody, gravity: float, up: np.ndarray) -> float:

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import quadrants as qd
 
+from ..mesh.lattice import NUDGE
 from ..runtime import kernels
 from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
+from .body import RigidBody
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Entries:
     body_of: Ints
     """For each collider its body, or -1."""
     centres: Vec3s
+    leverage: Vec3s
+    """Three each: the rows of `RigidBody.leverage`."""
     mobility: Floats
     """For each body: 6×6, the inverse of its inertia."""
     shown: Floats
@@ -43,13 +47,21 @@ class Coupling:
         )
         bodies = len(numbers)
         floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, 7))
-        self.entries = Entries(zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), body_of, zeros(Vec3, bodies), *floats)
+        vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies)
+        self.entries = Entries(zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), body_of, *vectors, *floats)
 
-    def begin(self, centres: np.ndarray, mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
+    def begin(self, bodies: list[RigidBody], mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
         """`shown` are the twists with which the bodies' walls move, and `twists` those that they have by now."""
         kernels.clear(self.entries.settled)
         kernels.clear(self.entries.count)
-        given = {"centres": centres, "mobility": mobility.ravel(), "shown": shown, "twist": twists - shown}
+        given = {
+            # The solids hold every wall a little aside. About the true centre, the lift would be a steady torque.
+            "centres": np.array([body.centre for body in bodies]) + NUDGE,
+            "leverage": np.vstack([body.leverage for body in bodies]),
+            "mobility": mobility.ravel(),
+            "shown": shown,
+            "twist": twists - shown,
+        }
         for name, values in given.items():
             kernels.write(getattr(self.entries, name), values.astype(np.float32))
 

@@ -113,7 +113,7 @@ class Floaters:
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
         expected = np.array([body.pushed for body in self.bodies]) * self._force_dt - self._taken
         held = free + contacts.resolve(self._contacts, self._mobility, free + self._mobility @ expected.ravel())
-        self.coupling.begin(np.array([body.centre for body in self.bodies]), self._mobilities, self._shown, held)
+        self.coupling.begin(self.bodies, self._mobilities, self._shown, held)
 
     def take(self, impulses: np.ndarray) -> None:
         """Let a first solve's impulses act, and begin the coupling for the next."""
@@ -163,9 +163,8 @@ class Floaters:
             velocity[theirs] = 0
         wanted = np.einsum("nij,nj->ni", axes, velocity)
         wanted[:, 0] += contacts.least_speed(gap, self._dt)
-        touches = Contacts(
-            rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, np.full(len(gap), body.rest.friction)
-        )
+        friction = body.rest.friction * buoyancy.grip(body, normal, gravity)
+        touches = Contacts(rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, friction)
         return touches, np.min([wall[0] for wall in walls], axis=0, initial=FAR)
 
     def _float_up(self, body: RigidBody, gaps: np.ndarray, gravity: np.ndarray, time: float) -> None:
@@ -192,15 +191,20 @@ class Floaters:
                 radiation.damp_bob(body, area, around, gravity, time, 1 - buoyancy.smallness(body))
 
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
-        """Implicit, so that no liquid is too thick."""
+        """Implicit, so that no liquid is too thick.
+
+        It acts on the twist that the pressure will leave. The body's fall until then is no slip, and would be braked
+        where it is wet: that would lift it, and turn one that is wet on one side.
+        """
+        inertia = body.inertia
+        expected = np.linalg.solve(inertia, time * body.pushed)
+        twist = body.twist + expected
         rows = jacobian(np.broadcast_to(np.eye(3), (len(arms), 3, 3)), arms[:, None])
-        slip = np.linalg.norm(found.flow - rows @ body.twist, axis=1)
+        slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
         grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
         weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T
-        inertia = body.inertia
-        body.twist = np.linalg.solve(
-            inertia + weighted @ rows.reshape(-1, 6), inertia @ body.twist + weighted @ found.flow.ravel()
-        )
+        momentum = inertia @ twist + weighted @ found.flow.ravel()
+        body.twist = np.linalg.solve(inertia + weighted @ rows.reshape(-1, 6), momentum) - expected
 
     def span_frame(self) -> None:
         """Have the solids take the bodies the straight way through the frame that has passed."""

@@ -127,7 +127,11 @@ def _close_outlines(grid: Grid, cut_cells: CutCells, entries: Entries, displaced
     for entry in range(entries.count[0]):
         cell, body = entries.joins[entry]
         share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[7 * body + 6]
+        row, moment = entries.rows[2 * entry], entries.rows[2 * entry + 1]
+        hidden = [-share * entries.outline[7 * body + k] for k in qd.static(range(6))]
+        closed = moment + Vec3(hidden[3:])
+        entries.rows[2 * entry] = row + Vec3(hidden[:3])
+        entries.rows[2 * entry + 1] = Vec3([entries.leverage[3 * body + k].dot(closed) for k in qd.static(range(3))])
+        gained = entries.rows[2 * entry] - row, entries.rows[2 * entry + 1] - moment
         for k in qd.static(range(6)):
-            hidden = -share * entries.outline[7 * body + k]
-            entries.rows[2 * entry + k // 3][k % 3] = entries.rows[2 * entry + k // 3][k % 3] + hidden
-            displaced[cell] = displaced[cell] + displaces * hidden * entries.shown[6 * body + k]
+            displaced[cell] = displaced[cell] + displaces * gained[k // 3][k % 3] * entries.shown[6 * body + k]

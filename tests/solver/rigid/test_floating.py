@@ -148,3 +148,23 @@ def test_with_sph_a_ball_rises_to_the_top_of_hanging_water(tmp_path):
     # With a drag coefficient of a half its terminal speed is 1.7 m/s.
     assert 24 * np.diff(heights).max() < 1.7
     assert heights[-6:] == pytest.approx(0.82, abs=0.04)
+
+
+def test_a_light_crate_in_a_corner_is_not_held_by_the_walls(tank):
+    crate = box([0, 0, 0], [0.3, 0.3, 0.2], floating=True)
+    moves = poses(Run(tank([0.9, 0.6, 0.8], 24, 14, emitter=[box([0, 0, 0], [0.9, 0.6, 0.45])], collider=[crate])))
+    assert (moves[:, 0] @ [0.15, 0.15, 0.1, 1])[:, 2].max() > 0.4
+
+
+def test_a_round_log_beside_a_wall_is_not_spun(tmp_path):
+    shape = lathe([(0, -0.3), (0.1, -0.3), (0.1, 0.3), (0, 0.3)])
+    log = recorded(tmp_path, shape, rotation=[90, 0, 0], position=[0.115, 0.44, 0.345], floating=True, density=600)
+    run = Run(running.tank([0.9, 0.9, 0.6], 24, 120, emitter=[box([0, 0, 0], [0.9, 0.9, 0.36])], collider=[log]))
+    spins = [run.solver.liquid.floaters.bodies[0].twist[4] for _ in run.steps()]
+    assert abs(np.degrees(np.mean(spins[-48:]))) < 12
+
+
+def test_a_block_keeps_its_draught_in_thick_liquid(tank):
+    block = box([0.3, 0.3, 0.18], [0.7, 0.7, 0.38], floating=True, density=600)
+    tables = {"emitter": [box([0, 0, 0], [1, 1, 0.3])], "collider": [block], "liquid": {"viscosity": 300}}
+    assert poses(Run(tank([1, 1, 0.6], 20, 72, **tables)))[-12:, 0, 2, 3].mean() == pytest.approx(0, abs=0.015)
