@@ -1,6 +1,8 @@
 """The `spindrift` command. Exit status: 0 done, 2 bad input, 130 stopped, 1 anything else."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import re
@@ -91,6 +93,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Python would end with a search of all its objects for cycles.
+    atexit.register(gc.freeze)
     try:
         options = _parser().parse_args(arguments)
         if gpu := vars(options).get("gpu"):
