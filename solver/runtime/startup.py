@@ -1,5 +1,6 @@
 """Starting Quadrants on a device, and saying what went wrong there."""
 
+import atexit
 import hashlib
 import importlib
 import inspect
@@ -75,6 +76,8 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
             debug=check_bounds,
             log_level=qd.ERROR,
         )
+    # Compiled kernels reach the disk when Quadrants is reset.
+    atexit.register(qd.reset)
     from . import kernels
 
     kernels.largest_array = device.largest_array
