@@ -1,5 +1,7 @@
 """Quick pictures of any bake, without Blender: a contact sheet or a GIF."""
 
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +26,11 @@ _GIF_FRAMES, _SIZE = 300, 400
 _BACKGROUND = np.array([0.012, 0.014, 0.018])
 _WATER = (0.1, 0.35, 0.75)
 _VIEW = euler_matrix([-65, 0, 0]) @ euler_matrix([0, 0, -20])
-# The optical depth of gas at density 1, and of flames, along the domain's longest side.
+# The optical depth of gas at density 1, and of flames, along the longest side that is shown.
 _OPACITY = 15.0
 _GLOW = 60.0
+# Fluid that spans less of the domain's longest side is shown from closer by.
+_LOST = 0.6
 
 
 def preview(path: Path, output: Path | None = None) -> Path:
@@ -73,7 +77,31 @@ def _pictures(folder: BakeFolder, most: int) -> dict[int, Image.Image]:
     record = _baked(folder)
     domain, places = parse_scene(record.settings).domain, np.linspace(len(record.frames) - 1, 0, most)[::-1]
     frames = dict.fromkeys(record.frames[round(place)] for place in places)
-    return {frame: _picture(folder, frame, Space.of(domain), domain.solver == "gas") for frame in frames}
+    space, gas = Space.of(domain), domain.solver == "gas"
+    shown = _shown([_reach(folder, frame, space, gas) for frame in frames], space)
+    return {frame: _picture(folder, frame, space, shown, gas) for frame in frames}
+
+
+def _reach(folder: BakeFolder, frame: int, space: Space, gas: bool) -> np.ndarray:
+    """In cells, the two ends of the box round a frame's fluid, or no points."""
+    if not gas:
+        points = transform(space.to_grid, read_ply(folder.frame_file(_liquid_kinds(folder, frame)[0], frame)).positions)
+    elif space.cells[2] > 1:
+        density = read_vdb(folder.frame_file("volume", frame))["density"]
+        points = transform(space.to_grid @ density.to_world, np.vstack([density.origins, density.origins + 7]))
+    else:
+        points = np.empty((0, 3))
+    return np.array([points.min(axis=0), points.max(axis=0)]) if len(points) else points
+
+
+def _shown(reaches: list[np.ndarray], space: Space) -> np.ndarray:
+    """The ends of the domain in cells or, if the fluid would be lost in that, of the part round the fluid."""
+    points, whole = np.vstack(reaches), np.array([np.zeros(3), space.extent])
+    if not len(points):
+        return whole / max(space.extent.max() / _SIZE, 1)
+    margin = 2 + np.ptp(points, axis=0).max() / 8
+    part = np.clip([np.floor(points.min(axis=0) - margin), points.max(axis=0) + margin], *whole)
+    return part if np.ptp(part, axis=0).max() < _LOST * space.extent.max() else whole
 
 
 def _save(picture: Image.Image, output: Path, kind: str, **options: Any) -> None:
@@ -93,11 +121,11 @@ def _sheet(cells: list[tuple[str, Image.Image]], columns: int) -> Image.Image:
     return sheet
 
 
-def _picture(folder: BakeFolder, frame: int, space: Space, gas: bool) -> Image.Image:
+def _picture(folder: BakeFolder, frame: int, space: Space, shown: np.ndarray, gas: bool) -> Image.Image:
     if not gas:
-        picture = Image.fromarray(to_bytes(_liquid(folder, frame, space)))
+        picture = Image.fromarray(to_bytes(_liquid(folder, frame, space, shown)))
     elif space.cells[2] > 1:
-        picture = Image.fromarray(to_bytes(_gas(read_vdb(folder.frame_file("volume", frame)), space)))
+        picture = Image.fromarray(to_bytes(_gas(read_vdb(folder.frame_file("volume", frame)), space, shown)))
     else:
         try:
             with Image.open(folder.frame_file("image", frame), formats=["PNG"]) as layer:
@@ -109,14 +137,19 @@ def _picture(folder: BakeFolder, frame: int, space: Space, gas: bool) -> Image.I
     return picture.resize((width, height), Image.Resampling.LANCZOS)
 
 
-def _liquid(folder: BakeFolder, frame: int, space: Space) -> np.ndarray:
+def _liquid_kinds(folder: BakeFolder, frame: int) -> list[str]:
+    kinds = [kind for kind in ("surface", "particles") if folder.frame_file(kind, frame).exists()][:1] or ["surface"]
+    return kinds + ["whitewater"] * folder.frame_file("whitewater", frame).exists()
+
+
+def _liquid(folder: BakeFolder, frame: int, space: Space, shown: np.ndarray) -> np.ndarray:
     """Seen from the front and above. Triangles are small, so they are drawn as dots like points, the nearest last."""
-    box = transform(space.to_world, np.indices((2, 2, 2)).reshape(3, -1).T * space.extent) @ _VIEW.T
+    box = transform(space.to_world, np.array(list(product(*shown.T)))) @ _VIEW.T
     scale = 2 * _SIZE / np.ptp(box[:, :2], axis=0).max()
     width, height = (np.ptp(box[:, :2], axis=0) * scale).astype(int) + 1
-    kinds = [kind for kind in ("surface", "particles") if folder.frame_file(kind, frame).exists()][:1] or ["surface"]
-    kinds += ["whitewater"] * folder.frame_file("whitewater", frame).exists()
-    parts = [_dots(read_ply(folder.frame_file(kind, frame)), kind, scale, space) for kind in kinds]
+    parts = [
+        _dots(read_ply(folder.frame_file(kind, frame)), kind, scale, space) for kind in _liquid_kinds(folder, frame)
+    ]
     centres, reach, shades = (np.concatenate(part) for part in zip(*parts, strict=True))
     centres -= box.min(axis=0) * scale
     side = int(np.ceil(0.4 * space.cell_size * scale)) + 1
@@ -147,11 +180,13 @@ def _dots(points: Points, kind: str, scale: float, space: Space) -> tuple[np.nda
     return seen[facing].mean(axis=1), 0.9 * np.sqrt(normals[:, 2]) + 0.7, shades
 
 
-def _gas(volumes: dict[str, Volume], space: Space) -> np.ndarray:
+def _gas(volumes: dict[str, Volume], space: Space, shown: np.ndarray) -> np.ndarray:
     """Seen along the domain's Y axis, and lit from above and from the left."""
     detail = round(space.cell_size / float(np.linalg.norm(volumes["density"].to_world[:3, 0])))
-    shape = detail * np.array(space.cells)
-    grids = {name: volume.dense(shape) for name, volume in volumes.items() if name in ("density", "flame", "color")}
+    first, end = detail * np.ceil(shown).astype(int)
+    first -= first % 8
+    shape, drawn = end - first, volumes.keys() & {"density", "flame", "color"}
+    grids = {name: replace(volumes[name], origins=volumes[name].origins - first).dense(shape) for name in drawn}
     picture, clear = np.zeros((shape[0], shape[2], 3)), np.ones((shape[0], shape[2], 1))
     for y in np.flatnonzero(grids["density"].any(axis=(0, 2)) | ("flame" in grids)):
         depth = grids["density"][:, y] * (_OPACITY / shape.max())

@@ -198,3 +198,21 @@ def test_any_bake_can_be_previewed(tmp_path, solver, depth):
             assert 0.05 < (np.array(picture.convert("L")) > 60).mean() < 0.6
     result = subprocess.run([*COMMAND[:-1], "preview", tmp_path], capture_output=True, text=True)
     assert (result.returncode, "no baked frames" in result.stderr) == (2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("solver", ["flip", "gas"])
+def test_a_preview_closes_in_on_the_fluid_in_a_generous_box(tmp_path, solver):
+    domain = {"solver": solver, "min": [-50, -50, 0], "max": [50, 50, 100], "cell_size": 0.05}
+    bake(tmp_path, {"frames": [1, 3], "domain": domain, "emitter": [box([0, 0, 0], [0.6, 0.6, 0.6])]})
+    subprocess.run([*COMMAND[:-1], "preview", tmp_path / "out"], check=True)
+    with Image.open(tmp_path / "out" / "preview.png") as picture:
+        assert 0.05 < (np.array(picture.convert("L")) > 60).mean() < 0.7
+
+
+@pytest.mark.slow
+def test_a_bake_keeps_the_kernels_that_it_has_compiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPINDRIFT_KERNEL_CACHE", str(tmp_path / "kernels"))
+    scene = tank([1, 1, 1], 8, 1, emitter=[POOL], output={"surface": False, "particles": True})
+    assert bake(tmp_path, scene, "--device", "cpu").returncode == 0
+    assert list((tmp_path / "kernels").rglob("*.qdc"))
