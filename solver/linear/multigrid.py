@@ -9,7 +9,7 @@ import quadrants as qd
 
 from ..grid.layout import cell_of, corner_offset, index_of, shifted, step_along, step_round
 from ..grid.runs import buffer, span, store
-from ..runtime.kernels import Int2, Int3, Int4, Static, func, kernel, on_cpu
+from ..runtime.kernels import Floats, Int2, Int3, Int4, Static, func, kernel, on_cpu
 from ..runtime.tally import Tally, noted
 from .levels import FEWEST_LEVELS, Level, Levels, Stack, floor_of
 from .pcg import GOING
@@ -23,11 +23,12 @@ _SMALL = 32_768
 _GPU_TEAM = 256
 
 
-def cycle(levels: Levels, progress: Tally) -> None:
-    """Set the finest level's `result` to roughly solve for its `rhs`, while a solve is going."""
+def cycle(levels: Levels, product: Floats, progress: Tally) -> None:
+    """While a solve is going: set the finest level's `result` to roughly solve for its `rhs`, and `product` to the
+    matrix times that."""
     finest, coarse, stack, form = levels.finest, levels.coarse, levels.stack, levels.finest.grid.form
     if not on_cpu():
-        _whole_cycle(finest, coarse, stack, progress, len(levels.sizes), *form)
+        _whole_cycle(finest, coarse, stack, product, progress, len(levels.sizes), *form)
         return
     # Each kernel here serves all large levels, which keeps their compiling short.
     large = [finest] + [coarse] * sum(size > _SMALL for size in levels.sizes[1:-1])
@@ -36,11 +37,19 @@ def cycle(levels: Levels, progress: Tally) -> None:
     _cycle_small_levels(coarse, stack, len(large), len(levels.sizes), *form)
     for depth, fine in reversed(list(enumerate(large))):
         _prolong_level(fine, coarse, stack, depth, *form)
+    _multiply_finest(finest, stack, product, *form)
 
 
 @kernel
 def _whole_cycle(
-    finest: Level, coarse: Level, stack: Stack, progress: Tally, levels: int, axes: Static, wrapped: Static
+    finest: Level,
+    coarse: Level,
+    stack: Stack,
+    product: Floats,
+    progress: Tally,
+    levels: int,
+    axes: Static,
+    wrapped: Static,
 ) -> None:
     going = noted(progress, GOING)
     works = [_work(going * stack.runs[depth], 0, 1) for depth in qd.static(range(FEWEST_LEVELS))]
@@ -51,6 +60,7 @@ def _whole_cycle(
     for depth in qd.static(range(FEWEST_LEVELS - 2, 0, -1)):
         _prolong(coarse, coarse, stack, depth, works[depth], True, False, axes, wrapped)
     _prolong(finest, coarse, stack, 0, works[0], True, False, axes, wrapped)
+    _multiply(finest, stack, works[0].y, product, axes, wrapped)
 
 
 @kernel
@@ -62,6 +72,11 @@ def _restrict_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: 
 @kernel
 def _prolong_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: Static, wrapped: Static) -> None:
     _prolong(fine, coarse, stack, depth, _work(stack.runs[depth], 0, 1), True, False, axes, wrapped)
+
+
+@kernel
+def _multiply_finest(finest: Level, stack: Stack, product: Floats, axes: Static, wrapped: Static) -> None:
+    _multiply(finest, stack, stack.runs[0].y, product, axes, wrapped)
 
 
 @kernel
@@ -122,6 +137,16 @@ def apply_matrix(
         conductance, other = _link(level, box, first, cell, axis, high, wrapped)
         total += conductance * (own - values[other])
     return total
+
+
+@func
+def _multiply(finest: Level, stack: Stack, runs: int, product: Floats, axes: Static, wrapped: Static) -> None:
+    for run in range(runs):
+        first, last = span(finest.unknowns, run)
+        flows, box = buffer(), stack.boxes[0]
+        for cell in range(first, last):
+            flows[cell - first] = apply_matrix(finest, box, finest.result, first, cell, axes, wrapped)
+        store(flows, product, first, last)
 
 
 @func

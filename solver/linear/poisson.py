@@ -101,8 +101,7 @@ class PressureSolver:
         _begin(self.equation, self.rhs, pressure, self._vectors, keeps_guess, *self.equation.grid.form)
 
     def _operate(self, *yielding: Bodies) -> None:
-        multigrid.cycle(self._levels, self._vectors.progress)
-        _multiply(self.equation, self._vectors, *self.equation.grid.form)
+        multigrid.cycle(self._levels, self._vectors.product, self._vectors.progress)
         for coupled in yielding:
             coupled.respond(self._vectors.preconditioned)
             coupled.compress(self._vectors.product, -1.0)
@@ -202,13 +201,3 @@ def _begin(
         first, last = span(level.unknowns, run)
         for cell in range(first, last):
             pressure[cell], vectors.residual[cell] = 0.0, rhs[cell]
-
-
-@kernel
-def _multiply(level: Level, vectors: Vectors, axes: Static, wrapped: Static) -> None:
-    for run in range(pcg.runs_left(vectors)):
-        first, last = span(level.unknowns, run)
-        flows, box = buffer(), Int4(counts(level.grid), 0)
-        for cell in range(first, last):
-            flows[cell - first] = apply_matrix(level, box, vectors.preconditioned, first, cell, axes, wrapped)
-        store(flows, vectors.product, first, last)
