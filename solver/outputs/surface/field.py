@@ -79,6 +79,9 @@ class Field:
     """Over the grid's cells, scratch for that list."""
     motion: Vec4s
     """Over the grid's cells: the sum of the particles' velocities, and their number."""
+    shortfall: Vec4s
+    mean_shortfall: Vec4s
+    """Over the grid's cells, and zero beyond `cells`: the volume that the surface lacks (swelling.py)."""
     linked: Ints
     """Over the grid's cells: where it was when its links were set, or zero if they never were."""
 
@@ -89,7 +92,7 @@ def make_field(tiling: Tiling) -> Field:
         **{name: tiling.array(qd.f32, POINTS) for name in ("value", "peak", "scratch", "sharp")},
         cells=make_cell_list(tiling),
         crowd=tiling.array(qd.f32),
-        motion=tiling.array(Vec4),
+        **{name: tiling.array(Vec4) for name in ("motion", "shortfall", "mean_shortfall")},
         linked=tiling.array(qd.i32),
     )
 
@@ -157,6 +160,7 @@ def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> 
 @kernel
 def _begin(grid: Grid, field: Field, start: Ints, velocity: Vec3s) -> None:
     for i in range(field.cells.count[0]):
+        field.shortfall[field.cells.cells[i]], field.mean_shortfall[field.cells.cells[i]] = Vec4(0.0), Vec4(0.0)
         for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
             field.value[point], field.peak[point], field.scratch[point], field.sharp[point] = 0.0, 0.0, 0.0, 0.0
     for segment in range(segment_count(grid)):
@@ -301,6 +305,13 @@ def _excess_as_thin(grid: Grid, field: Field, point: int, peak: float) -> float:
     return excess
 
 
+@func
+def off_contour(excess: float) -> float:
+    """Also within bounds, so that every vertex is clearly between two lattice points."""
+    size = qd.math.clamp(qd.abs(excess), 2.0 * CONTOUR, 0.6)
+    return qd.select(excess > 0.0, size, -size)
+
+
 @kernel
 def _subtract_level(grid: Grid, field: Field) -> None:
     for i in range(field.cells.count[0]):
@@ -314,6 +325,4 @@ def _subtract_level(grid: Grid, field: Field) -> None:
                 if beside_wall(grid, field, point):
                     # A film is thinner than the lattice. It is drawn whole, one point deep, rather than in patches.
                     excess = qd.max(excess, 0.5 * (field.value[point] - qd.math.mix(FILM, 0.5, ramp(peak, 0.55, 0.9))))
-            # Kept off the contour and within bounds, so that every vertex is clearly between two lattice points.
-            size = qd.math.clamp(qd.abs(excess), 2.0 * CONTOUR, 0.6)
-            field.value[point] = qd.select(excess > 0.0, size, -size)
+            field.value[point] = off_contour(excess)

@@ -12,7 +12,8 @@ from ...scene.frames import Points
 from . import drops
 from .cubes import TRIANGLES, VERTICES, count_surface, make_cubes, march
 from .field import CONTOUR, build_field, make_field
-from .smoothing import MOST_NEIGHBOURS, Mesh, smooth
+from .smoothing import MOST_NEIGHBOURS, Mesh, hem, smooth
+from .swelling import swell
 from .vertices import keep_inside, place_vertices
 
 _ROUNDS = 5
@@ -33,6 +34,7 @@ class Mesher:
         grid, field = self._grid, self.field
         build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
         self._linked_version = solids.version
+        swell(grid, field)
         contour = grid, field.value, CONTOUR, field.cells, self._cubes
         count_surface(*contour)
         drops.find_drops(field, particles.slots, particles.count, self._drops)
@@ -45,6 +47,7 @@ class Mesher:
         march(*contour, mesh.position, self._triangles)
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh, vertices)
         smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
+        hem(mesh, vertices, self._triangles, triangles)
         drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
         keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
         faces = np.empty((triangles + drops.FACES * lone, 3), np.int32)

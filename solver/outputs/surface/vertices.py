@@ -9,12 +9,15 @@ from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
 from .field import Field, beside_wall
 from .lattice import point_at
 from .smoothing import FREE, WALL, Mesh
+from .swelling import gain_at
 
 # In cells. The surface reaches into a solid, so that no gap of air shows against glass, and stops short of a sheet.
 OVERLAP = 0.08
 CLEARANCE = 0.01
 # In cells, for a film whose density peaks at 1.
 FILM_THICKNESS = 0.7
+# Smoothing would shrink a drop again, so its rate falls with this many times the gain that the drop has needed.
+SHYNESS = 4.0
 
 
 @func
@@ -95,7 +98,7 @@ def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field:
             flat = _flattened(grid, triangles, cut_cells, anchor, position, FILM_THICKNESS * peak)
             position, rate = qd.math.mix(flat, position, depth), 0.5
         mesh.position[i], mesh.anchor[i], mesh.role[i], mesh.normal[i] = position, anchor, role, normal
-        mesh.rate[i] = qd.math.mix(rate, 0.8, depth)
+        mesh.rate[i] = qd.math.mix(rate, 0.8, depth) / (1.0 + SHYNESS * gain_at(grid, field, point_at(grid, wet)))
 
         base, fraction = centre_stencil(grid, anchor)
         motion, around = Vec4(0.0), block_at(grid, index_of(grid, base), Int3(0))

@@ -136,3 +136,21 @@ def test_smoothing_takes_out_wrinkles_and_keeps_the_volume():
 def test_a_lone_particle_is_a_drop_of_its_own_volume():
     run = Run(tank([1, 1, 1], 16, 1, emitter=[{"sphere": {"center": [0.51, 0.51, 0.51], "radius": 0.001}}]))
     assert enclosed_volume(next(run.outputs()).surface) == pytest.approx(run.cell_size**3 / 8, rel=1e-3)
+
+
+@pytest.mark.parametrize("cells", [1, 1.5, 2, 3])
+def test_the_surface_of_a_small_drop_encloses_its_volume(solver, cells):
+    drop = {"sphere": {"center": [0.51, 0.48, 0.7], "radius": cells / 24}}
+    for outputs in Run(tank([1, 1, 1], 24, 5, emitter=[drop], domain={"solver": solver})).outputs():
+        assert enclosed_volume(outputs.surface) == pytest.approx(outputs.stats["volume"], rel=0.25)
+
+
+def test_smooth_shading_bends_a_flat_walls_normals_only_in_a_thin_band():
+    run = Run(liquid.dam_break_scene(32, 8))
+    surface = last_of(run.outputs()).surface
+    mesh = trimesh.Trimesh(surface.positions / run.cell_size, surface.triangles, process=False)
+    on_wall = (mesh.triangles[..., 1] == 0).all(axis=1) & (mesh.triangles[..., [0, 2]] > 1.5).all(axis=(1, 2))
+    is_bent = mesh.vertex_normals[:, 1] > -0.95
+    band = on_wall & is_bent[mesh.faces].any(axis=1)
+    contact = mesh.vertices[np.unique(mesh.faces[band][is_bent[mesh.faces[band]]])]
+    assert 0 < mesh.area_faces[band].sum() / np.linalg.norm(np.ptp(contact, axis=0)) < 0.2
