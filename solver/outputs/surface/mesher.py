@@ -6,7 +6,7 @@ import quadrants as qd
 from ...colliders.solids import Solids
 from ...grid.tiling import Tiling
 from ...particles.storage import Particles
-from ...runtime.kernels import Int3, Int3s, Vec3, grown, kernel, room_for, zeros
+from ...runtime.kernels import Int3, Int3s, Vec3, Vec4, grown, kernel, room_for, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from . import drops
@@ -29,8 +29,10 @@ class Mesher:
         self._linked_version = -1
 
     @timed("surface")
-    def build(self, particles: Particles, solids: Solids, smoothing: float, anisotropy: float) -> Points:
-        """The surface in grid space, normals outwards."""
+    def build(
+        self, particles: Particles, solids: Solids, smoothing: float, anisotropy: float, to_world: np.ndarray
+    ) -> Points:
+        """The surface in world space, normals outwards."""
         grid, field = self._grid, self.field
         build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
         self._linked_version = solids.version
@@ -53,7 +55,7 @@ class Mesher:
         faces = np.empty((triangles + drops.FACES * lone, 3), np.int32)
         faces[triangles:], (positions, velocities) = drops.drop_triangles(vertices, lone), np.empty((2, count, 3), "f4")
         if count:
-            _read(mesh, self._triangles, triangles, positions, velocities, faces)
+            _read(mesh, self._triangles, triangles, *to_world[:3], positions, velocities, faces)
         return Points(positions, velocities, faces)
 
 
@@ -78,13 +80,18 @@ def _read(
     mesh: Mesh,
     triangles: Int3s,
     count: int,
+    x: Vec4,
+    y: Vec4,
+    z: Vec4,
     positions: qd.types.NDArray,
     velocities: qd.types.NDArray,
     faces: qd.types.NDArray,
 ) -> None:
+    """`x`, `y` and `z` are the rows of the transform to the world."""
     for i in range(positions.shape[0]):
         for k in qd.static(range(3)):
-            positions[i, k], velocities[i, k] = mesh.position[i][k], mesh.velocity[i][k]
+            row = [x, y, z][k]
+            positions[i, k], velocities[i, k] = row.xyz.dot(mesh.position[i]) + row.w, row.xyz.dot(mesh.velocity[i])
     for i in range(count):
         for k in qd.static(range(3)):
             faces[i, k] = triangles[i][k]

@@ -189,8 +189,8 @@ class Liquid:
         settings = self.scene.liquid
         with self.solids.replaced([seam.after for seam in self.objects.seams()]):
             self.solids.move(phase, phase)
-            built = self.mesher.build(self.particles, self.solids, settings.smoothing, settings.anisotropy)
-        surface = self.to_world(built)
+            look = settings.smoothing, settings.anisotropy
+            surface = self.mesher.build(self.particles, self.solids, *look, self.space.to_world)
         return replace(surface, attributes=self._vertex_attributes.of(surface, self.mesher, self.particles))
 
     def points(self) -> Points:

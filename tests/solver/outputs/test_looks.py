@@ -63,7 +63,9 @@ def test_stretched_kernels_close_the_holes_in_a_sparse_sheet_and_keep_it_thin():
     x, y = (np.indices((26, 26)).reshape(2, -1) * 0.62 + 4) + np.random.default_rng(0).uniform(-0.22, 0.22, (2, 676))
     positions = np.column_stack([x, y, 9 + 0.2 * x + np.random.default_rng(1).normal(0, 0.08, 676)])
     liquid.put(positions, 0 * positions, np.empty(0), {})
-    round_, stretched = (liquid.mesher.build(liquid.particles, liquid.solids, 1.0, anisotropy) for anisotropy in (0, 1))
+    round_, stretched = (
+        liquid.mesher.build(liquid.particles, liquid.solids, 1.0, anisotropy, np.eye(4)) for anisotropy in (0, 1)
+    )
 
     def covered(surface):
         mesh = trimesh.Trimesh(surface.positions, surface.triangles, process=False)

@@ -124,7 +124,8 @@ def test_smoothing_takes_out_wrinkles_and_keeps_the_volume():
     last_of(run.particles())
     liquid_body = run.solver.liquid
     meshes = [
-        liquid_body.mesher.build(liquid_body.particles, liquid_body.solids, smoothing, 1.0) for smoothing in (0, 2)
+        liquid_body.mesher.build(liquid_body.particles, liquid_body.solids, smoothing, 1.0, np.eye(4))
+        for smoothing in (0, 2)
     ]
     rough, smooth = (trimesh.Trimesh(mesh.positions, mesh.triangles, process=False) for mesh in meshes)
     # Only the free surface counts: the edges along walls stay sharp.
