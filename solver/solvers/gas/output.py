@@ -115,7 +115,7 @@ def _gather_velocity(
     values: qd.types.NDArray,
 ) -> None:
     """Trilinear between the faces. `x`, `y` and `z` are the grid's axes in the world."""
-    for row in range(values.shape[0] // SIDE):
+    for row in range(64 * first.shape[0]):
         tile = row >> 6
         voxel = Int3(first[tile, 0], first[tile, 1] + (row & 7), first[tile, 2] + ((row >> 3) & 7))
         found, line = qd.Matrix.zero(qd.f32, 3, SIDE), qd.Vector.zero(qd.f32, SIDE + 2)
