@@ -41,6 +41,7 @@ _TOWER = [
 ]
 _DART = box([1.5, 0, 0.6], [1.7, 0.2, 0.8], velocity=[12, 0, 0])
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
+_COMET = box([0.3, 0.3, 1], [0.6, 0.6, 1.3], mode="inflow", velocity=[0, 0, 40])
 _STIRRED: Table = {
     "outflow": [_DRAIN],
     "force": [{"type": "vortex", "position": [0.5, 0.5, 0.5], "strength": 2}],
@@ -109,7 +110,7 @@ SCENES = {
     ),
     "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
     "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=_TOWER)),
-    "wide gas": widened(_scene("gas", 12, emitter=[_FIRE], collider=[_PADDLE])),
+    "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE])),
     "flat gas": _scene(
         "gas",
         40,
@@ -150,6 +151,9 @@ def _measures(outputs: FrameOutputs) -> Measures:
 
 def _of_points(points: Points) -> Measures:
     arrays = {"positions": points.positions, "velocities": points.velocities, **points.attributes}
+    if "nx" in arrays:
+        # One particle more or less on the surface is a hundredth of a single component.
+        arrays["normals"] = np.column_stack([arrays.pop(name) for name in ("nx", "ny", "nz")])
     spreads = {name: np.sqrt(np.mean(np.square(values), axis=0)).ravel().tolist() for name, values in arrays.items()}
     return {"count": [len(points.positions)], **spreads}
 
