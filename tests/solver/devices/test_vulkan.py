@@ -24,14 +24,9 @@ def python():
 
 def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
     monkeypatch.setenv("SPINDRIFT_TEST_DEVICE", "vulkan")
-    tests = [
-        "tests/test_kernels.py",
-        "tests/test_gas_kernels.py",
-        "tests/test_sph_kernels.py",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-    ]
+    folders = ("runtime/test_launch.py", "grid/test_scan.py", "particles", "linear", "colliders/test_random_solids.py")
+    files = (*folders, "solvers/gas/test_gas_kernels.py", "solvers/sph/test_sph_kernels.py")
+    tests = [*(f"tests/solver/{name}" for name in files), "-q", "-p", "no:cacheprovider"]
     result = subprocess.run([*python, "pytest", *tests], cwd=blenders.CHECKOUT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

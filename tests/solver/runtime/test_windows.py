@@ -85,7 +85,7 @@ def test_kernels_are_cached_in_our_own_folder_under_any_name(tmp_path, monkeypat
     monkeypatch.delenv("SPINDRIFT_KERNEL_CACHE", raising=False)
     monkeypatch.setenv("HOME", str(home := tmp_path / "José Иван 王小明"))
     program = "from spindrift.devices import local; local.start('cpu'); from spindrift.runtime import kernels as k"
-    subprocess.run([sys.executable, "-c", f"{program}; k.fill(k.zeros(k.Vec3, 4), 4, 1)"], check=True)
+    subprocess.run([sys.executable, "-c", f"{program}; k.copy(k.zeros(int, 4), k.zeros(int, 4), 4)"], check=True)
     assert any((home / ".cache/spindrift/kernels").rglob("*.qdc"))
 
 

@@ -75,4 +75,6 @@ def test_a_thin_stream_reaches_the_floor(solver):
         Run(running.tank([1, 0.3, 0.6], 26, 12, domain={"solver": solver}, emitter=[tap])).outputs()
     ).surface
     x, y, z = surface.positions.T
-    assert np.diff(np.sort(z[np.hypot(x - 0.5, y - 0.15) < 0.04])).max() < 0.025
+    # The free surface runs from the puddle's top, about a cell high, up to the tap.
+    heights = np.sort(z[(np.hypot(x - 0.5, y - 0.15) < 0.04) & (z > 0)])
+    assert heights[0] < 0.05 and np.diff(heights).max() < 0.025
