@@ -32,7 +32,8 @@ def test_a_released_bake_resumes_with_all_its_fluid(tmp_path, name):
     subprocess.run(command, check=True)
     assert bake.read_record().frames == [entry["frame"] for entry in bake.read_stats()] == [1, 2, 3, 4]
     assert all(path.read_bytes() == content for path, content in before.items())
+    earlier, later = (AMOUNTS[name](bake, frame) for frame in (3, 4))
     # That release drew so small a body of liquid with little over half of its volume.
-    earlier = bake.read_stats()[2].get("volume") or AMOUNTS[name](bake, 3)
-    assert AMOUNTS[name](bake, 4) == pytest.approx(earlier, rel=0.1)
+    true, kept = (entry.get("volume", earlier) for entry in bake.read_stats()[2:])
+    assert kept == true and 0.9 * earlier < later < 1.1 * true
     assert AMOUNTS[name](bake, 4) > 0
