@@ -14,6 +14,8 @@ from .probe import Findings
 # In cells.
 NARROWEST = 0.6
 """No liquid gets into a narrower gap."""
+WIDEST_VOID = 2.5
+"""Liquid has filled a gap by the time that it is so wide."""
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
 _COLUMNS = 16
 _FORM_DRAG = 1.0
@@ -37,6 +39,15 @@ def smallness(body: RigidBody) -> float:
 def grounding(gaps: np.ndarray) -> float:
     """From 0 for a body that liquid surrounds, to 1 for one that lies against a wall."""
     return float(np.clip(2 - 2 * gaps.min() / NARROWEST, 0, 1))
+
+
+def void_under(body: RigidBody, heights: np.ndarray, wetness: np.ndarray, up: np.ndarray) -> float:
+    """From 0 to 1 for a body that has just left the floor, and has no liquid under half of it yet.
+
+    `heights` are its probes' over a floor.
+    """
+    underside = body.areas * np.maximum(-body.along(body.normals, up), 0)
+    return min(2 * float(underside @ ((1 - wetness) * (heights < WIDEST_VOID))) / max(underside.sum(), 1e-9), 1.0)
 
 
 def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarray:
@@ -92,8 +103,9 @@ def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | Non
     return Level(float(levels[wet].mean()), float(np.average(found.flow @ up, weights=found.fill)))
 
 
-def is_submerged(body: RigidBody, level: Level, up: np.ndarray) -> bool:
-    return level.height > body.along(body.probes, up).max() + _STEP
+def is_too_deep(body: RigidBody, level: Level, up: np.ndarray) -> bool:
+    """Whether it displaces more than its weight, by more than the level's error."""
+    return bool(np.mean(body.along(body.inside, up) < level.height - _STEP) * body.volume > body.mass)
 
 
 def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:

@@ -21,6 +21,8 @@ _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 # In cells of liquid on its wet side. Against a body with less inertia SPH's Jacobi iterations diverge, and with FLIP
 # the roughness of the surface, which is far more than its draught, throws it about.
 _LEAST_INERTIA = 0.25
+# The cosine of the steepest slope that is a floor.
+_LEVEL = 0.7
 
 
 def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
@@ -86,13 +88,12 @@ class Floaters:
         for number, body in enumerate(self.bodies):
             arms = body.probes @ body.turn.T
             reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, 2.5)
-            found = probe(
-                self._solids, self._liquid, body.centre + arms, body.normals @ body.turn.T, body.rest.number, reach
-            )
+            points, normals = body.centre + arms, body.normals @ body.turn.T
+            found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
             parts.append(self._touches(number, arms, found, gravity, reach))
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
-            self._float_up(body, parts[-1][1], gravity, force_dt)
+            self._float_up(body, parts[-1][1], found.wetness, gravity, force_dt)
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), force_dt)
             mobilities[number] = _mobility(body, arms, found)
             before = shown[6 * number : 6 * number + 6]
@@ -142,7 +143,7 @@ class Floaters:
     def _touches(
         self, number: int, arms: np.ndarray, found: Findings, gravity: np.ndarray, reach: float
     ) -> tuple[Contacts, np.ndarray]:
-        """A body's contacts, and each probe's least gap."""
+        """A body's contacts, and each probe's least gap to any wall, and to a floor."""
         body, grid = self.bodies[number], self._solids.grid
         walls = [(found.gap, found.normal, found.travel / self._dt, found.owner)]
         for side in range(6):
@@ -165,18 +166,22 @@ class Floaters:
         wanted[:, 0] += contacts.least_speed(gap, self._dt)
         friction = body.rest.friction * buoyancy.grip(body, normal, gravity)
         touches = Contacts(rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, friction)
-        return touches, np.min([wall[0] for wall in walls], axis=0, initial=FAR)
+        floors = [np.where(wall[1] @ gravity < -_LEVEL * np.linalg.norm(gravity), wall[0], FAR) for wall in walls]
+        return touches, np.min([[wall[0] for wall in walls], floors], axis=1, initial=FAR)
 
-    def _float_up(self, body: RigidBody, gaps: np.ndarray, gravity: np.ndarray, time: float) -> None:
+    def _float_up(
+        self, body: RigidBody, gaps: np.ndarray, wetness: np.ndarray, gravity: np.ndarray, time: float
+    ) -> None:
         if not (strength := float(np.linalg.norm(gravity))):
             return
         up = -gravity / strength
-        share = max(buoyancy.grounding(gaps), buoyancy.smallness(body))
+        share = max(buoyancy.grounding(gaps[0]), buoyancy.smallness(body))
+        share = share if self._is_sph else max(share, buoyancy.void_under(body, gaps[1], wetness, up))
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
         if share or jammed:
             points = buoyancy.columns(body, up)
             level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
-            if level and (share := max(share, jammed * buoyancy.is_submerged(body, level, up))):
+            if level and (share := max(share, jammed * buoyancy.is_too_deep(body, level, up))):
                 buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
 
     def _look(self, body: RigidBody, points: np.ndarray) -> Findings:

@@ -168,3 +168,21 @@ def test_a_block_keeps_its_draught_in_thick_liquid(tank):
     block = box([0.3, 0.3, 0.18], [0.7, 0.7, 0.38], floating=True, density=600)
     tables = {"emitter": [box([0, 0, 0], [1, 1, 0.3])], "collider": [block], "liquid": {"viscosity": 300}}
     assert poses(Run(tank([1, 1, 0.6], 20, 72, **tables)))[-12:, 0, 2, 3].mean() == pytest.approx(0, abs=0.015)
+
+
+def cone_heights(tmp_path, solver, start, frames, **liquid):
+    """Of its base, in 25 cm of liquid."""
+    shape = lathe([(0, 0), (0.11, 0), (0, 0.2)])
+    cone = recorded(tmp_path, shape, position=[0.175, 0.175, start], floating=True, density=500)
+    tables = {"emitter": [box([0, 0, 0], [0.35, 0.35, 0.25])], "collider": [cone], "liquid": liquid}
+    moves = poses(Run(running.tank([0.35, 0.35, 0.6], 24, frames, domain={"solver": solver}, **tables)))
+    return (moves[:, 0] @ [0.175, 0.175, start, 1])[:, 2]
+
+
+def test_a_cone_that_has_left_the_floor_is_not_pressed_back(tmp_path):
+    heights = cone_heights(tmp_path, "flip", 0, 14)
+    assert (np.maximum.accumulate(heights) - heights).max() < 0.008 and heights[-1] > 0.15
+
+
+def test_with_sph_a_cone_whose_tip_is_out_goes_on_rising_in_honey(tmp_path):
+    assert cone_heights(tmp_path, "sph", 0.05, 24, viscosity=10, density=1420)[-1] > 0.17
