@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import bandwidth
-import launches
 import live_benchmark
 import numpy as np
 import numpy_fluids
@@ -163,16 +162,6 @@ def sph_solvers(bench: Bench) -> None:
         print(f"  {name}: {cost.seconds:.1f} s, {rate:.2f} million particle steps a second")
 
 
-def traffic(bench: Bench) -> None:
-    """What holds a GPU back, which is the same on any device: launches and waits in a substep."""
-    for name, solver in (("dam_break", "flip"), ("dam_break", "sph"), ("plume", "gas")):
-        scene = {
-            **_with_domain(bench.example(name), solver=solver, resolution=32 if solver == "sph" else 64),
-            "frames": [1, 16],
-        }
-        print(f"  {name}, {solver}: {launches.count(scene, bench.options.device)}")
-
-
 def memory_speed(bench: Bench) -> None:
     """The least traffic that the heaviest kernels need, over their time, beside that of a plain copy."""
     most = bandwidth.of_copy(bench.options.device)
@@ -206,7 +195,6 @@ CASES: dict[str, Callable[[Bench], None]] = {
         sph,
         sph_solvers,
         live,
-        traffic,
         memory_speed,
     )
 }
