@@ -41,10 +41,10 @@ _LIQUID_MARGINS, _GAS_MARGINS, _PUDDLE_DEPTH = 20, 36, 14
 _PLUME_SPEED, _PLUME_SPREAD = 0.6, 0.42
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
-_GPU_CELL_BYTES = {"flip": (363, 48), "sph": (180, 32), "gas": (411, 36)}
-_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 199, 156, 45
+_GPU_CELL_BYTES = {"flip": (371, 48), "sph": (180, 32), "gas": (419, 36)}
+_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 231, 184, 45
 # SPH among colliders keeps a grid for the pressure of the air.
-_GPU_ATMOSPHERE_BYTES = 187
+_GPU_ATMOSPHERE_BYTES = 195
 _GPU_PARTICLE_BYTES = {"flip": 56, "sph": 410}
 _VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 
