@@ -12,7 +12,7 @@ from ...scene.limits import PARTICLES_PER_CELL
 from .field import FAINTEST, Field
 from .smoothing import FREE, Mesh
 
-CORNERS, FACES = 12, 20
+CORNERS = 12
 _GOLDEN = (1 + 5**0.5) / 2
 
 

@@ -40,7 +40,8 @@ class Mesher:
         contour = grid, field.value, CONTOUR, field.cells, self._cubes
         count_surface(*contour)
         drops.find_drops(field, particles.slots, particles.count, self._drops)
-        vertices, triangles, lone = *map(self._cubes.totals.count, (VERTICES, TRIANGLES)), self._drops.count()
+        vertices, triangles = self._cubes.totals.count(VERTICES), self._cubes.totals.count(TRIANGLES)
+        lone = self._drops.count()
         count = vertices + drops.CORNERS * lone
 
         if count > self.mesh.position.shape[0]:
@@ -52,8 +53,10 @@ class Mesher:
         hem(mesh, vertices, self._triangles, triangles)
         drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
         keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
-        faces = np.empty((triangles + drops.FACES * lone, 3), np.int32)
-        faces[triangles:], (positions, velocities) = drops.drop_triangles(vertices, lone), np.empty((2, count, 3), "f4")
+        drop_faces = drops.drop_triangles(vertices, lone)
+        faces = np.empty((triangles + len(drop_faces), 3), np.int32)
+        faces[triangles:] = drop_faces
+        positions, velocities = np.empty((2, count, 3), np.float32)
         if count:
             _read(mesh, self._triangles, triangles, *to_world[:3], positions, velocities, faces)
         return Points(positions, velocities, faces)
