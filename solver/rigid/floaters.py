@@ -87,7 +87,7 @@ class Floaters:
         shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
         for number, body in enumerate(self.bodies):
             arms = body.probes @ body.turn.T
-            reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, 2.5)
+            reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, buoyancy.WIDEST_VOID)
             points, normals = body.centre + arms, body.normals @ body.turn.T
             found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
             parts.append(self._touches(number, arms, found, gravity, reach))
