@@ -39,6 +39,7 @@ _TOWER = [
     *(box([at, 0.35, 0.1], [at, 0.85, 2.5]) for at in (0.35, 0.85)),
     *(box([0.35, at, 0.1], [0.85, at, 2.5]) for at in (0.35, 0.85)),
 ]
+_CORK = box([0.47, 0.47, 0.22], [0.73, 0.73, 0.38], floating=True)
 _DART = box([1.5, 0, 0.6], [1.7, 0.2, 0.8], velocity=[12, 0, 0])
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
 _COMET = box([0.3, 0.3, 1], [0.6, 0.6, 1.3], mode="inflow", velocity=[0, 0, 40])
@@ -109,7 +110,7 @@ SCENES = {
         sph={"boundary": "adami", "pressure": "iisph", "kernel": "cubic", "detection": "colour"},
     ),
     "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
-    "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=_TOWER)),
+    "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=[*_TOWER, _CORK])),
     "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE])),
     "flat gas": _scene(
         "gas",

@@ -30,18 +30,15 @@ SHALLOWEST = 1e-3
 _MOST_ITERATIONS = 100
 
 
-class Bodies(Protocol):
-    """What yields to the pressure, and in doing so compresses cells (rigid/coupling.py)."""
+class Yielding(Protocol):
+    """What gives way to the pressure, and in doing so compresses cells: rigid bodies (rigid/coupling.py), or trapped
+    air with the bodies in it (solvers/projection/pockets.py)."""
 
-    def respond(self, impulses: Array) -> None: ...
+    def load(self, pressure: Array, rates: Array) -> None:
+        """Add to the rates at which cells are compressed all that it does under this pressure."""
 
-    def compress(self, rates: Array, factor: float = 1.0) -> None: ...
-
-
-class TrappedAir(Bodies, Protocol):
-    """It also has a pressure of its own (solvers/projection/pockets.py)."""
-
-    def load(self, pressure: Array, rates: Array) -> None: ...
+    def stiffen(self, pressure: Array, product: Array) -> None:
+        """Add its term of the matrix times a pressure."""
 
 
 class PressureSolver:
@@ -78,17 +75,13 @@ class PressureSolver:
         self._levels.coarsen()
 
     def solve(
-        self, pressure: Array, tolerance: float, *, bodies: Bodies | None = None, air: TrappedAir | None = None
+        self, pressure: Array, tolerance: float, yielding: Yielding | None = None, *, keeps_guess: bool = False
     ) -> Convergence:
         """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the right-hand side."""
-        self._begin(pressure, keeps_guess=air is not None)
-        if air:
-            air.load(pressure, self._vectors.residual)
-        if bodies:
-            bodies.respond(pressure)
-            bodies.compress(self._vectors.residual)
-        operator = partial(self._operate, *filter(None, (bodies, air)))
-        return self._pcg.solve(self._vectors, operator, pressure, tolerance, _MOST_ITERATIONS)
+        self._begin(pressure, keeps_guess=keeps_guess)
+        if yielding:
+            yielding.load(pressure, self._vectors.residual)
+        return self._pcg.solve(self._vectors, partial(self._operate, yielding), pressure, tolerance, _MOST_ITERATIONS)
 
     def improve(self, pressure: Array, tolerance: float, most: int) -> None:
         """The same in at `most` a few iterations, however far they get."""
@@ -100,11 +93,10 @@ class PressureSolver:
             sealed.balance(self.equation, self.regions, self.rhs)
         _begin(self.equation, self.rhs, pressure, self._vectors, keeps_guess, *self.equation.grid.form)
 
-    def _operate(self, *yielding: Bodies) -> None:
+    def _operate(self, yielding: Yielding | None = None) -> None:
         multigrid.cycle(self._levels, self._vectors.product, self._vectors.progress)
-        for coupled in yielding:
-            coupled.respond(self._vectors.preconditioned)
-            coupled.compress(self._vectors.product, -1.0)
+        if yielding:
+            yielding.stiffen(self._vectors.preconditioned, self._vectors.product)
 
 
 @func

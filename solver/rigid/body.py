@@ -47,6 +47,8 @@ class RigidBody:
         self.centre, self.turn, self.twist = self._rest_centre.copy(), np.eye(3), np.zeros(6)
         self.pushed = np.zeros(6)
         """The wrench of the liquid's pressure in the latest substep."""
+        self.is_new = True
+        """Until it has had a substep."""
 
     @property
     def inertia(self) -> np.ndarray:
@@ -95,6 +97,7 @@ class RigidBody:
     def load(self, state: np.ndarray) -> None:
         pose, self.twist, self.pushed = state[:12].reshape(3, 4), state[12:18].copy(), state[18:24].copy()
         self.turn, self.centre = pose[:, :3], pose[:, :3] @ self._rest_centre + pose[:, 3]
+        self.is_new = not self.pushed.any()
 
 
 def _leverage(arms: np.ndarray, areas: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Archimedes' lift, where the liquid's pressure cannot give it. No kernels.
 
-That is so for a body on the floor, under which no liquid gets; for one so small that it slips between the pressure's
-unknowns; and for one that SPH's particles have jammed, since under pressure they resist shear a little, as sand does.
+That is so for a body so small that it slips between the pressure's unknowns; for one that SPH's particles have jammed,
+since under pressure they resist shear a little, as sand does; and for one with a *hidden* patch, which is dry because
+it lies close to a wall. Real liquid seeps in there. Particles do not, so the depth would press the body onto the wall.
 """
 
 from dataclasses import dataclass
@@ -36,18 +37,15 @@ def smallness(body: RigidBody) -> float:
     return float(np.clip(2 - 2 * body.volume / _SMALLEST_VOLUME, 0, 1))
 
 
-def grounding(gaps: np.ndarray) -> float:
+def grounding(gap: float) -> float:
     """From 0 for a body that liquid surrounds, to 1 for one that lies against a wall."""
-    return float(np.clip(2 - 2 * gaps.min() / NARROWEST, 0, 1))
+    return float(np.clip(2 - 2 * gap / NARROWEST, 0, 1))
 
 
-def void_under(body: RigidBody, heights: np.ndarray, wetness: np.ndarray, up: np.ndarray) -> float:
-    """From 0 to 1 for a body that has just left the floor, and has no liquid under half of it yet.
-
-    `heights` are its probes' over a floor.
-    """
+def hidden_underside(body: RigidBody, hidden: np.ndarray, up: np.ndarray) -> float:
+    """From 0 to 1 for a body whose underside is half hidden. `hidden` is each probe's share."""
     underside = body.areas * np.maximum(-body.along(body.normals, up), 0)
-    return min(2 * float(underside @ ((1 - wetness) * (heights < WIDEST_VOID))) / max(underside.sum(), 1e-9), 1.0)
+    return min(2 * float(underside @ hidden) / max(underside.sum(), 1e-9), 1.0)
 
 
 def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarray:

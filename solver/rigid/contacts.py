@@ -3,7 +3,7 @@
 A contact is speculative: it lets a point close its gap within the substep, and no more. Nothing bounces. No kernels.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Contacts:
     wanted: np.ndarray
     """Contacts × 3: the wall's own speeds, and along the normal what the gap allows."""
     friction: np.ndarray
+    overlap: np.ndarray
+    """How far each point is short of the SKIN."""
 
 
 def frames(normals: np.ndarray) -> np.ndarray:
@@ -31,7 +33,14 @@ def frames(normals: np.ndarray) -> np.ndarray:
 
 
 def least_speed(gaps: np.ndarray, dt: float) -> np.ndarray:
-    return np.where(gaps > SKIN, SKIN - gaps, np.minimum(_RECOVERY * (SKIN - gaps), _MOST_RECOVERY)) / dt
+    return np.minimum(SKIN - gaps, 0.0) / dt
+
+
+def recovery(contacts: Contacts, mobility: np.ndarray, twists: np.ndarray, dt: float) -> np.ndarray:
+    """What the twists gain for this substep alone, to undo overlaps. If they kept it, bodies would be thrown."""
+    wanted = contacts.wanted.copy()
+    wanted[:, 0] += np.minimum(_RECOVERY * contacts.overlap, _MOST_RECOVERY) / dt
+    return resolve(replace(contacts, wanted=wanted, friction=0 * contacts.friction), mobility, twists)
 
 
 def resolve(contacts: Contacts, mobility: np.ndarray, twists: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from .body import RigidBody
 class Entries:
     count: Ints
     joins: Int2s
-    """The unknown and the body."""
+    """The unknown and the body. A cell of trapped air is negative (solvers/projection/pockets.py)."""
     rows: Vec3s
     """Two for each entry: for the velocity and for the spin."""
     body_of: Ints
@@ -85,6 +85,14 @@ class Coupling:
         """Add what the twists do to the unknowns."""
         _compress(self.entries, rates, factor)
 
+    def load(self, pressure: Floats, rates: Floats) -> None:
+        self.respond(pressure)
+        self.compress(rates)
+
+    def stiffen(self, pressure: Floats, product: Floats) -> None:
+        self.respond(pressure)
+        self.compress(product, -1.0)
+
     def settle(self) -> None:
         """Make the latest response final."""
         _settle(self.entries)
@@ -118,14 +126,29 @@ def _yielded(entries: Entries, wrench: Static, k: int) -> float:
     return total
 
 
+@func
+def yield_to_wrenches(entries: Entries) -> None:
+    for k in range(entries.twist.shape[0]):
+        entries.twist[k] = _yielded(entries, entries.wrench, k)
+
+
+@func
+def compression(entries: Entries, entry: int) -> float:
+    """The rate at which the body's twist compresses an entry's unknown."""
+    total = 0.0
+    for k in qd.static(range(6)):
+        total += entries.rows[2 * entry + k // 3][k % 3] * entries.twist[6 * entries.joins[entry][1] + k]
+    return total
+
+
 @kernel
 def _respond(entries: Entries, impulses: Floats, mass: float) -> None:
     for k in range(entries.wrench.shape[0]):
         entries.wrench[k] = 0.0
     for entry in range(entries.count[0]):
-        add_wrench(entries, entries.wrench, entry, -mass * impulses[entries.joins[entry][0]])
-    for k in range(entries.twist.shape[0]):
-        entries.twist[k] = _yielded(entries, entries.wrench, k)
+        if entries.joins[entry][0] >= 0:
+            add_wrench(entries, entries.wrench, entry, -mass * impulses[entries.joins[entry][0]])
+    yield_to_wrenches(entries)
 
 
 @kernel
@@ -137,10 +160,8 @@ def _take_settled(entries: Entries) -> None:
 @kernel
 def _compress(entries: Entries, rates: Floats, factor: float) -> None:
     for entry in range(entries.count[0]):
-        joins, total = entries.joins[entry], 0.0
-        for k in qd.static(range(6)):
-            total += entries.rows[2 * entry + k // 3][k % 3] * entries.twist[6 * joins[1] + k]
-        rates[joins[0]] = rates[joins[0]] + factor * total
+        unknown = qd.abs(entries.joins[entry][0])
+        rates[unknown] = rates[unknown] + factor * compression(entries, entry)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The floating colliders of a domain, substep by substep. With none, every method returns at once."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,15 +14,13 @@ from . import buoyancy, contacts, radiation
 from .body import RigidBody, jacobian
 from .contacts import Contacts
 from .coupling import Coupling
-from .probe import FAR, Findings, probe
+from .probe import Findings, probe
 
 # Skin friction, and the drag by which small waves carry a bob's energy off.
 _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 # In cells of liquid on its wet side. Against a body with less inertia SPH's Jacobi iterations diverge, and with FLIP
 # the roughness of the surface, which is far more than its draught, throws it about.
 _LEAST_INERTIA = 0.25
-# The cosine of the steepest slope that is a floor.
-_LEVEL = 0.7
 
 
 def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
@@ -32,6 +30,21 @@ def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
+
+
+class _Wall(NamedTuple):
+    """Over a body's probes."""
+
+    gap: np.ndarray
+    normal: np.ndarray
+    velocity: np.ndarray
+    owner: np.ndarray
+
+
+def _faces_wall(normals: np.ndarray, walls: list[_Wall]) -> np.ndarray:
+    """For each probe: whether it looks at a wall across a gap that may have no liquid in it yet."""
+    near = [(wall.gap < buoyancy.WIDEST_VOID) & (np.sum(wall.normal * normals, axis=1) < -0.3) for wall in walls]
+    return np.any(near, axis=0)
 
 
 class Floaters:
@@ -90,16 +103,17 @@ class Floaters:
             reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, buoyancy.WIDEST_VOID)
             points, normals = body.centre + arms, body.normals @ body.turn.T
             found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
-            parts.append(self._touches(number, arms, found, gravity, reach))
+            walls = self._walls(body, arms, found, gravity)
+            parts.append(self._touches(number, arms, walls, gravity, reach))
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
-            self._float_up(body, parts[-1][1], found.wetness, gravity, force_dt)
+            self._float_up(body, walls, found.wetness, gravity, force_dt)
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), force_dt)
             mobilities[number] = _mobility(body, arms, found)
             before = shown[6 * number : 6 * number + 6]
             body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
         self._contacts = Contacts(
-            *(np.concatenate(column) for column in zip(*(vars(part).values() for part, _ in parts), strict=True))
+            *(np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True))
         )
         self._mobility = np.einsum("aij,ab->aibj", mobilities, np.eye(len(mobilities))).reshape(len(shown), -1)
         self._force_dt, self._shown, self._free, self._mobilities = force_dt, shown, self._twists(), mobilities
@@ -130,30 +144,36 @@ class Floaters:
             twists = self._free + self._mobility @ impulses.ravel()
             check_stable(*twists)
             twists += contacts.resolve(self._contacts, self._mobility, twists)
-            for body, twist, impulse in zip(self.bodies, twists.reshape(-1, 6), impulses + self._taken, strict=True):
-                body.twist, body.pushed = twist.copy(), impulse / self._force_dt
+            recovery = contacts.recovery(self._contacts, self._mobility, twists, self._dt).reshape(-1, 6)
+            moves = twists.reshape(-1, 6) + recovery
+            for body, twist, impulse in zip(self.bodies, moves, impulses + self._taken, strict=True):
+                body.twist, body.pushed, body.is_new = twist, impulse / self._force_dt, False
             self.steer(start, end)
-            for body in self.bodies:
+            for body, passing in zip(self.bodies, recovery, strict=True):
                 body.coast(self._dt)
+                body.twist -= passing
         self._solids.sweep(start, end)
 
     def _twists(self) -> np.ndarray:
         return np.concatenate([body.twist for body in self.bodies])
 
-    def _touches(
-        self, number: int, arms: np.ndarray, found: Findings, gravity: np.ndarray, reach: float
-    ) -> tuple[Contacts, np.ndarray]:
-        """A body's contacts, and each probe's least gap to any wall, and to a floor."""
-        body, grid = self.bodies[number], self._solids.grid
-        walls = [(found.gap, found.normal, found.travel / self._dt, found.owner)]
+    def _walls(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: np.ndarray) -> list[_Wall]:
+        """The nearest collider, and each closed side of the domain."""
+        grid, walls = self._solids.grid, [_Wall(found.gap, found.normal, found.travel / self._dt, found.owner)]
         for side in range(6):
             normal = np.eye(3)[side // 2] * (1 - 2 * (side % 2))
             gaps = (body.centre + arms - side % 2 * grid.extent) @ normal
             # A body may start partly outside, as one that is dropped in from above does.
             if not grid.open_sides >> side & 1 and (gaps.min() > -0.5 or gravity @ normal < 0):
-                walls.append((gaps, np.broadcast_to(normal, arms.shape), 0 * arms, np.full(len(arms), -1)))
+                walls.append(_Wall(gaps, np.broadcast_to(normal, arms.shape), 0 * arms, np.full(len(arms), -1)))
+        return walls
+
+    def _touches(
+        self, number: int, arms: np.ndarray, walls: list[_Wall], gravity: np.ndarray, reach: float
+    ) -> Contacts:
+        body = self.bodies[number]
         gap, normal, velocity, owner, arm = (
-            np.concatenate([part[wall[0] < reach] for wall, part in zip(walls, column, strict=True)])
+            np.concatenate([part[wall.gap < reach] for wall, part in zip(walls, column, strict=True)])
             for column in (*zip(*walls, strict=True), [arms] * len(walls))
         )
         axes, rows = contacts.frames(normal), np.zeros((len(gap), 3, len(self.bodies), 6))
@@ -164,19 +184,22 @@ class Floaters:
             velocity[theirs] = 0
         wanted = np.einsum("nij,nj->ni", axes, velocity)
         wanted[:, 0] += contacts.least_speed(gap, self._dt)
-        friction = body.rest.friction * buoyancy.grip(body, normal, gravity)
-        touches = Contacts(rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, friction)
-        floors = [np.where(wall[1] @ gravity < -_LEVEL * np.linalg.norm(gravity), wall[0], FAR) for wall in walls]
-        return touches, np.min([[wall[0] for wall in walls], floors], axis=1, initial=FAR)
+        friction, overlap = (
+            body.rest.friction * buoyancy.grip(body, normal, gravity),
+            np.maximum(contacts.SKIN - gap, 0),
+        )
+        return Contacts(rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, friction, overlap)
 
     def _float_up(
-        self, body: RigidBody, gaps: np.ndarray, wetness: np.ndarray, gravity: np.ndarray, time: float
+        self, body: RigidBody, walls: list[_Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
     ) -> None:
-        if not (strength := float(np.linalg.norm(gravity))):
+        # What the pressure lacks is known only once it has pushed.
+        if body.is_new or not (strength := float(np.linalg.norm(gravity))):
             return
         up = -gravity / strength
-        share = max(buoyancy.grounding(gaps[0]), buoyancy.smallness(body))
-        share = share if self._is_sph else max(share, buoyancy.void_under(body, gaps[1], wetness, up))
+        gap = min(wall.gap.min() for wall in walls)
+        hidden = (1 - wetness) * _faces_wall(body.normals @ body.turn.T, walls)
+        share = max(buoyancy.smallness(body), buoyancy.grounding(gap), buoyancy.hidden_underside(body, hidden, up))
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
         if share or jammed:
             points = buoyancy.columns(body, up)

@@ -1,14 +1,16 @@
 """Which air is trapped.
 
-The domain's walls hold liquid but not air, so air that reaches one is the atmosphere. The rest falls into pockets, and
-a pocket keeps its volume (solvers/projection/pockets.py). These do not, and count as atmosphere too:
+The domain's walls hold liquid but not air, so air that reaches one is the atmosphere, except behind a floating body.
+The rest falls into pockets, and a pocket keeps its volume (solvers/projection/pockets.py). These do not, and count as
+atmosphere too:
 
 - the largest one in a sealed vessel, which takes up what an inflow or a piston does to the vessel's room;
-- one that touches a floating body, since the body would not feel its pressure;
-- one that touches an outflow.
+- one that touches an outflow;
+- the last few cells where liquid strikes a floating body, which as liquid would add to its momentum.
 
 A gap that no air has got into, or that is too small to be a bubble, is only a flaw in the particles' spacing. It counts
-as liquid, and the particles round it close it.
+as liquid, and the particles round it close it. So does a film of air between a floating body and another wall:
+real liquid seeps in there, and its pressure lifts the body.
 
 A pocket that reaches the edge of the tiles may lead anywhere, so tiles are added there until it is known to be closed
 or open. One that grows far larger than the liquid is soft enough to count as open.
@@ -74,7 +76,7 @@ _LEAST_OVERLAP = 0.2
 # In cells: how far a pocket is followed at once, and the least volume at which that is given up.
 _FOLLOWED, _VAST = 12, 64**3
 
-FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE = 1, 2, 4, 8, 16, 32
+FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE, IN_GAP = 1, 2, 4, 8, 16, 32, 64
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Survey:
     """How many it has, and how many of them were air a substep ago."""
     marks: Ints
     """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, is ROOMY enough
-    to hold a whole cell, or is AT_EDGE of the tiles."""
+    to hold a whole cell, is AT_EDGE of the tiles, or is IN_GAP between a floating body and another wall."""
     fate: Ints
     """Its own number, AIR, VACUUM or NO_AIR."""
     vessel: Ints
@@ -120,24 +122,27 @@ class Air:
         """
         solids, fields, root = self._solids, self._fields, self._root
         grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
-        find_air(grid, cut_cells, fractions, fields, root, substep, solids.top, self._pockets)
+        sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
+        body_of, drains = body_of or self._unused, drains or self._unused
+        find_air(grid, cut_cells, fractions, fields, root, body_of, sought, substep, solids.top, self._pockets)
         self.numbers = FIRST_POCKET + self._pockets.count()
         self.trapped = self.enclosed = False
         if self.numbers == FIRST_POCKET:
             return False
         if self._survey.fate.shape[0] < self.numbers:
             self._survey = _make_survey(room_for(self.numbers))
-        sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
-        survey, unused = self._survey, self._unused
-        _measure(grid, cut_cells, fields, root, survey, body_of or unused, drains or unused, sought)
+        survey = self._survey
+        _measure(grid, cut_cells, fields, root, survey, body_of, drains, sought)
         (cells, former), marks = kernels.read(survey.cells, self.numbers).T, kernels.read(survey.marks, self.numbers)
+        is_small = (marks & AT_EDGE == 0) & (cells < _SMALLEST_BUBBLE)
         rules = (
             (marks & DRAINED > 0, AIR),
             (marks & TORN > 0, VACUUM),
             (former < _LEAST_OVERLAP * cells, NO_AIR),
-            (marks & FLOATING > 0, AIR),
+            (marks & (IN_GAP | ROOMY) == IN_GAP, NO_AIR),
             ((marks & AT_EDGE > 0) & (cells > max(_VAST, particles)), AIR),
-            ((marks & AT_EDGE == 0) & (cells < _SMALLEST_BUBBLE), NO_AIR),
+            (is_small & (marks & (FLOATING | IN_GAP) == FLOATING), AIR),
+            (is_small, NO_AIR),
         )
         fates = np.select([holds for holds, _ in rules], [fate for _, fate in rules], np.arange(self.numbers))
         fates[:FIRST_POCKET] = AIR
@@ -199,6 +204,20 @@ def _on_boundary(grid: Grid, cell: Int3, side: int) -> bool:
     return touches
 
 
+@func
+def _body_marks(grid: Grid, cut_cells: CutCells, body_of: Ints, sought: int, cell: int) -> int:
+    """FLOATING if a floating body cuts a cell or one of the six beside it, and IN_GAP too if another wall does."""
+    floats, several, owner = False, False, -1
+    for face in range(7 * (sought & FLOATING)):
+        other = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
+        several = either(several, not in_grid(grid, cell_of(grid, other)))
+        if cut_cells.kind[other] == CUT:
+            several = either(several, both(owner >= 0, owner != cut_cells.owner[other]))
+            owner = cut_cells.owner[other]
+            floats = either(floats, body_of[owner] >= 0)
+    return qd.select(floats, qd.select(several, FLOATING | IN_GAP, FLOATING), 0)
+
+
 @kernel
 def find_air(
     grid: Grid,
@@ -206,6 +225,8 @@ def find_air(
     fractions: FaceFractions,
     fields: Fields,
     root: Ints,
+    body_of: Ints,
+    sought: int,
     substep: int,
     top: float,
     tally: Tally,
@@ -230,8 +251,10 @@ def find_air(
                         fields.air[cell] = NO_AIR
                 if not follows or fractions.aperture[cell] == 0.0:
                     parent = cell
-                if parent != AIR and (outermost or is_sky or x == 0 or x == grid.nx - 1):  # noqa: SIM102
-                    if fields.air[cell] != NO_AIR and (is_sky or _on_boundary(grid, Int3(x, y, z), side)):
+                if parent != AIR and (outermost or is_sky or x == 0 or x == grid.nx - 1):
+                    is_vent = _on_boundary(grid, Int3(x, y, z), side)
+                    is_vent = is_vent and _body_marks(grid, cut_cells, body_of, sought, cell) == 0
+                    if fields.air[cell] != NO_AIR and (is_sky or is_vent):
                         root[parent], parent = AIR, AIR
             elif is_inner(grid, cell):
                 update(fields.air, cell, NO_AIR)
@@ -310,10 +333,7 @@ def _measure(
                 marks |= qd.select(cut_cells.kind[cell] == OPEN, ROOMY, 0) | qd.select(is_deep(grid, cell), 0, AT_EDGE)
                 if sought & DRAINED:
                     marks |= qd.select(drains[cell] != 0, DRAINED, 0)
-                for face in range(7 * (sought & FLOATING)):
-                    other = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
-                    if cut_cells.kind[other] == CUT:
-                        marks |= qd.select(body_of[cut_cells.owner[other]] >= 0, FLOATING, 0)
+                marks |= _body_marks(grid, cut_cells, body_of, sought, cell)
                 cells += Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0))
                 number = -root[qd.select(root[cell] < 0, cell, root[cell])]
                 fields.air[cell] = number

@@ -13,45 +13,51 @@ from ...colliders.face_fractions import FaceFractions, wall_at_face
 from ...colliders.solids import Solids
 from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
-from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.levels import Level
 from ...rigid.coupling import Coupling, Entries, add_wrench, join
 from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
+from .air import FIRST_POCKET
+from .fields import Fields
 
 
-def join_cells(coupling: Coupling, solids: Solids, level: Level, delta_v: Vec3, *, again: bool = False) -> None:
+def join_cells(
+    coupling: Coupling, solids: Solids, level: Level, air: Ints, delta_v: Vec3, *, again: bool = False
+) -> None:
     """Unless it is done `again` in a substep, this also adds to what the walls displace, and gives the bodies what
     gravity's `delta_v` adds to the pressure between a cell's centre and them."""
     grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
-    entries = coupling.make_room(_count_near(level.unknowns, cut_cells))
-    _join(grid, level.inverse, solids.triangles, cut_cells, fractions, entries, delta_v * (not again))
+    entries = coupling.make_room(_count_near(grid, cut_cells, level.inverse, air))
+    _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries, delta_v * (not again))
     _close_outlines(grid, cut_cells, entries, fractions.displaced, not again)
 
 
-def partial_impulses(coupling: Coupling, pressure: Floats, root: Ints, most: float) -> np.ndarray:
-    """Bodies × 6: what the pressure up to `most` gives them outside sealed regions, in place of all that is settled."""
-    _push_partly(coupling.entries, pressure, root, most)
+def partial_impulses(coupling: Coupling, fields: Fields, pockets: Floats, root: Ints, most: float) -> np.ndarray:
+    """Bodies × 6: what the pressure up to `most` gives them outside sealed regions, in place of all that is settled.
+    `pockets` are the pressures of trapped air."""
+    _push_partly(coupling.entries, fields, pockets, root, most)
     return coupling.impulses()
 
 
 @kernel
-def _push_partly(entries: Entries, pressure: Floats, root: Ints, most: float) -> None:
+def _push_partly(entries: Entries, fields: Fields, pockets: Floats, root: Ints, most: float) -> None:
     for k in range(entries.settled.shape[0]):
         entries.settled[k] = 0.0
     for entry in range(entries.count[0]):
         cell = entries.joins[entry][0]
-        if root[cell] == AIR:
-            add_wrench(entries, entries.settled, entry, -qd.min(pressure[cell], most))
+        if cell < 0:
+            if fields.air[-cell] >= FIRST_POCKET:
+                add_wrench(entries, entries.settled, entry, -pockets[fields.air[-cell]])
+        elif root[cell] == AIR:
+            add_wrench(entries, entries.settled, entry, -qd.min(fields.pressure[cell], most))
 
 
 @kernel
-def _count_near(fluid: Runs, cut_cells: CutCells) -> int:
+def _count_near(grid: Grid, cut_cells: CutCells, inverse: Floats, air: Ints) -> int:
     near = 0
-    for run in range(count(fluid)):
-        first, last = span(fluid, run)
-        for cell in range(first, last):
-            near += cut_cells.near[cell]
+    for cell in range(grid.size):
+        if cut_cells.near[cell]:
+            near += qd.select(either(inverse[cell] > 0.0, air[cell] >= FIRST_POCKET), 1, 0)
     return near
 
 
@@ -83,6 +89,7 @@ def _rim_weight(grid: Grid, cut_cells: CutCells, body_of: Ints, cell: int, body:
 def _join(
     grid: Grid,
     inverse: Floats,
+    air: Ints,
     triangles: Triangles,
     cut_cells: CutCells,
     fractions: FaceFractions,
@@ -120,12 +127,14 @@ def _join(
                     entry = join(entries, cell, body, row, foot / area)
                     # The pressure is that at the cell's centre, and the wall is a little higher or lower.
                     add_wrench(entries, entries.settled, entry, delta_v.dot(cell_of(grid, cell) + 0.5 - foot / area))
+                elif air[cell] >= FIRST_POCKET:
+                    join(entries, -cell, body, row, foot / area)
 
 
 @kernel
 def _close_outlines(grid: Grid, cut_cells: CutCells, entries: Entries, displaced: Floats, displaces: int) -> None:
     for entry in range(entries.count[0]):
-        cell, body = entries.joins[entry]
+        cell, body = qd.abs(entries.joins[entry])
         share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[7 * body + 6]
         row, moment = entries.rows[2 * entry], entries.rows[2 * entry + 1]
         hidden = [-share * entries.outline[7 * body + k] for k in qd.static(range(6))]

@@ -5,7 +5,8 @@ the liquid's pressures p behind them, and the rate s at which the pocket would o
 
     q = (s + Σ w p) / Σ w
 
-So q needs no unknown of its own: it is put into the liquid's equation, which stays symmetric and positive.
+So q needs no unknown of its own: it is put into the liquid's equation, which stays symmetric and positive. A floating
+body feels q where the pocket touches it, and what it yields adds to s.
 """
 
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from ...grid.layout import Grid, beside, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import surface_distance
+from ...rigid.coupling import Coupling, Entries, add_wrench, compression, yield_to_wrenches
 from ...runtime.kernels import Floats, Int2, Int2s, Ints, Vec2, Vec2s, grown, kernel, read, room_for, zeros
 from .air import FIRST_POCKET, VACUUM
 from .fields import Fields
@@ -45,10 +47,11 @@ class Pockets:
         kinds = (qd.i32, Int2, qd.f32, Vec2, qd.f32, qd.f32)
         self.surfaces = Surfaces(*(zeros(kind, FIRST_POCKET) for kind in kinds))
         self._numbers, self._vacuum = FIRST_POCKET, 0.0
+        self._bodies: Coupling | None = None
 
-    def join(self, fluid: Runs, fractions: FaceFractions, numbers: int, vacuum: float) -> None:
+    def join(self, fluid: Runs, fractions: FaceFractions, numbers: int, vacuum: float, bodies: Coupling | None) -> None:
         """Find the surfaces, for the fields' `liquid_mask` and `air`. `vacuum` is the pressure of one."""
-        self._numbers, self._vacuum = numbers, vacuum
+        self._numbers, self._vacuum, self._bodies = numbers, vacuum, bodies
         if self.surfaces.totals.shape[0] < numbers:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
@@ -57,23 +60,30 @@ class Pockets:
             joins = grown(self.surfaces.joins, Int2, needed)
             self.surfaces = replace(self.surfaces, joins=joins, conductance=zeros(qd.f32, joins.shape[0]))
 
-    def respond(self, pressure: Floats) -> None:
-        """Work out what the liquid's pressure adds to the pockets'."""
+    def stiffen(self, pressure: Floats, product: Floats) -> None:
         _respond(self.surfaces, pressure, self._numbers)
-
-    def compress(self, rates: Floats, factor: float = 1.0) -> None:
-        """Add what that does to the liquid's cells."""
-        _press(self.surfaces, self.surfaces.response, rates, factor)
+        self._move_bodies(pressure, self.surfaces.response)
+        self._compress(self.surfaces.response, product, -1.0)
 
     def load(self, pressure: Floats, rates: Floats) -> None:
-        """The same as both, for the pockets' whole pressure."""
-        self.settle(pressure)
-        _press(self.surfaces, self.surfaces.pressure, rates, 1.0)
-
-    def settle(self, pressure: Floats) -> None:
-        """Set the pockets' pressures from the liquid's."""
         self.respond(pressure)
+        self._compress(self.surfaces.pressure, rates, 1.0)
+
+    def respond(self, pressure: Floats) -> None:
+        """Set the pockets' pressures, and the bodies' twists, from the liquid's pressure."""
+        _respond(self.surfaces, pressure, self._numbers)
         _settle(self.surfaces, self._numbers, self._vacuum)
+        self._move_bodies(pressure, self.surfaces.pressure)
+
+    def _move_bodies(self, pressure: Floats, pressures: Floats) -> None:
+        if self._bodies:
+            self._bodies.respond(pressure)
+            _share_with_bodies(self._bodies.entries, self._fields.air, self.surfaces, pressures)
+
+    def _compress(self, pressures: Floats, rates: Floats, factor: float) -> None:
+        _press(self.surfaces, pressures, rates, factor)
+        if self._bodies:
+            self._bodies.compress(rates, factor)
 
     def pressures(self) -> np.ndarray:
         return read(self.surfaces.pressure, self._numbers)
@@ -116,6 +126,20 @@ def _respond(surfaces: Surfaces, pressure: Floats, numbers: int) -> None:
         if number >= FIRST_POCKET:
             share = surfaces.conductance[entry] / surfaces.totals[number].x
             qd.atomic_add(surfaces.response[number], share * pressure[cell])
+
+
+@kernel
+def _share_with_bodies(entries: Entries, air: Ints, surfaces: Surfaces, pressures: Floats) -> None:
+    """Add the pockets' push to the bodies' response, and then the bodies' squeeze to the pockets' pressures."""
+    for entry in range(entries.count[0]):
+        number = air[qd.max(-entries.joins[entry][0], 0)]
+        if number >= FIRST_POCKET:
+            add_wrench(entries, entries.wrench, entry, -pressures[number])
+    yield_to_wrenches(entries)
+    for entry in range(entries.count[0]):
+        number = qd.max(air[qd.max(-entries.joins[entry][0], 0)], AIR)
+        if number >= FIRST_POCKET and surfaces.totals[number].x > 0.0:
+            qd.atomic_add(pressures[number], compression(entries, entry) / surfaces.totals[number].x)
 
 
 @kernel

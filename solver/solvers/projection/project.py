@@ -113,7 +113,7 @@ class Projector:
         grid, fields, fractions, solver = self._grid, self._fields, self._solids.fractions, self.solver
         with timed("pressure"):
             if coupling:
-                join_cells(coupling, self._solids, solver.equation, step.delta_v)
+                join_cells(coupling, self._solids, solver.equation, fields.air, step.delta_v)
                 coupling.take_settled()
                 coupling.compress(fractions.displaced)
             rough, is_sealed = self._solve(_ROUGH_TOLERANCE, step, coupling), solver.sealed > 0
@@ -129,7 +129,7 @@ class Projector:
             if unsealed or self._parted.may_count(RELEASED):
                 solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)
                 if coupling:
-                    join_cells(coupling, self._solids, solver.equation, step.delta_v, again=True)
+                    join_cells(coupling, self._solids, solver.equation, fields.air, step.delta_v, again=True)
             final = self._solve(TOLERANCE, step, coupling)
             if self._parted.count(TORN) and not self.air.trapped:
                 # A vacuum is so rare that it is only asked about now, when that costs no wait.
@@ -137,7 +137,6 @@ class Projector:
                 final = self._solve(TOLERANCE, step, coupling)
             is_sealed = solver.sealed > 0
             if coupling:
-                coupling.respond(fields.pressure)
                 coupling.settle()
             if most is None:
                 most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
@@ -164,14 +163,15 @@ class Projector:
         pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
         negative_divergence(grid, solver.fluid, fractions.aperture, fields.velocity, fractions.displaced, solver.rhs, 3)
         if pockets:
-            pockets.join(solver.fluid, fractions, self.air.numbers, step.vacuum)
+            pockets.join(solver.fluid, fractions, self.air.numbers, step.vacuum, coupling)
         if born.count:
             add_births(
                 grid, born.cells, born.count, born.rate, fractions.aperture, fields, solver.rhs, self.pockets.surfaces
             )
-        convergence = solver.solve(fields.pressure, tolerance, bodies=coupling, air=pockets)
-        if pockets:
-            pockets.settle(fields.pressure)
+        yielding = pockets or coupling
+        convergence = solver.solve(fields.pressure, tolerance, yielding, keeps_guess=pockets is not None)
+        if yielding:
+            yielding.respond(fields.pressure)
         return convergence
 
 

@@ -76,8 +76,8 @@ class Atmosphere:
             most, self._is_sealed = projection.most, projection.is_sealed
             self._follow(_push, liquid.particles.now.velocity, step.delta_v, _SHARE)
             if floaters.coupling:
-                root = projector.solver.regions.root
-                floaters.take(_SHARE * partial_impulses(floaters.coupling, self._fields.pressure, root, most))
+                root, pockets = projector.solver.regions.root, projector.pockets.surfaces.pressure
+                floaters.take(_SHARE * partial_impulses(floaters.coupling, self._fields, pockets, root, most))
 
     def relieve(self, state: State) -> None:
         """Take their own pressure from the particles that have no room."""

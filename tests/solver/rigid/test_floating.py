@@ -113,9 +113,10 @@ def test_with_sph_a_thin_light_body_comes_up_and_the_pool_stays_calm(bottom, thi
     plank = box([0.2, 0.1, bottom], [0.6, 0.3, bottom + thickness], floating=True, density=density)
     tables = {"domain": {"solver": "sph"}, "emitter": [box([0, 0, 0], [0.8, 0.4, 0.4])], "collider": [plank]}
     run = Run(running.tank([0.8, 0.4, 0.8], 14, 60, **tables))
-    fastest = max(np.linalg.norm(points.velocities, axis=1).max() for points in run.particles())
-    # The gap that opens under a body on the floor fills at up to Torricelli's speed.
-    assert fastest < (2 if bottom else 1.2 * np.sqrt(2 * 9.81 * 0.4))
+    # The gap that opens under a body on the floor fills from all sides, and for a frame those jets collide.
+    lowest = 0 if bottom else 0.2
+    speeds = (np.linalg.norm(p.velocities[p.positions[:, 2] > lowest], axis=1).max() for p in run.particles())
+    assert max(speeds) < (2 if bottom else np.sqrt(2 * 9.81 * 0.4))
     (pose,) = run.solver.liquid.floaters.poses(run.solver.space).values()
     assert (np.array(pose) @ [0.4, 0.2, bottom + thickness / 2, 1])[2] == pytest.approx(0.4, abs=0.04)
 
@@ -127,7 +128,7 @@ def test_a_foam_mat_thinner_than_a_cell_rides_small_waves():
     assert (moves @ [0.275, 0.25, 0.31, 1])[:, 2].max() < 0.37 and moves[:, 2, 2].min() > np.cos(np.radians(25))
 
 
-@pytest.mark.parametrize("lift", [0.0825, 0.09])
+@pytest.mark.parametrize("lift", [0.0825, 0.085, 0.09])
 def test_suction_does_not_throw_a_cork_off_the_top_of_an_upturned_glass(tmp_path, lift):
     keys = [{"frame": 4, "position": [0.07, 0.07, 0]}, {"frame": 28, "position": [0.07, 0.07, lift]}]
     glass = recorded(tmp_path, lathe([(0.04, 0.02), (0.04, 0.12), (0, 0.12)]), keys=keys)
@@ -186,3 +187,36 @@ def test_a_cone_that_has_left_the_floor_is_not_pressed_back(tmp_path):
 
 def test_with_sph_a_cone_whose_tip_is_out_goes_on_rising_in_honey(tmp_path):
     assert cone_heights(tmp_path, "sph", 0.05, 24, viscosity=10, density=1420)[-1] > 0.17
+
+
+@pytest.mark.parametrize(("thickness", "density"), [(0.15, 900), (0.03, 500)])
+def test_a_wide_body_with_little_lift_leaves_the_floor(solver, thickness, density):
+    slab = box([0.15, 0.15, 0], [0.6, 0.6, thickness], floating=True, density=density)
+    tables = {"domain": {"solver": solver}, "emitter": [box([0, 0, 0], [0.75, 0.75, 0.4])], "collider": [slab]}
+    assert poses(Run(running.tank([0.75, 0.75, 0.6], 12, 30, **tables)))[-1, 0, 2, 3] > 0.12
+
+
+def test_water_stays_calm_round_a_heavy_body_on_the_floor():
+    crate = box([0.3, 0.3, 0], [0.7, 0.7, 0.2], floating=True, density=1150)
+    run = Run(running.tank([1, 1, 0.8], 24, 24, emitter=[box([0, 0, 0], [1, 1, 0.45])], collider=[crate]))
+    assert max(np.linalg.norm(points.velocities, axis=1).max() for points in run.particles()) < 0.3
+
+
+def test_a_body_that_starts_sunk_into_a_table_is_not_thrown(tank):
+    table, crate = box([0.1, 0.1, 0], [0.9, 0.9, 0.2]), box([0.3, 0.3, 0.18], [0.7, 0.7, 0.4], floating=True)
+    rises = poses(Run(tank([1, 1, 1], 20, 24, fps=120, emitter=[DRIP], collider=[table, crate])))[:, 0, 2, 3]
+    assert 0.02 < rises[-1] == pytest.approx(rises.max(), abs=1e-3) and rises.max() < 0.025
+
+
+def test_an_upturned_bowl_that_is_heavier_than_water_floats_on_its_air(tank, tmp_path):
+    placed = {"position": [0.45, 0.45, 0.455], "rotation": [180, 0, 0]}
+    bowl = recorded(tmp_path, cup(0.25, 0.2, 0.05), floating=True, density=1300, **placed)
+    moves = poses(Run(tank([0.9, 0.9, 0.7], 22, 36, emitter=[box([0, 0, 0], [0.9, 0.9, 0.35])], collider=[bowl])))
+    # On the floor its top would be at 0.25.
+    assert (moves[-12:, 0] @ [0.45, 0.45, 0.505, 1])[:, 2].min() > 0.3
+
+
+def test_a_crate_that_floats_against_a_wall_starts_at_rest():
+    crate = box([0, 0.15, 0.18], [0.3, 0.45, 0.38], floating=True, density=600)
+    moves = poses(Run(running.tank([0.6] * 3, 24, 12, emitter=[box([0, 0, 0], [0.6, 0.6, 0.3])], collider=[crate])))
+    assert np.abs(moves[:, 0, 2, 3]).max() < 0.003
