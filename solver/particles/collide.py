@@ -18,11 +18,6 @@ def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> Non
     The first `placed` particles have their side in `slots`. Those that a solid has closed over, as when it is pressed
     against the floor, are moved out of it.
     """
-    stop_at_walls(particles, solids, placed, dt)
-
-
-def stop_at_walls(particles: Particles, solids: Solids, placed: int, dt: float) -> None:
-    """`collide`, within another stage."""
     particles.cover_ways()
     source = particles.now.position
     _collide(

@@ -76,10 +76,6 @@ class Particles:
     @timed("sort")
     def sort(self) -> int:
         """Sort by counting. Particles outside the domain are dropped, and their number is returned."""
-        return self.arrange()
-
-    def arrange(self) -> int:
-        """`sort`, within another stage."""
         self._sorted, moved = 0, self.next
         while self._sort_into_tiles() and self._claims_tiles:
             needed = tiles_needed(self.tiling, moved.position, moved.position, moved.velocity, self.count)

@@ -10,17 +10,23 @@ EXACT_VARIABLE = "SPINDRIFT_EXACT_STAGES"
 
 end_of_stage: Callable[[], None] | None = None
 _seconds: dict[str, float] = defaultdict(float)
+_is_timing = False
 
 
 @contextmanager
 def timed(stage: str) -> Iterator[None]:
-    """Decorates a function, whose time then counts to a stage. Stages do not nest."""
-    start = time.perf_counter()
+    """Decorates a function, whose time then counts to a stage. Within another stage it counts to that one."""
+    global _is_timing
+    if _is_timing:
+        yield
+        return
+    start, _is_timing = time.perf_counter(), True
     try:
         yield
         if end_of_stage:
             end_of_stage()
     finally:
+        _is_timing = False
         _seconds[stage] += time.perf_counter() - start
 
 

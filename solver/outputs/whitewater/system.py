@@ -11,7 +11,7 @@ from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
 from ...grid.layout import Grid, cell_at, extents, index_of
 from ...grid.tiling import Tiling
-from ...particles.collide import stop_at_walls
+from ...particles.collide import collide
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
@@ -67,8 +67,8 @@ class Whitewater:
             forces.push(own.now.position, own.now.velocity, own.count, dt)
             with timed("whitewater"):
                 _drift(grid, self._survey, own.now, own.next, own.count, gravity, scale, dt / lifetime, dt)
-                stop_at_walls(own, solids, 0, dt)
-                own.arrange()
+                collide(own, solids, 0, dt)
+                own.sort()
         if seconds:
             solids.move(1.0, 1.0)
             self._give_birth(liquid, solids, scale, seconds)
@@ -85,8 +85,8 @@ class Whitewater:
             kernels.copy(getattr(own.now, name), getattr(own.next, name), own.count)
         _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
         own.count = total
-        stop_at_walls(own, solids, 0, seconds)
-        own.arrange()
+        collide(own, solids, 0, seconds)
+        own.sort()
 
     @timed("whitewater")
     def points(self) -> Points:

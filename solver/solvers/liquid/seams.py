@@ -10,7 +10,7 @@ from ...colliders.obstacle import Obstacle, Seam
 from ...colliders.solids import Solids
 from ...mesh import columns
 from ...mesh.vessels import dilated, jumps, look_up
-from ...particles.collide import stop_at_walls
+from ...particles.collide import collide
 from ...particles.storage import Particles
 from ...runtime import kernels
 from ...runtime.timing import timed
@@ -42,7 +42,7 @@ class Seams:
             places[near] = self._walk(refuges[near], places[near])
         particles.hold()
         kernels.write(particles.next.position, places)
-        particles.arrange()
+        particles.sort()
 
     def _walk(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """How far points get among the walls."""
@@ -51,7 +51,7 @@ class Seams:
         scouts.count = len(sources)
         kernels.write(scouts.now.position, sources)
         kernels.write(scouts.next.position, targets)
-        stop_at_walls(scouts, self._solids, 0, 1.0)
+        collide(scouts, self._solids, 0, 1.0)
         return kernels.read(scouts.next.position, scouts.count)
 
     def _near(self, seams: list[Seam], places: np.ndarray) -> np.ndarray:

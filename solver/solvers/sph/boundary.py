@@ -115,7 +115,7 @@ class Boundary:
             triangles, cut_cells = solids.triangles, solids.cut_cells
             _place(grid, triangles, cut_cells, self._rows, self._surfaces, count, 1 / dt, samples.next, self.layered)
             samples.count = count
-            samples.arrange()
+            samples.sort()
             self.ghosts = self._make_ghosts()
             _share_volume(grid, self.ghosts, samples.count, self.layered)
 
