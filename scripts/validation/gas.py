@@ -56,7 +56,7 @@ def projection(resolution: int) -> dict[str, float]:
     next(run.steps())
     set_velocity(run, list(np.random.default_rng(0).normal(size=(3, *run.solver.space.cells))))
     before = largest_divergence(run)
-    run.solver.project(np.inf)
+    run.solver.flow.project(np.inf)
     return {"divergence": largest_divergence(run) / before}
 
 

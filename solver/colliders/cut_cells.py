@@ -168,7 +168,9 @@ def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle:
 
 
 @kernel
-def divide_cells(grid: Grid, triangles: Triangles, cut_cells: CutCells, dirty: Ints, per_second: float) -> None:
+def divide_cells(
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, dirty: Ints, per_second: float, holes: int
+) -> None:
     """Work out the sides in the `dirty` cells, and clear that mark. `per_second` is one over the substep."""
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -208,7 +210,8 @@ def divide_cells(grid: Grid, triangles: Triangles, cut_cells: CutCells, dirty: I
                     cut_cells.of_lattice[index] = lattice
                 is_cut = cut_cells.kind[index] == CUT
                 axes = qd.select(is_cut, _axes_across(groups), qd.select(cut_cells.kind[index] == OPEN, 7, 0))
-                cut_cells.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
+                if holes:
+                    cut_cells.hole[index] = find_hole(grid, triangles, index, axes, qd.select(is_cut, 1, 0))
                 if is_cut or cut_cells.hole[index] != NO_HOLE:
                     triangle, weights = nearest(triangles, index, cell + 0.5)
                     a, b, c = at_start(triangles, triangle)

@@ -23,7 +23,9 @@ _STILL_BIT, _MOVING_BIT = 1, 2
 
 
 class Solids:
-    def __init__(self, tiling: Tiling) -> None:
+    def __init__(self, tiling: Tiling, *, finds_holes: bool) -> None:
+        """Only liquid makes use of holes and rims that are smaller than a cell."""
+        self._finds_holes = finds_holes
         self.tiling, self.grid, array = tiling, tiling.grid, tiling.array
         self.triangles = Triangles(
             start=zeros(Vec3, 1),
@@ -134,7 +136,7 @@ class Solids:
 
     def _divide(self) -> None:
         if self._stale:
-            divide_cells(self.grid, self.triangles, self.cut_cells, self._dirty, self._per_second)
+            divide_cells(self.grid, self.triangles, self.cut_cells, self._dirty, self._per_second, self._finds_holes)
             self.version += 1
             self._stale = False
 

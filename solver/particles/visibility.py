@@ -34,6 +34,18 @@ def visibility_of(grid: Grid, near: Static, slots: Static, particle: int, point:
     return visibility
 
 
+@func
+def visibility_at(grid: Grid, sides: Static, cell: int, side: int, point: Vec3) -> int:
+    """The mask of a point that is on a side of a cell, given the `sides` that the cells stand for."""
+    base, _fraction = centre_stencil(grid, point)
+    visibility = 0
+    for corner in range(8):
+        offset = base + corner_offset(corner) - cell_of(grid, cell)
+        if carried(side & WHOLE, offset) & sides[shifted(grid, cell, offset)]:
+            visibility |= 1 << corner
+    return visibility
+
+
 @timed("collide")
 def _place(particles: Particles, solids: Solids, substep: int) -> None:
     position, fractions = particles.now.position, solids.fractions
@@ -82,10 +94,4 @@ def _find_masks(grid: Grid, near: Ints, fractions: FaceFractions, position: Vec3
         for index in range(begin, end):
             if near[index]:
                 for i in range(start[index], start[index + 1]):
-                    base, _fraction = centre_stencil(grid, position[i])
-                    visibility = 0
-                    for corner in range(8):
-                        offset = base + corner_offset(corner) - cell_of(grid, index)
-                        if carried(slots[i][0] & WHOLE, offset) & fractions.side[shifted(grid, index, offset)]:
-                            visibility |= 1 << corner
-                    slots[i][1] = visibility
+                    slots[i][1] = visibility_at(grid, fractions.side, index, slots[i][0], position[i])

@@ -167,8 +167,9 @@ def _fetch(grid: Grid, fields: Fields, aperture: Floats, cubic: Static, axes: St
                 for other in qd.static(range(axes)):
                     way[other] = on_face(fields.fill, fields.back, other * grid.size, first + k, below)
                 _aim(samples, k, start + Vec3(k, 0.0, 0.0) + way, axes)
-                # Air that comes in from outside starts at rest, and it takes energy to get it moving (Bernoulli).
-                slowed[k] = fields.velocity[faces + k] / (1.0 + qd.abs(along(way, axis)))
+                # Air that comes in from outside has the ambient velocity, and more takes energy (Bernoulli).
+                ambient = fields.ambient[faces + k]
+                slowed[k] = ambient + (fields.velocity[faces + k] - ambient) / (1.0 + qd.abs(along(way, axis)))
             sample_run(grid, fields.velocity, axis, samples, length, cubic, axes, wrapped)
             for k in range(length):
                 inwards = fields.fill[first + k] - fields.fill[neighbour(grid, first, first + k, axis, 0, wrapped)]

@@ -17,7 +17,7 @@ class Fields:
     active: Runs
     """The cells that own a face of a simulated cell."""
     fill: Floats
-    """1 in the cells that are simulated. Elsewhere the air is still, and open to the sky."""
+    """1 in the cells that are simulated. Elsewhere the air has the `ambient` velocity, and is open to the sky."""
     pressure: Floats
     added: Floats
     """The volume that burning and moving walls add to a cell each second."""
@@ -26,6 +26,8 @@ class Fields:
     velocity: Floats
     advected: Floats
     """Over faces. Both hold in their border what the domain's walls imply."""
+    ambient: Floats
+    """Over faces: the velocity of the air round the gas (solvers/gas/ambient.py)."""
     least: Floats
     greatest: Floats
     """Over faces: the range of the values that `advected` was interpolated from."""
@@ -49,6 +51,7 @@ def make_fields(tiling: Tiling) -> Fields:
         **{name: array(qd.f32) for name in ("added", "trust", "drive_weight")},
         velocity=array(qd.f32, 3, kept=True),
         advected=array(qd.f32, 3),
+        ambient=array(qd.f32, 3),
         **{name: array(qd.f32, axes) for name in ("least", "greatest", "back", "forth", "force")},
         curl=array(Vec4),
         drive=array(Vec3),

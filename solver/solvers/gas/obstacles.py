@@ -39,9 +39,12 @@ class Obstacles:
             _remember(grid, solids.triangles, solids.fractions.side, self._former, solids.moving and end > start)
 
     def _choose_sides(self) -> None:
-        solids = self._solids
-        _claim_centres(solids.grid, solids.triangles, solids.cut_cells, solids.fractions)
-        solids.update_fractions(1, None)
+        choose_sides(self._solids)
+
+
+def choose_sides(solids: Solids) -> None:
+    _claim_centres(solids.grid, solids.triangles, solids.cut_cells, solids.fractions)
+    solids.update_fractions(1, None)
 
 
 @kernel

@@ -36,7 +36,7 @@ def project(
 
 @func
 def pressure_push(fields: Fields, cell: int, below: int) -> float:
-    """What the pressure adds to the velocity on the face between two cells. Still air begins at the face itself."""
+    """What the pressure adds to the velocity on the face between two cells. The open air begins at the face itself."""
     return (fields.pressure[below] - fields.pressure[cell]) * (3.0 - fields.fill[below] - fields.fill[cell])
 
 
@@ -61,7 +61,8 @@ def _apply(
             for cell in range(first, last):
                 below, width = neighbour(grid, first, cell, axis, 0, wrapped), aperture[faces + cell]
                 pushed = fields.velocity[faces + cell] + pressure_push(fields, cell, below)
-                values[cell - first] = qd.select(width * (fields.fill[cell] + fields.fill[below]) > 0.0, pushed, 0.0)
+                is_solved = width * (fields.fill[cell] + fields.fill[below]) > 0.0
+                values[cell - first] = qd.select(is_solved, pushed, width * fields.ambient[faces + cell])
                 flows[cell - first] = pushed * width * fields.fill[cell]
                 closed += qd.select(width == 0.0, 1, 0)
             for cell in range(first, qd.select(closed, last, first)):

@@ -33,7 +33,7 @@ from .fields import Fields
 from .voxels import BLOCK, MARGIN, SIDE, Tiles, Voxels, voxels_per_cell
 from .walls import join_wrapped_faces
 
-# Air that moves at this share of the top speed is simulated even with nothing in it.
+# Air that passes through the ambient air at this share of the top speed is simulated even with nothing in it.
 _DRAUGHT = 0.15
 _CHANGED, _MARKED, _CRAMPED = range(3)
 
@@ -50,18 +50,33 @@ class Region:
         tiling.on_change(self.list_active)
 
     @timed("tiles")
-    def update(self, voxels: Voxels, solids: Solids, solver: PressureSolver, top_speed: float) -> None:
-        """Set the fields' `fill` and `active`, and the pressure equation, if the region or the walls have changed."""
-        grid, fields, changed = solids.grid, self._fields, 0
+    def follow_gas(self, voxels: Voxels, top_speed: float, *, is_blown: bool) -> None:
+        """Choose the cells. The ambient air is at rest, unless the gas `is_blown`."""
         if not self._everywhere:
-            marking = grid, fields, voxels.tiles, _DRAUGHT * top_speed, self._seeds, self._marks, self._tally
+            draught = _DRAUGHT * top_speed
+            marking = (
+                self._tiling.grid,
+                self._fields,
+                voxels.tiles,
+                draught,
+                is_blown,
+                self._seeds,
+                self._marks,
+                self._tally,
+            )
             _mark(*marking)
-            changed = self._tally.count(_CHANGED) + self._tally.count(_CRAMPED)
+            if self._tally.count(_CHANGED) + self._tally.count(_CRAMPED):
+                self._walls_version = -1
             if self._tally.count(_CRAMPED):
                 self._tiling.add(self._tiles_needed())
                 _mark(*marking)
             self.share = self._tally.count(_MARKED) / math.prod(-(-self._tiling.cells // BLOCK))
-        if changed or self._walls_version != solids.version:
+
+    @timed("tiles")
+    def follow_walls(self, solids: Solids, solver: PressureSolver) -> None:
+        """Set the fields' `fill` and `active`, and the pressure equation, if the region or the walls have changed."""
+        grid, fields = solids.grid, self._fields
+        if self._walls_version != solids.version:
             self._walls_version = solids.version
             if grid.wrapped:
                 join_wrapped_faces(grid, solids.fractions.aperture)
@@ -70,7 +85,7 @@ class Region:
             solver.assemble(solids.fractions.aperture, fields.fill)
 
     def list_active(self) -> None:
-        """Make `active` the cells that own a face of one with `fill`, and leave still air in those that were."""
+        """Make `active` the cells that own a face of one with `fill`, and leave ambient air in those that were."""
         grid, fields = self._tiling.grid, self._fields
         _mark_active(grid, fields)
         list_runs(fields.added, 0.5, grid.size, fields.active)
@@ -103,7 +118,9 @@ def _blocks_in(grid: Grid, segment: int) -> tuple[int, int]:
 
 
 @kernel
-def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints, marks: Ints, tally: Tally) -> None:
+def _mark(
+    grid: Grid, fields: Fields, tiles: Tiles, draught: float, is_blown: int, seeds: Ints, marks: Ints, tally: Tally
+) -> None:
     """Mark the blocks with a tile of voxels or a draught, and those beside them.
 
     Notes how many changed, how many are marked, and how many seeds lack the room for that.
@@ -122,8 +139,10 @@ def _mark(grid: Grid, fields: Fields, tiles: Tiles, draught: float, seeds: Ints,
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, last):
-            speed = qd.abs(centre_velocity(grid, fields.velocity, first, cell, 3)).max()
-            if both(fields.fill[cell] > 0.0, speed > draught):
+            velocity = centre_velocity(grid, fields.velocity, first, cell, 3)
+            if is_blown:
+                velocity -= centre_velocity(grid, fields.ambient, first, cell, 3)
+            if both(fields.fill[cell] > 0.0, qd.abs(velocity).max() > draught):
                 seeds[_block_of(grid, cell_of(grid, cell))] = 1
     for segment in range(segment_count(grid)):
         first, blocks = _blocks_in(grid, segment)
@@ -176,4 +195,5 @@ def _mark_active(grid: Grid, fields: Fields) -> None:
             if fields.added[cell] == 0.0:
                 fields.curl[cell], fields.trust[cell] = qd.Vector.zero(qd.f32, 4), 0.0
                 for axis in qd.static(range(3)):
-                    fields.velocity[axis * grid.size + cell], fields.advected[axis * grid.size + cell] = 0.0, 0.0
+                    face = axis * grid.size + cell
+                    fields.velocity[face], fields.advected[face] = fields.ambient[face], fields.ambient[face]

@@ -8,14 +8,12 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import quadrants as qd
 
-from ...colliders.solids import Solids
 from ...forces import strokes
 from ...forces.fields import ForceFields
 from ...grid.noise import make_noise
 from ...grid.substeps import substeps
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...linear.convergence import Convergence, check_stable, frame_stats
-from ...linear.poisson import PressureSolver
 from ...mesh.paths import Path
 from ...objects import Objects
 from ...runtime import kernels
@@ -26,18 +24,17 @@ from ...scene.limits import gas_detail
 from ...scene.settings import Scene
 from ...sources.emission import Source
 from . import emit, output
-from .advect import advect, trace
-from .fields import load_flow, make_fields, save_flow
-from .forces import accelerate, add_fields, drive, find_forces
+from .ambient import Ambient
+from .fields import load_flow, save_flow
+from .flow import Flow
+from .forces import add_fields, find_forces
 from .obstacles import Obstacles
-from .project import project
 from .reactions import burn_rate, diffuse, react
 from .region import Region
 from .stamps import Stamper, stamp_of_dab
 from .transport import Transport
 from .turbulence import UpresTurbulence
 from .uploads import UploadedStamp
-from .viscosity import diffuse_velocity
 from .voxels import Voxels
 from .walls import fill_border, make_walls
 
@@ -53,7 +50,7 @@ class History:
     substeps: int = 0
     time: float = 0.0
     pressure_time: float = math.inf
-    """The time in which the latest pressure acted."""
+    """The flow's."""
     top_speed: float = 0.0
     jet_speed: float = 0.0
     fuel_width: float = 0.0
@@ -68,14 +65,12 @@ class GasSolver:
         self.channels = channels(scene)
         self.history = History()
         self.forces = ForceFields(self.space)
-        self.solids = Solids(tiling)
+        self.flow = Flow(tiling, make_walls(scene.domain, self.space), scene.gas, self.space.cell_size)
+        self.solids, self.fields = self.flow.solids, self.flow.fields
         self.obstacles = Obstacles(self.solids)
-        self.walls = make_walls(scene.domain, self.space)
-        self.fields = make_fields(tiling)
         self.voxels = Voxels(
             tiling, gas_detail(scene.gas.detail, flat=grid.axes == 2), coloured="color" in self.channels
         )
-        self.pressure = PressureSolver(tiling)
         self.transport = Transport(tiling)
         self.noise = make_noise()
         self.turbulence = (
@@ -83,16 +78,17 @@ class GasSolver:
             if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1
             else None
         )
-        self._wall_speed = float(np.abs(kernels.read(self.walls.grip, 6)[:, :3]).max())
+        self._wall_speed = float(np.abs(kernels.read(self.flow.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
-        self.region = Region(tiling, self.fields, everywhere=bool(grid.axes == 2 or grid.wrapped or self._wall_speed))
+        self._everywhere = bool(grid.axes == 2 or grid.wrapped or self._wall_speed)
+        self.region = Region(tiling, self.fields, everywhere=self._everywhere)
+        self.ambient = Ambient(self.flow, scene.gas, self.space.cell_size)
         per_cell = self.voxels.per_cell
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
         self._uploads: defaultdict[tuple[str, int], UploadedStamp] = defaultdict(UploadedStamp)
         self._made = kernels.zeros(qd.i32, len(scene.emitter) + 1)
         """For each emitter, and last for all strokes: the voxels that it has filled in this frame."""
-        self._top_speed = tiling.tallies.take()
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
@@ -124,6 +120,7 @@ class GasSolver:
             self._count_emitted()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
+        self.ambient.begin_frame([] if self._everywhere else self.objects.obstacles, inputs.mesh_duration)
         lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
         lift += self.forces.strongest
         # An emitter that takes its gas along pushes the air ahead of it as a wall does.
@@ -155,7 +152,9 @@ class GasSolver:
         find_forces(self.grid, fields, voxels, solids.fractions, gas, gravity, self.history.jet_speed, burning)
         if self.forces.count:
             add_fields(self.grid, fields, voxels, self.forces, dt)
-        convergence = self._reflect(dt) if gas.advection == "reflection" else self._move_velocity(dt)
+        convergence = self.flow.predict(dt, jolted=self._collider_speed > 0)
+        self.ambient.push(start, end, dt)
+        convergence += self.flow.project(dt / 2)
         self.transport.plan(voxels, fields, aperture, dt)
         if self.turbulence:
             self.turbulence.stir(
@@ -175,60 +174,8 @@ class GasSolver:
         self.history.time += dt
         return convergence
 
-    def _move_velocity(self, dt: float) -> Convergence:
-        """Half of the forces and of the latest pressure act before advection, which is then of second order in time.
-
-        Without that every substep would take a slice off each vortex.
-        """
-        trace(self.solids, self.fields, self.walls, dt)
-        # The pressure of a moving wall comes in jolts, which must not act twice.
-        share = 0.0 if self._collider_speed else dt / 2 / self.history.pressure_time
-        self._accelerate(dt / 2, share)
-        self._advect()
-        self._accelerate(dt / 2, 0.0)
-        return self._finish(dt / 2, dt)
-
-    def _reflect(self, dt: float) -> Convergence:
-        """Advection-reflection (Zehnder, Narain and Thomaszewski 2018): the pressure at half time acts twice."""
-        trace(self.solids, self.fields, self.walls, dt / 2)
-        self._advect()
-        self._accelerate(dt / 2, 0.0)
-        first = self.project(dt / 2)
-        trace(self.solids, self.fields, self.walls, dt / 2)
-        self._accelerate(dt / 2, 1.0)
-        self._advect()
-        return first + self._finish(dt / 2, dt)
-
-    def _finish(self, pressure_time: float, dt: float) -> Convergence:
-        aperture, viscosity = self.solids.fractions.aperture, self.scene.gas.viscosity
-        if viscosity:
-            # Viscosity must see the velocity that pressure will leave, or the gas would slip along walls.
-            share = pressure_time / self.history.pressure_time
-            self._accelerate(0.0, share)
-            diffuse_velocity(self.grid, self.fields, self.walls, aperture, viscosity * dt / self.space.cell_size**2)
-            self._accelerate(0.0, -share)
-        drive(self.grid, self.fields, aperture, *self.grid.form)
-        return self.project(pressure_time)
-
-    def _accelerate(self, dt: float, pressure_share: float) -> None:
-        with timed("forces"):
-            aperture, rhs = self.solids.fractions.aperture, self.pressure.rhs
-            accelerate(self.grid, self.fields, aperture, rhs, dt, pressure_share, *self.grid.form)
-
-    def _advect(self) -> None:
-        gas = self.scene.gas
-        corrected, cubic = gas.advection != "semi_lagrangian", gas.sampling == "cubic"
-        advect(self.grid, self.fields, self.walls, self.solids.fractions.aperture, corrected=corrected, cubic=cubic)
-
-    def project(self, pressure_time: float) -> Convergence:
-        """Take the divergence out of the velocity. A pressure that acts for an infinite time is not used again."""
-        history = self.history
-        guess = pressure_time / history.pressure_time if math.isfinite(pressure_time) else 0.0
-        history.pressure_time = pressure_time
-        return project(self.solids, self.fields, self.walls, self.pressure, guess, self._top_speed)
-
     def _note_speed(self, convergence: Convergence) -> None:
-        self.history.top_speed = self._top_speed.real()
+        self.history.top_speed, self.history.pressure_time = self.flow.top_speed, self.flow.pressure_time
         check_stable(self.history.top_speed, convergence.residual)
 
     def _begin(self, inputs: FrameInputs) -> None:
@@ -236,8 +183,8 @@ class GasSolver:
         self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
         kernels.clear(self.fields.added)
-        drive(self.grid, self.fields, self.solids.fractions.aperture, *self.grid.form)
-        self._note_speed(self.project(math.inf))
+        self.flow.drive()
+        self._note_speed(self.flow.project(math.inf))
 
     def _giving(self) -> list[Source]:
         return [source for source in self.objects.sources if source.flows or source.fill_is_due]
@@ -267,7 +214,8 @@ class GasSolver:
             for number, dab in enumerate(dabs)
         ]
         self.voxels.make_room([*stamps.values(), *painted], math.ceil(travel * self.voxels.tiles.detail))
-        self.region.update(self.voxels, self.solids, self.pressure, self.history.top_speed)
+        self.region.follow_gas(self.voxels, self.history.top_speed, is_blown=self.ambient.moves)
+        self.region.follow_walls(self.solids, self.flow.pressure)
         for number, uploaded in stamps.items():
             source = self.objects.sources[number]
             velocity = source.velocity((start + end) / 2)
@@ -290,7 +238,8 @@ class GasSolver:
         kernels.clear(self._made)
 
     def save(self) -> dict[str, np.ndarray]:
-        flow, indices = save_flow(self.tiling, self.fields, self.pressure.rhs)
+        flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs)
+        flow |= self.ambient.save()
         flow |= self.turbulence.save(indices) if self.turbulence else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
         return {"history": np.array(astuple(self.history)), **flow, **content, **self.objects.save()}
@@ -298,10 +247,12 @@ class GasSolver:
     def load(self, state: dict[str, np.ndarray]) -> None:
         count, *rest = state["history"].tolist()
         self.history = History(int(count), *rest)
-        indices = load_flow(self.tiling, self.fields, self.pressure.rhs, state)
-        fill_border(self.grid, self.walls, self.fields.velocity, self.grid.axes)
+        self.flow.pressure_time = self.history.pressure_time
+        indices = load_flow(self.tiling, self.fields, self.flow.pressure.rhs, state)
+        fill_border(self.grid, self.flow.walls, self.fields.velocity, self.grid.axes)
         if self.turbulence:
             self.turbulence.load(indices, state)
         self.voxels.load(state)
         self.objects.load(state)
         self.region.list_active()
+        self.ambient.load(state)

@@ -53,7 +53,7 @@ class Liquid:
         places = attribute_places(scene, extras)
         self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
         self.attributes = ParticleAttributes(self.particles, places)
-        self.solids = Solids(tiling)
+        self.solids = Solids(tiling, finds_holes=True)
         self.floaters = Floaters(
             self.solids,
             self.particles,
