@@ -1,4 +1,9 @@
-"""From particles to the grid: their volume and velocity, with the affine part for APIC (Jiang et al. 2015)."""
+"""From particles to the grid: their volume and velocity, with the affine part for APIC (Jiang et al. 2015).
+
+A cell's centre or a face at x gets Σ w and Σ w u from the particles, with the tent w = Π max(1 - |x_p - x|, 0). On a
+CPU each particle scatters to the places round it. A GPU would need 56 atomic adds a particle for that, so there each
+cell gathers from the particles round it, which on a CPU takes twice as long.
+"""
 
 import quadrants as qd
 
@@ -7,23 +12,43 @@ from ...colliders.face_fractions import OPEN_LAYERS, FaceFractions
 from ...colliders.holes import NO_HOLE, open_share
 from ...colliders.solids import Solids
 from ...grid.layout import (
+    FIRST_CELL,
+    VOID,
     Grid,
     beside,
     block_at,
     cell_at,
+    cell_of,
     centre_stencil,
     corner_offset,
     corner_weight,
+    counts,
     face_of,
     index_of,
     is_inner,
+    shifted,
 )
 from ...grid.scan import list_cells
 from ...linear.poisson import FULL
 from ...particles import batches
 from ...particles.storage import ParticleArrays, Particles
 from ...particles.visibility import visibility_of
-from ...runtime.kernels import Int2s, Int3, Ints, Static, Vec2, Vec3, Vec4, accumulate, func, kernel, ramp, update
+from ...runtime.kernels import (
+    Int2s,
+    Int3,
+    Int4,
+    Ints,
+    Static,
+    Vec2,
+    Vec3,
+    Vec4,
+    accumulate,
+    func,
+    kernel,
+    on_cpu,
+    ramp,
+    update,
+)
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
 from .fields import BARELY_FULL, Fields
@@ -40,9 +65,20 @@ def particles_to_grid(
     """Set the fields' volume, fill and momentum."""
     grid = particles.grid
     _clear(grid, fields)
-    for items, pencils, exclusive in particles.passes():
-        near, extras = solids.cut_cells.near, particles.extras * affine
-        _splat(grid, particles.now, particles.start, particles.slots, near, fields, items, pencils, exclusive, extras)
+    given = (
+        grid,
+        particles.now,
+        particles.start,
+        particles.slots,
+        solids.cut_cells.near,
+        fields,
+        particles.extras * affine,
+    )
+    if on_cpu():
+        for items, pencils, _ in particles.passes():
+            _scatter(*given, items, pencils)
+    else:
+        _gather(*given)
     _measure_fill(grid, solids.fractions, solids.cut_cells, fields, pressure_scale)
 
 
@@ -80,20 +116,19 @@ def _clear(grid: Grid, fields: Fields) -> None:
 
 
 @kernel
-def _splat(
+def _scatter(
     grid: Grid,
     particles: ParticleArrays,
     start: Ints,
     slots: Int2s,
     near: Ints,
     fields: Fields,
+    extras: Static,
     items: int,
     pencils: Int2s,
-    exclusive: Static,
-    extras: Static,
 ) -> None:
     for item in range(items):
-        first, last = batches.batch(pencils, start, item, exclusive)
+        first, last = batches.batch(pencils, start, item, True)
         for i in range(first, last):
             point, velocity = particles.position[i], particles.velocity[i]
             visibility = visibility_of(grid, near, slots, i, point)
@@ -102,7 +137,7 @@ def _splat(
             cells = block_at(grid, cell, base)
             for corner in qd.static(range(8)):
                 weight = corner_weight(fraction, corner) * ((visibility >> corner) & 1) / PARTICLES_PER_CELL
-                accumulate(fields.volume, cells[corner], weight, exclusive)
+                accumulate(fields.volume, cells[corner], weight, True)
             for axis in qd.static(range(3)):
                 lowest, place, shift = face_stencil(grid, point, axis)
                 faces = axis * grid.size + block_at(grid, cell, lowest)
@@ -112,7 +147,45 @@ def _splat(
                     if qd.static(extras > 0):
                         value += particles.extra[extras * i + axis].dot(corner_offset(corner) - place)
                     added = Vec2(weight * value, weight)
-                    accumulate(fields.momentum, faces[corner], added, exclusive)
+                    accumulate(fields.momentum, faces[corner], added, True)
+
+
+@kernel
+def _gather(
+    grid: Grid, particles: ParticleArrays, start: Ints, slots: Int2s, near: Ints, fields: Fields, extras: Static
+) -> None:
+    for cell in range(FIRST_CELL, grid.size - VOID):
+        corner, by_wall = qd.cast(cell_of(grid, cell), qd.f32), near[cell]
+        volume, momenta, weights = 0.0, Vec3(0.0), Vec3(0.0)
+        for row in range(9):
+            middle = shifted(grid, cell, Int3(0, row % 3 - 1, row // 3 - 1))
+            for i in range(start[middle - 1], start[middle + 2]):
+                point = particles.position[i]
+                # From the cell's centre, with the point held back as in `centre_stencil`.
+                offset = qd.math.clamp(point - 0.5, 0.0, qd.cast(counts(grid) - 1, qd.f32)) - corner
+                across, through = qd.max(1.0 - qd.abs(offset), 0.0), qd.max(1.0 - qd.abs(point - corner), 0.0)
+                shares = Vec4(through * across.yzx * across.zxy, across.x * across.y * across.z)
+                if shares.max() > 0.0:
+                    if by_wall:
+                        shares *= _seen(grid, point, corner, visibility_of(grid, near, slots, i, point))
+                    velocity = particles.velocity[i]
+                    for axis in qd.static(range(3 if extras else 0)):
+                        way = qd.select(corner_offset(1 << axis) == 1, corner - point, -offset)
+                        velocity[axis] += particles.extra[extras * i + axis].dot(way)
+                    volume, momenta, weights = volume + shares.w, momenta + shares.xyz * velocity, weights + shares.xyz
+        if volume + weights.sum() > 0.0:
+            fields.volume[cell] = volume / PARTICLES_PER_CELL
+            for axis in qd.static(range(3)):
+                fields.momentum[axis * grid.size + cell] = Vec2(momenta[axis], weights[axis])
+
+
+@func
+def _seen(grid: Grid, point: Vec3, cell: Vec3, visibility: int) -> Vec4:
+    """Whether a particle's mask shows it each of a cell's low faces, and the cell's centre."""
+    base, _fraction = centre_stencil(grid, point)
+    bits = Int3(1, 2, 4)
+    towards, own = ((qd.cast(cell, qd.i32) - base) & 1) * bits, (cell_at(grid, point) - base) * bits
+    return qd.cast((visibility >> (towards.sum() + Int4(own - towards, 0))) & 1, qd.f32)
 
 
 @func
