@@ -66,7 +66,7 @@ IN_THE_OPEN, BY_WALL = 1, 2
 @dataclass(frozen=True)
 class Field:
     links: Ints
-    """Over the lattice: a bit for each axis along which the point is joined to the next."""
+    """Over the grid's cells: the `links_of` its points, in three bits each."""
     value: Floats
     """Positive in the liquid; zero beyond `cells`."""
     peak: Floats
@@ -88,7 +88,7 @@ class Field:
 
 def make_field(tiling: Tiling) -> Field:
     return Field(
-        links=tiling.array(qd.i32, POINTS),
+        links=tiling.array(qd.i32),
         **{name: tiling.array(qd.f32, POINTS) for name in ("value", "peak", "scratch", "sharp")},
         cells=make_cell_list(tiling),
         crowd=tiling.array(qd.f32),
@@ -132,6 +132,12 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
     _subtract_level(grid, field)
 
 
+@func
+def links_of(field: Field, point: int) -> int:
+    """A bit for each axis along which a lattice point is joined to the next."""
+    return (field.links[point >> 3] >> 3 * (point & 7)) & 7
+
+
 @kernel
 def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> None:
     """Bring the links up to date with the walls, within a cell of the listed cells and wherever they once were."""
@@ -147,14 +153,15 @@ def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> 
                     due = either(due, field.crowd[shifted(grid, cell, other - place)] > 0.0)
             if due:
                 field.linked[cell] = qd.select(cut_cells.near[cell], BY_WALL, IN_THE_OPEN)
+                links = 0
                 for corner in range(8):
                     point = 2 * place + corner_offset(corner)
-                    side, links = lattice_side(grid, cut_cells, point), 0
+                    side = lattice_side(grid, cut_cells, point)
                     for axis in qd.static(range(3)):
                         other = point + corner_offset(1 << axis)
                         if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, cut_cells, other):
-                            links |= 1 << axis
-                    field.links[POINTS * cell + corner] = links
+                            links |= 1 << 3 * corner + axis
+                field.links[cell] = links
 
 
 @kernel
@@ -249,11 +256,13 @@ def _blur(grid: Grid, field: Field, source: Floats, target: Floats, axis: int, s
     for i in range(field.cells.count[0]):
         below, first, above = _line_of_cells(grid, field.cells.cells[i], axis)
         results = qd.Vector.zero(qd.f32, POINTS)
+        links, links_below = field.links[first >> 3] >> axis, field.links[below >> 3] >> axis
         for corner in qd.static(range(POINTS)):
             own, is_high, other = source[first + corner], (corner >> axis) & 1, corner ^ 1 << axis
             ahead, behind = qd.select(is_high, above, first) + other, qd.select(is_high, first, below) + other
-            up = (source[ahead] - own) * ((field.links[first + corner] >> axis) & 1)
-            results[corner] = own + share * (up + (source[behind] - own) * ((field.links[behind] >> axis) & 1))
+            up = (source[ahead] - own) * ((links >> 3 * corner) & 1)
+            down = (source[behind] - own) * ((qd.select(is_high, links, links_below) >> 3 * other) & 1)
+            results[corner] = own + share * (up + down)
         for corner in qd.static(range(POINTS)):
             target[first + corner] = results[corner]
 
@@ -273,9 +282,9 @@ def _spread_peak(grid: Grid, field: Field, source: Floats, target: Floats, axis:
 
 @func
 def _touches_wall(grid: Grid, field: Field, point: int) -> bool:
-    joined = field.links[point]
+    joined = links_of(field, point)
     for axis in qd.static(range(3)):
-        joined &= field.links[moved(grid, point, -corner_offset(1 << axis))] | ~(1 << axis)
+        joined &= links_of(field, moved(grid, point, -corner_offset(1 << axis))) | ~(1 << axis)
     return joined != 7
 
 

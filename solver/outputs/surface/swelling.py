@@ -7,9 +7,9 @@ density is amplified until it does not. The comparison is local, so a stream doe
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, shifted
+from ...grid.layout import Grid, corner_offset, corner_weight, shifted
 from ...runtime.kernels import Int3, Vec3, Vec4, both, func, kernel, ramp
-from .field import FAINTEST, Field, off_contour
+from .field import FAINTEST, Field, links_of, off_contour
 from .lattice import POINTS, moved
 
 # The shares by which the density may be amplified. The shortfall is measured for each, and interpolated between them.
@@ -32,6 +32,12 @@ def _density(field: Field, point: int) -> float:
 
 
 @func
+def _may_swell(field: Field, point: int) -> bool:
+    """A point with no density is outside at any gain, and one deep in the liquid is inside."""
+    return both(_density(field, point) > 0.0, field.value[point] < 0.3)
+
+
+@func
 def _enclosed(grid: Grid, field: Field, point: int) -> Vec4:
     """For each of the gains, the share of the cube round a lattice point that is within the surface."""
     gains, squared_slope = Vec4(GAINS), Vec4(1e-6)
@@ -39,8 +45,8 @@ def _enclosed(grid: Grid, field: Field, point: int) -> Vec4:
     for axis in qd.static(range(3)):
         below, above = [moved(grid, point, way * corner_offset(1 << axis)) for way in qd.static((-1, 1))]
         # Liquid is mirrored in a wall.
-        below = qd.select((field.links[below] >> axis) & 1, below, point)
-        above = qd.select((field.links[point] >> axis) & 1, above, point)
+        below = qd.select((links_of(field, below) >> axis) & 1, below, point)
+        above = qd.select((links_of(field, point) >> axis) & 1, above, point)
         rise = field.value[above] - field.value[below] + gains * (field.sharp[above] - field.sharp[below])
         squared_slope += 0.25 * rise * rise
     return qd.math.clamp(0.5 + own * qd.rsqrt(squared_slope), 0.0, 1.0)
@@ -53,7 +59,7 @@ def _measure(grid: Grid, field: Field) -> None:
         cell, total = field.cells.cells[i], Vec4(0.0)
         for point in range(POINTS * cell, POINTS * (cell + 1)):
             density, enclosed = _density(field, point), Vec4(qd.select(field.value[point] > 0.0, 1.0, 0.0))
-            if both(density > 0.0, field.value[point] < 0.3):
+            if _may_swell(field, point):
                 enclosed = _enclosed(grid, field, point)
             total += (1.0 - ALLOWANCE) * density - enclosed
         field.shortfall[cell] = total
@@ -70,9 +76,8 @@ def gain_at(grid: Grid, field: Field, point: int) -> float:
     """That which leaves no shortfall. It also tells how sharply the surface is curved."""
     lacking, towards, gain = Vec4(0.0), 2 * corner_offset(point) - 1, 0.0
     for corner in qd.static(range(8)):
-        shares = qd.select(corner_offset(corner) == 1, Vec3(0.25), 0.75)
         cell = shifted(grid, point >> 3, towards * corner_offset(corner))
-        lacking += shares.x * shares.y * shares.z * field.mean_shortfall[cell]
+        lacking += corner_weight(Vec3(0.25), corner) * field.mean_shortfall[cell]
     for k in qd.static(range(3)):
         gain += (GAINS[k + 1] - GAINS[k]) * ramp(lacking[k], 0.0, qd.max(lacking[k] - lacking[k + 1], 1e-6))
     return LATER_LOSSES * gain
@@ -82,5 +87,5 @@ def gain_at(grid: Grid, field: Field, point: int) -> float:
 def _amplify(grid: Grid, field: Field) -> None:
     for i in range(field.cells.count[0]):
         for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
-            if both(_density(field, point) > 0.0, field.value[point] < 0.3):
+            if _may_swell(field, point):
                 field.value[point] = off_contour(field.value[point] + gain_at(grid, field, point) * field.sharp[point])

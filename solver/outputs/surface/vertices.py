@@ -6,7 +6,7 @@ from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, nearest, unit_normal
 from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
-from .field import Field, beside_wall
+from .field import Field, beside_wall, links_of
 from .lattice import point_at
 from .smoothing import FREE, WALL, Mesh
 from .swelling import gain_at
@@ -82,7 +82,7 @@ def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field:
         wet = qd.select(field.value[point_at(grid, high)] > field.value[point_at(grid, low)], high, low)
         anchor, position = 0.5 * wet + 0.25, 0.5 * found + 0.25
         role, normal = FREE, Vec3(0.0)
-        if (high - low).sum() == 1 and field.links[point_at(grid, low)] & (high - low).dot(Int3(1, 2, 4)) == 0:
+        if (high - low).sum() == 1 and links_of(field, point_at(grid, low)) & (high - low).dot(Int3(1, 2, 4)) == 0:
             role, normal = WALL, qd.cast(low + high - 2 * wet, qd.f32)
             beyond = anchor + 0.5 * normal
             position = qd.math.clamp(beyond, 0.0, extents(grid))
