@@ -7,7 +7,6 @@ from ...colliders.cut_cells import CUT, CutCells, byte_of
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, counts, index_of
-from ...runtime import kernels
 from ...runtime.kernels import Floats, Int3, Vec3, Vec4s, kernel
 from ...scene.frames import Volume
 from ...scene.motion import affine
@@ -24,7 +23,7 @@ STEPS = tuple(range(SIDE))
 
 def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The tiles' first voxels, and at least the named channels, by tile and voxel."""
-    live = voxels.find_live()
+    live, origins = voxels.find_live()
 
     def shown(layer: Vec4s, width: int) -> np.ndarray:
         rows = np.empty((len(live) * voxels.tile_size, width), np.float32)
@@ -38,7 +37,7 @@ def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray,
         channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, np.minimum(content[..., FUEL], 1), 0))
     if voxels.colour is not None:
         channels["color"] = np.minimum(shown(voxels.colour, 3) / np.maximum(content[..., DENSITY, None], 1e-9), 1)
-    return kernels.read(voxels.tiles.place, voxels.count)[live], channels
+    return origins, channels
 
 
 def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, names: list[str]) -> list[Volume]:

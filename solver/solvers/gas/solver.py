@@ -160,7 +160,9 @@ class GasSolver:
             self.turbulence.stir(
                 voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps
             )
-        self.transport.move(voxels, burns="flame" in self.channels)
+        rounds = self.transport.rounds(voxels)
+        self._note_speed(convergence)
+        self.transport.move(voxels, rounds, burns="flame" in self.channels)
         if gas.diffusion:
             diffuse(self.grid, voxels, aperture, gas.diffusion * dt * (voxels.tiles.detail / self.space.cell_size) ** 2)
         react(voxels, gas, burning, dt)
@@ -169,7 +171,6 @@ class GasSolver:
             stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration)
             emit.erase(voxels, self._uploads["outflow", number].holding(stamp))
 
-        self._note_speed(convergence)
         self.history.substeps += 1
         self.history.time += dt
         return convergence
@@ -234,8 +235,10 @@ class GasSolver:
         emit.emit(*targets, gas, uploaded, velocity, inherited, history.time, cell_size, self._made, number)
 
     def _count_emitted(self) -> None:
-        self.objects.emitted += kernels.read(self._made)[:-1].view(np.uint32)
-        kernels.clear(self._made)
+        """Only to tell which emitters have made nothing, so a GPU is not asked once all have."""
+        if not self.objects.emitted.all():
+            self.objects.emitted += kernels.read(self._made)[:-1].view(np.uint32)
+            kernels.clear(self._made)
 
     def save(self) -> dict[str, np.ndarray]:
         flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs)

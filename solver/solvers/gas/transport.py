@@ -7,6 +7,7 @@ import quadrants as qd
 from ...grid.layout import Grid, beside, cell_of, counts, face_of, index_of, step_along
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
+from ...linear.convergence import check_stable
 from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, room_for, zeros
 from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
@@ -39,11 +40,16 @@ class Transport:
         voxels.update_live()
 
     @timed("transport")
-    def move(self, voxels: Voxels, *, burns: bool) -> None:
-        """Move the content by `travel`, in as many rounds as its largest value needs."""
+    def rounds(self, voxels: Voxels) -> int:
+        """How many the largest `travel` needs."""
         _find_farthest(voxels.tiles, voxels.live, self.travel, self._tally)
         farthest, strain = self._tally.real(_FARTHEST), self._dt * self._tally.real(_STRAIN_RATE)
-        rounds = math.ceil(max(farthest / _COURANT, strain / _STRAIN))
+        check_stable(farthest, strain)
+        return math.ceil(max(farthest / _COURANT, strain / _STRAIN))
+
+    @timed("transport")
+    def move(self, voxels: Voxels, rounds: int, *, burns: bool) -> None:
+        """Move the content by `travel`."""
         for layer in (*voxels.layers(), "spare"):
             _clear_idle(voxels.tiles, voxels.live, getattr(voxels, layer))
         channels = 3 if burns or voxels.colour is not None else 2

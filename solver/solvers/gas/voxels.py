@@ -15,7 +15,22 @@ from ...grid.layout import DEPTH, FIRST_CELL, Grid, cell_of, corner_offset, inde
 from ...grid.scan import CellList, list_starts, make_cell_list
 from ...grid.tiling import Tiling
 from ...runtime import kernels
-from ...runtime.kernels import Array, Floats, Int3, Int3s, Ints, Static, Vec4, Vec4s, both, func, grown, kernel, zeros
+from ...runtime.kernels import (
+    Array,
+    Floats,
+    Int3,
+    Int3s,
+    Int4,
+    Ints,
+    Static,
+    Vec4,
+    Vec4s,
+    both,
+    func,
+    grown,
+    kernel,
+    zeros,
+)
 from ...runtime.tally import Tally, note, noted
 from ...runtime.timing import timed
 from ...scene.limits import MAX_VOXELS
@@ -151,6 +166,7 @@ class Voxels:
         """Over tiles: zero except within a sweep."""
         self._listed, self._source = make_cell_list(tiling), zeros(qd.i32, 1)
         self._tally = tiling.tallies.take(2)
+        self._found: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def length(self) -> int:
@@ -195,15 +211,19 @@ class Voxels:
     def update_live(self) -> None:
         _find_live(self.tiles, self.content, self.live)
 
-    def find_live(self) -> np.ndarray:
-        """The tiles that hold anything."""
-        self.update_live()
-        return np.flatnonzero(kernels.read(self.live, self.count)).astype(np.int32)
+    def find_live(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tiles that hold anything at the end of a substep, and their first voxels."""
+        if self._found is None:
+            self.update_live()
+            _list_tiles(self.tiles, self.live, rows := np.empty((self.count, 4), np.int32))
+            live = np.flatnonzero(rows[:, 3]).astype(np.int32)
+            self._found = live, rows[live, :3]
+        return self._found
 
     def save(self, width: int = 3) -> dict[str, np.ndarray]:
         """Each layer as tiles × voxels × channels. Of the content, only the first `width` channels are kept."""
-        live = self.find_live()
-        state = {"voxels": self.counts, "places": self._keys()[live]}
+        live, origins = self.find_live()
+        state = {"voxels": self.counts, "places": self._keys(origins)}
         for name in self.layers():
             state[name] = np.empty((len(live), self.tile_size, width if name == "content" else 3), np.float32)
             if len(live):
@@ -218,7 +238,9 @@ class Voxels:
         self._cover(given, 0)
         self._want([(kernels.uploaded(Int3, given.reshape(-1, 3)), len(given))], 0)
         self._rebuild()
-        order = np.argsort(keys)[np.searchsorted(np.sort(keys), self._keys()[1:])]
+        order = np.argsort(keys)[
+            np.searchsorted(np.sort(keys), self._keys(kernels.read(self.tiles.place, self.count)[1:]))
+        ]
         # Gas that had no colour was white.
         state = {"colour": state["content"][..., :1].repeat(3, axis=-1), **state}
         for name in self.layers():
@@ -227,12 +249,12 @@ class Voxels:
             rows = np.pad(state[name][order], ((0, 0), (0, 0), (0, 4 - state[name].shape[-1]))).reshape(-1, 4)
             kernels.write(getattr(self, name), rows, self.tile_size)
 
-    def _keys(self) -> np.ndarray:
-        """Each tile's number among all that the domain could hold, with x fastest."""
-        return boxes.keys_of(kernels.read(self.tiles.place, self.count) // self.tile_shape, self.across)
+    def _keys(self, origins: np.ndarray) -> np.ndarray:
+        """Tiles' numbers among all that the domain could hold, with x fastest."""
+        return boxes.keys_of(origins // self.tile_shape, self.across)
 
     def _rebuild(self) -> None:
-        before, self.count = self.count, self._tally.count(_WANTED) + 1
+        before, self.count, self._found = self.count, self._tally.count(_WANTED) + 1, None
         if self.length > MAX_VOXELS:
             raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
         if self.count > self.live.shape[0]:
@@ -323,6 +345,12 @@ def _find_live(tiles: Tiles, content: Vec4s, live: Ints) -> None:
             if content[index].max() > TRACE:
                 live[layer >> tiles.depth_bits] = 1
                 break
+
+
+@kernel
+def _list_tiles(tiles: Tiles, live: Ints, rows: qd.types.NDArray) -> None:
+    for tile in range(rows.shape[0]):
+        rows[tile, 0], rows[tile, 1], rows[tile, 2], rows[tile, 3] = Int4(tiles.place[tile], live[tile])
 
 
 @func
