@@ -62,7 +62,7 @@ from ...runtime.kernels import (
     update,
     zeros,
 )
-from ...runtime.tally import Tally, note
+from ...runtime.tally import Tally, note, noted
 from ...runtime.timing import timed
 from .fields import BARELY_FULL, Fields
 
@@ -76,7 +76,8 @@ _LEAST_OVERLAP = 0.2
 # In cells: how far a pocket is followed at once, and the least volume at which that is given up.
 _FOLLOWED, _VAST = 12, 64**3
 
-FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE, IN_GAP = 1, 2, 4, 8, 16, 32, 64
+FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE, IN_GAP, ENCLOSED = (1 << bit for bit in range(8))
+_POCKETS, _NOTABLE = range(2)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Survey:
     """How many it has, and how many of them were air a substep ago."""
     marks: Ints
     """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, is ROOMY enough
-    to hold a whole cell, is AT_EDGE of the tiles, or is IN_GAP between a floating body and another wall."""
+    to hold a whole cell, is AT_EDGE of the tiles, or is IN_GAP between a floating body and another wall. One
+    that is large, roomy and walled is ENCLOSED."""
     fate: Ints
     """Its own number, AIR, VACUUM or NO_AIR."""
     vessel: Ints
@@ -105,8 +107,8 @@ class Air:
         self._solids, self._fields = solids, fields
         # Cells, and then corners.
         self._root = solids.tiling.array(qd.i32, 2)
-        self._survey = _make_survey(1)
-        self._unused, self._pockets = zeros(qd.i32, 1), solids.tiling.tallies.take()
+        self._survey = _make_survey(room_for(0))
+        self._unused, self._tally = zeros(qd.i32, 1), solids.tiling.tallies.take(2)
         self.numbers = FIRST_POCKET
         """All numbers of pockets are lower."""
         self.trapped = False
@@ -124,43 +126,34 @@ class Air:
         grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
         sought = FLOATING * bool(body_of) | DRAINED * bool(drains)
         body_of, drains = body_of or self._unused, drains or self._unused
-        find_air(grid, cut_cells, fractions, fields, root, body_of, sought, substep, solids.top, self._pockets)
-        self.numbers = FIRST_POCKET + self._pockets.count()
-        self.trapped = self.enclosed = False
-        if self.numbers == FIRST_POCKET:
-            return False
-        if self._survey.fate.shape[0] < self.numbers:
+        find_air(grid, cut_cells, fractions, fields, root, body_of, sought, substep, solids.top, self._tally)
+        self.numbers, self.trapped, self.enclosed = FIRST_POCKET, False, False
+        while self._tally.may_count(_POCKETS):
+            vast = max(_VAST, particles)
+            _judge_pockets(grid, cut_cells, fields, root, self._survey, body_of, drains, sought, vast, self._tally)
+            self.numbers = FIRST_POCKET + self._tally.count(_POCKETS)
+            if self.numbers <= self._survey.fate.shape[0]:
+                return self._tally.count(_NOTABLE) > 0 and self._hold_pockets()
             self._survey = _make_survey(room_for(self.numbers))
-        survey = self._survey
-        _measure(grid, cut_cells, fields, root, survey, body_of, drains, sought)
-        (cells, former), marks = kernels.read(survey.cells, self.numbers).T, kernels.read(survey.marks, self.numbers)
-        is_small = (marks & AT_EDGE == 0) & (cells < _SMALLEST_BUBBLE)
-        rules = (
-            (marks & DRAINED > 0, AIR),
-            (marks & TORN > 0, VACUUM),
-            (former < _LEAST_OVERLAP * cells, NO_AIR),
-            (marks & (IN_GAP | ROOMY) == IN_GAP, NO_AIR),
-            ((marks & AT_EDGE > 0) & (cells > max(_VAST, particles)), AIR),
-            (is_small & (marks & (FLOATING | IN_GAP) == FLOATING), AIR),
-            (is_small, NO_AIR),
-        )
-        fates = np.select([holds for holds, _ in rules], [fate for _, fate in rules], np.arange(self.numbers))
+        return False
+
+    def _hold_pockets(self) -> bool:
+        """Open the largest pocket of each sealed vessel, and follow those that reach the edge of the tiles."""
+        solids, survey = self._solids, self._survey
+        fates, marks = kernels.read(survey.fate, self.numbers), kernels.read(survey.marks, self.numbers)
         fates[:FIRST_POCKET] = AIR
         if (fates >= FIRST_POCKET).any():
-            self._decide(fates)
-            find_vessels(grid, fractions.aperture, fields, root, self._survey, self.numbers)
-            vessels = np.where(fates >= FIRST_POCKET, kernels.read(self._survey.vessel, self.numbers), AIR)
-            by_size = np.argsort(-cells, kind="stable")
+            find_vessels(solids.grid, solids.fractions.aperture, self._fields, self._root, survey, self.numbers)
+            vessels = np.where(fates >= FIRST_POCKET, kernels.read(survey.vessel, self.numbers), AIR)
+            by_size = np.argsort(-kernels.read(survey.cells, self.numbers)[:, 0], kind="stable")
             names, largest = np.unique(vessels[by_size], return_index=True)
-            fates[by_size[largest[names != AIR]]] = AIR
-        self.rename(fates)
+            if len(opened := by_size[largest[names != AIR]]):
+                fates[opened] = AIR
+                self.rename(fates)
         if ((fates >= FIRST_POCKET) & (marks & AT_EDGE > 0)).any():
             self._follow_pockets()
             return True
-        self.trapped = bool((fates > AIR).any())
-        # SPH's particles keep their distance from a wall, which leaves many of the cells that it cuts short of them.
-        against_wall = marks & (WALLED | ROOMY) == WALLED | ROOMY
-        self.enclosed = bool(((fates != AIR) & (cells >= _SMALLEST_BUBBLE) & against_wall).any())
+        self.trapped, self.enclosed = bool((fates > AIR).any()), bool(((fates != AIR) & (marks & ENCLOSED > 0)).any())
         return False
 
     def _follow_pockets(self) -> None:
@@ -171,11 +164,8 @@ class Air:
 
     def rename(self, fates: np.ndarray) -> None:
         """Give each pocket's cells another number."""
-        self._decide(fates)
-        _rename(self._solids.grid, self._fields, self._survey.fate)
-
-    def _decide(self, fates: np.ndarray) -> None:
         kernels.write(self._survey.fate, fates)
+        _rename_all(self._solids.grid, self._fields, self._survey.fate)
 
 
 @func
@@ -303,10 +293,58 @@ def find_air(
             pockets += qd.select(found == cell, 1, 0)
         elif fields.air[cell] != AIR and fields.fill[cell] < FULL and fractions.side[cell] != 0:
             fields.air[cell] = AIR
-    note(tally, 0, pockets)
+    note(tally, _POCKETS, pockets)
 
 
 @kernel
+def _judge_pockets(
+    grid: Grid,
+    cut_cells: CutCells,
+    fields: Fields,
+    root: Ints,
+    survey: Survey,
+    body_of: Ints,
+    drains: Ints,
+    sought: int,
+    vast: float,
+    tally: Tally,
+) -> None:
+    """Survey the pockets, and give their cells their fates, unless there are none or too many for the survey.
+
+    Notes how many are NOTABLE, so that the host must look at them.
+    """
+    pockets, notable = noted(tally, _POCKETS), 0
+    is_due = both(pockets > 0, FIRST_POCKET + pockets <= survey.fate.shape[0])
+    _measure(grid, cut_cells, fields, root, survey, body_of, drains, sought, is_due)
+    for number in range(FIRST_POCKET, qd.select(is_due, FIRST_POCKET + pockets, 0)):
+        cells, former = survey.cells[number]
+        marks = survey.marks[number]
+        fate = _fate(number, marks, cells, former, vast)
+        # SPH's particles keep their distance from a wall, which leaves many of the cells that it cuts short of them.
+        is_enclosed = both(cells >= _SMALLEST_BUBBLE, marks & (WALLED | ROOMY) == WALLED | ROOMY)
+        survey.fate[number], survey.marks[number] = fate, marks | qd.select(is_enclosed, ENCLOSED, 0)
+        notable += qd.select(either(fate > AIR, both(fate != AIR, is_enclosed)), 1, 0)
+    _rename(fields, survey.fate, qd.select(is_due, grid.size, 0))
+    note(tally, _NOTABLE, notable)
+
+
+@func
+def _fate(number: int, marks: int, cells: float, former: float, vast: float) -> int:
+    fate = number
+    if marks & DRAINED:
+        fate = AIR
+    elif marks & TORN:
+        fate = VACUUM
+    elif former < _LEAST_OVERLAP * cells or marks & (IN_GAP | ROOMY) == IN_GAP:
+        fate = NO_AIR
+    elif marks & AT_EDGE:
+        fate = qd.select(cells > vast, AIR, number)
+    elif cells < _SMALLEST_BUBBLE:
+        fate = qd.select(marks & (FLOATING | IN_GAP) == FLOATING, AIR, NO_AIR)
+    return fate
+
+
+@func
 def _measure(
     grid: Grid,
     cut_cells: CutCells,
@@ -316,15 +354,16 @@ def _measure(
     body_of: Ints,
     drains: Ints,
     sought: int,
+    is_due: bool,
 ) -> None:
     """Number the pockets, in the fields' `air`, and survey them."""
     numbers = FIRST_POCKET
-    for cell in range(1, grid.size):
+    for cell in range(1, qd.select(is_due, grid.size, 0)):
         if root[cell] == cell:
             number = qd.atomic_add(numbers, 1)
             survey.anchor[number], survey.cells[number], survey.marks[number] = cell, Vec2(0.0), 0
             root[cell] = -number
-    for segment in range(segment_count(grid)):
+    for segment in range(qd.select(is_due, segment_count(grid), 0)):
         first, last = inner_span(grid, segment)
         marks, cells = 0, Vec2(0.0)
         for cell in range(first, last):
@@ -347,9 +386,7 @@ def _measure(
 def find_vessels(grid: Grid, aperture: Floats, fields: Fields, root: Ints, survey: Survey, numbers: int) -> None:
     """Join the pockets that are held through the liquid between them."""
     for number in range(FIRST_POCKET, numbers):
-        root[survey.anchor[number]] = qd.select(
-            either(survey.fate[number] == number, survey.fate[number] == NO_AIR), survey.anchor[number], AIR
-        )
+        root[survey.anchor[number]] = qd.select(survey.fate[number] == number, survey.anchor[number], AIR)
     for segment in range(segment_count(grid)):
         first, last = row_span(grid, segment)
         parent = AIR
@@ -384,8 +421,13 @@ def _list_edges(grid: Grid, fields: Fields, edges: Int3s) -> int:
 
 
 @kernel
-def _rename(grid: Grid, fields: Fields, fate: Ints) -> None:
-    for cell in range(grid.size):
+def _rename_all(grid: Grid, fields: Fields, fate: Ints) -> None:
+    _rename(fields, fate, grid.size)
+
+
+@func
+def _rename(fields: Fields, fate: Ints, cells: int) -> None:
+    for cell in range(cells):
         if fields.air[cell] >= FIRST_POCKET:
             number = fate[fields.air[cell]]
             fields.air[cell] = number
