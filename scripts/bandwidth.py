@@ -19,13 +19,13 @@ def _particles(solver: Any) -> int:
 # The bytes that a substep's launches must at least read and write. A cell of liquid has eight particles.
 _TRAFFIC: dict[str, Callable[[Any], float]] = {
     "solvers.flip.g2p._advance": lambda solver: _particles(solver) * (2 * 24 + 3 * 16 / 8),
-    "solvers.projection.p2g._splat": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
-    "linear.pcg._step": lambda solver: _particles(solver) / 8 * 56 if hasattr(solver, "liquid") else 0,
-    "solvers.gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()) * solver.voxels.tile_size * 3 * 16,
+    "solvers.projection.p2g._scatter": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
+    "linear.pcg.step": lambda solver: _particles(solver) / 8 * 56 if hasattr(solver, "liquid") else 0,
+    "solvers.gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()[0]) * solver.voxels.tile_size * 3 * 16,
     "solvers.sph.push._push": lambda solver: _particles(solver) * (8 * 27 + 60),
 }
 # It takes several launches to visit all particles once.
-_ONCE_A_SUBSTEP = "solvers.projection.p2g._splat"
+_ONCE_A_SUBSTEP = "solvers.projection.p2g._scatter"
 
 
 def of_copy(device_name: str) -> float:

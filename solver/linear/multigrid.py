@@ -10,9 +10,11 @@ import quadrants as qd
 from ..grid.layout import cell_of, corner_offset, index_of, shifted, step_along, step_round
 from ..grid.runs import buffer, span, store
 from ..runtime.kernels import Floats, Int2, Int3, Int4, Static, func, kernel, on_cpu
-from ..runtime.tally import Tally, noted
+from ..runtime.tally import noted
+from . import pcg
+from .iterations import GOING
 from .levels import FEWEST_LEVELS, Level, Levels, Stack, floor_of
-from .pcg import GOING
+from .pcg import Vectors
 
 # By the number of axes. Two Jacobi sweeps with these weights make the Chebyshev polynomial that damps the eigenvalues
 # from 1/axes to 2, which are those that the next level cannot see.
@@ -23,12 +25,12 @@ _SMALL = 32_768
 _GPU_TEAM = 256
 
 
-def cycle(levels: Levels, product: Floats, progress: Tally) -> None:
-    """While a solve is going: set the finest level's `result` to roughly solve for its `rhs`, and `product` to the
-    matrix times that."""
+def cycle(levels: Levels, vectors: Vectors) -> None:
+    """While a solve is going: set the finest level's `result` to roughly solve for its `rhs`, and the vectors'
+    `product` to the matrix times that."""
     finest, coarse, stack, form = levels.finest, levels.coarse, levels.stack, levels.finest.grid.form
     if not on_cpu():
-        _whole_cycle(finest, coarse, stack, product, progress, len(levels.sizes), *form)
+        _whole_cycle(finest, coarse, stack, vectors, len(levels.sizes), vectors.product, 0.0, False, *form)
         return
     # Each kernel here serves all large levels, which keeps their compiling short.
     large = [finest] + [coarse] * sum(size > _SMALL for size in levels.sizes[1:-1])
@@ -37,7 +39,17 @@ def cycle(levels: Levels, product: Floats, progress: Tally) -> None:
     _cycle_small_levels(coarse, stack, len(large), len(levels.sizes), *form)
     for depth, fine in reversed(list(enumerate(large))):
         _prolong_level(fine, coarse, stack, depth, *form)
-    _multiply_finest(finest, stack, product, *form)
+    _multiply_finest(finest, stack, vectors.product, *form)
+
+
+def iterate(levels: Levels, vectors: Vectors, solution: Floats, tolerance: float) -> None:
+    """A `cycle` and PCG's step, which on a GPU are one launch."""
+    if on_cpu():
+        cycle(levels, vectors)
+        pcg.step(vectors, solution, tolerance)
+    else:
+        matrices = levels.finest, levels.coarse, levels.stack
+        _whole_cycle(*matrices, vectors, len(levels.sizes), solution, tolerance, True, *levels.finest.grid.form)
 
 
 @kernel
@@ -45,13 +57,15 @@ def _whole_cycle(
     finest: Level,
     coarse: Level,
     stack: Stack,
-    product: Floats,
-    progress: Tally,
+    vectors: Vectors,
     levels: int,
+    solution: Floats,
+    tolerance: float,
+    advances: Static,
     axes: Static,
     wrapped: Static,
 ) -> None:
-    going = noted(progress, GOING)
+    going = noted(vectors.progress, GOING)
     works = [_work(going * stack.runs[depth], 0, 1) for depth in qd.static(range(FEWEST_LEVELS))]
     _restrict(finest, coarse, stack, 0, works[0], works[1], False, axes, wrapped)
     for depth in qd.static(range(1, FEWEST_LEVELS - 1)):
@@ -60,7 +74,9 @@ def _whole_cycle(
     for depth in qd.static(range(FEWEST_LEVELS - 2, 0, -1)):
         _prolong(coarse, coarse, stack, depth, works[depth], True, False, axes, wrapped)
     _prolong(finest, coarse, stack, 0, works[0], True, False, axes, wrapped)
-    _multiply(finest, stack, works[0].y, product, axes, wrapped)
+    _multiply(finest, stack, works[0].y, vectors.product, axes, wrapped)
+    if qd.static(advances):
+        pcg.advance(vectors, solution, tolerance, 1, pcg.OPERATOR, solution)
 
 
 @kernel

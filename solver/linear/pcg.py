@@ -1,27 +1,26 @@
 """Preconditioned conjugate gradients (PCG) for A x = b, with any symmetric positive A.
 
-With the residual r, an operator gives z ≈ A⁻¹ r and A z. The rest is the same for all, in one kernel (Chronopoulos
-and Gear 1989), because the search direction's product follows from the same recurrence as the direction p:
+With the residual r, an operator gives z ≈ A⁻¹ r and A z. The rest is the same for all, and needs no second
+product (Chronopoulos and Gear 1989), because Ap follows from the same recurrence as the search direction p:
 
     beta = r·z / the previous r·z       p = z + beta p       Ap = Az + beta Ap
     alpha = r·z / p·Ap                  x += alpha p         r -= alpha Ap
 
-The device decides when to stop, after which an iteration does nothing. So a GPU is given as many as the latest such
-solve needed, and only then asked.
+A kernel sets the first residual and calls `begin`. Each iteration (linear/iterations.py) then sets z and Az, and calls
+`advance`.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import quadrants as qd
 
 from ..grid.runs import Runs, buffer, count, largest, span, store
-from ..grid.tiling import Tiling
-from ..runtime.kernels import Floats, Static, func, kernel, on_cpu, zeros
-from ..runtime.tally import Tally, note, note_real, noted
-from .convergence import Convergence
+from ..runtime.kernels import Floats, Static, func, kernel, zeros
+from ..runtime.tally import Tally, noted
+from .iterations import GOING, ITERATIONS, report, start
 
-GOING, ITERATIONS, RESIDUAL = range(3)
+OPERATOR, DIAGONAL, NONE = range(3)
 _R_DOT_Z, _P_DOT_AP, _SCALE = range(3)
 
 
@@ -39,74 +38,21 @@ class Vectors:
     direction_product: Floats
     scalars: Floats
     progress: Tally
-    """Whether the solve is still GOING, its ITERATIONS, and its relative RESIDUAL."""
 
 
-def progress(tiling: Tiling) -> Tally:
-    return tiling.tallies.take(3)
-
-
-def make_vectors(unknowns: Runs, arrays: list[Floats], progress: Tally) -> Vectors:
+def make_vectors(unknowns: Runs, arrays: Iterable[Floats], progress: Tally) -> Vectors:
     """Of five arrays, in the order of the members."""
     residual, preconditioned, product, direction, direction_product = arrays
-    vectors = residual, preconditioned, product, direction, direction_product
-    return Vectors(unknowns, *vectors, zeros(qd.f32, 3), progress)
-
-
-class ConjugateGradients:
-    """Solves from a `residual` that a kernel has set, and that has called `begin`.
-
-    The operator sets `preconditioned` and `product`, and the largest residual counts. With a `diagonal`'s inverse as
-    the preconditioner, `preconditioned` is kept up to date here, from that kernel's, and √(r·z) counts.
-    """
-
-    def __init__(self, parts: int = 1) -> None:
-        self._parts = parts
-        self._needed: dict[float, int] = {}
-        """By tolerance: the latest solve's iterations."""
-
-    def solve(
-        self,
-        vectors: Vectors,
-        operator: Callable[[], None],
-        solution: Floats,
-        tolerance: float,
-        most: int,
-        diagonal: Floats | None = None,
-    ) -> Convergence:
-        """Add to `solution` until the residual is `tolerance` of the scale, in at `most` that many iterations."""
-        progress, launched = vectors.progress, 0
-        ahead = 1 if on_cpu() else self._needed.get(tolerance, 2) + 1
-        while launched < most and (launched == 0 or progress.count(GOING)):
-            self.iterate(vectors, operator, solution, tolerance, min(ahead, most - launched), diagonal)
-            launched += ahead
-            ahead = 1 if on_cpu() else 1 + launched // 2
-        self._needed[tolerance] = progress.count(ITERATIONS)
-        return Convergence(progress.count(ITERATIONS), progress.real(RESIDUAL))
-
-    def iterate(
-        self,
-        vectors: Vectors,
-        operator: Callable[[], None],
-        solution: Floats,
-        tolerance: float,
-        most: int,
-        diagonal: Floats | None = None,
-    ) -> None:
-        """The same for a few iterations, without waiting for a GPU."""
-        for done in range(most):
-            if done and not vectors.progress.may_count(GOING):
-                break
-            operator()
-            _step(vectors, solution, diagonal or solution, tolerance, self._parts, diagonal is not None)
+    return Vectors(
+        unknowns, residual, preconditioned, product, direction, direction_product, zeros(qd.f32, 3), progress
+    )
 
 
 @func
 def begin(vectors: Vectors, scale: float) -> None:
     """`scale` is what the residual is measured against: the right-hand side's largest value, or the first √(r·z)."""
     vectors.scalars[_SCALE] = qd.max(scale, 1e-12)
-    note(vectors.progress, GOING, 1)
-    note(vectors.progress, ITERATIONS, 0)
+    start(vectors.progress)
 
 
 @func
@@ -116,9 +62,17 @@ def runs_left(vectors: Vectors) -> int:
 
 
 @kernel
-def _step(
-    vectors: Vectors, solution: Floats, inverse: Floats, tolerance: float, parts: Static, is_diagonal: Static
+def step(vectors: Vectors, solution: Floats, tolerance: float) -> None:
+    """`advance` by itself, with one part."""
+    advance(vectors, solution, tolerance, 1, OPERATOR, solution)
+
+
+@func
+def advance(
+    vectors: Vectors, solution: Floats, tolerance: float, parts: Static, preconditioner: Static, inverse: Floats
 ) -> None:
+    """Add to the `solution`. If the OPERATOR preconditions, the largest residual counts. Otherwise √(r·z) does, and
+    `preconditioned` is kept up to date here: by the DIAGONAL's `inverse`, or as it is with NONE."""
     runs, stride = runs_left(vectors), solution.shape[0] // parts
     r_dot_z, z_dot_az, z_dot_ap, worst, energy = 0.0, 0.0, 0.0, 0.0, 0.0
     for run in range(runs):
@@ -151,17 +105,16 @@ def _step(
             store(products, vectors.direction_product, low, high)
             store(solutions, solution, low, high)
             store(residuals, vectors.residual, low, high)
-            if qd.static(is_diagonal):
+            if qd.static(preconditioner != OPERATOR):
                 for i in range(low, high):
-                    directions[i - low] = inverse[i] * residuals[i - low]
+                    directions[i - low] = residuals[i - low]
+                    if qd.static(preconditioner == DIAGONAL):
+                        directions[i - low] *= inverse[i]
                     total += directions[i - low] * residuals[i - low]
                 store(directions, vectors.preconditioned, low, high)
             else:
                 qd.atomic_max(worst, largest(residuals, last - first))
-        if qd.static(is_diagonal):
+        if qd.static(preconditioner != OPERATOR):
             energy += total
-    if noted(vectors.progress, GOING):
-        residual = (worst + qd.sqrt(energy)) / vectors.scalars[_SCALE]
-        note(vectors.progress, GOING, qd.select(residual > tolerance, 1, 0))
-        note(vectors.progress, ITERATIONS, done + 1)
-        note_real(vectors.progress, RESIDUAL, residual)
+    residual = (worst + qd.sqrt(energy)) / vectors.scalars[_SCALE]
+    report(vectors.progress, residual, qd.select(residual > tolerance, 1, 0))

@@ -20,6 +20,7 @@ from ..grid.union_find import AIR
 from ..runtime.kernels import Array, Floats, Int4, Ints, Static, Vec3, func, kernel
 from . import multigrid, pcg, sealed
 from .convergence import Convergence
+from .iterations import Iterations
 from .levels import Level, Levels, inverse_of
 from .multigrid import apply_matrix
 from .pcg import Vectors
@@ -43,14 +44,15 @@ class Yielding(Protocol):
 
 class PressureSolver:
     def __init__(self, tiling: Tiling) -> None:
-        self._levels, self._pcg = Levels(tiling), pcg.ConjugateGradients()
+        self._levels, self._iterations = Levels(tiling), Iterations(tiling.tallies)
         self.equation = finest = self._levels.finest
         self.regions = sealed.make_regions(tiling)
         self.rhs = tiling.array(qd.f32, kept=True)
         """What should flow out of each fluid cell."""
         # The V-cycle takes the residual as its right-hand side.
         arrays = [finest.rhs, finest.result, *(tiling.array(qd.f32) for _ in range(3))]
-        self._vectors = pcg.make_vectors(finest.unknowns, arrays, pcg.progress(tiling))
+        self._vectors = pcg.make_vectors(finest.unknowns, arrays, self._iterations.progress)
+        self._sealed: int | None = None
 
     @property
     def fluid(self) -> Runs:
@@ -59,7 +61,9 @@ class PressureSolver:
     @property
     def sealed(self) -> int:
         """How many regions touch no air."""
-        return self.regions.sealed.count()
+        if self._sealed is None:
+            self._sealed = self.regions.sealed.count()
+        return self._sealed
 
     def assemble(self, aperture: Array, fill: Array, *, same_regions: bool = False) -> None:
         """Set up the equation from the open fraction of each face and the fluid's share of each cell.
@@ -72,6 +76,7 @@ class PressureSolver:
         _assemble(finest, aperture, fill, *finest.grid.form)
         if not same_regions:
             sealed.find_sealed(finest, self.regions, *finest.grid.form)
+            self._sealed = None
         self._levels.coarsen()
 
     def solve(
@@ -81,22 +86,25 @@ class PressureSolver:
         self._begin(pressure, keeps_guess=keeps_guess)
         if yielding:
             yielding.load(pressure, self._vectors.residual)
-        return self._pcg.solve(self._vectors, partial(self._operate, yielding), pressure, tolerance, _MOST_ITERATIONS)
+        return self._iterations.solve(partial(self._iterate, pressure, yielding), tolerance, _MOST_ITERATIONS)
 
     def improve(self, pressure: Array, tolerance: float, most: int) -> None:
         """The same in at `most` a few iterations, however far they get."""
         self._begin(pressure, keeps_guess=False)
-        self._pcg.iterate(self._vectors, self._operate, pressure, tolerance, most)
+        self._iterations.launch(partial(self._iterate, pressure, None), tolerance, most)
 
     def _begin(self, pressure: Array, *, keeps_guess: bool) -> None:
-        if self.regions.sealed.may_count():
+        if self.regions.sealed.may_count() if self._sealed is None else self._sealed:
             sealed.balance(self.equation, self.regions, self.rhs)
         _begin(self.equation, self.rhs, pressure, self._vectors, keeps_guess, *self.equation.grid.form)
 
-    def _operate(self, yielding: Yielding | None = None) -> None:
-        multigrid.cycle(self._levels, self._vectors.product, self._vectors.progress)
+    def _iterate(self, pressure: Array, yielding: Yielding | None, tolerance: float) -> None:
         if yielding:
+            multigrid.cycle(self._levels, self._vectors)
             yielding.stiffen(self._vectors.preconditioned, self._vectors.product)
+            pcg.step(self._vectors, pressure, tolerance)
+        else:
+            multigrid.iterate(self._levels, self._vectors, pressure, tolerance)
 
 
 @func

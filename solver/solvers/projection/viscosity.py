@@ -15,6 +15,7 @@ from ...grid.layout import Grid, beside, face_of, step_along
 from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
 from ...grid.tiling import Tiling
 from ...linear import pcg
+from ...linear.iterations import Iterations
 from ...linear.pcg import Vectors
 from ...particles.friction import viscous_grip
 from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel
@@ -50,9 +51,8 @@ class Viscosity:
         """`inflow_constraint` is a drag over cells: times a velocity, and itself."""
         self._grid, self._inflow_constraint = tiling.grid, inflow_constraint
         self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in (3, 3, 3, 6, 6, 3, 1)))
-        arrays = [tiling.array(qd.f32, 3) for _ in range(5)]
-        self._vectors = pcg.make_vectors(self._system.cells, arrays, pcg.progress(tiling))
-        self._pcg = pcg.ConjugateGradients(parts=3)
+        arrays, self._iterations = [tiling.array(qd.f32, 3) for _ in range(5)], Iterations(tiling.tallies)
+        self._vectors = pcg.make_vectors(self._system.cells, arrays, self._iterations.progress)
 
     def solve(self, fields: Fields, solids: Solids, spread: float) -> None:
         """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`.
@@ -64,8 +64,7 @@ class Viscosity:
         list_runs(system.marks, 0.5, grid.size, system.cells)
         walls = solids.cut_cells, solids.fractions.aperture
         _assemble(grid, fields, *walls, self._inflow_constraint, system, vectors, spread)
-        multiply = partial(_multiply, grid, system, vectors)
-        self._pcg.solve(vectors, multiply, system.change, _TOLERANCE, _MOST_ITERATIONS, diagonal=system.inverse)
+        self._iterations.solve(partial(_iterate, grid, system, vectors), _TOLERANCE, _MOST_ITERATIONS)
         _apply(grid, fields, system)
 
     def finish(self, fields: Fields) -> None:
@@ -195,7 +194,7 @@ def _assemble(
 
 
 @kernel
-def _multiply(grid: Grid, system: System, vectors: Vectors) -> None:
+def _iterate(grid: Grid, system: System, vectors: Vectors, tolerance: float) -> None:
     runs = pcg.runs_left(vectors)
     _find_stresses(grid, system, vectors.preconditioned, runs)
     for run in range(runs):
@@ -207,6 +206,7 @@ def _multiply(grid: Grid, system: System, vectors: Vectors) -> None:
                 held = system.diagonal[faces + cell] * vectors.preconditioned[faces + cell]
                 products[cell - first] = held + _around(grid, system.stress, first, cell, axis, -1.0)
             store(products, vectors.product, faces + first, faces + last)
+    pcg.advance(vectors, system.change, tolerance, 3, pcg.DIAGONAL, system.inverse)
 
 
 @kernel

@@ -8,10 +8,11 @@ import quadrants as qd
 from ...grid.layout import Grid, cell_at, index_of
 from ...grid.runs import list_evenly, make_even_runs
 from ...linear import pcg
+from ...linear.iterations import Iterations
 from ...linear.pcg import Vectors
 from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
-from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4s, fill, func, kernel, room_for, zeros
+from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4s, func, kernel, room_for, zeros
 from ...runtime.timing import timed
 from .smoothing_kernels import SPACING
 from .state import State
@@ -32,13 +33,12 @@ class Viscosity:
     iteration keep the momentum."""
 
     def __init__(self, particles: Particles) -> None:
-        self._particles, self._pcg, self._progress = particles, pcg.ConjugateGradients(), pcg.progress(particles.tiling)
+        self._particles, self._iterations = particles, Iterations(particles.tiling.tallies)
         self._reserve(1)
 
     def _reserve(self, length: int) -> None:
-        self._change, self._ones, *arrays = (zeros(qd.f32, length) for _ in range(7))
-        fill(self._ones, length, 1)
-        self._vectors = pcg.make_vectors(make_even_runs(length), arrays, self._progress)
+        self._change, *arrays = (zeros(qd.f32, length) for _ in range(6))
+        self._vectors = pcg.make_vectors(make_even_runs(length), arrays, self._iterations.progress)
 
     @timed("viscosity")
     def apply(self, lists: Neighbours, state: State, inflow_constraint: Vec4s, spread: float) -> None:
@@ -49,9 +49,11 @@ class Viscosity:
             self._reserve(room_for(3 * count))
         _add_inflow_constraint(particles.grid, position, count, inflow_constraint, contact)
         _begin(position, velocity, count, lists, contact, spread, self._vectors, self._change)
-        multiply = partial(_multiply, position, count, lists, contact, spread, self._vectors)
-        solve, most = (self._pcg.solve, _MOST_ITERATIONS) if spread > EXPLICIT else (self._pcg.iterate, 1)
-        solve(self._vectors, multiply, self._change, _TOLERANCE, most, diagonal=self._ones)
+        iteration = partial(_iterate, position, count, lists, contact, spread, self._vectors, self._change)
+        if spread > EXPLICIT:
+            self._iterations.solve(iteration, _TOLERANCE, _MOST_ITERATIONS)
+        else:
+            iteration(_TOLERANCE)
         _apply(self._change, count, velocity)
 
 
@@ -111,10 +113,20 @@ def _begin(
 
 
 @kernel
-def _multiply(position: Vec3s, count: int, lists: Neighbours, contact: Vec4s, spread: float, vectors: Vectors) -> None:
+def _iterate(
+    position: Vec3s,
+    count: int,
+    lists: Neighbours,
+    contact: Vec4s,
+    spread: float,
+    vectors: Vectors,
+    change: Floats,
+    tolerance: float,
+) -> None:
     for i in range(qd.select(pcg.runs_left(vectors), count, 0)):
         resistance = _resistance(position, vectors.preconditioned, lists, contact, i)
         _put(vectors.product, i, _vector(vectors.preconditioned, i) + spread * resistance)
+    pcg.advance(vectors, change, tolerance, 1, pcg.NONE, change)
 
 
 @kernel
