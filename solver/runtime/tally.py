@@ -12,7 +12,7 @@ import quadrants as qd
 from . import launch
 from .kernels import Ints, func, on_cpu, read, zeros
 
-_LENGTH = 48
+_LENGTH = 64
 
 
 @dataclass(frozen=True)
@@ -63,3 +63,8 @@ def note_real(tally: Tally, which: int, value: float) -> None:
 @func
 def noted(tally: Tally, which: int) -> int:
     return tally.numbers[tally.first + which]
+
+
+@func
+def noted_real(tally: Tally, which: int) -> float:
+    return qd.bit_cast(tally.numbers[tally.first + which], qd.f32)

@@ -10,6 +10,7 @@ from ..mesh.bodies import Body
 from ..particles.coverage import GONE
 from ..particles.storage import Particles
 from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, clear, kernel
+from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 
 # A flat outflow must empty whole cells, or liquid at rest on it would not start to flow.
@@ -18,24 +19,30 @@ _SHEET_LAYERS = 4
 
 class Outflows:
     def __init__(self, tiling: Tiling) -> None:
-        self._tiling, self._phase = tiling, 0.0
+        self._tiling, self._phase, self._drained = tiling, 0.0, tiling.tallies.take()
         self._bodies: list[Body] = []
         self.mask: Array | None = None
         """Over cells, a bit for each lattice point. None while no outflow acts."""
         tiling.on_change(self._mark)
 
     @timed("outflow")
-    def drain(self, particles: Particles, bodies: list[Body], phase: float) -> int:
-        """Mark the particles whose way from `now` to `next` touches a body, and return how many."""
+    def drain(self, particles: Particles, bodies: list[Body], phase: float) -> None:
+        """Mark the particles whose way from `now` to `next` touches a body."""
         if not bodies:
             self._bodies, self.mask = [], None
-            return 0
+            return
         if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
             self._bodies, self._phase = bodies, phase
             self.mask = self.mask or self._tiling.array(qd.i32)
             clear(self.mask)
             self._mark()
-        return _drain(particles.grid, self.mask, particles.now.position, particles.next.position, particles.count)
+        ways = particles.now.position, particles.next.position
+        _drain(particles.grid, self.mask, *ways, particles.count, self._drained)
+
+    @property
+    def drained(self) -> int:
+        """How many particles were marked last."""
+        return self._drained.count() if self._bodies else 0
 
     def _mark(self) -> None:
         for body in self._bodies:
@@ -54,7 +61,7 @@ def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
 
 
 @kernel
-def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int) -> int:
+def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int, tally: Tally) -> None:
     drained = 0
     for i in range(count):
         way = target[i] - source[i]
@@ -67,4 +74,4 @@ def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int) -> 
                     target[i] = Vec3(GONE)
                     drained += 1
                     break
-    return drained
+    note(tally, 0, drained)

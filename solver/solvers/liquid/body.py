@@ -136,9 +136,9 @@ class Liquid:
         self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
         self.newborn.note(particles, first_poured, dt)
         collide(particles, self.solids, placed, dt)
-        drained = self.outflows.drain(particles, list(self.objects.outflows.values()), end)
-        self.drained += drained
-        escaped = particles.sort() - drained
+        self.outflows.drain(particles, list(self.objects.outflows.values()), end)
+        escaped = particles.sort() - self.outflows.drained
+        self.drained += self.outflows.drained
         if escaped and not self.grid.open_sides:
             raise Unstable
         self.escaped += escaped

@@ -6,21 +6,22 @@ from ...particles.friction import FILM_FRICTION, gripped
 from ...particles.neighbours import Neighbours
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Static, Vec2, Vec3, func, kernel, ramp
+from ...runtime.tally import note_real
 from ...runtime.timing import timed
 from .smoothing_kernels import slope, weight
-from .state import State
+from .state import AGITATION, DENSEST, State
 
 
 @timed("density")
 def measure_liquid(
     particles: Particles, lists: Neighbours, state: State, blend: Vec2, delta_v: Vec3, shape: int
-) -> Vec2:
-    """Finish the state and the lists' slopes. Returns the highest density, and the summed speeds among neighbours.
+) -> None:
+    """Finish the state, with its `totals`, and the lists' slopes.
 
     The `next` velocity is that of `now`, blended with the neighbours' (XSPH; Monaghan 1989) by a share that is the
     first of `blend` plus the second times their difference in speed.
     """
-    return _gather(particles.now, particles.next, particles.count, lists, state, blend, delta_v, shape)
+    _gather(particles.now, particles.next, particles.count, lists, state, blend, delta_v, shape)
 
 
 @func
@@ -44,7 +45,7 @@ def _gather(
     blend: Vec2,
     delta_v: Vec3,
     shape: Static,
-) -> Vec2:
+) -> None:
     densest, agitation = 0.0, 0.0
     for i in range(count):
         point, velocity, span = before.position[i], before.velocity[i], lists.span[i]
@@ -68,4 +69,5 @@ def _gather(
         state.density[i], state.compliance[i] = density, 1.0 / (qd.max(stiffness, 0.5) * qd.max(density, 1.0))
         qd.atomic_max(densest, density)
         agitation += qd.sqrt(spread)
-    return Vec2(densest, agitation)
+    note_real(state.totals, DENSEST, densest)
+    note_real(state.totals, AGITATION, agitation)

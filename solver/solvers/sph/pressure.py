@@ -8,17 +8,19 @@ n iterations as plain steps would in about n² / 2.
 WCSPH (Becker and Teschner 2007) takes the pressure from the density.
 """
 
-import math
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 import quadrants as qd
 
 from ...linear.convergence import Convergence
+from ...linear.iterations import GOING, ITERATIONS, Iterations, report, start
 from ...particles.neighbours import Neighbours
 from ...particles.storage import ParticleArrays, Particles
 from ...rigid.coupling import Coupling
-from ...runtime.kernels import Static, Vec2, Vec3, Vec3s, func, kernel
+from ...runtime.kernels import Floats, Static, Vec3, Vec3s, func, kernel, zeros
+from ...runtime.tally import Tally, note_real, noted, noted_real
 from ...runtime.timing import timed
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Sph
@@ -27,7 +29,7 @@ from .boundary import Boundary
 from .floating import join_particles
 from .push import compression_rate, push
 from .smoothing_kernels import LATTICE_STIFFNESS, SHAPES, weight
-from .state import PRESSURE, State
+from .state import AGITATION, PRESSURE, State
 from .walls import extrapolate
 
 _MOST_ITERATIONS = 40
@@ -45,7 +47,9 @@ SUBMERGED = 0.9
 GROSS = 1.04
 
 DIVERGENCE, LINEAR, PREDICTED = range(3)
-_NO_DELTA_V = np.zeros(3)
+_NO_DELTA_V, _UNLIMITED = np.zeros(3), 1e30
+_MEAN, _HIGH = range(2)
+_DEGREE, _STIFFNESS, _LEAST_ERROR = range(3)
 
 
 @dataclass(frozen=True)
@@ -61,44 +65,14 @@ class Step:
     """The most density over that at rest which is undone in this substep. Liquid born in liquid would else explode."""
     relief: float = 0.0
     """The share of a gross excess that is undone besides, so that an inflow under water makes way at its own pace."""
-    most_pressure: float = math.inf
+    most_pressure: float = _UNLIMITED
     """The mean pressure beyond which a solve gives up."""
-    most_remembered: float = math.inf
+    most_remembered: float = _UNLIMITED
     """The highest mean pressure that is a first guess. In a full tank it would otherwise rise for ever."""
     sound_speed: float = 0.0
     least_iterations: int = 1
     agitation: float = 0.0
-    """How far neighbours typically move past each other."""
-
-    def level(self, law: tuple[float, float]) -> float:
-        return law[0] + law[1] * self.agitation
-
-
-@dataclass(frozen=True)
-class Solved:
-    convergence: Convergence
-    mean_pressure: float = 0.0
-    high_pressure: float = 0.0
-    """The mean weighted by the pressure itself: in a pool, two thirds of that at the bottom."""
-
-
-class _Chebyshev:
-    """The weights of the iterations. If the error grows the equation is stiffer than thought, and they start anew."""
-
-    def __init__(self) -> None:
-        self._degree, self._stiffest, self._least_error = 1, _STIFFEST, math.inf
-
-    @property
-    def weights(self) -> tuple[float, float]:
-        """Of the latest change, and of a Jacobi step."""
-        twice = 2 * self._degree
-        return max(twice - 3, 0) / (twice + 1), 4 * (twice - 1) / (twice + 1) / self._stiffest
-
-    def advance(self, error: float) -> None:
-        self._degree += 1
-        self._least_error = min(self._least_error, error)
-        if error > 1.5 * self._least_error:
-            self._degree, self._stiffest, self._least_error = 1, 1.6 * self._stiffest, math.inf
+    """How far neighbours typically move past each other. Unless it is given, it is measured."""
 
 
 class Pressure:
@@ -108,7 +82,18 @@ class Pressure:
         self._settings, self._particles, self._boundary = settings, particles, boundary
         self._shape = SHAPES[settings.kernel]
         self._coupling: Coupling | None = None
-        self._mean_pressure = 0.0
+        self.iterations = Iterations(particles.tiling.tallies)
+        self._chebyshev, self._remembered = zeros(qd.f32, 3), particles.tiling.tallies.take(2)
+
+    @property
+    def mean(self) -> float:
+        """Of the latest solve."""
+        return self._remembered.real(_MEAN)
+
+    @property
+    def high(self) -> float:
+        """The mean weighted by the pressure itself: in a pool, two thirds of that at the bottom."""
+        return self._remembered.real(_HIGH)
 
     @timed("floating")
     def couple(self, coupling: Coupling | None, state: State) -> None:
@@ -122,60 +107,61 @@ class Pressure:
     @timed("pressure")
     def remove_divergence(self, lists: Neighbours, state: State, step: Step) -> int:
         """DFSPH's own solve, which changes the `next` velocity itself. Returns the iterations."""
-        particles = self._particles
-        _recall(particles.now, particles.extras, particles.count, state, 0.0)
-        weights = _Chebyshev()
-        for iteration in range(1, _MOST_ITERATIONS + 1):
-            velocity = particles.next.velocity if iteration == 1 else state.trial
-            error, _, _ = self._improve(lists, state, velocity, step, weights, DIVERGENCE)
-            if error < _DIVERGENCE_TOLERANCE * step.level(_TOLERANCE):
-                break
-            self._push(lists, state, _NO_DELTA_V, state.trial)
-        self._push(lists, state, _NO_DELTA_V, particles.next.velocity)
+        velocities = chain([self._particles.next.velocity], repeat(state.trial))
+
+        def iteration(tolerance: float) -> None:
+            self._improve(lists, state, next(velocities), step, tolerance, DIVERGENCE)
+            if not self._is_coupled or state.progress.count(GOING):
+                self._push(lists, state, _NO_DELTA_V, state.trial, iterates=True)
+
+        self._begin(state, 0.0)
+        done = self.iterations.solve(iteration, _DIVERGENCE_TOLERANCE, _MOST_ITERATIONS, singly=self._is_coupled)
+        self._push(lists, state, _NO_DELTA_V, self._particles.next.velocity)
         if self._coupling:
             self._coupling.settle()
-        return iteration
+        return done.iterations
 
     @timed("pressure")
     def guess(self, state: State, step: Step) -> None:
         """Set the impulse to that of the latest pressure."""
-        particles = self._particles
-        _recall(particles.now, particles.extras, particles.count, state, step.force_dt)
+        self._begin(state, step.force_dt)
 
     @timed("pressure")
-    def solve(self, lists: Neighbours, state: State, step: Step) -> Solved:
+    def solve(self, lists: Neighbours, state: State, step: Step) -> Convergence:
         particles, method = self._particles, self._settings.pressure
         if method == "wcsph":
             convergence = self._weakly(lists, state, step)
         else:
-            kept = min(step.most_remembered / max(self._mean_pressure, 1e-30), 1.0)
-            _recall(particles.now, particles.extras, particles.count, state, kept * step.force_dt)
+            self._begin(state, step.force_dt, step.most_remembered)
             convergence = self._iterate(lists, state, step, PREDICTED if method == "pcisph" else LINEAR)
         if self._coupling:
             self._coupling.settle()
-        total, squares = map(
-            float, _remember(particles.now, particles.extras, particles.count, state, 1 / step.force_dt)
-        )
-        self._mean_pressure = total / particles.count / step.force_dt
-        return Solved(convergence, self._mean_pressure, squares / (total or 1) / step.force_dt)
+        _remember(particles.now, particles.extras, particles.count, state, 1 / step.force_dt, self._remembered)
+        return convergence
 
     @timed("pressure")
     def make_room(self, lists: Neighbours, state: State, step: Step) -> None:
         """A solve that no later one remembers, and to which nothing yields."""
         self._coupling = None
-        _recall(self._particles.now, self._particles.extras, self._particles.count, state, 0.0)
+        self._begin(state, 0.0)
         self._iterate(lists, state, step, LINEAR)
 
+    @property
+    def _is_coupled(self) -> bool:
+        """Whether an iteration has parts that go on after the solve has stopped."""
+        return bool(self._coupling or (self._boundary.layered and self._boundary.samples.count))
+
+    def _begin(self, state: State, time: float, most: float = _UNLIMITED) -> None:
+        """From the latest pressure over that time, scaled down if its mean was above the `most`."""
+        particles = self._particles
+        _begin(particles.now, particles.extras, particles.count, state, time, most, self._remembered, self._chebyshev)
+
     def _iterate(self, lists: Neighbours, state: State, step: Step, goal: int) -> Convergence:
-        weights = _Chebyshev()
-        for iteration in range(1, _MOST_ITERATIONS + 1):
-            self._push(lists, state, step.delta_v, state.trial)
-            error, bias, impulse = self._improve(lists, state, state.trial, step, weights, goal)
-            hopeless = impulse > step.most_pressure * step.force_dt and iteration > 3
-            converged = error < step.level(_TOLERANCE) and abs(bias) < step.level(_BIAS)
-            if hopeless or (converged and iteration >= step.least_iterations):
-                break
-        return Convergence(iteration, error)
+        def iteration(tolerance: float) -> None:
+            self._push(lists, state, step.delta_v, state.trial, iterates=True)
+            self._improve(lists, state, state.trial, step, tolerance, goal)
+
+        return self.iterations.solve(iteration, 1.0, _MOST_ITERATIONS, singly=self._is_coupled)
 
     def _weakly(self, lists: Neighbours, state: State, step: Step) -> Convergence:
         particles, settings = self._particles, self._settings
@@ -185,8 +171,10 @@ class Pressure:
             wcsph.keep_apart(particles.now.position, particles.count, lists, state, self._shape)
         return Convergence(1, compression)
 
-    def _push(self, lists: Neighbours, state: State, delta_v: np.ndarray, target: Vec3s) -> None:
-        push(self._particles, lists, state, delta_v, target)
+    def _push(
+        self, lists: Neighbours, state: State, delta_v: np.ndarray, target: Vec3s, *, iterates: bool = False
+    ) -> None:
+        push(self._particles, lists, state, delta_v, target, iterates=iterates)
         if self._boundary.layered and self._boundary.samples.count:
             extrapolate(self._particles, self._boundary, state, delta_v, target, self._shape)
         if self._coupling:
@@ -196,45 +184,64 @@ class Pressure:
             self._coupling.compress(state.approach, -1.0)
 
     def _improve(
-        self, lists: Neighbours, state: State, velocity: Vec3s, step: Step, weights: _Chebyshev, goal: int
-    ) -> list[float]:
-        """Returns the means of the error that the velocity leaves, unsigned and signed, and of the new impulse."""
-        count, position = self._particles.count, self._particles.now.position
-        kept, gain = weights.weights
-        sums = _improve(
-            position,
-            velocity,
-            count,
-            lists,
-            state,
-            step.dt,
-            step.most_excess,
-            min(step.level(_UNDONE), 0.5),
-            step.relief,
-            kept,
-            gain,
-            goal,
-            self._shape,
-        )
-        weights.advance(sums[0])
-        return [float(total) / count for total in sums]
+        self, lists: Neighbours, state: State, velocity: Vec3s, step: Step, tolerance: float, goal: int
+    ) -> None:
+        particles = self._particles
+        limits = np.array([tolerance, step.most_pressure * step.force_dt, step.least_iterations])
+        undoing = step.dt, step.agitation, step.most_excess, step.relief
+        position, count = particles.now.position, particles.count
+        _improve(position, velocity, count, lists, state, self._chebyshev, *undoing, limits, goal, self._shape)
 
 
 @kernel
-def _recall(particles: ParticleArrays, extras: int, count: int, state: State, time: float) -> None:
+def _begin(
+    particles: ParticleArrays,
+    extras: int,
+    count: int,
+    state: State,
+    time: float,
+    most: float,
+    remembered: Tally,
+    chebyshev: Floats,
+) -> None:
+    start(state.progress)
+    chebyshev[_DEGREE], chebyshev[_STIFFNESS], chebyshev[_LEAST_ERROR] = 1.0, _STIFFEST, _UNLIMITED
+    kept = qd.select(noted_real(remembered, _MEAN) > most, most / qd.max(noted_real(remembered, _MEAN), 1e-30), 1.0)
     for i in range(count):
-        state.impulse[i], state.change[i] = time * particles.extra[extras * i][PRESSURE], 0.0
+        state.impulse[i], state.change[i] = kept * time * particles.extra[extras * i][PRESSURE], 0.0
 
 
 @kernel
-def _remember(particles: ParticleArrays, extras: int, count: int, state: State, per_second: float) -> Vec2:
-    """Returns the sums of the impulses' sizes and of their squares."""
+def _remember(
+    particles: ParticleArrays, extras: int, count: int, state: State, per_second: float, remembered: Tally
+) -> None:
     total, squares = 0.0, 0.0
     for i in range(count):
         particles.extra[extras * i][PRESSURE] = per_second * state.impulse[i]
         total += qd.abs(state.impulse[i])
         squares += state.impulse[i] ** 2
-    return Vec2(total, squares)
+    note_real(remembered, _MEAN, per_second * total / count)
+    note_real(remembered, _HIGH, per_second * squares / qd.max(total, 1e-30))
+
+
+@func
+def _weights(chebyshev: Floats) -> tuple[float, float]:
+    """Of the latest change, and of a Jacobi step."""
+    twice = 2.0 * chebyshev[_DEGREE]
+    return qd.max(twice - 3.0, 0.0) / (twice + 1.0), 4.0 * (twice - 1.0) / (twice + 1.0) / chebyshev[_STIFFNESS]
+
+
+@func
+def _raise_degree(chebyshev: Floats, error: float) -> None:
+    """If the error grows the equation is stiffer than thought, and the polynomial starts anew."""
+    least = qd.min(chebyshev[_LEAST_ERROR], error)
+    chebyshev[_DEGREE], chebyshev[_LEAST_ERROR] = chebyshev[_DEGREE] + 1.0, least
+    if error > 1.5 * least:
+        chebyshev[_DEGREE], chebyshev[_STIFFNESS], chebyshev[_LEAST_ERROR] = (
+            1.0,
+            1.6 * chebyshev[_STIFFNESS],
+            _UNLIMITED,
+        )
 
 
 @func
@@ -258,17 +265,22 @@ def _improve(
     count: int,
     lists: Neighbours,
     state: State,
+    chebyshev: Floats,
     dt: float,
+    given_agitation: float,
     most_excess: float,
-    undone: float,
     relief: float,
-    kept: float,
-    gain: float,
+    limits: Vec3,
     goal: Static,
     shape: Static,
-) -> Vec3:
+) -> None:
+    """One Jacobi step on the impulse, from the error that the velocity leaves. The `limits` are a factor on the
+    tolerance, the mean impulse at which the solve gives up, and the fewest iterations."""
+    agitation = qd.select(given_agitation > 0.0, given_agitation, noted_real(state.totals, AGITATION) * dt / count)
+    undone = qd.min(_UNDONE[0] + _UNDONE[1] * agitation, 0.5)
+    kept, gain = _weights(chebyshev)
     size, bias, total = 0.0, 0.0, 0.0
-    for i in range(count):
+    for i in range(count * noted(state.progress, GOING)):
         excess, compliance = qd.min(undone * (state.density[i] - 1.0), most_excess), state.compliance[i]
         excess += relief * qd.max(state.density[i] - GROSS, 0.0)
         if qd.static(goal == DIVERGENCE):
@@ -286,4 +298,13 @@ def _improve(
         size += qd.abs(error)
         bias += error
         total += after
-    return Vec3(size, bias, total)
+    _raise_degree(chebyshev, size)
+    tolerance, most_impulse, fewest = limits
+    has_ended, done = (
+        size / count < tolerance * (_TOLERANCE[0] + _TOLERANCE[1] * agitation),
+        noted(state.progress, ITERATIONS) + 1,
+    )
+    if qd.static(goal != DIVERGENCE):
+        has_ended = has_ended and qd.abs(bias) / count < _BIAS[0] + _BIAS[1] * agitation and done >= fewest
+        has_ended = has_ended or (total / count > most_impulse and done > 3)
+    report(state.progress, size / count, qd.select(has_ended, 0, 1))

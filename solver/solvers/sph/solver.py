@@ -15,7 +15,8 @@ from ...particles.neighbours import NeighbourSearch
 from ...particles.storage import ParticleArrays
 from ...particles.visibility import find_visibility
 from ...runtime import kernels
-from ...runtime.kernels import Static, Vec2, Vec4, Vec4s, hash3, kernel, ramp, room_for, zeros
+from ...runtime.kernels import Static, Vec4, Vec4s, hash3, kernel, ramp, room_for, zeros
+from ...runtime.tally import Tally, note_real
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.settings import Scene
 from ...sources.blocked import BlockedCells
@@ -26,10 +27,10 @@ from .atmosphere import Atmosphere
 from .boundary import Boundary
 from .cohesion import cohere
 from .measure import measure_liquid
-from .pressure import Pressure, Solved, Step
+from .pressure import Pressure, Step
 from .push import push
 from .smoothing_kernels import REACHES, SHAPES
-from .state import State, make_state
+from .state import DENSEST, State, make_state
 from .substeps import Scales
 from .walls import measure_walls
 
@@ -66,10 +67,11 @@ class SphSolver:
         self.liquid = liquid = Liquid(scene, objects, extras=1)
         self.shape = SHAPES[scene.sph.kernel]
         self.history = History()
-        self.state = make_state(1)
         self.neighbours = NeighbourSearch(REACHES[self.shape])
         self.boundary = Boundary(liquid.solids, layered=scene.sph.boundary == "adami")
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
+        self._top_speed = liquid.tiling.tallies.take()
+        self.state = make_state(1, self.pressure.iterations.progress, liquid.tiling.tallies.take(2))
         self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
         self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
@@ -134,18 +136,20 @@ class SphSolver:
         liquid.begin_substep(start, end, force_dt)
         atmosphere = self._press(start, dt, force_dt)
         self.boundary.follow(dt)
-        solved = self._accelerate(step, scales) if liquid.particles.count else Solved(Convergence(0, 0.0))
-        top_speed = self._move(dt, keeps_velocity=False)
+        is_empty = not liquid.particles.count
+        convergence = Convergence(0, 0.0) if is_empty else self._accelerate(step, scales)
+        self._move(dt, keeps_velocity=False)
         if atmosphere:
             atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
-        history.overloaded = history.overloaded + 1 if solved.mean_pressure > scales.full_pressure else 0
         self.blocked.update(atmosphere.sealed if atmosphere else None)
         liquid.end_substep(start, end, dt, self.blocked.full)
 
-        check_stable(top_speed, solved.convergence.residual)
-        history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, top_speed
-        history.pressure += 0.2 * (solved.high_pressure - history.pressure)
-        return solved.convergence
+        mean, high = (0.0, 0.0) if is_empty else (self.pressure.mean, self.pressure.high)
+        history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, self._top_speed.real()
+        history.overloaded = history.overloaded + 1 if mean > scales.full_pressure else 0
+        history.pressure += 0.2 * (high - history.pressure)
+        check_stable(history.top_speed, convergence.residual)
+        return convergence
 
     def _press(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
         """Let the air act, if anything can enclose the liquid."""
@@ -158,12 +162,11 @@ class SphSolver:
             self.atmosphere.press(history.substeps + 1, dt, force_dt, history.top_speed, looks=looks)
         return self.atmosphere
 
-    def _accelerate(self, step: Step, scales: Scales) -> Solved:
+    def _accelerate(self, step: Step, scales: Scales) -> Convergence:
         """Leaves the new velocity in the state's `trial`."""
         particles, settings = self.liquid.particles, self.scene.sph
         blend = settings.xsph * step.force_dt * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
-        _, agitation = self._measure(step.force_dt, blend, step.delta_v)
-        step = replace(step, agitation=float(agitation) / particles.count * step.dt)
+        self._measure(step.force_dt, blend, step.delta_v)
         lists, state = self.neighbours.lists, self.state
         if self.atmosphere:
             self.atmosphere.relieve(state)
@@ -177,8 +180,7 @@ class SphSolver:
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
         if self.liquid.inflow_constraint:
             self._apply_viscosity(step, self.liquid.inflow_constraint.drag, scales.viscosity * step.force_dt)
-        solved = self.pressure.solve(lists, state, step)
-        return replace(solved, convergence=solved.convergence + Convergence(extra, 0.0))
+        return self.pressure.solve(lists, state, step) + Convergence(extra, 0.0)
 
     def _apply_viscosity(self, step: Step, inflow_constraint: Vec4s, spread: float) -> None:
         """Strong viscosity must see the velocity that gravity and pressure will leave, or honey would slump."""
@@ -191,21 +193,23 @@ class SphSolver:
         if strong:
             push(particles, lists, state, step.delta_v, particles.next.velocity, direction=-1.0)
 
-    def _measure(self, dt: float, blend: np.ndarray, delta_v: np.ndarray) -> Vec2:
+    def _measure(self, dt: float, blend: np.ndarray, delta_v: np.ndarray) -> None:
         particles = self.liquid.particles
         if self.state.density.shape[0] < particles.count:
-            self.state = make_state(room_for(particles.count))
+            self.state = make_state(room_for(particles.count), self.state.progress, self.state.totals)
         self.neighbours.update(particles, self.liquid.solids)
         measure_walls(particles, self.boundary, self.state, dt, self.shape)
-        return measure_liquid(particles, self.neighbours.lists, self.state, blend, delta_v, self.shape)
+        measure_liquid(particles, self.neighbours.lists, self.state, blend, delta_v, self.shape)
 
     def _look(self) -> float:
         """Measure with no time passing, and return the highest density."""
-        return self._measure(0.0, np.zeros(2), np.zeros(3))[0]
+        self._measure(0.0, np.zeros(2), np.zeros(3))
+        return self.state.totals.real(DENSEST)
 
-    def _move(self, dt: float, *, keeps_velocity: bool) -> float:
+    def _move(self, dt: float, *, keeps_velocity: bool) -> None:
         particles = self.liquid.particles
-        return _move(particles.now, particles.next, particles.count, self.state, dt, keeps_velocity, particles.extras)
+        now, count = particles.now, particles.count
+        _move(now, particles.next, count, self.state, dt, keeps_velocity, self._top_speed, particles.extras)
 
     def _settle(self) -> None:
         """A fill's lattice does not fit a slanted wall. Particles make room there without gaining any speed.
@@ -269,9 +273,10 @@ def _move(
     state: State,
     dt: float,
     keeps_velocity: int,
+    tally: Tally,
     extras: Static,
-) -> float:
-    """Returns the top speed."""
+) -> None:
+    """Notes the top speed."""
     top_speed = 0.0
     for i in range(count):
         velocity = state.trial[i]
@@ -282,4 +287,4 @@ def _move(
         for k in qd.static(range(extras)):
             after.extra[extras * i + k] = before.extra[extras * i + k]
         qd.atomic_max(top_speed, velocity.norm())
-    return top_speed
+    note_real(tally, 0, top_speed)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import quadrants as qd
 
 from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, zeros
+from ...runtime.tally import Tally
 
 PRESSURE, DENSITY = range(2)
 """In a particle's first extra: its latest pressure, and its density if that is followed over time."""
+DENSEST, AGITATION = range(2)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,17 @@ class State:
     """Of the impulse, in the latest iteration."""
     trial: Vec3s
     """The velocity with that impulse."""
+    progress: Tally
+    """Of the pressure solve (linear/iterations.py)."""
+    totals: Tally
+    """Over all particles: the DENSEST, and the AGITATION, which is the sum of their speeds among their neighbours."""
 
 
-def make_state(length: int) -> State:
-    kinds = (qd.f32, qd.f32, Vec3, qd.f32, Vec3, Vec4, qd.f32, qd.f32, Vec3)
-    return State(*(zeros(kind, length) for kind in kinds))
+def make_state(length: int, progress: Tally, totals: Tally) -> State:
+    return State(
+        **{name: zeros(qd.f32, length) for name in ("density", "compliance", "approach", "impulse", "change")},
+        **{name: zeros(Vec3, length) for name in ("wall", "facing", "trial")},
+        contact=zeros(Vec4, length),
+        progress=progress,
+        totals=totals,
+    )
