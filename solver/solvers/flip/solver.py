@@ -95,7 +95,7 @@ class FlipSolver:
             impulse = liquid.tension * force_dt
             self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
         particles_to_grid(particles, fields, solids, force_dt / (history.force_dt or math.inf), self._affine)
-        self.projector.prepare(step, liquid.floaters.coupling)
+        self.projector.prepare(step, liquid.floaters.coupling, hopes=True)
         projection = self.projector.project(step, liquid.floaters.coupling)
         self.blocked.update(pressure.regions.root if projection.is_sealed else None)
         grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)

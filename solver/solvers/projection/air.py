@@ -58,6 +58,7 @@ from ...runtime.kernels import (
     either,
     func,
     kernel,
+    on_cpu,
     room_for,
     update,
     zeros,
@@ -115,12 +116,16 @@ class Air:
         """Whether any air is not the atmosphere."""
         self.enclosed = False
         """Whether a collider bounds a pocket or a large gap."""
+        self._is_hoping, self._was_notable = False, True
 
     @timed("pressure")
-    def label(self, body_of: Ints | None, drains: Ints | None, substep: int, particles: int) -> bool:
+    def label(
+        self, body_of: Ints | None, drains: Ints | None, substep: int, particles: int, *, hopes: bool = False
+    ) -> bool:
         """Set the fields' `air`, and close the gaps in their `fill`. Returns whether tiles were added instead.
 
         `body_of` is not negative for the colliders that float, and `drains` is not zero in the cells of outflows.
+        If it `hopes`, a GPU is not asked, and all air is taken to be open until `hoped_in_vain` is.
         """
         solids, fields, root = self._solids, self._fields, self._root
         grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
@@ -128,14 +133,22 @@ class Air:
         body_of, drains = body_of or self._unused, drains or self._unused
         find_air(grid, cut_cells, fractions, fields, root, body_of, sought, substep, solids.top, self._tally)
         self.numbers, self.trapped, self.enclosed = FIRST_POCKET, False, False
+        self._is_hoping, self._was_notable = hopes and not (on_cpu() or self._was_notable), False
         while self._tally.may_count(_POCKETS):
             vast = max(_VAST, particles)
             _judge_pockets(grid, cut_cells, fields, root, self._survey, body_of, drains, sought, vast, self._tally)
+            if self._is_hoping:
+                break
             self.numbers = FIRST_POCKET + self._tally.count(_POCKETS)
             if self.numbers <= self._survey.fate.shape[0]:
-                return self._tally.count(_NOTABLE) > 0 and self._hold_pockets()
+                self._was_notable = self._tally.count(_NOTABLE) > 0
+                return self._was_notable and self._hold_pockets()
             self._survey = _make_survey(room_for(self.numbers))
         return False
+
+    def hoped_in_vain(self) -> bool:
+        """Whether some pocket must be looked at after all, so that the air has to be labelled again."""
+        return self._is_hoping and self._tally.count(_NOTABLE) > 0
 
     def _hold_pockets(self) -> bool:
         """Open the largest pocket of each sealed vessel, and follow those that reach the edge of the tiles."""
@@ -313,8 +326,9 @@ def _judge_pockets(
 
     Notes how many are NOTABLE, so that the host must look at them.
     """
-    pockets, notable = noted(tally, _POCKETS), 0
+    pockets = noted(tally, _POCKETS)
     is_due = both(pockets > 0, FIRST_POCKET + pockets <= survey.fate.shape[0])
+    notable = qd.select(is_due, 0, pockets)
     _measure(grid, cut_cells, fields, root, survey, body_of, drains, sought, is_due)
     for number in range(FIRST_POCKET, qd.select(is_due, FIRST_POCKET + pockets, 0)):
         cells, former = survey.cells[number]

@@ -93,10 +93,14 @@ class Projector:
         """Of the latest projection, in cells a second. It limits the next substep."""
         return self._top_speed.real()
 
-    def prepare(self, step: Step, coupling: Coupling | None) -> None:
-        """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles."""
+    def prepare(self, step: Step, coupling: Coupling | None, *, hopes: bool = False) -> None:
+        """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles.
+
+        If it `hopes` that none is, that is only checked after the rough solve, when it costs a GPU no wait.
+        """
         liquid, body_of = self._liquid, coupling.entries.body_of if coupling else None
-        while self.air.label(body_of, liquid.outflows.mask, step.number, liquid.particles.count):
+        hopes = hopes and not (coupling or liquid.newborn.count)
+        while self.air.label(body_of, liquid.outflows.mask, step.number, liquid.particles.count, hopes=hopes):
             find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
             particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
         with timed("pressure"):
@@ -116,7 +120,11 @@ class Projector:
                 join_cells(coupling, self._solids, solver.equation, fields.air, step.delta_v)
                 coupling.take_settled()
                 coupling.compress(fractions.displaced)
-            rough, is_sealed = self._solve(_ROUGH_TOLERANCE, step, coupling), solver.sealed > 0
+            rough = self._solve(_ROUGH_TOLERANCE, step, coupling)
+            if self.air.hoped_in_vain():
+                self.prepare(step, coupling)
+                rough += self._solve(_ROUGH_TOLERANCE, step, coupling)
+            is_sealed = solver.sealed > 0
         if self._viscosity:
             with timed("viscosity"):
                 self._update_faces(step, _UNLIMITED)
