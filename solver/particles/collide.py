@@ -6,19 +6,19 @@ from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
 from ..runtime.kernels import Int2s, Vec3, Vec3s, kernel
+from ..runtime.tally import Tally
 from ..runtime.timing import timed
-from .coverage import GONE
+from .coverage import GONE, covered
 from .storage import ParticleArrays, Particles
 
 
 @timed("collide")
 def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> None:
-    """Stop each particle at the walls on its way from `now` to `next`.
+    """Stop each particle at the walls on its way from `now` to `next`: a stage for `Particles.land`.
 
     The first `placed` particles have their side in `slots`. Those that a solid has closed over, as when it is pressed
     against the floor, are moved out of it.
     """
-    particles.cover_ways()
     source = particles.now.position
     _collide(
         solids.grid,
@@ -28,6 +28,7 @@ def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> Non
         particles.next,
         particles.slots,
         particles.count,
+        particles.strays,
         placed,
         1 / dt,
     )
@@ -42,10 +43,11 @@ def _collide(
     moved: ParticleArrays,
     slots: Int2s,
     count: int,
+    strays: Tally,
     placed: int,
     per_second: float,
 ) -> None:
-    for i in range(count):
+    for i in range(covered(strays, count)):
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
         freed = start

@@ -9,6 +9,7 @@ from ..grid.scan import PIECES, piece
 from ..grid.tiling import FURTHEST_AHEAD, SPARE, Tiling
 from ..runtime import kernels
 from ..runtime.kernels import Array, Int3, Int3s, Vec3s, both, either, func, kernel, zeros
+from ..runtime.tally import Tally, note, noted
 
 GONE = -1e9
 """A coordinate that takes a particle out of the domain, so that the next sort drops it."""
@@ -29,8 +30,8 @@ def tiles_needed(tiling: Tiling, source: Array, target: Array, velocity: Array, 
 
 
 @kernel
-def count_strays(grid: Grid, source: Vec3s, target: Vec3s, count: int) -> int:
-    """How many ways may leave the tiles, or end too near to empty space."""
+def count_strays(grid: Grid, source: Vec3s, target: Vec3s, count: int, tally: Tally) -> None:
+    """Note how many ways may leave the tiles, or end too near to empty space."""
     strays = 0
     for i in range(count):
         start, end = cell_at(grid, source[i]), cell_at(grid, target[i])
@@ -38,7 +39,13 @@ def count_strays(grid: Grid, source: Vec3s, target: Vec3s, count: int) -> int:
         if either(not is_safe, qd.abs(end - start).max() > 2 * DEPTH):  # noqa: SIM102  (`and` has no short cut)
             if target[i].x != GONE:
                 strays += 1
-    return strays
+    note(tally, 0, strays)
+
+
+@func
+def covered(strays: Tally, count: int) -> int:
+    """The number of particles, or none if some way has strayed. See `Particles.land`."""
+    return qd.select(noted(strays, 0), 0, count)
 
 
 @func

@@ -1,6 +1,6 @@
 """Particles on the device, kept sorted by cell."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +16,9 @@ from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
 from .batches import Batches
-from .coverage import count_strays, tiles_needed
+from .coverage import count_strays, covered, tiles_needed
 
-_STRAYS, _KEPT = range(2)
+_SHALLOW, _KEPT = range(2)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Particles:
         self.slots = zeros(Int2, 1)
         """Scratch, which only `sort` overwrites."""
         self._sums, self._batches = make_sums(), Batches(tiling)
-        self._tally = tiling.tallies.take(2)
+        self._tally, self.strays = tiling.tallies.take(2), tiling.tallies.take()
         self._sorted, self._is_held = 0, False
         if claims_tiles:
             tiling.on_change(self._find_starts)
@@ -53,7 +53,8 @@ class Particles:
         if count > MAX_PARTICLES:
             raise SpindriftError(f"The liquid has grown past the limit of {MAX_PARTICLES:,} particles")
         if count > self.slots.shape[0]:
-            self.slots = grown(self.slots, Int2, count, self.count)
+            # The first fill is often all the liquid that there will be.
+            self.slots = grown(self.slots, Int2, count, self.count) if self.count else zeros(Int2, count)
             self.now, self.next = self._grown(self.now), self._grown(self.next)
 
     def hold(self) -> None:
@@ -64,34 +65,52 @@ class Particles:
         """For a kernel that scatters (particles/batches.py)."""
         return self._batches.passes(self.count)
 
-    def cover_ways(self) -> None:
-        """See to it that there are tiles along the particles' ways from `now` to `next`."""
+    def land(self, *stages: Callable[[], None], sorts: bool = True) -> int:
+        """Run stages that need tiles along the particles' ways from `now` to `next`, and then `sort`.
+
+        A tile is seldom missing, so a GPU is not asked first. The stages' kernels go over the `covered` particles,
+        and if that was none, the tiles are added and the stages run again.
+        """
         ways = self.now.position, self.next.position
-        if not self.tiling.is_whole and count_strays(self.grid, *ways, self.count):
+        if not self.tiling.is_whole:
+            count_strays(self.grid, *ways, self.count, self.strays)
+        while True:
+            for stage in stages:
+                stage()
+            if sorts:
+                self._sort_into_tiles()
+            if not self.strays.count():
+                return self._finish_sort() if sorts else 0
             self.tiling.add(tiles_needed(self.tiling, *ways, self.next.velocity, self.count))
+            count_strays(self.grid, *ways, 0, self.strays)
 
     def tiles_needed(self) -> np.ndarray:
         return tiles_needed(self.tiling, self.now.position, self.now.position, self.now.velocity, self.count)
 
-    @timed("sort")
     def sort(self) -> int:
         """Sort by counting. Particles outside the domain are dropped, and their number is returned."""
+        self._sort_into_tiles()
+        return self._finish_sort()
+
+    @timed("sort")
+    def _finish_sort(self) -> int:
         self._sorted, moved = 0, self.next
-        while self._sort_into_tiles() and self._claims_tiles:
+        while self._tally.count(_SHALLOW) and self._claims_tiles:
             needed = tiles_needed(self.tiling, moved.position, moved.position, moved.velocity, self.count)
             if not self.tiling.add(needed):
                 raise Unstable
+            self._sort_into_tiles()
         kept = self._tally.count(_KEPT)
         dropped, self.count = self.count - kept, kept
         self._sorted, self._is_held = kept, False
         return dropped
 
-    def _sort_into_tiles(self) -> int:
-        """Returns how many particles are not in a deep cell."""
-        _count(self.grid, self.next, self.count, self.start, self.slots, self._tally)
+    @timed("sort")
+    def _sort_into_tiles(self) -> None:
+        """Notes how many particles are KEPT, and how many are SHALLOW: not in a deep cell."""
+        _count(self.grid, self.next, self.count, self.strays, self.start, self.slots, self._tally)
         prefix_sum(self.start, self.grid.size, self._sums)
-        _place(self.next, self.now, self.count, self.start, self.slots, self._tally, self.extras)
-        return self._tally.count(_STRAYS)
+        _place(self.next, self.now, self.count, self.strays, self.start, self.slots, self._tally, self.extras)
 
     def _find_starts(self) -> None:
         """The order of cells does not depend on which tiles exist, so the particles are still sorted."""
@@ -124,19 +143,21 @@ class Particles:
 
 
 @kernel
-def _count(grid: Grid, particles: ParticleArrays, count: int, start: Ints, slots: Int2s, tally: Tally) -> None:
-    strays = 0
+def _count(
+    grid: Grid, particles: ParticleArrays, count: int, strays: Tally, start: Ints, slots: Int2s, tally: Tally
+) -> None:
+    shallow = 0
     for cell in range(grid.size):
         start[cell] = 0
-    for i in range(count):
+    for i in range(covered(strays, count)):
         slot = Int2(-1)
         if in_domain(grid, particles.position[i]):
             cell = index_of(grid, cell_at(grid, particles.position[i]))
             slot = Int2(cell, qd.atomic_add(start[cell], 1))
             if not is_deep(grid, cell):
-                strays += 1
+                shallow += 1
         slots[i] = slot
-    note(tally, _STRAYS, strays)
+    note(tally, _SHALLOW, shallow)
 
 
 @kernel
@@ -147,9 +168,16 @@ def _recount(grid: Grid, position: Vec3s, count: int, start: Ints) -> None:
 
 @kernel
 def _place(
-    source: ParticleArrays, target: ParticleArrays, count: int, start: Ints, slots: Int2s, tally: Tally, extras: Static
+    source: ParticleArrays,
+    target: ParticleArrays,
+    count: int,
+    strays: Tally,
+    start: Ints,
+    slots: Int2s,
+    tally: Tally,
+    extras: Static,
 ) -> None:
-    for i in range(count):
+    for i in range(covered(strays, count)):
         slot = slots[i]
         if slot[0] >= 0:
             place = start[slot[0]] + slot[1]

@@ -7,7 +7,7 @@ from ..grid.layout import Grid, in_domain, index_of, is_inner
 from ..grid.tiling import Tiling
 from ..mesh import lattice
 from ..mesh.bodies import Body
-from ..particles.coverage import GONE
+from ..particles.coverage import GONE, covered
 from ..particles.storage import Particles
 from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, clear, kernel
 from ..runtime.tally import Tally, note
@@ -27,7 +27,7 @@ class Outflows:
 
     @timed("outflow")
     def drain(self, particles: Particles, bodies: list[Body], phase: float) -> None:
-        """Mark the particles whose way from `now` to `next` touches a body."""
+        """Mark the particles whose way from `now` to `next` touches a body: a stage for `Particles.land`."""
         if not bodies:
             self._bodies, self.mask = [], None
             return
@@ -37,7 +37,7 @@ class Outflows:
             clear(self.mask)
             self._mark()
         ways = particles.now.position, particles.next.position
-        _drain(particles.grid, self.mask, *ways, particles.count, self._drained)
+        _drain(particles.grid, self.mask, *ways, particles.count, particles.strays, self._drained)
 
     @property
     def drained(self) -> int:
@@ -61,9 +61,9 @@ def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
 
 
 @kernel
-def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int, tally: Tally) -> None:
+def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int, strays: Tally, tally: Tally) -> None:
     drained = 0
-    for i in range(count):
+    for i in range(covered(strays, count)):
         way = target[i] - source[i]
         steps = qd.min(qd.cast(qd.abs(way).max(), qd.i32) + 1, 64)
         for step in range(steps):

@@ -2,6 +2,7 @@
 they can be made again from saved particles. Thresholds come from the scene (after Bender et al. 2019)."""
 
 import math
+from functools import partial
 
 import numpy as np
 import quadrants as qd
@@ -67,8 +68,7 @@ class Whitewater:
             forces.push(own.now.position, own.now.velocity, own.count, dt)
             with timed("whitewater"):
                 _drift(grid, self._survey, own.now, own.next, own.count, gravity, scale, dt / lifetime, dt)
-                collide(own, solids, 0, dt)
-                own.sort()
+                own.land(partial(collide, own, solids, 0, dt))
         if seconds:
             solids.move(1.0, 1.0)
             self._give_birth(liquid, solids, scale, seconds)
@@ -85,8 +85,7 @@ class Whitewater:
             kernels.copy(getattr(own.now, name), getattr(own.next, name), own.count)
         _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
         own.count = total
-        collide(own, solids, 0, seconds)
-        own.sort()
+        own.land(partial(collide, own, solids, 0, seconds))
 
     @timed("whitewater")
     def points(self) -> Points:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -135,9 +136,8 @@ class Liquid:
         falling = self.gravity / (1 + 10 * self.viscosity * dt)
         self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
         self.newborn.note(particles, first_poured, dt)
-        collide(particles, self.solids, placed, dt)
-        self.outflows.drain(particles, list(self.objects.outflows.values()), end)
-        escaped = particles.sort() - self.outflows.drained
+        drain = partial(self.outflows.drain, particles, list(self.objects.outflows.values()), end)
+        escaped = particles.land(partial(collide, particles, self.solids, placed, dt), drain) - self.outflows.drained
         self.drained += self.outflows.drained
         if escaped and not self.grid.open_sides:
             raise Unstable

@@ -4,6 +4,8 @@ No time passes, so particles are only put elsewhere and keep their velocity. Eac
 from it, to a place whose side is beyond doubt. Then the wall is replaced, and the particle returns as far as it can.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ...colliders.obstacle import Obstacle, Seam
@@ -51,7 +53,7 @@ class Seams:
         scouts.count = len(sources)
         kernels.write(scouts.now.position, sources)
         kernels.write(scouts.next.position, targets)
-        collide(scouts, self._solids, 0, 1.0)
+        scouts.land(partial(collide, scouts, self._solids, 0, 1.0), sorts=False)
         return kernels.read(scouts.next.position, scouts.count)
 
     def _near(self, seams: list[Seam], places: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 
 import numpy as np
 import quadrants as qd
@@ -232,8 +233,7 @@ class SphSolver:
         step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
         self.pressure.make_room(self.neighbours.lists, self.state, step)
         self._move(1.0, keeps_velocity=True)
-        collide(particles, self.liquid.solids, particles.count, 1.0)
-        self.liquid.escaped += particles.sort()
+        self.liquid.escaped += particles.land(partial(collide, particles, self.liquid.solids, particles.count, 1.0))
         return True
 
     def surface_attributes(self) -> dict[str, np.ndarray]:
