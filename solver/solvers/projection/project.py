@@ -14,7 +14,7 @@ from ...grid.layout import Grid, beside, cell_of, counts, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.convergence import Convergence
-from ...linear.poisson import FULL, PressureSolver, negative_divergence, pressure_drop
+from ...linear.poisson import FULL, PressureSolver, negative_divergence, pressure_drop, surface_distance
 from ...particles.visibility import find_visibility
 from ...rigid.coupling import Coupling
 from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, func, kernel
@@ -209,17 +209,31 @@ def _density_error(
 
 
 @func
+def _chink_share(fills: Vec2, aperture: float) -> float:
+    """The share of its acceleration that a face between liquid and air passes on to the particles.
+
+    The solve moves only the liquid between the cell's centre and the surface, which may be next to none. But what goes
+    through a chink must first converge on it, over about half a cell. Without that inertia it would shoot out drops.
+    """
+    return qd.min(surface_distance(fills.max(), fills.min()) / qd.max(0.5 * (1.0 - aperture), 1e-6), 1.0)
+
+
+@func
 def _pushes(
-    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, cell: int, axis: int
+    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, forced: float, cell: int, axis: int
 ) -> Vec3:
-    """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for."""
+    """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for. Gravity has
+    `forced` a change already."""
     pushes, below = Vec3(0.0), beside(grid, cell, axis, -1)
     if qd.max(fields.fill[cell], fields.fill[below]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
         push = 0.0
         if qd.max(fields.liquid_mask[cell], fields.liquid_mask[below]) >= FULL:
             air = air_pressure[qd.max(fields.air[cell], fields.air[below], AIR)]
             pressures = qd.min(Vec3(fields.pressure[below], fields.pressure[cell], air), most)
-            push = pressure_drop(pressures, fields.liquid_mask[below], fields.liquid_mask[cell])
+            masks = Vec2(fields.liquid_mask[below], fields.liquid_mask[cell])
+            push = pressure_drop(pressures, masks.x, masks.y)
+            if masks.min() < FULL:
+                push = (forced + push) * _chink_share(masks, aperture[axis * grid.size + cell]) - forced
         corrections = Vec3(fields.correction[below], fields.correction[cell], 0.0)
         pushes = Vec3(push, pressure_drop(corrections, fields.fill[below], fields.fill[cell]), 1.0)
     return pushes
@@ -248,7 +262,7 @@ def _update_faces(
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
             velocity, forced = fields.velocity[face], delta_v.dot(step)
-            pushes = _pushes(grid, fields, fractions.aperture, air_pressure, most, cell, axis)
+            pushes = _pushes(grid, fields, fractions.aperture, air_pressure, most, forced, cell, axis)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
@@ -261,7 +275,9 @@ def _update_faces(
                         one, two = face_of(grid, cell, other, high), face_of(grid, below, other, high)
                         if other == axis or qd.max(fractions.aperture[one], fractions.aperture[two]) > 0.0:
                             reached = beside(grid, cell, other, 2 * high - 1)
-                            pushes += _pushes(grid, fields, fractions.aperture, air_pressure, most, reached, axis)
+                            pushes += _pushes(
+                                grid, fields, fractions.aperture, air_pressure, most, forced, reached, axis
+                            )
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)
                     qd.atomic_max(top_speed, 0.4 * qd.abs(values.x))
