@@ -16,6 +16,7 @@ from ..scene.motion import MovingMesh, affine, rotation_by
 
 _ACROSS = 48
 _MOST_INSIDE = 4000
+_MOST_IN_HOLD = 500
 _MOST_PROBES = 1500
 _MOST_CORNERS = 200
 # In cells: the typical arm of the pressure below which it is all error, and that above which it is all real.
@@ -42,6 +43,9 @@ class RigidBody:
         self._inertia = self.mass * ((np.trace(spread) + 1e-6) * np.eye(3) - spread)
         self.probes, self.normals, self.areas = _probes(obstacle, vertices - self._rest_centre)
         self.radius = float(np.linalg.norm(self.probes, axis=1).max())
+        self.is_solid = bool(obstacle.rows[:, 4].all())
+        self.hold = np.empty((0, 3)) if self.is_solid else _far_from(self.probes, self.inside[:_MOST_IN_HOLD])
+        """Points within a hull that can hold liquid, whose cells are clear of its walls."""
         self._leverage = _leverage(np.cross(self.probes, self.normals), self.areas)
 
         self.centre, self.turn, self.twist = self._rest_centre.copy(), np.eye(3), np.zeros(6)
@@ -49,6 +53,8 @@ class RigidBody:
         """The wrench of the liquid's pressure in the latest substep."""
         self.is_new = True
         """Until it has had a substep."""
+        self.is_clear = False
+        """Whether it is a solid that lies in the domain and touches no wall, and that the pressure solve sees whole."""
 
     @property
     def inertia(self) -> np.ndarray:
@@ -105,6 +111,12 @@ def _leverage(arms: np.ndarray, areas: np.ndarray) -> np.ndarray:
     does not turn with the body it would drive it like a motor."""
     squares, axes = np.linalg.eigh((arms.T * areas) @ arms / max(areas.sum(), 1e-12))
     return (axes * np.interp(squares, np.square(_SHORTEST_ARMS), [0, 1])) @ axes.T
+
+
+def _far_from(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Those that are more than half of a cell's diagonal away."""
+    squares = np.sum(points**2, axis=1)[:, None] - 2 * points @ walls.T + np.sum(walls**2, axis=1)
+    return points[squares.min(axis=1) > 3 / 4]
 
 
 def _interior(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, float]:

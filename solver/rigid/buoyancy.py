@@ -30,6 +30,8 @@ class Level:
     """Of the liquid round a body, over the body's centre."""
     rise: float
     """That liquid's speed upwards."""
+    flooded: float = 0.0
+    """The share of the body's volume that holds liquid, and so displaces none."""
 
 
 def smallness(body: RigidBody) -> float:
@@ -103,7 +105,7 @@ def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | Non
 
 def is_too_deep(body: RigidBody, level: Level, up: np.ndarray) -> bool:
     """Whether it displaces more than its weight, by more than the level's error."""
-    return bool(np.mean(body.along(body.inside, up) < level.height - _STEP) * body.volume > body.mass)
+    return bool((np.mean(body.along(body.inside, up) < level.height - _STEP) - level.flooded) * body.volume > body.mass)
 
 
 def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:
@@ -119,7 +121,7 @@ def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time:
 
     def wanted(force: float) -> float:
         slip = rise + (pushed + force) * time / body.mass - level.rise
-        under = np.searchsorted(heights, level.height - slip * time) / len(heights)
+        under = max(np.searchsorted(heights, level.height - slip * time) / len(heights) - level.flooded, 0.0)
         drag = _FORM_DRAG / 2 * area * max(slip, 0.0) ** 2
         return share * (under * (strength * body.volume - drag) - pushed)
 

@@ -14,6 +14,8 @@ from ..runtime import kernels
 from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
 from .body import RigidBody
 
+OUTLINE = 40
+
 
 @dataclass(frozen=True)
 class Entries:
@@ -22,11 +24,15 @@ class Entries:
     """The unknown and the body. A cell of trapped air is negative (solvers/projection/pockets.py)."""
     rows: Vec3s
     """Two for each entry: for the velocity and for the spin."""
+    arms: Vec3s
+    """For each entry: from the body's centre to the point on its wall."""
     body_of: Ints
     """For each collider its body, or -1."""
     centres: Vec3s
     leverage: Vec3s
     """Three each: the rows of `RigidBody.leverage`."""
+    volumes: Floats
+    """For each body: its volume if liquid or air lies all round it, and else 0."""
     mobility: Floats
     """For each body: 6×6, the inverse of its inertia."""
     shown: Floats
@@ -36,7 +42,7 @@ class Entries:
     settled: Floats
     """Six each: the latest response, what caused it, and the wrench of all that has been settled."""
     outline: Floats
-    """Seven each, for a solver's own use: the sum of the rows of its whole surface, and of their weights."""
+    """OUTLINE each, for a solver's own use: sums over its whole surface."""
 
 
 class Coupling:
@@ -46,9 +52,11 @@ class Coupling:
             qd.i32, np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)])
         )
         bodies = len(numbers)
-        floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, 7))
+        floats = (zeros(qd.f32, length * bodies) for length in (1, 36, 6, 6, 6, 6, OUTLINE))
         vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies)
-        self.entries = Entries(zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), body_of, *vectors, *floats)
+        self.entries = Entries(
+            zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), zeros(Vec3, 1), body_of, *vectors, *floats
+        )
 
     def begin(self, bodies: list[RigidBody], mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
         """`shown` are the twists with which the bodies' walls move, and `twists` those that they have by now."""
@@ -58,6 +66,7 @@ class Coupling:
             # The solids hold every wall a little aside. About the true centre, the lift would be a steady torque.
             "centres": np.array([body.centre for body in bodies]) + NUDGE,
             "leverage": np.vstack([body.leverage for body in bodies]),
+            "volumes": np.array([body.volume * body.is_clear for body in bodies]),
             "mobility": mobility.ravel(),
             "shown": shown,
             "twist": twists - shown,
@@ -69,7 +78,9 @@ class Coupling:
         """With no entries yet, and room for that many."""
         if self.entries.joins.shape[0] < count:
             joins = grown(self.entries.joins, Int2, count)
-            self.entries = replace(self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]))
+            self.entries = replace(
+                self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]), arms=zeros(Vec3, joins.shape[0])
+            )
         kernels.clear(self.entries.count)
         return self.entries
 
@@ -106,8 +117,8 @@ class Coupling:
 def join(entries: Entries, unknown: int, body: int, row: Vec3, point: Vec3) -> int:
     """Add an entry for a wall at a point, and return it. `row` is what its velocity is multiplied by."""
     entry = qd.atomic_add(entries.count[0], 1)
-    entries.joins[entry] = Int2(unknown, body)
-    entries.rows[2 * entry], entries.rows[2 * entry + 1] = row, (point - entries.centres[body]).cross(row)
+    entries.joins[entry], entries.arms[entry] = Int2(unknown, body), point - entries.centres[body]
+    entries.rows[2 * entry], entries.rows[2 * entry + 1] = row, entries.arms[entry].cross(row)
     return entry
 
 

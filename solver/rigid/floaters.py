@@ -1,11 +1,14 @@
 """The floating colliders of a domain, substep by substep. With none, every method returns at once."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..colliders.obstacle import Obstacle
 from ..colliders.solids import Solids
+from ..grid.layout import DEPTH
+from ..grid.tiling import FURTHEST_AHEAD
 from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
@@ -23,10 +26,15 @@ _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 _LEAST_INERTIA = 0.25
 
 
+def _velocity_rows(arms: np.ndarray) -> np.ndarray:
+    """Points × 3 × 6: what takes a twist to each point's velocity."""
+    return jacobian(np.broadcast_to(np.eye(3), (len(arms), 3, 3)), arms[:, None])
+
+
 def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
     """The inverse of a body's inertia, which in no direction is less than that of a layer of liquid on its wet side."""
-    rows = jacobian(body.normals @ body.turn.T, arms)
-    layer = (rows.T * _LEAST_INERTIA * body.areas * found.wetness) @ rows
+    rows = _velocity_rows(arms).reshape(-1, 6)
+    layer = (rows.T * np.repeat(_LEAST_INERTIA * body.areas * found.wetness, 3)) @ rows
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
@@ -69,8 +77,25 @@ class Floaters:
             self.bodies, self.coupling = bodies, Coupling(numbers, self._colliders) if bodies else None
         self._seconds, self._first_poses = seconds, [body.pose() for body in bodies]
         self._last_poses: list[np.ndarray] = []
+        self._cover()
         moving = {body.rest.number: body.moving((0.0, 1.0), (body.pose(), body.pose(seconds))) for body in bodies}
         return [moving.get(obstacle.number, obstacle) for obstacle in obstacles]
+
+    def _cover(self) -> None:
+        """The pressure solve must meet the whole of a body's surface, however far that is from the liquid."""
+        tiling = self._solids.tiling
+        for body in [] if tiling.is_whole else self._in_domain():
+            points, travel = (
+                body.centre + body.probes @ body.turn.T,
+                min(body.top_speed * self._seconds, FURTHEST_AHEAD),
+            )
+            low, high = points.min(axis=0, keepdims=True) - travel, points.max(axis=0, keepdims=True) + travel
+            if not tiling.has(tiling.tiles_round(low, high, DEPTH)):
+                tiling.add(tiling.tiles_round(low, high, 2 * DEPTH))
+
+    def _in_domain(self) -> list[RigidBody]:
+        extent = self._solids.grid.extent
+        return [body for body in self.bodies if (np.abs(body.centre - extent / 2) < extent / 2 + body.radius).all()]
 
     def _body(self, obstacle: Obstacle) -> RigidBody:
         if obstacle.key not in self._known:
@@ -82,9 +107,7 @@ class Floaters:
 
     def top_speed(self) -> float:
         """Of the bodies that are in the domain."""
-        extent = self._solids.grid.extent
-        near = [body for body in self.bodies if (np.abs(body.centre - extent / 2) < extent / 2 + body.radius).all()]
-        return max((body.top_speed for body in near), default=0.0)
+        return max((body.top_speed for body in self._in_domain()), default=0.0)
 
     def steer(self, start: float, end: float) -> None:
         """Have the solids take the bodies on at their present speed, between two phases of the frame."""
@@ -105,6 +128,7 @@ class Floaters:
             found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
             walls = self._walls(body, arms, found, gravity)
             parts.append(self._touches(number, arms, walls, gravity, reach))
+            body.is_clear = self._is_clear(body, arms, walls)
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
             self._float_up(body, walls, found.wetness, gravity, force_dt)
@@ -168,6 +192,11 @@ class Floaters:
                 walls.append(_Wall(gaps, np.broadcast_to(normal, arms.shape), 0 * arms, np.full(len(arms), -1)))
         return walls
 
+    def _is_clear(self, body: RigidBody, arms: np.ndarray, walls: list[_Wall]) -> bool:
+        points, gap = body.centre + arms, min(wall.gap.min() for wall in walls)
+        is_inside = points.min() > 0 and (points < self._solids.grid.extent).all()
+        return bool(body.is_solid and is_inside and not buoyancy.grounding(gap) and buoyancy.smallness(body) < 1)
+
     def _touches(
         self, number: int, arms: np.ndarray, walls: list[_Wall], gravity: np.ndarray, reach: float
     ) -> Contacts:
@@ -204,6 +233,8 @@ class Floaters:
         if share or jammed:
             points = buoyancy.columns(body, up)
             level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
+            if level and len(body.hold):
+                level = replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
             if level and (share := max(share, jammed * buoyancy.is_too_deep(body, level, up))):
                 buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
 
@@ -215,8 +246,8 @@ class Floaters:
         if gravity.any():
             up = -gravity / np.linalg.norm(gravity)
             if area := radiation.water_line(body, found, up):
-                around = self._look(body, radiation.surroundings(body, area, up))
-                radiation.damp_bob(body, area, around, gravity, time, 1 - buoyancy.smallness(body))
+                ring = radiation.surroundings(body, area, up)
+                radiation.damp(body, found, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body))
 
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick.
@@ -227,7 +258,7 @@ class Floaters:
         inertia = body.inertia
         expected = np.linalg.solve(inertia, time * body.pushed)
         twist = body.twist + expected
-        rows = jacobian(np.broadcast_to(np.eye(3), (len(arms), 3, 3)), arms[:, None])
+        rows = _velocity_rows(arms)
         slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
         grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
         weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T

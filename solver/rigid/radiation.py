@@ -7,7 +7,8 @@ round it. By Haskind's relation that is, for a density of 1,
     B = k ω (A χ)² / 2
 
 where A is the area of the water line, ω and k belong to the body's own bob, and χ is the share of a still swell's lift
-that so short a wave has: e^(−k draught) / (1 + k radius).
+that so short a wave has: e^(−k draught) / (1 + k radius). Rocking is damped likewise, by half of that for
+each area that rises or falls, since its waves go two ways and not all round.
 """
 
 import numpy as np
@@ -16,15 +17,19 @@ from .body import RigidBody
 from .buoyancy import level_directions
 from .probe import Findings
 
-# Of a floating disc, in its radii: the depth of liquid that bobs with it.
-_ADDED_DEPTH = 0.55
+# Of a floating disc, in its radii: the depth of liquid that bobs with it, and that rocks with it.
+_ADDED_DEPTH, _ROCKED_DEPTH = 0.55, 0.23
 _RING_POINTS = 64
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 def water_line(body: RigidBody, found: Findings, up: np.ndarray) -> float:
     """Its area, which is what the wet surface shows from below less what it shows from above."""
-    return max(float(-(body.areas * found.wetness) @ body.along(body.normals, up)), 0.0)
+    return max(float(_shown(body, found, up).sum()), 0.0)
+
+
+def _shown(body: RigidBody, found: Findings, up: np.ndarray) -> np.ndarray:
+    return -body.areas * found.wetness * body.along(body.normals, up)
 
 
 def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
@@ -35,16 +40,43 @@ def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
     return body.centre + distances * directions + (body.along(body.probes, up).min() - 0.5) * up
 
 
-def damp_bob(body: RigidBody, area: float, around: Findings, gravity: np.ndarray, time: float, coupled: float) -> None:
-    """Slow the body, and never speed it up. `coupled` is the share of its added mass that the solver gives it."""
+def damp(
+    body: RigidBody,
+    found: Findings,
+    ring: np.ndarray,
+    around: Findings,
+    gravity: np.ndarray,
+    time: float,
+    coupled: float,
+) -> None:
+    """Slow the body's bob and rocking, given what was `found` on it and `around` it at the `ring` of its surroundings.
+    `coupled` is the share of its added mass that the solver gives it."""
     if not around.wetness.any():
         return
-    strength, radius = float(np.linalg.norm(gravity)), np.sqrt(area / np.pi)
-    up, draught = -gravity / strength, body.mass / area
+    strength = float(np.linalg.norm(gravity))
+    up = -gravity / strength
+    area = water_line(body, found, up)
+    radius, draught = np.sqrt(area / np.pi), body.mass / area
     wavenumber = 1 / (draught + _ADDED_DEPTH * radius)
     lift = area * np.exp(-wavenumber * draught) / (1 + wavenumber * radius)
-    damping = wavenumber * np.sqrt(strength * wavenumber) * lift**2 / 2
-    rise = body.twist[:3] @ up
-    swell = np.clip(np.average(around.flow @ up, weights=around.wetness), min(rise, 0.0), max(rise, 0.0))
-    inertia = body.mass + coupled * _ADDED_DEPTH * radius * area
-    body.twist[:3] -= up * (rise - swell) * inertia * -np.expm1(-damping * time / inertia) / body.mass
+    damping = time * wavenumber * np.sqrt(strength * wavenumber) * lift**2 / 2
+    rises = around.flow @ up
+    swell = np.average(rises, weights=around.wetness)
+    added = coupled * radius
+    body.twist[:3] -= up * _braking(body.twist[:3] @ up, swell, damping, body.mass, added * _ADDED_DEPTH * area)
+
+    levers, ring_levers = np.cross(body.probes @ body.turn.T, up), np.cross(ring - body.centre, up)
+    moments, axes = np.linalg.eigh((levers.T * _shown(body, found, up)) @ levers)
+    for moment, axis in zip(moments[1:], axes.T[1:], strict=True):
+        if moment > 0:
+            arms, inertia = ring_levers @ axis, axis @ body.inertia[3:, 3:] @ axis
+            roll = around.wetness @ (arms * (rises - swell)) / max(around.wetness @ arms**2, 1e-9)
+            rocking = damping * moment / area / 2, inertia, added * _ROCKED_DEPTH * moment
+            body.twist[3:] -= axis * _braking(body.twist[3:] @ axis, roll, *rocking)
+
+
+def _braking(speed: float, swell: float, damping: float, inertia: float, added: float) -> float:
+    """What a body loses of a speed, of which the pressure then passes the `added` inertia's share on to the liquid.
+    It is never sped up."""
+    slip = speed - np.clip(swell, min(speed, 0.0), max(speed, 0.0))
+    return slip * (inertia + added) * -np.expm1(-damping / (inertia + added)) / inertia

@@ -3,6 +3,10 @@
 The rows of a closed surface add up to nothing, so an even pressure does not push it. But where a body nearly touches
 another wall no cell fits between them, and that patch would bear no pressure: deep water would pin the body to the
 wall, and suction would throw it off. So what the rows lack goes to the cells at the rim of the patch.
+
+Cut cells also shave a body's corners off, and a small one would lack a tenth of its lift, or be turned by it. Over the
+true surface, with the normal n at x from the centre, ∮ n xᵀ = V I and ∮ (x × n) xᵀ = 0. The rows are changed by the
+least that gives them those sums, so that a pressure which rises evenly pushes exactly as Archimedes says.
 """
 
 import numpy as np
@@ -15,10 +19,15 @@ from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
 from ...grid.union_find import AIR
 from ...linear.levels import Level
-from ...rigid.coupling import Coupling, Entries, add_wrench, join
-from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec4, either, func, kernel
+from ...rigid.coupling import OUTLINE, Coupling, Entries, add_wrench, join
+from ...runtime.kernels import Floats, Int3, Ints, Static, Vec3, Vec4, either, func, kernel
 from .air import FIRST_POCKET
 from .fields import Fields
+
+# In an outline: the sums of the rows, of the rim's weights, and of x and 1 times the rows and times the area.
+_ROWS, _RIM, _BY_ROWS, _BY_AREA = 0, 6, 7, 25
+# In cells. Across a thinner outline no slope of the pressure can be told.
+_THINNEST = 0.1
 
 
 def join_cells(
@@ -28,8 +37,8 @@ def join_cells(
     gravity's `delta_v` adds to the pressure between a cell's centre and them."""
     grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
     entries = coupling.make_room(_count_near(grid, cut_cells, level.inverse, air))
-    _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries, delta_v * (not again))
-    _close_outlines(grid, cut_cells, entries, fractions.displaced, not again)
+    _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries)
+    _close_outlines(grid, cut_cells, entries, fractions.displaced, delta_v, not again)
 
 
 def partial_impulses(coupling: Coupling, fields: Fields, pockets: Floats, root: Ints, most: float) -> np.ndarray:
@@ -94,7 +103,6 @@ def _join(
     cut_cells: CutCells,
     fractions: FaceFractions,
     entries: Entries,
-    delta_v: Vec3,
 ) -> None:
     """A row is what `fractions.displaced` makes of a wall's velocity."""
     for k in range(entries.outline.shape[0]):
@@ -118,29 +126,64 @@ def _join(
             # A sliver of liquid that is joined to no other cell has no pressure, and is as good as hidden.
             has_pressure, is_air = inverse[cell] > 1e-10, inverse[cell] == 0.0
             if area > 0.0 and (has_pressure or is_air):
-                moment = (foot / area - entries.centres[body]).cross(row)
-                for k in qd.static(range(3)):
-                    qd.atomic_add(entries.outline[7 * body + k], row[k])
-                    qd.atomic_add(entries.outline[7 * body + 3 + k], moment[k])
-                qd.atomic_add(entries.outline[7 * body + 6], _rim_weight(grid, cut_cells, entries.body_of, cell, body))
-                if has_pressure:
-                    entry = join(entries, cell, body, row, foot / area)
-                    # The pressure is that at the cell's centre, and the wall is a little higher or lower.
-                    add_wrench(entries, entries.settled, entry, delta_v.dot(cell_of(grid, cell) + 0.5 - foot / area))
-                elif air[cell] >= FIRST_POCKET:
-                    join(entries, -cell, body, row, foot / area)
+                _add_to_outline(entries, body, row, foot / area - entries.centres[body])
+                rim = _rim_weight(grid, cut_cells, entries.body_of, cell, body)
+                qd.atomic_add(entries.outline[OUTLINE * body + _RIM], rim)
+                if has_pressure or air[cell] >= FIRST_POCKET:
+                    join(entries, qd.select(has_pressure, cell, -cell), body, row, foot / area)
+
+
+@func
+def _add_to_outline(entries: Entries, body: int, row: Vec3, arm: Vec3) -> None:
+    first, area, moment = OUTLINE * body, qd.abs(row).sum(), arm.cross(row)
+    both_rows = qd.Vector([row.x, row.y, row.z, moment.x, moment.y, moment.z])
+    for k in qd.static(range(6)):
+        qd.atomic_add(entries.outline[first + _ROWS + k], both_rows[k])
+    for k, axis in qd.static(qd.ndrange(6, 3)):
+        qd.atomic_add(entries.outline[first + _BY_ROWS + 3 * k + axis], both_rows[k] * arm[axis])
+    for k, axis in qd.static(qd.ndrange(4, 3)):
+        qd.atomic_add(entries.outline[first + _BY_AREA + 3 * k + axis], area * Vec4(arm, 1.0)[k] * arm[axis])
+    qd.atomic_add(entries.outline[first + _BY_AREA + 12], area)
+
+
+@func
+def _sums(entries: Entries, first: int) -> Vec3:
+    return Vec3(entries.outline[first], entries.outline[first + 1], entries.outline[first + 2])
+
+
+@func
+def _shaved(entries: Entries, entry: int) -> Static:
+    """What an entry's two rows gain so that the outline has its body's volume and centre."""
+    body, gained = entries.joins[entry][1], qd.Vector.zero(qd.f32, 6)
+    first, volume = OUTLINE * body, entries.volumes[body]
+    area = qd.max(entries.outline[first + _BY_AREA + 12], 1e-6)
+    middle = _sums(entries, first + _BY_AREA + 9) / area
+    spread = qd.Matrix.rows([_sums(entries, first + _BY_AREA + 3 * k) for k in qd.static(range(3))]) / area
+    spread += _THINNEST**2 * qd.Matrix.identity(qd.f32, 3) - middle.outer_product(middle)
+    share = spread.inverse() @ (entries.arms[entry] - middle) * qd.abs(entries.rows[2 * entry]).sum() / area
+    for k in qd.static(range(6)):
+        found = _sums(entries, first + _BY_ROWS + 3 * k) - entries.outline[first + _ROWS + k] * middle
+        gained[k] = (volume * corner_offset(1 << k) - found).dot(share)
+    return qd.select(volume > 0.0, gained, 0.0)
 
 
 @kernel
-def _close_outlines(grid: Grid, cut_cells: CutCells, entries: Entries, displaced: Floats, displaces: int) -> None:
+def _close_outlines(
+    grid: Grid, cut_cells: CutCells, entries: Entries, displaced: Floats, delta_v: Vec3, is_first: int
+) -> None:
     for entry in range(entries.count[0]):
         cell, body = qd.abs(entries.joins[entry])
-        share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[7 * body + 6]
-        row, moment = entries.rows[2 * entry], entries.rows[2 * entry + 1]
-        hidden = [-share * entries.outline[7 * body + k] for k in qd.static(range(6))]
-        closed = moment + Vec3(hidden[3:])
-        entries.rows[2 * entry] = row + Vec3(hidden[:3])
+        first = OUTLINE * body
+        share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[first + _RIM]
+        row, moment, shaved = entries.rows[2 * entry], entries.rows[2 * entry + 1], _shaved(entries, entry)
+        closed = moment - share * _sums(entries, first + _ROWS + 3) + shaved[3:]
+        entries.rows[2 * entry] = row - share * _sums(entries, first + _ROWS) + shaved[:3]
         entries.rows[2 * entry + 1] = Vec3([entries.leverage[3 * body + k].dot(closed) for k in qd.static(range(3))])
-        gained = entries.rows[2 * entry] - row, entries.rows[2 * entry + 1] - moment
-        for k in qd.static(range(6)):
-            displaced[cell] = displaced[cell] + displaces * gained[k // 3][k % 3] * entries.shown[6 * body + k]
+        if is_first:
+            gained = entries.rows[2 * entry] - row, entries.rows[2 * entry + 1] - moment
+            for k in qd.static(range(6)):
+                displaced[cell] = displaced[cell] + gained[k // 3][k % 3] * entries.shown[6 * body + k]
+            if entries.joins[entry][0] > 0:
+                # The pressure is that at the cell's centre, and the wall is a little higher or lower.
+                way = cell_of(grid, cell) + 0.5 - entries.centres[body] - entries.arms[entry]
+                add_wrench(entries, entries.settled, entry, delta_v.dot(way))

@@ -220,3 +220,43 @@ def test_a_crate_that_floats_against_a_wall_starts_at_rest():
     crate = box([0, 0.15, 0.18], [0.3, 0.45, 0.38], floating=True, density=600)
     moves = poses(Run(running.tank([0.6] * 3, 24, 12, emitter=[box([0, 0, 0], [0.6, 0.6, 0.3])], collider=[crate])))
     assert np.abs(moves[:, 0, 2, 3]).max() < 0.003
+
+
+def test_a_swamped_hull_sinks_and_lies_still(tank, tmp_path):
+    shape = lathe([(0, 0), (0.12, 0), (0.15, 0.15)])
+    pot = recorded(tmp_path, shape, position=[0.25, 0.25, 0.1], rotation=[3, 4, 0], floating=True, density=250)
+    moves = poses(Run(tank([0.5, 0.5, 0.5], 20, 54, emitter=[box([0, 0, 0], [0.5, 0.5, 0.3])], collider=[pot])))
+    heights = (moves[-12:, 0] @ [0.25, 0.25, 0.1, 1])[:, 2]
+    assert heights.max() < 0.06 and np.ptp(heights) < 0.005
+
+
+def test_small_ice_comes_up_without_spinning_and_a_ball_as_heavy_as_water_hovers():
+    ice = {"floating": True, "density": 917}
+    bodies = [
+        {"sphere": {"center": [0.053, 0.052, 0.1], "radius": 0.015}, **ice},
+        box([0.133, 0.034, 0.085], [0.163, 0.064, 0.115], rotation=[20, 30, 10], **ice),
+        {"sphere": {"center": [0.253, 0.052, 0.1], "radius": 0.025}, "floating": True, "density": 1000},
+    ]
+    run = Run(running.tank([0.32, 0.1, 0.3], 32, 14, emitter=[box([0, 0, 0], [0.32, 0.1, 0.2])], collider=bodies))
+    last_of(run.steps())
+    ball, cube, neutral = run.solver.liquid.floaters.bodies
+    assert min(ball.centre[2], cube.centre[2]) > 13 and np.degrees(np.linalg.norm(cube.twist[3:])) < 90
+    assert neutral.centre[2] == pytest.approx(10, abs=0.3)
+
+
+def test_a_thin_door_that_has_fallen_on_a_pool_spits_no_drops():
+    door = box([0.25, 0.3, 0.62], [1.75, 1.2, 0.67], rotation=[5, 3, 10], floating=True)
+    run = Run(running.tank([2, 1.5, 1.5], 32, 96, emitter=[box([0, 0, 0], [2, 1.5, 0.5])], collider=[door]))
+    assert max([points.positions[:, 2].max() for points in run.particles()][48:]) < 0.65
+
+
+def test_a_foam_board_that_is_laid_on_still_water_does_not_skitter():
+    board = box([0.3, 0.3, 0.5], [0.9, 0.7, 0.54], floating=True, density=50)
+    run = Run(running.tank([1.2, 1, 0.8], 24, 72, emitter=[box([0, 0, 0], [1.2, 1, 0.5])], collider=[board]))
+    assert max([run.solver.liquid.floaters.top_speed() for _ in run.steps()][48:]) * run.cell_size < 0.06
+
+
+def test_a_tall_float_keeps_its_draught_in_a_box_that_is_mostly_empty():
+    tower = box([0.2, 0.2, 0.3], [0.8, 0.8, 1.3], floating=True, density=100)
+    moves = poses(Run(running.tank([1, 1, 4], 96, 8, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[tower])))
+    assert np.abs(moves[:, 0, 2, 3]).max() < 0.005
