@@ -45,7 +45,7 @@ class Flow:
             # Viscosity must see the velocity that pressure will leave, or the gas would slip along walls.
             share = dt / 2 / self.pressure_time
             self._accelerate(0.0, share)
-            diffuse_velocity(self.grid, self.fields, self.walls, self.solids.fractions.aperture, self._viscosity * dt)
+            diffuse_velocity(self.solids, self.fields, self.walls, self._viscosity * dt)
             self._accelerate(0.0, -share)
         self.drive()
         return convergence

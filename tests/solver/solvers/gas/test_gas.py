@@ -6,7 +6,7 @@ from meshes import cup, flipped, littered, recorded, sphere
 from spindrift.scene.settings import Gas
 from validation import gas
 from validation.gas import CLOSED, gas_tank, grid_of
-from validation.running import Run, box, last_of
+from validation.running import Run, box, last_of, tank
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
 
@@ -270,3 +270,12 @@ def test_a_paddle_and_tight_swirls_do_not_blow_up_a_canvas():
     for tables in ({"collider": [paddle], "walls": CLOSED}, {"gas": {"dissolve": 20}}):
         run = Run(gas_tank([1, 1, 0], 128, 60, stroke=flicks, **tables))
         assert max(run.solver.history.top_speed for _ in run.steps()) * run.cell_size < 4
+
+
+def test_viscosity_does_not_drag_gas_through_a_thin_wall():
+    domain = {"solver": "gas", "walls": {**CLOSED, "z_max": "no_slip"}, "sliding": {"z_max": [1, 0, 0]}}
+    tables = {"emitter": [vent(temperature=0)], "collider": [box([-1, -1, 0.76], [2, 2, 0.76])]}
+    run = Run(tank([1, 1, 1], 16, 8, domain=domain, gas={"viscosity": 0.1, "weight": 0}, **tables))
+    last_of(run.steps())
+    along = np.abs(gas.faces(run)[0][2:-2, 1:-1, 1:-1]) * run.cell_size
+    assert along[..., 13:].max() > 0.2 and along[..., :11].max() < 1e-3
