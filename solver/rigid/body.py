@@ -57,6 +57,11 @@ class RigidBody:
         """Whether it is a solid that lies in the domain and touches no wall, and that the pressure solve sees whole."""
 
     @property
+    def arms(self) -> np.ndarray:
+        """From the centre to the probes, as the body is turned now."""
+        return self.probes @ self.turn.T
+
+    @property
     def inertia(self) -> np.ndarray:
         """6×6, as the body is turned now."""
         matrix = self.mass * np.eye(6)

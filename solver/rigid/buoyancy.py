@@ -84,7 +84,7 @@ def columns(body: RigidBody, up: np.ndarray) -> np.ndarray:
 
     They are staggered, so that together they see finer than a step.
     """
-    arms, shares = body.probes @ body.turn.T, (np.arange(_COLUMNS) + 0.5) / _COLUMNS
+    arms, shares = body.arms, (np.arange(_COLUMNS) + 0.5) / _COLUMNS
     directions, heights = level_directions(up, 2 * np.pi * shares), arms @ up
     outline = (arms - np.outer(heights, up))[(arms @ directions.T).argmax(axis=0)] + directions
     steps = np.arange(heights.min() - _MARGIN, heights.max() + _MARGIN, _STEP) + _STEP * shares[:, None]

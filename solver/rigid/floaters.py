@@ -1,7 +1,7 @@
 """The floating colliders of a domain, substep by substep. With none, every method returns at once."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
 from ..scene.space import Space
-from . import buoyancy, contacts, radiation
+from . import buoyancy, contacts, radiation, surroundings
 from .body import RigidBody, jacobian
 from .contacts import Contacts
 from .coupling import Coupling
@@ -38,21 +38,6 @@ def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
-
-
-class _Wall(NamedTuple):
-    """Over a body's probes."""
-
-    gap: np.ndarray
-    normal: np.ndarray
-    velocity: np.ndarray
-    owner: np.ndarray
-
-
-def _faces_wall(normals: np.ndarray, walls: list[_Wall]) -> np.ndarray:
-    """For each probe: whether it looks at a wall across a gap that may have no liquid in it yet."""
-    near = [(wall.gap < buoyancy.WIDEST_VOID) & (np.sum(wall.normal * normals, axis=1) < -0.3) for wall in walls]
-    return np.any(near, axis=0)
 
 
 class Floaters:
@@ -86,7 +71,7 @@ class Floaters:
         tiling = self._solids.tiling
         for body in [] if tiling.is_whole else self._in_domain():
             points, travel = (
-                body.centre + body.probes @ body.turn.T,
+                body.centre + body.arms,
                 min(body.top_speed * self._seconds, FURTHEST_AHEAD),
             )
             low, high = points.min(axis=0, keepdims=True) - travel, points.max(axis=0, keepdims=True) + travel
@@ -122,13 +107,13 @@ class Floaters:
             return
         shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
         for number, body in enumerate(self.bodies):
-            arms = body.probes @ body.turn.T
-            reach = min(buoyancy.NARROWEST + body.top_speed * self._dt, buoyancy.WIDEST_VOID)
-            points, normals = body.centre + arms, body.normals @ body.turn.T
-            found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
-            walls = self._walls(body, arms, found, gravity)
-            parts.append(self._touches(number, arms, walls, gravity, reach))
-            body.is_clear = self._is_clear(body, arms, walls)
+            arms, normals, grid = body.arms, body.normals @ body.turn.T, self._solids.grid
+            found = probe(
+                self._solids, self._liquid, body.centre + arms, normals, body.rest.number, buoyancy.WIDEST_VOID
+            )
+            walls = surroundings.walls_round(body, found, grid, gravity, self._dt)
+            parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt))
+            body.is_clear = surroundings.is_clear(body, walls, grid)
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
             self._float_up(body, walls, found.wetness, gravity, force_dt)
@@ -181,53 +166,14 @@ class Floaters:
     def _twists(self) -> np.ndarray:
         return np.concatenate([body.twist for body in self.bodies])
 
-    def _walls(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: np.ndarray) -> list[_Wall]:
-        """The nearest collider, and each closed side of the domain."""
-        grid, walls = self._solids.grid, [_Wall(found.gap, found.normal, found.travel / self._dt, found.owner)]
-        for side in range(6):
-            normal = np.eye(3)[side // 2] * (1 - 2 * (side % 2))
-            gaps = (body.centre + arms - side % 2 * grid.extent) @ normal
-            # A body may start partly outside, as one that is dropped in from above does.
-            if not grid.open_sides >> side & 1 and (gaps.min() > -0.5 or gravity @ normal < 0):
-                walls.append(_Wall(gaps, np.broadcast_to(normal, arms.shape), 0 * arms, np.full(len(arms), -1)))
-        return walls
-
-    def _is_clear(self, body: RigidBody, arms: np.ndarray, walls: list[_Wall]) -> bool:
-        points, gap = body.centre + arms, min(wall.gap.min() for wall in walls)
-        is_inside = points.min() > 0 and (points < self._solids.grid.extent).all()
-        return bool(body.is_solid and is_inside and not buoyancy.grounding(gap) and buoyancy.smallness(body) < 1)
-
-    def _touches(
-        self, number: int, arms: np.ndarray, walls: list[_Wall], gravity: np.ndarray, reach: float
-    ) -> Contacts:
-        body = self.bodies[number]
-        gap, normal, velocity, owner, arm = (
-            np.concatenate([part[wall.gap < reach] for wall, part in zip(walls, column, strict=True)])
-            for column in (*zip(*walls, strict=True), [arms] * len(walls))
-        )
-        axes, rows = contacts.frames(normal), np.zeros((len(gap), 3, len(self.bodies), 6))
-        rows[:, :, number] = jacobian(axes, arm[:, None])
-        for place, other in enumerate(self.bodies):
-            theirs = owner == other.rest.number
-            rows[theirs, :, place] -= jacobian(axes[theirs], (body.centre + arm[theirs] - other.centre)[:, None])
-            velocity[theirs] = 0
-        wanted = np.einsum("nij,nj->ni", axes, velocity)
-        wanted[:, 0] += contacts.least_speed(gap, self._dt)
-        friction, overlap = (
-            body.rest.friction * buoyancy.grip(body, normal, gravity),
-            np.maximum(contacts.SKIN - gap, 0),
-        )
-        return Contacts(rows.reshape(len(gap), 3, 6 * len(self.bodies)), wanted, friction, overlap)
-
     def _float_up(
-        self, body: RigidBody, walls: list[_Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
+        self, body: RigidBody, walls: list[surroundings.Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
     ) -> None:
         # What the pressure lacks is known only once it has pushed.
         if body.is_new or not (strength := float(np.linalg.norm(gravity))):
             return
         up = -gravity / strength
-        gap = min(wall.gap.min() for wall in walls)
-        hidden = (1 - wetness) * _faces_wall(body.normals @ body.turn.T, walls)
+        gap, hidden = surroundings.least_gap(walls), (1 - wetness) * surroundings.faces_wall(body, walls)
         share = max(buoyancy.smallness(body), buoyancy.grounding(gap), buoyancy.hidden_underside(body, hidden, up))
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
         if share or jammed:
@@ -246,7 +192,7 @@ class Floaters:
         if gravity.any():
             up = -gravity / np.linalg.norm(gravity)
             if area := radiation.water_line(body, found, up):
-                ring = radiation.surroundings(body, area, up)
+                ring = radiation.ring_round(body, area, up)
                 radiation.damp(body, found, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body))
 
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:

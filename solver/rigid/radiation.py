@@ -32,7 +32,7 @@ def _shown(body: RigidBody, found: Findings, up: np.ndarray) -> np.ndarray:
     return -body.areas * found.wetness * body.along(body.normals, up)
 
 
-def surroundings(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
+def ring_round(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
     """Points in the liquid round a body, out to twice its size and at the depth of its keel."""
     numbers = np.arange(_RING_POINTS)[:, None]
     directions = level_directions(up, _GOLDEN_ANGLE * numbers)
@@ -49,7 +49,7 @@ def damp(
     time: float,
     coupled: float,
 ) -> None:
-    """Slow the body's bob and rocking, given what was `found` on it and `around` it at the `ring` of its surroundings.
+    """Slow the body's bob and rocking, given what was `found` on it and `around` it on a `ring`.
     `coupled` is the share of its added mass that the solver gives it."""
     if not around.wetness.any():
         return
@@ -65,7 +65,7 @@ def damp(
     added = coupled * radius
     body.twist[:3] -= up * _braking(body.twist[:3] @ up, swell, damping, body.mass, added * _ADDED_DEPTH * area)
 
-    levers, ring_levers = np.cross(body.probes @ body.turn.T, up), np.cross(ring - body.centre, up)
+    levers, ring_levers = np.cross(body.arms, up), np.cross(ring - body.centre, up)
     moments, axes = np.linalg.eigh((levers.T * _shown(body, found, up)) @ levers)
     for moment, axis in zip(moments[1:], axes.T[1:], strict=True):
         if moment > 0:

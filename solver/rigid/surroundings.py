@@ -1,0 +1,70 @@
+"""The walls round a rigid body's probes, and the contacts that they make. No kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..grid.layout import Grid
+from . import buoyancy, contacts
+from .body import RigidBody, jacobian
+from .contacts import Contacts
+from .probe import Findings
+
+
+class Wall(NamedTuple):
+    """Over a body's probes."""
+
+    gap: np.ndarray
+    normal: np.ndarray
+    velocity: np.ndarray
+    owner: np.ndarray
+
+
+def walls_round(body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarray, dt: float) -> list[Wall]:
+    """The nearest collider, and each closed side of the domain."""
+    points, walls = body.centre + body.arms, [Wall(found.gap, found.normal, found.travel / dt, found.owner)]
+    for side in range(6):
+        normal = np.eye(3)[side // 2] * (1 - 2 * (side % 2))
+        gaps = (points - side % 2 * grid.extent) @ normal
+        # A body may start partly outside, as one that is dropped in from above does.
+        if not grid.open_sides >> side & 1 and (gaps.min() > -0.5 or gravity @ normal < 0):
+            walls.append(Wall(gaps, np.broadcast_to(normal, points.shape), 0 * points, np.full(len(points), -1)))
+    return walls
+
+
+def least_gap(walls: list[Wall]) -> float:
+    return min(wall.gap.min() for wall in walls)
+
+
+def faces_wall(body: RigidBody, walls: list[Wall]) -> np.ndarray:
+    """For each probe: whether it looks at a wall across a gap that may have no liquid in it yet."""
+    normals = body.normals @ body.turn.T
+    near = [(wall.gap < buoyancy.WIDEST_VOID) & (np.sum(wall.normal * normals, axis=1) < -0.3) for wall in walls]
+    return np.any(near, axis=0)
+
+
+def is_clear(body: RigidBody, walls: list[Wall], grid: Grid) -> bool:
+    """See `RigidBody.is_clear`."""
+    points = body.centre + body.arms
+    is_seen = points.min() > 0 and (points < grid.extent).all() and buoyancy.smallness(body) < 1
+    return bool(body.is_solid and is_seen and not buoyancy.grounding(least_gap(walls)))
+
+
+def touches(bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np.ndarray, dt: float) -> Contacts:
+    """The contacts that one of the bodies may have within dt."""
+    body = bodies[number]
+    reach = min(buoyancy.NARROWEST + body.top_speed * dt, buoyancy.WIDEST_VOID)
+    gap, normal, velocity, owner, arm = (
+        np.concatenate([part[wall.gap < reach] for wall, part in zip(walls, column, strict=True)])
+        for column in (*zip(*walls, strict=True), [body.arms] * len(walls))
+    )
+    axes, rows = contacts.frames(normal), np.zeros((len(gap), 3, len(bodies), 6))
+    rows[:, :, number] = jacobian(axes, arm[:, None])
+    for place, other in enumerate(bodies):
+        theirs = owner == other.rest.number
+        rows[theirs, :, place] -= jacobian(axes[theirs], (body.centre + arm[theirs] - other.centre)[:, None])
+        velocity[theirs] = 0
+    wanted = np.einsum("nij,nj->ni", axes, velocity)
+    wanted[:, 0] += contacts.least_speed(gap, dt)
+    friction, overlap = body.rest.friction * buoyancy.grip(body, normal, gravity), np.maximum(contacts.SKIN - gap, 0)
+    return Contacts(rows.reshape(len(gap), 3, 6 * len(bodies)), wanted, friction, overlap)
