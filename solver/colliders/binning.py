@@ -152,7 +152,7 @@ def withdraw(grid: Grid, triangles: Triangles, kept: int, dirty: Ints) -> None:
 
 def lines_of_tiles(tiling: Tiling) -> Array:
     """For each axis in turn: all tiles' first cells, turned, and sorted by y, x and z."""
-    corners = tiling.directory.places * TILE - BORDER
+    corners = tiling.directory.corners
     turned = [np.roll(corners, 2 - axis, axis=1) for axis in range(3)]
     return uploaded(Int3, np.vstack([own[np.lexsort(own.T[[2, 0, 1]])] for own in turned]))
 

@@ -1,12 +1,13 @@
 """Laying a set of tiles out in memory: the tables that grid/layout.py reads."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import quadrants as qd
 
 from ..runtime import kernels
-from ..runtime.kernels import Int2, Int3, Int4, both, either, func, kernel, uploaded, zeros
+from ..runtime.kernels import Int2, Int3, Int4, both, either, func, kernel, zeros
 from . import boxes
 from .layout import (
     BORDER,
@@ -56,11 +57,17 @@ class Directory:
         return FIRST_CELL + TILE_CELLS * len(self.keys) + VOID
 
     @property
+    def corners(self) -> np.ndarray:
+        """Each tile's first cell."""
+        return self.places * TILE - BORDER
+
+    @cached_property
     def bounds(self) -> np.ndarray:
         """As the grid's."""
         if not len(self.keys):
             return np.zeros((2, 3), int)
-        return np.array([self.places.min(axis=0), self.places.max(axis=0) + 1]) * TILE - BORDER
+        corners = self.corners
+        return np.array([corners.min(axis=0), corners.max(axis=0) + TILE])
 
     def segments(self, tiles: np.ndarray) -> np.ndarray:
         """Tiles × rows."""
@@ -76,14 +83,17 @@ def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
     entries = np.tile(np.array([VOID, 0], np.int32), (across[0] * (len(heads) + 1), 1))
     entries[pencils[directory.keys // across[0]] + places[:, 0]] = np.column_stack([directory.first, directory.row])
 
-    kernels.exchange(grid.pencils, uploaded(qd.i32, pencils))
-    kernels.exchange(grid.directory, uploaded(Int2, entries))
-    kernels.exchange(grid.bounds, uploaded(Int3, directory.bounds))
-    kernels.exchange(grid.segments, zeros(qd.i32, directory.size // TILE[0] * RECORD))
-    kernels.amend(grid, size=directory.size)
     row_lengths = np.zeros(len(places), np.int32)
     row_lengths[heads] = directory.row[heads]
-    _describe_segments(grid, uploaded(Int4, np.column_stack([places, row_lengths])), len(places))
+    lengths = len(pencils), len(entries), directory.size // TILE[0] * RECORD
+    for array, element, length in zip(
+        (grid.pencils, grid.directory, grid.segments), (qd.i32, Int2, qd.i32), lengths, strict=True
+    ):
+        kernels.exchange(array, zeros(element, length))
+    kernels.amend(grid, size=directory.size)
+    # In one upload, since each makes a GPU wait.
+    tables = directory.bounds, pencils, entries, np.column_stack([places, row_lengths])
+    _install(grid, np.concatenate([table.ravel() for table in tables], dtype=np.int32), len(places))
 
 
 @func
@@ -102,9 +112,19 @@ def _cells_clear(missing: int, y: int, z: int, depth: int) -> int:
 
 
 @kernel
-def _describe_segments(grid: Grid, tiles: qd.types.NDArray, count: int) -> None:
-    for tile in range(count):
-        corner, missing = tiles[tile].xyz * Int3(TILE) - BORDER, 0
+def _install(grid: Grid, tables: qd.types.NDArray, tiles: int) -> None:
+    """`tables` are the bounds, the pencils, the directory, and each tile's place and the length of its rows."""
+    entries = 6 + grid.pencils.shape[0]
+    rows = entries + 2 * grid.directory.shape[0]
+    for end in range(2):
+        grid.bounds[end] = Int3(tables[3 * end], tables[3 * end + 1], tables[3 * end + 2])
+    for i in range(grid.pencils.shape[0]):
+        grid.pencils[i] = tables[6 + i]
+    for i in range(grid.directory.shape[0]):
+        grid.directory[i] = Int2(tables[entries + 2 * i], tables[entries + 2 * i + 1])
+    for tile in range(tiles):
+        own = Int4([tables[rows + 4 * tile + k] for k in qd.static(range(4))])
+        corner, missing = own.xyz * Int3(TILE) - BORDER, 0
         for other in range(27):
             cell = corner + (Int3(other % 3, other // 3 % 3, other // 9) - 1) * Int3(TILE)
             if _is_stored(grid, cell):
@@ -127,4 +147,4 @@ def _describe_segments(grid: Grid, tiles: qd.types.NDArray, count: int) -> None:
             first = index + qd.math.popcnt(~inner & (inner - 1) & 255)
             grid.segments[record + INNER_SPAN] = first
             grid.segments[record + INNER_SPAN + 1] = first + qd.math.popcnt(inner)
-            grid.segments[record + ROW_LENGTH] = tiles[tile].w
+            grid.segments[record + ROW_LENGTH] = own.w

@@ -51,7 +51,7 @@ class Tiling:
         self.cells = np.array(cells, int)
         self.across = -(-(self.cells + 2 * BORDER) // TILE)
         (nx, ny, nz), (x, y, z) = self.cells.tolist(), map(float, extent or cells)
-        pencils, directory, segments, bounds = (zeros(element, 1) for element in (qd.i32, Int2, qd.i32, Int3))
+        pencils, directory, segments, bounds = (zeros(element, 2) for element in (qd.i32, Int2, qd.i32, Int3))
         self.grid = Grid(nx, ny, nz, 0, pencils, directory, segments, bounds, x, y, z, open_sides, wrapped)
         self.directory = Directory.of(np.empty(0, np.int64), self.across)
         self.version = 0

@@ -90,7 +90,7 @@ class Levels:
         self._version, count, (low, high) = finest.version, FEWEST_LEVELS, finest.bounds
         while ((high - 1 >> count - 1) - (low >> count - 1)).max() >= 2:
             count += 1
-        corners = finest.directory.places * TILE - BORDER
+        corners = finest.directory.corners
         first, last = (np.clip(cells, 0, finest.cells - 1) for cells in (corners, corners + TILE - 1))
         floors = np.outer(self._floors, [0, 0, 1])
         # Every cell with a child must be an inner one.
