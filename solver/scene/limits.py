@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from ..errors import InputError
@@ -25,27 +26,34 @@ PARTICLES_PER_CELL = 8
 GROWTH = 1.25
 """An array that has to grow takes this much of what it needs."""
 
-_BYTES_AT_START = 180e6
-_BYTES_PER_CELL = 380
+# These follow bakes of the examples on a CPU.
+_BYTES_AT_START = 140e6
+_BYTES_PER_CELL = 330
 _BYTES_PER_GAS_CELL = 200
-_BYTES_PER_VOXEL, _BYTES_PER_EMITTING_VOXEL = 90, 300
-_BYTES_PER_PARTICLE = {"flip": 200, "apic": 290, "sph": 580}
+_BYTES_PER_VOXEL, _BYTES_PER_EMITTING_VOXEL = 210, 200
+_BYTES_PER_PARTICLE = {"flip": 230, "apic": 320, "sph": 580}
 _BYTES_PER_VERTEX = 50
 _BYTES_PER_SAVED_PARTICLE = 24
-_BYTES_PER_SAVED_VOXEL = {"density": 1.0, "temperature": 1.0, "flame": 1.0, "color": 2.5, "velocity": 3.0}
-_BYTES_PER_CHECKED_VOXEL = 12
+_BYTES_PER_SAVED_VOXEL = {"density": 1.7, "temperature": 1.7, "flame": 1.7, "color": 5.0, "velocity": 6.0}
+_BYTES_PER_CHECKED_VOXEL = 14
+LIGHT_VERTICES = 30_000
+"""Of the light mesh, which a surface gets if it has twice as many."""
+# The shares of a bake's time at which its frames' size is estimated.
+_MOMENTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 # In cells: what tiles add to the width of liquid and of gas, and how deep they lie over a puddle.
 _LIQUID_MARGINS, _GAS_MARGINS, _PUDDLE_DEPTH = 20, 36, 14
 # A plume rises at about this share of the speed of a fall through its emitter, and widens by this share of its height.
 _PLUME_SPEED, _PLUME_SPREAD = 0.6, 0.42
+# The share of the box round it that smoke fills, and that fire does.
+_PLUME_FILL = {False: 0.4, True: 0.65}
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
-_GPU_CELL_BYTES = {"flip": (371, 48), "sph": (180, 32), "gas": (419, 36)}
-_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 231, 184, 45
+_GPU_CELL_BYTES = {"flip": (371, 48), "sph": (180, 32), "gas": (431, 36)}
+_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 203, 184, 45
 # SPH among colliders keeps a grid for the pressure of the air.
 _GPU_ATMOSPHERE_BYTES = 195
-_GPU_PARTICLE_BYTES = {"flip": 56, "sph": 410}
+_GPU_PARTICLE_BYTES = {"flip": 56, "sph": 498}
 _VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 
 
@@ -128,26 +136,34 @@ def estimate(
     liquid_cells = min(liquid_volume / cell_size**3, math.prod(cells))
     particles = round(liquid_cells * PARTICLES_PER_CELL)
     stored, width = _cells_round(liquid_cells, _LIQUID_MARGINS, cells), liquid_cells ** (1 / 3)
-    reach = width + 2 * seconds * math.sqrt(STANDARD_GRAVITY / cell_size * width) + _LIQUID_MARGINS
-    puddle = min(min(reach, cells[0] + 4) * min(reach, cells[1] + 4), 3 * liquid_cells) * _PUDDLE_DEPTH
+
+    def wetted(time: float, margins: float) -> float:
+        """The cells of floor that the liquid has spread over."""
+        reach = width + time * math.sqrt(STANDARD_GRAVITY / cell_size * width) + margins
+        return min(min(reach, cells[0] + margins / 5) * min(reach, cells[1] + margins / 5), 3 * liquid_cells)
+
+    puddle = (wetted(seconds, _LIQUID_MARGINS) - wetted(0.0, _LIQUID_MARGINS)) * _PUDDLE_DEPTH
     spreading = (_stored(stored + puddle, cells) - stored) * _BYTES_PER_CELL
     memory = _BYTES_AT_START + stored * _BYTES_PER_CELL
     memory += particles * _BYTES_PER_PARTICLE[transfer if solver == "flip" else solver]
     froth = min(3 * whitewater * particles, MAX_WHITEWATER)
     memory += froth * _BYTES_PER_PARTICLE["apic"]
-    # Splashing liquid has about three times the surface of a cube of it, with four vertices to a cell's face.
-    vertices = 3 * 6 * 4 * liquid_cells ** (2 / 3)
-    frame_bytes = vertices * _BYTES_PER_VERTEX + save_particles * particles * _BYTES_PER_SAVED_PARTICLE
+    # A cube's five free sides, and a puddle's floor and rough top, with four vertices to a cell's face.
+    vertices = 4 * (5 * width**2 + 2.4 * fmean(wetted(share * seconds, 0.0) for share in _MOMENTS))
+    vertices += LIGHT_VERTICES * (vertices > 2 * LIGHT_VERTICES)
+    frame_bytes = surface * vertices * _BYTES_PER_VERTEX + save_particles * particles * _BYTES_PER_SAVED_PARTICLE
     frame_bytes += 1.5 * froth * _BYTES_PER_SAVED_PARTICLE
     # With the default interval.
     checkpoint_bytes = (1 + frames // 24) * particles * _BYTES_PER_SAVED_PARTICLE
     disk, most = round(frames * frame_bytes + checkpoint_bytes), MAX_SPH_PARTICLES if solver == "sph" else MAX_PARTICLES
-    room, (per_cell, widest) = GROWTH * particles, _GPU_CELL_BYTES[solver]
+    per_cell, widest = _GPU_CELL_BYTES[solver]
     per_cell += surface * _GPU_SURFACE_BYTES + (viscous and solver == "flip") * _GPU_VISCOSITY_BYTES
     per_cell += (colliders and solver == "sph") * _GPU_ATMOSPHERE_BYTES
     extras = _VECTOR_BYTES * (attributes + (1 if solver == "sph" else 3 * (transfer == "apic")))
-    on_gpu = stored * per_cell + room * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
-    largest = max(stored * widest, room * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph")))
+    on_gpu = stored * per_cell + particles * (_GPU_PARTICLE_BYTES[solver] + 2 * extras)
+    largest = max(
+        stored * widest, GROWTH * particles * max(_VECTOR_BYTES, extras, _NEIGHBOUR_BYTES * (solver == "sph"))
+    )
     return Estimate(
         cell_size, cells, particles, *map(round, (memory + spreading, memory, disk, on_gpu, largest, stored, 0, most))
     )
@@ -190,20 +206,25 @@ def estimate_gas(
     detail = gas_detail(detail, flat=flat)
     per_cell, emitting = detail ** (2 if flat else 3), min(emitter_volume / cell_size**3, box)
     width = max(emitting ** (1 / 3), 2.0)
-    height = min(width + _PLUME_SPEED * math.sqrt(STANDARD_GRAVITY / cell_size * width) * seconds, max(cells))
-    gas = box if flat else min(max((width + 4 + _PLUME_SPREAD * height) ** 2 * (height + 4), emitting), box)
-    first, last = (_cells_round(box if flat or everywhere else own, _GAS_MARGINS, cells) for own in (emitting, gas))
+    fill = _PLUME_FILL["flame" in channels]
+
+    def plume(time: float) -> float:
+        """The cells of the box round it."""
+        height = min(width + _PLUME_SPEED * math.sqrt(STANDARD_GRAVITY / cell_size * width) * time, max(cells))
+        return box if flat else min((width + 4 + _PLUME_SPREAD * height) ** 2 * (height + 4), box)
+
+    gas, mean = (max(fill * own, emitting) for own in (plume(seconds), fmean(plume(k * seconds) for k in _MOMENTS)))
+    reaches = emitting, plume(seconds)
+    first, last = (_cells_round(box if flat or everywhere else own, _GAS_MARGINS, cells) for own in reaches)
     least, most = (
         _BYTES_AT_START
         + stored * _BYTES_PER_GAS_CELL
         + per_cell * (own * _BYTES_PER_VOXEL + emitting * _BYTES_PER_EMITTING_VOXEL)
         for stored, own in ((first, emitting), (last, gas))
     )
-    saved = 1.5 if flat else sum(_BYTES_PER_SAVED_VOXEL[name] for name in channels)
+    saved = 3.0 if flat else sum(_BYTES_PER_SAVED_VOXEL[name] for name in channels)
     # With the default interval between checkpoints.
-    disk = (
-        per_cell * (emitting + (gas - emitting) / 3) * (frames * saved + (2 + frames // 24) * _BYTES_PER_CHECKED_VOXEL)
-    )
+    disk = per_cell * mean * (frames * saved + (1 + frames // 24) * _BYTES_PER_CHECKED_VOXEL)
     on_gpu = first * (_GPU_CELL_BYTES["gas"][0] + (detail > 1) * _GPU_DETAIL_BYTES)
     sizes = most, least, disk, on_gpu, first * _GPU_CELL_BYTES["gas"][1], first, per_cell * emitting
     return Estimate(cell_size, cells, 0, *map(round, sizes))

@@ -4,17 +4,16 @@ import numpy as np
 
 from ...runtime.timing import timed
 from ...scene.frames import Points
-
-_VERTICES = 30_000
+from ...scene.limits import LIGHT_VERTICES
 
 
 @timed("surface")
 def coarsened(surface: Points, cell_size: float) -> Points:
     assert surface.triangles is not None
-    if len(surface.positions) < 2 * _VERTICES:
+    if len(surface.positions) < 2 * LIGHT_VERTICES:
         return surface
     # A box one cell wide holds about four vertices.
-    size = cell_size * np.sqrt(len(surface.positions) / (4 * _VERTICES))
+    size = cell_size * np.sqrt(len(surface.positions) / (4 * LIGHT_VERTICES))
     columns = np.ascontiguousarray(surface.positions.T)
     keys = np.zeros(len(surface.positions), np.int64)
     for column in columns:
