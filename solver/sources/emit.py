@@ -16,6 +16,7 @@ from ..runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, func, kern
 from ..runtime.timing import timed
 from ..scene.limits import PARTICLES_PER_CELL
 from .emission import Births, Sites, Source
+from .hulls import outside_hulls
 
 _AT_ONCE = 500_000
 # In cells. Liquid is laid on no site that has a particle this near: less than the lattice's spacing of a half, and
@@ -26,7 +27,8 @@ _CLEARANCE = 0.4
 @timed("emit")
 def fill(particles: Particles, sources: list[Source], solids: Solids, full: Array) -> tuple[list[int], float]:
     """Add the fills that are due, except where liquid is already. Returns each source's count, and the top speed."""
-    due = [source.fill() if source.fill_is_due else None for source in sources]
+    obstacles, extent = [obstacle for obstacle, _ in solids.placed], solids.grid.extent
+    due = [outside_hulls(source.fill(), obstacles, extent) if source.fill_is_due else None for source in sources]
     made = [_lay(particles, sites, solids, full, PARTICLES_PER_CELL // 2, held=True) for sites in _apart(due)]
     return made, max((float(np.abs(sites.velocity).max(initial=0.0)) for sites in due if sites), default=0.0)
 
