@@ -51,6 +51,8 @@ class RigidBody:
         self.centre, self.turn, self.twist = self._rest_centre.copy(), np.eye(3), np.zeros(6)
         self.pushed = np.zeros(6)
         """The wrench of the liquid's pressure in the latest substep."""
+        self.borne = np.zeros(6)
+        """That of its contacts."""
         self.is_new = True
         """Until it has had a substep."""
         self.is_clear = False

@@ -11,7 +11,7 @@ import quadrants as qd
 
 from ..mesh.lattice import NUDGE
 from ..runtime import kernels
-from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, func, grown, kernel, zeros
+from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
 from .body import RigidBody
 
 OUTLINE = 40
@@ -24,8 +24,8 @@ class Entries:
     """The unknown and the body. A cell of trapped air is negative (solvers/projection/pockets.py)."""
     rows: Vec3s
     """Two for each entry: for the velocity and for the spin."""
-    arms: Vec3s
-    """For each entry: from the body's centre to the point on its wall."""
+    arms: Vec4s
+    """For each entry: from the body's centre to the point on its wall, and a weight for the solver's own use."""
     body_of: Ints
     """For each collider its body, or -1."""
     centres: Vec3s
@@ -55,7 +55,7 @@ class Coupling:
         floats = (zeros(qd.f32, length * bodies) for length in (1, 36, 6, 6, 6, 6, OUTLINE))
         vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies)
         self.entries = Entries(
-            zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), zeros(Vec3, 1), body_of, *vectors, *floats
+            zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), zeros(Vec4, 1), body_of, *vectors, *floats
         )
 
     def begin(self, bodies: list[RigidBody], mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
@@ -79,7 +79,7 @@ class Coupling:
         if self.entries.joins.shape[0] < count:
             joins = grown(self.entries.joins, Int2, count)
             self.entries = replace(
-                self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]), arms=zeros(Vec3, joins.shape[0])
+                self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]), arms=zeros(Vec4, joins.shape[0])
             )
         kernels.clear(self.entries.count)
         return self.entries
@@ -117,8 +117,8 @@ class Coupling:
 def join(entries: Entries, unknown: int, body: int, row: Vec3, point: Vec3) -> int:
     """Add an entry for a wall at a point, and return it. `row` is what its velocity is multiplied by."""
     entry = qd.atomic_add(entries.count[0], 1)
-    entries.joins[entry], entries.arms[entry] = Int2(unknown, body), point - entries.centres[body]
-    entries.rows[2 * entry], entries.rows[2 * entry + 1] = row, entries.arms[entry].cross(row)
+    entries.joins[entry], entries.arms[entry] = Int2(unknown, body), Vec4(point - entries.centres[body], 0.0)
+    entries.rows[2 * entry], entries.rows[2 * entry + 1] = row, entries.arms[entry].xyz.cross(row)
     return entry
 
 

@@ -152,7 +152,9 @@ class Floaters:
             impulses = self.coupling.impulses()
             twists = self._free + self._mobility @ impulses.ravel()
             check_stable(*twists)
-            twists += contacts.resolve(self._contacts, self._mobility, twists)
+            twists += (stopped := contacts.resolve(self._contacts, self._mobility, twists))
+            for body, mobility, change in zip(self.bodies, self._mobilities, stopped.reshape(-1, 6), strict=True):
+                body.borne = np.linalg.solve(mobility, change) / self._force_dt
             recovery = contacts.recovery(self._contacts, self._mobility, twists, self._dt).reshape(-1, 6)
             moves = twists.reshape(-1, 6) + recovery
             for body, twist, impulse in zip(self.bodies, moves, impulses + self._taken, strict=True):
@@ -198,11 +200,11 @@ class Floaters:
     def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick.
 
-        It acts on the twist that the pressure will leave. The body's fall until then is no slip, and would be braked
-        where it is wet: that would lift it, and turn one that is wet on one side.
+        It acts on the twist that pressure and contacts will leave. The body's fall until then is no slip, and
+        would be braked where it is wet: that would lift it, and turn one that is wet on one side.
         """
         inertia = body.inertia
-        expected = np.linalg.solve(inertia, time * body.pushed)
+        expected = np.linalg.solve(inertia, time * (body.pushed + body.borne))
         twist = body.twist + expected
         rows = _velocity_rows(arms)
         slip = np.linalg.norm(found.flow - rows @ twist, axis=1)

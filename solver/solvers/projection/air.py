@@ -10,7 +10,8 @@ atmosphere too:
 
 A gap that no air has got into, or that is too small to be a bubble, is only a flaw in the particles' spacing. It counts
 as liquid, and the particles round it close it. So does a film of air between a floating body and another wall:
-real liquid seeps in there, and its pressure lifts the body.
+real liquid seeps in there, and its pressure lifts the body. But a gap that no liquid touches, as under a
+deck's cargo, stays dry.
 
 A pocket that reaches the edge of the tiles may lead anywhere, so tiles are added there until it is known to be closed
 or open. One that grows far larger than the liquid is soft enough to count as open.
@@ -68,6 +69,8 @@ from ...runtime.timing import timed
 from .fields import BARELY_FULL, Fields
 
 NO_AIR = -1
+DRY = -2
+"""The fate of a gap that no liquid touches. It has no air, and no pressure either."""
 VACUUM = 1
 FIRST_POCKET = 2
 # In cells.
@@ -77,7 +80,7 @@ _LEAST_OVERLAP = 0.2
 # In cells: how far a pocket is followed at once, and the least volume at which that is given up.
 _FOLLOWED, _VAST = 12, 64**3
 
-FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE, IN_GAP, ENCLOSED = (1 << bit for bit in range(8))
+FLOATING, DRAINED, TORN, WALLED, ROOMY, AT_EDGE, IN_GAP, WET, ENCLOSED = (1 << bit for bit in range(9))
 _POCKETS, _NOTABLE = range(2)
 
 
@@ -91,10 +94,10 @@ class Survey:
     """How many it has, and how many of them were air a substep ago."""
     marks: Ints
     """Whether it touches something FLOATING, is DRAINED, was TORN open, is WALLED by a collider, is ROOMY enough
-    to hold a whole cell, is AT_EDGE of the tiles, or is IN_GAP between a floating body and another wall. One
+    to hold a whole cell, is AT_EDGE of the tiles, is WET, or is IN_GAP between a floating body and another wall. One
     that is large, roomy and walled is ENCLOSED."""
     fate: Ints
-    """Its own number, AIR, VACUUM or NO_AIR."""
+    """Its own number, AIR, VACUUM, NO_AIR or DRY."""
     vessel: Ints
     """The same for all in one sealed vessel, and AIR for one that liquid joins to the open."""
 
@@ -136,7 +139,8 @@ class Air:
         self._is_hoping, self._was_notable = hopes and not (on_cpu() or self._was_notable), False
         while self._tally.may_count(_POCKETS):
             vast = max(_VAST, particles)
-            _judge_pockets(grid, cut_cells, fields, root, self._survey, body_of, drains, sought, vast, self._tally)
+            walls, objects = (cut_cells, fractions.aperture), (body_of, drains, sought)
+            _judge_pockets(grid, *walls, fields, root, self._survey, *objects, vast, self._tally)
             if self._is_hoping:
                 break
             self.numbers = FIRST_POCKET + self._tally.count(_POCKETS)
@@ -313,6 +317,7 @@ def find_air(
 def _judge_pockets(
     grid: Grid,
     cut_cells: CutCells,
+    aperture: Floats,
     fields: Fields,
     root: Ints,
     survey: Survey,
@@ -329,7 +334,7 @@ def _judge_pockets(
     pockets = noted(tally, _POCKETS)
     is_due = both(pockets > 0, FIRST_POCKET + pockets <= survey.fate.shape[0])
     notable = qd.select(is_due, 0, pockets)
-    _measure(grid, cut_cells, fields, root, survey, body_of, drains, sought, is_due)
+    _measure(grid, cut_cells, aperture, fields, root, survey, body_of, drains, sought, is_due)
     for number in range(FIRST_POCKET, qd.select(is_due, FIRST_POCKET + pockets, 0)):
         cells, former = survey.cells[number]
         marks = survey.marks[number]
@@ -355,13 +360,14 @@ def _fate(number: int, marks: int, cells: float, former: float, vast: float) -> 
         fate = qd.select(cells > vast, AIR, number)
     elif cells < _SMALLEST_BUBBLE:
         fate = qd.select(marks & (FLOATING | IN_GAP) == FLOATING, AIR, NO_AIR)
-    return fate
+    return qd.select(both(fate == NO_AIR, marks & WET == 0), DRY, fate)
 
 
 @func
 def _measure(
     grid: Grid,
     cut_cells: CutCells,
+    aperture: Floats,
     fields: Fields,
     root: Ints,
     survey: Survey,
@@ -387,6 +393,11 @@ def _measure(
                 if sought & DRAINED:
                     marks |= qd.select(drains[cell] != 0, DRAINED, 0)
                 marks |= _body_marks(grid, cut_cells, body_of, sought, cell)
+                for face in range(6):
+                    is_liquid = fields.fill[beside(grid, cell, face >> 1, 2 * (face & 1) - 1)] >= FULL
+                    marks |= qd.select(
+                        both(is_liquid, aperture[face_of(grid, cell, face >> 1, face & 1)] > 0.0), WET, 0
+                    )
                 cells += Vec2(1.0, qd.select(fields.air[cell] == NO_AIR, 0.0, 1.0))
                 number = -root[qd.select(root[cell] < 0, cell, root[cell])]
                 fields.air[cell] = number
@@ -444,6 +455,6 @@ def _rename(fields: Fields, fate: Ints, cells: int) -> None:
     for cell in range(cells):
         if fields.air[cell] >= FIRST_POCKET:
             number = fate[fields.air[cell]]
-            fields.air[cell] = number
+            fields.air[cell] = qd.max(number, NO_AIR)
             if number == NO_AIR:
                 fields.fill[cell] = BARELY_FULL

@@ -7,21 +7,24 @@ wall, and suction would throw it off. So what the rows lack goes to the cells at
 Cut cells also shave a body's corners off, and a small one would lack a tenth of its lift, or be turned by it. Over the
 true surface, with the normal n at x from the centre, ∮ n xᵀ = V I and ∮ (x × n) xᵀ = 0. The rows are changed by the
 least that gives them those sums, so that a pressure which rises evenly pushes exactly as Archimedes says.
+
+Such corrections of the force act only along gravity. Sideways the cut cells' own sum is exact in still liquid, and any
+more would drive the body along.
 """
 
 import numpy as np
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, carried
 from ...colliders.face_fractions import FaceFractions, wall_at_face
 from ...colliders.solids import Solids
-from ...colliders.triangles import Triangles, at_start, nearest, unit_normal
+from ...colliders.triangles import NONE, Triangles, at_start, cast, nearest, owner_of, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
 from ...grid.union_find import AIR
 from ...linear.levels import Level
 from ...rigid.coupling import OUTLINE, Coupling, Entries, add_wrench, join
-from ...runtime.kernels import Floats, Int3, Ints, Static, Vec3, Vec4, either, func, kernel
-from .air import FIRST_POCKET
+from ...runtime.kernels import Floats, Int3, Ints, Static, Vec3, Vec4, both, either, func, kernel
+from .air import FIRST_POCKET, NO_AIR
 from .fields import Fields
 
 # In an outline: the sums of the rows, of the rim's weights, and of x and 1 times the rows and times the area.
@@ -38,7 +41,7 @@ def join_cells(
     grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
     entries = coupling.make_room(_count_near(grid, cut_cells, level.inverse, air))
     _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries)
-    _close_outlines(grid, cut_cells, entries, fractions.displaced, delta_v, not again)
+    _close_outlines(grid, entries, fractions.displaced, delta_v, not again)
 
 
 def partial_impulses(coupling: Coupling, fields: Fields, pockets: Floats, root: Ints, most: float) -> np.ndarray:
@@ -71,26 +74,41 @@ def _count_near(grid: Grid, cut_cells: CutCells, inverse: Floats, air: Ints) -> 
 
 
 @func
-def _foot(triangles: Triangles, wall: int, cell: Int3, side: int) -> Vec3:
-    """The point under a cell's centre on the wall that its side faces. A thin plank's two faces can share a cell."""
+def _facing(triangles: Triangles, wall: int, cell: Int3, side: int) -> int:
+    """Of the triangles in the cell `wall`, that which a side of a cell faces. A thin plank's two faces can share a
+    cell, and so can a hull and its cargo."""
     corners = Vec4(0.0)
     for corner in range(8):
         corners += ((side >> corner) & 1) * Vec4(corner_offset(corner), 1.0)
-    triangle, _weights = nearest(triangles, wall, cell + corners.xyz / corners.w)
+    point = cell + corners.xyz / corners.w
+    triangle, weights = nearest(triangles, wall, point)
+    a, b, c = at_start(triangles, triangle)
+    _share, _last, hiding = cast(triangles, wall, point, weights.x * a + weights.y * b + weights.z * c)
+    return qd.select(hiding == NONE, triangle, hiding)
+
+
+@func
+def _foot(triangles: Triangles, triangle: int, cell: Int3) -> Vec3:
+    """The point under a cell's centre."""
     a, b, c = at_start(triangles, triangle)
     normal = unit_normal(a, b, c)
     return cell + 0.5 - normal * normal.dot(cell + 0.5 - a)
 
 
 @func
-def _rim_weight(grid: Grid, cut_cells: CutCells, body_of: Ints, cell: int, body: int) -> float:
-    """1 where another wall is within a cell, and else nearly nothing."""
+def _rim_weight(
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, sides: Ints, body_of: Ints, cell: int, body: int
+) -> float:
+    """1 where another wall is within a cell on this side of the body, and else nearly nothing."""
     place = cell_of(grid, cell)
     at_rim = either(place.min() == 0, (counts(grid) - place).min() == 1)
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
-        other = shifted(grid, cell, Int3(x, y, z))
-        if cut_cells.kind[other] == CUT:
-            at_rim = either(at_rim, body_of[cut_cells.owner[other]] != body)
+        offset = Int3(x, y, z)
+        other = shifted(grid, cell, offset)
+        if cut_cells.kind[other] == CUT and carried(sides[cell], offset) & sides[other]:  # noqa: SIM102  (`and` has no short cut)
+            if body_of[cut_cells.owner[other]] != body:
+                triangle = _facing(triangles, other, place + offset, sides[other])
+                at_rim = either(at_rim, body_of[owner_of(triangles, triangle)] != body)
     return qd.select(at_rim, 1.0, 1e-3)
 
 
@@ -114,23 +132,21 @@ def _join(
                 step, high = corner_offset(1 << (face >> 1)), face & 1
                 opening, wall = wall_at_face(grid, cut_cells, fractions, cell, face, True)
                 inner = in_grid(grid, cell_of(grid, cell) + (2 * high - 1) * step)
-                if wall >= 0 and inner and entries.body_of[cut_cells.owner[qd.max(wall, 0)]] >= 0:
-                    closed = 1.0 - opening
-                    row += (1 - 2 * high) * closed * step
-                    closed = qd.max(closed, 1e-6)
-                    body, foot, area = (
-                        entries.body_of[cut_cells.owner[wall]],
-                        foot + closed * _foot(triangles, wall, cell_of(grid, cell), fractions.side[cell]),
-                        area + closed,
-                    )
-            # A sliver of liquid that is joined to no other cell has no pressure, and is as good as hidden.
-            has_pressure, is_air = inverse[cell] > 1e-10, inverse[cell] == 0.0
+                if wall >= 0 and inner:
+                    triangle = _facing(triangles, wall, cell_of(grid, cell), fractions.side[cell])
+                    if entries.body_of[owner_of(triangles, triangle)] >= 0:
+                        body, closed = entries.body_of[owner_of(triangles, triangle)], qd.max(1.0 - opening, 1e-6)
+                        row += (1 - 2 * high) * (1.0 - opening) * step
+                        foot, area = foot + closed * _foot(triangles, triangle, cell_of(grid, cell)), area + closed
+            # A dry gap has no pressure, and is as good as hidden. So is a sliver that is joined to no other cell.
+            has_pressure, is_air = inverse[cell] > 1e-10, both(inverse[cell] == 0.0, air[cell] != NO_AIR)
             if area > 0.0 and (has_pressure or is_air):
                 _add_to_outline(entries, body, row, foot / area - entries.centres[body])
-                rim = _rim_weight(grid, cut_cells, entries.body_of, cell, body)
+                rim = _rim_weight(grid, triangles, cut_cells, fractions.side, entries.body_of, cell, body)
                 qd.atomic_add(entries.outline[OUTLINE * body + _RIM], rim)
                 if has_pressure or air[cell] >= FIRST_POCKET:
-                    join(entries, qd.select(has_pressure, cell, -cell), body, row, foot / area)
+                    entry = join(entries, qd.select(has_pressure, cell, -cell), body, row, foot / area)
+                    entries.arms[entry].w = rim
 
 
 @func
@@ -160,7 +176,7 @@ def _shaved(entries: Entries, entry: int) -> Static:
     middle = _sums(entries, first + _BY_AREA + 9) / area
     spread = qd.Matrix.rows([_sums(entries, first + _BY_AREA + 3 * k) for k in qd.static(range(3))]) / area
     spread += _THINNEST**2 * qd.Matrix.identity(qd.f32, 3) - middle.outer_product(middle)
-    share = spread.inverse() @ (entries.arms[entry] - middle) * qd.abs(entries.rows[2 * entry]).sum() / area
+    share = spread.inverse() @ (entries.arms[entry].xyz - middle) * qd.abs(entries.rows[2 * entry]).sum() / area
     for k in qd.static(range(6)):
         found = _sums(entries, first + _BY_ROWS + 3 * k) - entries.outline[first + _ROWS + k] * middle
         gained[k] = (volume * corner_offset(1 << k) - found).dot(share)
@@ -168,16 +184,14 @@ def _shaved(entries: Entries, entry: int) -> Static:
 
 
 @kernel
-def _close_outlines(
-    grid: Grid, cut_cells: CutCells, entries: Entries, displaced: Floats, delta_v: Vec3, is_first: int
-) -> None:
+def _close_outlines(grid: Grid, entries: Entries, displaced: Floats, delta_v: Vec3, is_first: int) -> None:
     for entry in range(entries.count[0]):
         cell, body = qd.abs(entries.joins[entry])
-        first = OUTLINE * body
-        share = _rim_weight(grid, cut_cells, entries.body_of, cell, body) / entries.outline[first + _RIM]
+        first, down = OUTLINE * body, delta_v.normalized(1e-20)
+        share = entries.arms[entry].w / entries.outline[first + _RIM]
         row, moment, shaved = entries.rows[2 * entry], entries.rows[2 * entry + 1], _shaved(entries, entry)
         closed = moment - share * _sums(entries, first + _ROWS + 3) + shaved[3:]
-        entries.rows[2 * entry] = row - share * _sums(entries, first + _ROWS) + shaved[:3]
+        entries.rows[2 * entry] = row - share * _sums(entries, first + _ROWS) + down * down.dot(shaved[:3])
         entries.rows[2 * entry + 1] = Vec3([entries.leverage[3 * body + k].dot(closed) for k in qd.static(range(3))])
         if is_first:
             gained = entries.rows[2 * entry] - row, entries.rows[2 * entry + 1] - moment
@@ -185,5 +199,9 @@ def _close_outlines(
                 displaced[cell] = displaced[cell] + gained[k // 3][k % 3] * entries.shown[6 * body + k]
             if entries.joins[entry][0] > 0:
                 # The pressure is that at the cell's centre, and the wall is a little higher or lower.
-                way = cell_of(grid, cell) + 0.5 - entries.centres[body] - entries.arms[entry]
-                add_wrench(entries, entries.settled, entry, delta_v.dot(way))
+                way = cell_of(grid, cell) + 0.5 - entries.centres[body] - entries.arms[entry].xyz
+                force = down * down.dot(entries.rows[2 * entry]) * delta_v.dot(way)
+                torque = entries.rows[2 * entry + 1] * delta_v.dot(way)
+                for k in qd.static(range(3)):
+                    qd.atomic_add(entries.settled[6 * body + k], force[k])
+                    qd.atomic_add(entries.settled[6 * body + 3 + k], torque[k])

@@ -260,3 +260,33 @@ def test_a_tall_float_keeps_its_draught_in_a_box_that_is_mostly_empty():
     tower = box([0.2, 0.2, 0.3], [0.8, 0.8, 1.3], floating=True, density=100)
     moves = poses(Run(running.tank([1, 1, 4], 96, 8, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[tower])))
     assert np.abs(moves[:, 0, 2, 3]).max() < 0.005
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_boat_with_a_load_to_one_side_stays_where_it_is(tmp_path, is_open):
+    shape = lathe([(0, 0), (0.5, 0), (0.6, 0.3), *([] if is_open else [(0, 0.3)])])
+    boat = recorded(tmp_path, shape, position=[1, 0.8, 0.31], floating=True, density=200)
+    deck = 0.312 if is_open else 0.61
+    crate = box([0.98, 0.65, deck], [1.28, 0.95, deck + 0.3], floating=True, density=900)
+    run = Run(running.tank([2, 1.6, 1], 28, 120, emitter=[box([0, 0, 0], [2, 1.6, 0.4])], collider=[boat, crate]))
+    places = (poses(run)[:, 0] @ [1, 0.8, 0.4, 1])[:, :2]
+    assert np.linalg.norm(places[-1] - places[-49]) < 0.04
+    assert not run.solver.liquid.floaters.bodies[1].pushed.any()
+
+
+@pytest.mark.parametrize("wall", [0, 0.03])
+def test_a_hull_that_is_put_in_a_fill_starts_dry_unless_it_is_under_water(tank, tmp_path, wall):
+    def held(level):
+        hull = recorded(tmp_path, cup(0.25, 0.2, wall), position=[0.5, 0.5, 0.2], floating=True)
+        scene = tank([1, 1, 0.8], 20, 1, emitter=[box([0, 0, 0], [1, 1, level])], collider=[hull])
+        x, y, z = last_of(Run(scene).particles()).positions.T
+        assert (z < 0.15).any()
+        return np.sum((np.hypot(x - 0.5, y - 0.5) < 0.24) & (z > 0.21) & (z < 0.4))
+
+    assert held(0.33) == 0 < held(0.5)
+
+
+def test_a_floating_hull_keeps_a_fill_of_its_own(tmp_path):
+    hull = recorded(tmp_path, cup(0.25, 0.2), position=[0.5, 0.5, 0.2], floating=True)
+    run = Run(running.tank([1, 1, 0.8], 20, 1, emitter=[box([0.35, 0.35, 0.2], [0.65, 0.65, 0.3])], collider=[hull]))
+    assert run.volume(last_of(run.particles())) == pytest.approx(0.009)
