@@ -21,10 +21,10 @@ GPU_LAB = blenders.CHECKOUT.parent / "shared" / "gpu-lab" / "gpu-lab"
 _SCRIPTS = blenders.CHECKOUT / "scripts"
 # A union-find without locks: a thread may read any of the links that a cell has had, and all lead to its root.
 _RACE_BY_DESIGN = tuple(f"read race in find_{what}" for what in ("sealed", "air", "vessels"))
-# A GPU runs the same functions in a single kernel.
+# A GPU runs the same functions in a single kernel, and gathers what a CPU scatters.
 _ONLY_ON_CPU = {
     f"linear.multigrid._{name}" for name in ("restrict_level", "prolong_level", "cycle_small_levels", "multiply_finest")
-}
+} | {"solvers.projection.p2g._scatter"}
 
 
 def on_stand_in(capability: int, gigabytes: float = 24) -> list[str]:

@@ -42,6 +42,8 @@ _TOWER = [
 _CORK = box([0.47, 0.47, 0.22], [0.73, 0.73, 0.38], floating=True)
 _DART = box([1.5, 0, 0.6], [1.7, 0.2, 0.8], velocity=[12, 0, 0])
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
+_DOOR = box([-1.1, -0.6, 0], [-1.1, 1.6, 2], keys=[{"frame": n, "position": [0.03 * n, 0, 0]} for n in (1, 9)])
+_JAR = box([0.53, 0.53, 0.11], [0.93, 0.93, 0.7], interior="container")
 _COMET = box([0.3, 0.3, 1], [0.6, 0.6, 1.3], mode="inflow", velocity=[0, 0, 40])
 _STIRRED: Table = {
     "outflow": [_DRAIN],
@@ -92,6 +94,7 @@ SCENES = {
         "flip",
         12,
         emitter=[_POOL, _TAP],
+        collider=[_JAR],
         liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
     ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
@@ -111,7 +114,7 @@ SCENES = {
     ),
     "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
     "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=[*_TOWER, _CORK])),
-    "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE])),
+    "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE, _DOOR])),
     "flat gas": _scene(
         "gas",
         40,
