@@ -9,7 +9,9 @@ import numpy as np
 
 SKIN = 0.04
 """The gap in cells at which bodies rest."""
-_ITERATIONS = 60
+_ROUNDS, _ITERATIONS = 8, 30
+# The share of the fastest closing speed that may be left.
+_TOLERANCE = 1e-3
 # The share of an overlap that a substep undoes, and the most cells.
 _RECOVERY, _MOST_RECOVERY = 0.3, 0.1
 
@@ -38,36 +40,39 @@ def least_speed(gaps: np.ndarray, dt: float) -> np.ndarray:
 
 def recovery(contacts: Contacts, mobility: np.ndarray, twists: np.ndarray, dt: float) -> np.ndarray:
     """What the twists gain for this substep alone, to undo overlaps. If they kept it, bodies would be thrown."""
-    wanted = contacts.wanted.copy()
+    wanted = np.minimum(contacts.wanted - contacts.rows @ twists, 0.0)
     wanted[:, 0] += np.minimum(_RECOVERY * contacts.overlap, _MOST_RECOVERY) / dt
-    return resolve(replace(contacts, wanted=wanted, friction=0 * contacts.friction), mobility, twists)
+    return resolve(replace(contacts, wanted=wanted, friction=0 * contacts.friction), mobility, 0 * twists)
 
 
 def resolve(contacts: Contacts, mobility: np.ndarray, twists: np.ndarray) -> np.ndarray:
     """How the twists change. `mobility` is the inverse of all the inertias."""
-    # Contacts that the free motion hardly closes would only slow the iteration, until an impulse does close them.
-    chosen, change = np.zeros(len(contacts.rows), bool), np.zeros_like(twists)
-    for _ in range(3):
-        closing = contacts.rows[:, 0] @ (twists + change) - contacts.wanted[:, 0] < -1e-6
-        if not (closing & ~chosen).any():
+    lacking = contacts.wanted - contacts.rows @ twists
+    impulses, change = np.zeros(lacking.shape), np.zeros_like(twists)
+    tolerance = max(_TOLERANCE * lacking[:, 0].max(initial=0.0), 1e-4)
+    for first in np.arange(_ROUNDS) == 0:
+        closing = lacking[:, 0] - contacts.rows[:, 0] @ change
+        if np.where(impulses[:, 0] > 0, np.abs(closing), closing).max(initial=0.0) < tolerance:
             break
-        chosen |= closing
-        change = _solve(contacts.rows[chosen], contacts.wanted[chosen], contacts.friction[chosen], mobility, twists)
+        # Contacts that bear nothing and hardly close would only slow the iteration. Most of a ball's are such.
+        chosen = (impulses[:, 0] > 0) | (closing > (0.9 * closing.max() if first else tolerance))
+        rows, friction = contacts.rows[chosen], contacts.friction[chosen]
+        impulses[chosen], change = _solve(rows, lacking[chosen], friction, mobility, impulses[chosen])
     return change
 
 
 def _solve(
-    rows: np.ndarray, wanted: np.ndarray, friction: np.ndarray, mobility: np.ndarray, twists: np.ndarray
-) -> np.ndarray:
-    flat = rows.reshape(-1, len(twists))
+    rows: np.ndarray, lacking: np.ndarray, friction: np.ndarray, mobility: np.ndarray, impulses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Better impulses, and the change of the twists that they make."""
+    flat = rows.reshape(-1, len(mobility))
     response = flat @ mobility
     scale = np.repeat(1 / np.sum(flat * response, axis=1).reshape(-1, 3).mean(axis=1), 3)
     steps = (scale / np.abs(np.linalg.eigvals(response.T @ (scale[:, None] * flat))).max()).reshape(-1, 3)
-    lacking = wanted - rows @ twists
-    impulses = ahead = np.zeros(wanted.shape)
+    ahead = impulses
     for iteration in range(_ITERATIONS):
         moved = ahead + steps * (lacking - (flat @ (ahead.ravel() @ response)).reshape(-1, 3))
         moved[:, 0] = np.maximum(moved[:, 0], 0)
         moved[:, 1:] *= np.minimum(friction * moved[:, 0] / (np.hypot(moved[:, 1], moved[:, 2]) + 1e-30), 1)[:, None]
         impulses, ahead = moved, moved + iteration / (iteration + 3) * (moved - impulses)
-    return impulses.ravel() @ response
+    return impulses, impulses.ravel() @ response

@@ -290,3 +290,13 @@ def test_a_floating_hull_keeps_a_fill_of_its_own(tmp_path):
     hull = recorded(tmp_path, cup(0.25, 0.2), position=[0.5, 0.5, 0.2], floating=True)
     run = Run(running.tank([1, 1, 0.8], 20, 1, emitter=[box([0.35, 0.35, 0.2], [0.65, 0.65, 0.3])], collider=[hull]))
     assert run.volume(last_of(run.particles())) == pytest.approx(0.009)
+
+
+def test_a_sunken_ball_does_not_glide_without_rolling():
+    ball = {"sphere": {"center": [0.37, 0.4, 0.5], "radius": 0.1}, "floating": True, "density": 7800}
+    water = box([0, 0, 0], [0.8, 0.8, 0.5], velocity=[0.2, 0, 0])
+    run = Run(running.tank([0.8, 0.8, 1], 22, 72, emitter=[water], collider=[ball]))
+    before, after = poses(run)[[-25, -1], 0]
+    travel = np.linalg.norm((after - before) @ [0.37, 0.4, 0.5, 1])
+    turn = np.linalg.norm(after[:3, :3] - before[:3, :3]) / np.sqrt(2)
+    assert travel < 0.1 * turn + 0.001
