@@ -2,19 +2,26 @@
 
 Its *visibility* mask has a bit for each of the eight cells round it that stands for its own side of the wall. Side and
 mask are kept in the particles' `slots`, and only for particles in cells that are near a wall.
+
+With liquid on both sides of a thin wall, a cut cell stands for only one. No pressure holds up the particles on the
+other, so a floor would gather any number of them. Those that do not fit there are marked as SURPLUS.
 """
 
 import numpy as np
+import quadrants as qd
 
-from ..colliders.cut_cells import WHOLE, CutCells, carried, side_of
+from ..colliders.cut_cells import WHOLE, CutCells, byte_of, carried, side_of
 from ..colliders.face_fractions import FaceFractions
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
-from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, index_of, shifted
+from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, corner_weight, index_of, shifted
 from ..grid.scan import share, shares
 from ..runtime.kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
 from ..runtime.timing import timed
 from .storage import Particles
+
+SURPLUS = 256
+"""A further bit of the mask."""
 
 
 def find_visibility(particles: Particles, solids: Solids, substep: int, gravity: np.ndarray) -> None:
@@ -57,7 +64,7 @@ def _place(particles: Particles, solids: Solids, substep: int) -> None:
 @timed("collide")
 def _look(particles: Particles, solids: Solids) -> None:
     _find_masks(
-        solids.grid, solids.cut_cells.near, solids.fractions, particles.now.position, particles.start, particles.slots
+        solids.grid, solids.cut_cells, solids.fractions, particles.now.position, particles.start, particles.slots
     )
 
 
@@ -87,11 +94,38 @@ def _find_sides(
                         fractions.wet[shifted(grid, index, corner_offset(corner))] = substep
 
 
+@func
+def _room(cut_cells: CutCells, cell: int, side: int) -> int:
+    """How many particles a fill would put on a side of a cut cell, and at least two."""
+    room = 0
+    for corner in qd.static(range(8)):
+        room += qd.select(byte_of(cut_cells.of_lattice[cell], corner) == side, 1, 0)
+    return qd.max(room, 2)
+
+
+@func
+def towards_visible(grid: Grid, point: Vec3, visibility: int) -> Vec3:
+    """The way from a point to the centres of the cells that it sees, weighted as in interpolation."""
+    _base, fraction = centre_stencil(grid, point)
+    way, weights = Vec3(0.0), 1e-9
+    for corner in range(8):
+        weight = corner_weight(fraction, corner) * ((visibility >> corner) & 1)
+        way, weights = way + weight * (corner_offset(corner) - fraction), weights + weight
+    return way / weights
+
+
 @kernel
-def _find_masks(grid: Grid, near: Ints, fractions: FaceFractions, position: Vec3s, start: Ints, slots: Int2s) -> None:
+def _find_masks(
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, position: Vec3s, start: Ints, slots: Int2s
+) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            if near[index]:
+            if cut_cells.near[index]:
+                hidden = 0
                 for i in range(start[index], start[index + 1]):
-                    slots[i][1] = visibility_at(grid, fractions.side, index, slots[i][0], position[i])
+                    side = slots[i][0] & WHOLE
+                    slots[i][1] = visibility_at(grid, fractions.side, index, side, position[i])
+                    if side != 0 and side & fractions.side[index] == 0:
+                        hidden += 1
+                        slots[i][1] = slots[i][1] | qd.select(hidden > _room(cut_cells, index, side), SURPLUS, 0)

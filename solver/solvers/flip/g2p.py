@@ -24,7 +24,7 @@ from ...grid.layout import (
 from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ...particles.storage import ParticleArrays, Particles
-from ...particles.visibility import visibility_of
+from ...particles.visibility import SURPLUS, towards_visible, visibility_of
 from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
@@ -183,6 +183,8 @@ def _advance(
             travel -= (change - delta_v) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
+        if visibility & SURPLUS:
+            shift, travel = towards_visible(grid, point, visibility), Vec3(0.0)
         if fields.fill[cell] > PACKED:
             # No smooth field can part particles that have been pressed onto one spot, as in a corner.
             shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * hash3(i)

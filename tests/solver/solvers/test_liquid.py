@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
+from meshes import cup, recorded
 from spindrift.scene.motion import euler_matrix
 from validation import liquid
 from validation.running import Run, box, enclosed_volume, last_of, tank
@@ -155,3 +156,16 @@ def test_smooth_shading_bends_a_flat_walls_normals_only_in_a_thin_band():
     band = on_wall & is_bent[mesh.faces].any(axis=1)
     contact = mesh.vertices[np.unique(mesh.faces[band][is_bent[mesh.faces[band]]])]
     assert 0 < mesh.area_faces[band].sum() / np.linalg.norm(np.ptp(contact, axis=0)) < 0.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("floor", [0.31, 0.328, 0.335, 0.345])
+def test_a_thin_tub_that_stands_in_a_pool_fills_to_its_level(tmp_path, floor):
+    tub = recorded(tmp_path, cup(0.15, 0.4), position=[0.3, 0.3, floor])
+    tap = box([0.25, 0.25, 0.7], [0.35, 0.35, 0.75], mode="inflow", velocity=[0, 0, -0.6])
+    scene = tank([0.6, 0.6, 0.8], 16, 48, emitter=[box([0, 0, 0], [0.6, 0.6, 0.4]), tap], collider=[tub])
+    run = Run(scene)
+    x, y, z = last_of(run.particles()).positions.T
+    heights = z[(np.hypot(x - 0.3, y - 0.3) < 0.15) & (z > floor)] - floor
+    depth = len(heights) * run.cell_size**3 / 8 / (np.pi * 0.15**2)
+    assert np.median(heights) == pytest.approx(depth / 2, abs=0.4 * run.cell_size)
