@@ -493,7 +493,8 @@ class Collider(SceneObject):
     friction: float = setting(
         NATURAL_FRICTION,
         "Friction",
-        "At 0 any liquid slips, at 0.5 thick liquid clings as it does in nature, and at 1 even water sticks",
+        "At 0 any liquid slips, at 0.5 thick liquid clings as it does in nature, and at 1 even water sticks. "
+        "A floating object also slides on walls with this coefficient",
         minimum=0.0,
         maximum=1.0,
         only="liquid",
