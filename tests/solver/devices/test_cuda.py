@@ -104,7 +104,7 @@ def test_a_sound_gpu_is_checked_once_and_makes_every_frame_even_in_a_container(t
 
 def test_a_gpu_that_is_too_small_is_passed_over_or_refused(tmp_path):
     result, out = bake(tmp_path, POURING, gigabytes=0.003)
-    check_whole(result, out, "has 3 MB of memory free, and the bake needs about 7 MB")
+    check_whole(result, out, "has 3 MB of memory free, and the bake needs about 6 MB")
     assert len(out.device_spans()) == 1
     result, out = bake(tmp_path, POURING, "--device=cuda", gigabytes=0.003, name="named")
     assert (result.returncode, "3 MB of memory free" in result.stderr, out.path.exists()) == (2, True, False)
