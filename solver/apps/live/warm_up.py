@@ -30,6 +30,9 @@ def compile_all(scene: Scene) -> Iterator[float]:
             yield (number + frame / 3) / len(variants)
             solver.simulate(job.inputs(frame))
         read_out(solver)
+        if scene.domain.solver != "gas":
+            # As when an inflow outgrows the arrays.
+            solver.liquid.particles.reserve(2 * solver.liquid.particles.count)
         make_solver(tiny, Objects(tiny)).load(solver.save())
 
 
