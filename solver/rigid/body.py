@@ -55,8 +55,10 @@ class RigidBody:
         """That of its contacts."""
         self.is_new = True
         """Until it has had a substep."""
-        self.is_clear = False
-        """Whether it is a solid that lies in the domain and touches no wall, and that the pressure solve sees whole."""
+        self.is_seen = False
+        """Whether it is a solid that lies in the domain, and is large enough for the pressure solve."""
+        self.exposure = 1.0
+        """From 1 for a body that is clear of all walls, to 0 for one that lies against them with a broad side."""
 
     @property
     def arms(self) -> np.ndarray:

@@ -39,9 +39,9 @@ def smallness(body: RigidBody) -> float:
     return float(np.clip(2 - 2 * body.volume / _SMALLEST_VOLUME, 0, 1))
 
 
-def grounding(gap: float) -> float:
-    """From 0 for a body that liquid surrounds, to 1 for one that lies against a wall."""
-    return float(np.clip(2 - 2 * gap / NARROWEST, 0, 1))
+def grounding(gaps: np.ndarray) -> np.ndarray:
+    """From 0 for a point that liquid surrounds, to 1 for one that lies against a wall."""
+    return np.clip(2 - 2 * gaps / NARROWEST, 0, 1)
 
 
 def hidden_underside(body: RigidBody, hidden: np.ndarray, up: np.ndarray) -> float:

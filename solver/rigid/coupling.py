@@ -11,10 +11,26 @@ import quadrants as qd
 
 from ..mesh.lattice import NUDGE
 from ..runtime import kernels
-from ..runtime.kernels import Floats, Int2, Int2s, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
+from ..runtime.kernels import (
+    Floats,
+    Int2,
+    Int2s,
+    Ints,
+    Static,
+    Vec2,
+    Vec2s,
+    Vec3,
+    Vec3s,
+    Vec4,
+    Vec4s,
+    func,
+    grown,
+    kernel,
+    zeros,
+)
 from .body import RigidBody
 
-OUTLINE = 40
+OUTLINE = 27
 
 
 @dataclass(frozen=True)
@@ -31,8 +47,8 @@ class Entries:
     centres: Vec3s
     leverage: Vec3s
     """Three each: the rows of `RigidBody.leverage`."""
-    volumes: Floats
-    """For each body: its volume if liquid or air lies all round it, and else 0."""
+    volumes: Vec2s
+    """For each body: its volume if it `is_seen`, and else 0; and its `exposure`."""
     mobility: Floats
     """For each body: 6×6, the inverse of its inertia."""
     shown: Floats
@@ -52,8 +68,8 @@ class Coupling:
             qd.i32, np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)])
         )
         bodies = len(numbers)
-        floats = (zeros(qd.f32, length * bodies) for length in (1, 36, 6, 6, 6, 6, OUTLINE))
-        vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies)
+        floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, OUTLINE))
+        vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies), zeros(Vec2, bodies)
         self.entries = Entries(
             zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), zeros(Vec4, 1), body_of, *vectors, *floats
         )
@@ -66,7 +82,7 @@ class Coupling:
             # The solids hold every wall a little aside. About the true centre, the lift would be a steady torque.
             "centres": np.array([body.centre for body in bodies]) + NUDGE,
             "leverage": np.vstack([body.leverage for body in bodies]),
-            "volumes": np.array([body.volume * body.is_clear for body in bodies]),
+            "volumes": np.array([(body.volume * body.is_seen, body.exposure) for body in bodies]),
             "mobility": mobility.ravel(),
             "shown": shown,
             "twist": twists - shown,

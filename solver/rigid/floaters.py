@@ -113,7 +113,7 @@ class Floaters:
             )
             walls = surroundings.walls_round(body, found, grid, gravity, self._dt)
             parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt))
-            body.is_clear = surroundings.is_clear(body, walls, grid)
+            body.is_seen, body.exposure = surroundings.is_seen(body, grid), surroundings.exposure(body, walls)
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
             self._float_up(body, walls, found.wetness, gravity, force_dt)
@@ -175,8 +175,8 @@ class Floaters:
         if body.is_new or not (strength := float(np.linalg.norm(gravity))):
             return
         up = -gravity / strength
-        gap, hidden = surroundings.least_gap(walls), (1 - wetness) * surroundings.faces_wall(body, walls)
-        share = max(buoyancy.smallness(body), buoyancy.grounding(gap), buoyancy.hidden_underside(body, hidden, up))
+        grounded, hidden = surroundings.grounding(walls).max(), (1 - wetness) * surroundings.faces_wall(body, walls)
+        share = max(buoyancy.smallness(body), grounded, buoyancy.hidden_underside(body, hidden, up))
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
         if share or jammed:
             points = buoyancy.columns(body, up)

@@ -10,6 +10,9 @@ from .body import RigidBody, jacobian
 from .contacts import Contacts
 from .probe import Findings
 
+# The share of a body's surface that counts as a broad side.
+_BROAD = 0.25
+
 
 class Wall(NamedTuple):
     """Over a body's probes."""
@@ -32,8 +35,9 @@ def walls_round(body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarra
     return walls
 
 
-def least_gap(walls: list[Wall]) -> float:
-    return min(wall.gap.min() for wall in walls)
+def grounding(walls: list[Wall]) -> np.ndarray:
+    """For each probe, by its nearest wall."""
+    return buoyancy.grounding(np.min([wall.gap for wall in walls], axis=0))
 
 
 def faces_wall(body: RigidBody, walls: list[Wall]) -> np.ndarray:
@@ -43,11 +47,17 @@ def faces_wall(body: RigidBody, walls: list[Wall]) -> np.ndarray:
     return np.any(near, axis=0)
 
 
-def is_clear(body: RigidBody, walls: list[Wall], grid: Grid) -> bool:
-    """See `RigidBody.is_clear`."""
+def is_seen(body: RigidBody, grid: Grid) -> bool:
+    """See `RigidBody.is_seen`."""
     points = body.centre + body.arms
-    is_seen = points.min() > 0 and (points < grid.extent).all() and buoyancy.smallness(body) < 1
-    return bool(body.is_solid and is_seen and not buoyancy.grounding(least_gap(walls)))
+    is_inside = points.min() > -contacts.SKIN and (points < grid.extent + contacts.SKIN).all()
+    return bool(body.is_solid and is_inside and buoyancy.smallness(body) < 1)
+
+
+def exposure(body: RigidBody, walls: list[Wall]) -> float:
+    """See `RigidBody.exposure`."""
+    hidden = body.areas @ grounding(walls) / body.areas.sum()
+    return float(np.clip(2 - 2 * hidden / _BROAD, 0, 1))
 
 
 def touches(bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np.ndarray, dt: float) -> Contacts:

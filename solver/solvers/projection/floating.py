@@ -5,8 +5,10 @@ another wall no cell fits between them, and that patch would bear no pressure: d
 wall, and suction would throw it off. So what the rows lack goes to the cells at the rim of the patch.
 
 Cut cells also shave a body's corners off, and a small one would lack a tenth of its lift, or be turned by it. Over the
-true surface, with the normal n at x from the centre, ∮ n xᵀ = V I and ∮ (x × n) xᵀ = 0. The rows are changed by the
-least that gives them those sums, so that a pressure which rises evenly pushes exactly as Archimedes says.
+true surface, with the normal n at x from the centre and at the depth h, ∮ n h = V down and ∮ (x × n) h = 0. The rows
+are changed by the least that gives them those sums, so that still liquid pushes exactly as Archimedes says. Where much
+of the surface lies against a wall, too little is left to carry that change. Only a surplus of volume, which thin walls
+have, is then taken off, and rigid/buoyancy.py makes up what is lacking.
 
 Such corrections of the force act only along gravity. Sideways the cut cells' own sum is exact in still liquid, and any
 more would drive the body along.
@@ -27,8 +29,9 @@ from ...runtime.kernels import Floats, Int3, Ints, Static, Vec3, Vec4, both, eit
 from .air import FIRST_POCKET, NO_AIR
 from .fields import Fields
 
-# In an outline: the sums of the rows, of the rim's weights, and of x and 1 times the rows and times the area.
-_ROWS, _RIM, _BY_ROWS, _BY_AREA = 0, 6, 7, 25
+# Where an outline keeps its sums: of the rows, and those times h; of the rim's weights, and those times h; and of the
+# area times x xᵀ, x and 1.
+_ROWS, _DEEP_ROWS, _RIM, _DEEP_RIM, _SPREAD, _MIDDLE, _AREA = 0, 6, 12, 13, 14, 23, 26
 # In cells. Across a thinner outline no slope of the pressure can be told.
 _THINNEST = 0.1
 
@@ -40,7 +43,7 @@ def join_cells(
     gravity's `delta_v` adds to the pressure between a cell's centre and them."""
     grid, cut_cells, fractions = solids.grid, solids.cut_cells, solids.fractions
     entries = coupling.make_room(_count_near(grid, cut_cells, level.inverse, air))
-    _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries)
+    _join(grid, level.inverse, air, solids.triangles, cut_cells, fractions, entries, delta_v)
     _close_outlines(grid, entries, fractions.displaced, delta_v, not again)
 
 
@@ -121,6 +124,7 @@ def _join(
     cut_cells: CutCells,
     fractions: FaceFractions,
     entries: Entries,
+    delta_v: Vec3,
 ) -> None:
     """A row is what `fractions.displaced` makes of a wall's velocity."""
     for k in range(entries.outline.shape[0]):
@@ -141,25 +145,25 @@ def _join(
             # A dry gap has no pressure, and is as good as hidden. So is a sliver that is joined to no other cell.
             has_pressure, is_air = inverse[cell] > 1e-10, both(inverse[cell] == 0.0, air[cell] != NO_AIR)
             if area > 0.0 and (has_pressure or is_air):
-                _add_to_outline(entries, body, row, foot / area - entries.centres[body])
                 rim = _rim_weight(grid, triangles, cut_cells, fractions.side, entries.body_of, cell, body)
-                qd.atomic_add(entries.outline[OUTLINE * body + _RIM], rim)
+                _add_to_outline(entries, body, row, foot / area - entries.centres[body], rim, delta_v.normalized(1e-20))
                 if has_pressure or air[cell] >= FIRST_POCKET:
                     entry = join(entries, qd.select(has_pressure, cell, -cell), body, row, foot / area)
                     entries.arms[entry].w = rim
 
 
 @func
-def _add_to_outline(entries: Entries, body: int, row: Vec3, arm: Vec3) -> None:
-    first, area, moment = OUTLINE * body, qd.abs(row).sum(), arm.cross(row)
+def _add_to_outline(entries: Entries, body: int, row: Vec3, arm: Vec3, rim: float, down: Vec3) -> None:
+    first, area, moment, depth = OUTLINE * body, qd.abs(row).sum(), arm.cross(row), arm.dot(down)
     both_rows = qd.Vector([row.x, row.y, row.z, moment.x, moment.y, moment.z])
     for k in qd.static(range(6)):
         qd.atomic_add(entries.outline[first + _ROWS + k], both_rows[k])
-    for k, axis in qd.static(qd.ndrange(6, 3)):
-        qd.atomic_add(entries.outline[first + _BY_ROWS + 3 * k + axis], both_rows[k] * arm[axis])
+        qd.atomic_add(entries.outline[first + _DEEP_ROWS + k], both_rows[k] * depth)
+    qd.atomic_add(entries.outline[first + _RIM], rim)
+    qd.atomic_add(entries.outline[first + _DEEP_RIM], rim * depth)
     for k, axis in qd.static(qd.ndrange(4, 3)):
-        qd.atomic_add(entries.outline[first + _BY_AREA + 3 * k + axis], area * Vec4(arm, 1.0)[k] * arm[axis])
-    qd.atomic_add(entries.outline[first + _BY_AREA + 12], area)
+        qd.atomic_add(entries.outline[first + _SPREAD + 3 * k + axis], area * Vec4(arm, 1.0)[k] * arm[axis])
+    qd.atomic_add(entries.outline[first + _AREA], area)
 
 
 @func
@@ -168,19 +172,26 @@ def _sums(entries: Entries, first: int) -> Vec3:
 
 
 @func
-def _shaved(entries: Entries, entry: int) -> Static:
-    """What an entry's two rows gain so that the outline has its body's volume and centre."""
-    body, gained = entries.joins[entry][1], qd.Vector.zero(qd.f32, 6)
-    first, volume = OUTLINE * body, entries.volumes[body]
-    area = qd.max(entries.outline[first + _BY_AREA + 12], 1e-6)
-    middle = _sums(entries, first + _BY_AREA + 9) / area
-    spread = qd.Matrix.rows([_sums(entries, first + _BY_AREA + 3 * k) for k in qd.static(range(3))]) / area
-    spread += _THINNEST**2 * qd.Matrix.identity(qd.f32, 3) - middle.outer_product(middle)
-    share = spread.inverse() @ (entries.arms[entry].xyz - middle) * qd.abs(entries.rows[2 * entry]).sum() / area
-    for k in qd.static(range(6)):
-        found = _sums(entries, first + _BY_ROWS + 3 * k) - entries.outline[first + _ROWS + k] * middle
-        gained[k] = (volume * corner_offset(1 << k) - found).dot(share)
-    return qd.select(volume > 0.0, gained, 0.0)
+def _shaved(entries: Entries, entry: int, down: Vec3) -> Static:
+    """What an entry's two rows gain so that the closed outline has its body's volume and centre."""
+    body = entries.joins[entry][1]
+    first, volume, exposure = OUTLINE * body, entries.volumes[body].x, entries.volumes[body].y
+    gained = qd.Vector.zero(qd.f32, 6)
+    if volume > 0.0:
+        area = qd.max(entries.outline[first + _AREA], 1e-6)
+        middle = _sums(entries, first + _MIDDLE) / area
+        spread = qd.Matrix.rows([_sums(entries, first + _SPREAD + 3 * k) for k in qd.static(range(3))]) / area
+        spread += _THINNEST**2 * qd.Matrix.identity(qd.f32, 3) - middle.outer_product(middle)
+        share = down.dot(spread.inverse() @ (entries.arms[entry].xyz - middle)) * qd.abs(entries.rows[2 * entry]).sum()
+        rim_depth = entries.outline[first + _DEEP_RIM] / entries.outline[first + _RIM]
+        force, torque = [
+            _sums(entries, first + _DEEP_ROWS + k) - rim_depth * _sums(entries, first + _ROWS + k)
+            for k in qd.static((0, 3))
+        ]
+        lacking = volume - force.dot(down)
+        gained[:3], gained[3:] = qd.min(lacking, exposure * lacking) * down, -exposure * torque
+        gained *= share / area
+    return gained
 
 
 @kernel
@@ -189,9 +200,9 @@ def _close_outlines(grid: Grid, entries: Entries, displaced: Floats, delta_v: Ve
         cell, body = qd.abs(entries.joins[entry])
         first, down = OUTLINE * body, delta_v.normalized(1e-20)
         share = entries.arms[entry].w / entries.outline[first + _RIM]
-        row, moment, shaved = entries.rows[2 * entry], entries.rows[2 * entry + 1], _shaved(entries, entry)
+        row, moment, shaved = entries.rows[2 * entry], entries.rows[2 * entry + 1], _shaved(entries, entry, down)
         closed = moment - share * _sums(entries, first + _ROWS + 3) + shaved[3:]
-        entries.rows[2 * entry] = row - share * _sums(entries, first + _ROWS) + down * down.dot(shaved[:3])
+        entries.rows[2 * entry] = row - share * _sums(entries, first + _ROWS) + shaved[:3]
         entries.rows[2 * entry + 1] = Vec3([entries.leverage[3 * body + k].dot(closed) for k in qd.static(range(3))])
         if is_first:
             gained = entries.rows[2 * entry] - row, entries.rows[2 * entry + 1] - moment
