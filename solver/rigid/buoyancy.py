@@ -15,13 +15,15 @@ from .probe import Findings
 # In cells.
 NARROWEST = 0.6
 """No liquid gets into a narrower gap."""
+CUSHION = 0.75
+"""The thickest that a single layer of SPH's particles is."""
 WIDEST_VOID = 2.5
 """Liquid has filled a gap by the time that it is so wide."""
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
 _COLUMNS = 16
 _FORM_DRAG = 1.0
 # The most that a steep wall's normal points up; and, over the full lift, the load at which it has no grip left.
-_STEEP, _SLIPPERY_LOAD = 0.3, 0.2
+STEEP, _SLIPPERY_LOAD = 0.3, 0.2
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarra
         return np.ones(len(normals))
     upright = -normals @ gravity / strength
     load = -(normals + np.outer(upright, gravity / strength)) @ body.pushed[:3] / (strength * body.volume)
-    return np.where(upright < _STEEP, np.clip(1 - load / _SLIPPERY_LOAD, 0, 1), 1.0)
+    return np.where(upright < STEEP, np.clip(1 - load / _SLIPPERY_LOAD, 0, 1), 1.0)
 
 
 def jamming(body: RigidBody, gravity: float, up: np.ndarray) -> float:
@@ -103,9 +105,25 @@ def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | Non
     return Level(float(levels[wet].mean()), float(np.average(found.flow @ up, weights=found.fill)))
 
 
+def _displaced(body: RigidBody, level: Level, up: np.ndarray, error: float = 0.0) -> float:
+    """The volume under a level that is off by `error`."""
+    return max(float(np.mean(body.along(body.inside, up) < level.height + error)) - level.flooded, 0.0) * body.volume
+
+
 def is_too_deep(body: RigidBody, level: Level, up: np.ndarray) -> bool:
     """Whether it displaces more than its weight, by more than the level's error."""
-    return bool((np.mean(body.along(body.inside, up) < level.height - _STEP) - level.flooded) * body.volume > body.mass)
+    return _displaced(body, level, up, -_STEP) > body.mass
+
+
+def cushioned(body: RigidBody, level: Level | None, gravity: np.ndarray) -> float:
+    """The share of its weight, as a force, that SPH's pressure bears beyond Archimedes' lift.
+
+    No weight squeezes the last layer of particles out from under a flat body, which would glide on them.
+    """
+    strength = float(np.linalg.norm(gravity))
+    up = -gravity / strength
+    lifted = strength * _displaced(body, level, up) if level else 0.0
+    return max(min(body.pushed[:3] @ up, strength * body.mass) - lifted, 0.0)
 
 
 def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:

@@ -25,6 +25,8 @@ class Contacts:
     friction: np.ndarray
     overlap: np.ndarray
     """How far each point is short of the SKIN."""
+    cushioned: np.ndarray
+    """The impulse along the normal that particles in the gap bear. It counts for friction."""
 
 
 def frames(normals: np.ndarray) -> np.ndarray:
@@ -50,22 +52,24 @@ def resolve(contacts: Contacts, mobility: np.ndarray, twists: np.ndarray) -> np.
     lacking = contacts.wanted - contacts.rows @ twists
     impulses, change = np.zeros(lacking.shape), np.zeros_like(twists)
     tolerance = max(_TOLERANCE * lacking[:, 0].max(initial=0.0), 1e-4)
+    rubbing = contacts.cushioned * contacts.friction > 0
     for first in np.arange(_ROUNDS) == 0:
         closing = lacking[:, 0] - contacts.rows[:, 0] @ change
-        if np.where(impulses[:, 0] > 0, np.abs(closing), closing).max(initial=0.0) < tolerance:
+        is_met = np.where(impulses[:, 0] > 0, np.abs(closing), closing).max(initial=0.0) < tolerance
+        if is_met and not (first and rubbing.any()):
             break
         # Contacts that bear nothing and hardly close would only slow the iteration. Most of a ball's are such.
-        chosen = (impulses[:, 0] > 0) | (closing > (0.9 * closing.max() if first else tolerance))
-        rows, friction = contacts.rows[chosen], contacts.friction[chosen]
-        impulses[chosen], change = _solve(rows, lacking[chosen], friction, mobility, impulses[chosen])
+        chosen = rubbing | (impulses[:, 0] > 0) | (closing > (0.9 * closing.max() if first else tolerance))
+        some = Contacts(*(column[chosen] for column in vars(contacts).values()))
+        impulses[chosen], change = _solve(some, lacking[chosen], mobility, impulses[chosen])
     return change
 
 
 def _solve(
-    rows: np.ndarray, lacking: np.ndarray, friction: np.ndarray, mobility: np.ndarray, impulses: np.ndarray
+    contacts: Contacts, lacking: np.ndarray, mobility: np.ndarray, impulses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Better impulses, and the change of the twists that they make."""
-    flat = rows.reshape(-1, len(mobility))
+    flat = contacts.rows.reshape(-1, len(mobility))
     response = flat @ mobility
     scale = np.repeat(1 / np.sum(flat * response, axis=1).reshape(-1, 3).mean(axis=1), 3)
     steps = (scale / np.abs(np.linalg.eigvals(response.T @ (scale[:, None] * flat))).max()).reshape(-1, 3)
@@ -73,6 +77,7 @@ def _solve(
     for iteration in range(_ITERATIONS):
         moved = ahead + steps * (lacking - (flat @ (ahead.ravel() @ response)).reshape(-1, 3))
         moved[:, 0] = np.maximum(moved[:, 0], 0)
-        moved[:, 1:] *= np.minimum(friction * moved[:, 0] / (np.hypot(moved[:, 1], moved[:, 2]) + 1e-30), 1)[:, None]
+        grip = contacts.friction * (moved[:, 0] + contacts.cushioned)
+        moved[:, 1:] *= np.minimum(grip / (np.hypot(moved[:, 1], moved[:, 2]) + 1e-30), 1)[:, None]
         impulses, ahead = moved, moved + iteration / (iteration + 3) * (moved - impulses)
     return impulses, impulses.ravel() @ response

@@ -187,8 +187,7 @@ def _take_settled(entries: Entries) -> None:
 @kernel
 def _compress(entries: Entries, rates: Floats, factor: float) -> None:
     for entry in range(entries.count[0]):
-        unknown = qd.abs(entries.joins[entry][0])
-        rates[unknown] = rates[unknown] + factor * compression(entries, entry)
+        qd.atomic_add(rates[qd.abs(entries.joins[entry][0])], factor * compression(entries, entry))
 
 
 @kernel

@@ -112,11 +112,11 @@ class Floaters:
                 self._solids, self._liquid, body.centre + arms, normals, body.rest.number, buoyancy.WIDEST_VOID
             )
             walls = surroundings.walls_round(body, found, grid, gravity, self._dt)
-            parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt))
             body.is_seen, body.exposure = surroundings.is_seen(body, grid), surroundings.exposure(body, walls)
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
-            self._float_up(body, walls, found.wetness, gravity, force_dt)
+            cushioned = self._float_up(body, walls, found.wetness, gravity, force_dt)
+            parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt, cushioned * force_dt))
             self._drag(body, arms, found, float(np.linalg.norm(gravity)), force_dt)
             mobilities[number] = _mobility(body, arms, found)
             before = shown[6 * number : 6 * number + 6]
@@ -170,21 +170,26 @@ class Floaters:
 
     def _float_up(
         self, body: RigidBody, walls: list[surroundings.Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
-    ) -> None:
+    ) -> float:
+        """Add the lift that the pressure lacks. Returns the weight that rests on particles."""
         # What the pressure lacks is known only once it has pushed.
         if body.is_new or not (strength := float(np.linalg.norm(gravity))):
-            return
+            return 0.0
         up = -gravity / strength
-        grounded, hidden = surroundings.grounding(walls).max(), (1 - wetness) * surroundings.faces_wall(body, walls)
-        share = max(buoyancy.smallness(body), grounded, buoyancy.hidden_underside(body, hidden, up))
+        gap, hidden = surroundings.least_gaps(walls).min(), (1 - wetness) * surroundings.faces_wall(body, walls)
+        share = max(
+            buoyancy.smallness(body), float(buoyancy.grounding(gap)), buoyancy.hidden_underside(body, hidden, up)
+        )
         jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
-        if share or jammed:
+        level, is_cushioned = None, self._is_sph and gap < buoyancy.CUSHION
+        if share or jammed or is_cushioned:
             points = buoyancy.columns(body, up)
             level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
             if level and len(body.hold):
                 level = replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
             if level and (share := max(share, jammed * buoyancy.is_too_deep(body, level, up))):
                 buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
+        return buoyancy.cushioned(body, level, gravity) if is_cushioned else 0.0
 
     def _look(self, body: RigidBody, points: np.ndarray) -> Findings:
         """The liquid at some points."""

@@ -35,9 +35,9 @@ def walls_round(body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarra
     return walls
 
 
-def grounding(walls: list[Wall]) -> np.ndarray:
-    """For each probe, by its nearest wall."""
-    return buoyancy.grounding(np.min([wall.gap for wall in walls], axis=0))
+def least_gaps(walls: list[Wall]) -> np.ndarray:
+    """For each probe."""
+    return np.min([wall.gap for wall in walls], axis=0)
 
 
 def faces_wall(body: RigidBody, walls: list[Wall]) -> np.ndarray:
@@ -56,14 +56,16 @@ def is_seen(body: RigidBody, grid: Grid) -> bool:
 
 def exposure(body: RigidBody, walls: list[Wall]) -> float:
     """See `RigidBody.exposure`."""
-    hidden = body.areas @ grounding(walls) / body.areas.sum()
+    hidden = body.areas @ buoyancy.grounding(least_gaps(walls)) / body.areas.sum()
     return float(np.clip(2 - 2 * hidden / _BROAD, 0, 1))
 
 
-def touches(bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np.ndarray, dt: float) -> Contacts:
-    """The contacts that one of the bodies may have within dt."""
+def touches(
+    bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np.ndarray, dt: float, cushioned: float
+) -> Contacts:
+    """The contacts that one of the bodies may have within dt. Particles under it bear the impulse `cushioned`."""
     body = bodies[number]
-    reach = min(buoyancy.NARROWEST + body.top_speed * dt, buoyancy.WIDEST_VOID)
+    reach = min((buoyancy.CUSHION if cushioned else buoyancy.NARROWEST) + body.top_speed * dt, buoyancy.WIDEST_VOID)
     gap, normal, velocity, owner, arm = (
         np.concatenate([part[wall.gap < reach] for wall, part in zip(walls, column, strict=True)])
         for column in (*zip(*walls, strict=True), [body.arms] * len(walls))
@@ -77,4 +79,6 @@ def touches(bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np
     wanted = np.einsum("nij,nj->ni", axes, velocity)
     wanted[:, 0] += contacts.least_speed(gap, dt)
     friction, overlap = body.rest.friction * buoyancy.grip(body, normal, gravity), np.maximum(contacts.SKIN - gap, 0)
-    return Contacts(rows.reshape(len(gap), 3, 6 * len(bodies)), wanted, friction, overlap)
+    bears = (gap < buoyancy.CUSHION) & (normal @ gravity < -buoyancy.STEEP * np.linalg.norm(gravity))
+    shares = bears / max(bears.sum(), 1)
+    return Contacts(rows.reshape(len(gap), 3, 6 * len(bodies)), wanted, friction, overlap, cushioned * shares)

@@ -300,3 +300,20 @@ def test_a_sunken_ball_does_not_glide_without_rolling():
     travel = np.linalg.norm((after - before) @ [0.37, 0.4, 0.5, 1])
     turn = np.linalg.norm(after[:3, :3] - before[:3, :3]) / np.sqrt(2)
     assert travel < 0.1 * turn + 0.001
+
+
+def test_a_swamped_cup_with_thin_walls_comes_to_lie_on_the_floor(tmp_path):
+    placed = {"position": [0.25, 0.2, 0.08], "rotation": [0, 45, 0]}
+    mug = recorded(tmp_path, cup(0.09, 0.17, 0.01), floating=True, density=1200, **placed)
+    run = Run(running.tank([0.6, 0.4, 0.6], 24, 110, emitter=[box([0, 0, 0], [0.6, 0.4, 0.4])], collider=[mug]))
+    moves, (body,) = poses(run)[-12:, 0], run.solver.liquid.floaters.bodies
+    assert np.ptp(moves, axis=0).max() < 0.02 and (body.centre + body.arms)[:, 2].min() < 0.1
+
+
+def test_with_sph_sunken_blocks_lie_still_on_each_other_and_on_a_slope():
+    slope = box([-0.2, -0.2, -0.2], [0.8, 0.7, 0.05], rotation=[0, 5, 0])
+    lower = box([0.12, 0.1, 0.11], [0.48, 0.4, 0.21], floating=True, density=3000)
+    upper = box([0.18, 0.15, 0.25], [0.42, 0.35, 0.35], floating=True, density=2500, rotation=[0, 0, 25])
+    tables = {"emitter": [box([0, 0, 0], [0.6, 0.5, 0.45])], "collider": [slope, lower, upper]}
+    moves = poses(Run(running.tank([0.6, 0.5, 0.6], 12, 42, domain={"solver": "sph"}, **tables)))
+    assert np.ptp(moves[-18:] @ [0.3, 0.25, 0.25, 1], axis=0).max() < 0.002
