@@ -22,6 +22,7 @@ WIDEST_VOID = 2.5
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
 _COLUMNS = 16
 _FORM_DRAG = 1.0
+_LITTLE_AIR = 0.1
 # The most that a steep wall's normal points up; and, over the full lift, the load at which it has no grip left.
 STEEP, _SLIPPERY_LOAD = 0.3, 0.2
 
@@ -65,10 +66,10 @@ def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarra
     return np.where(upright < STEEP, np.clip(1 - load / _SLIPPERY_LOAD, 0, 1), 1.0)
 
 
-def jamming(body: RigidBody, gravity: float, up: np.ndarray) -> float:
-    """From 1 for a light body at rest, to 0 for one that has half of its terminal speed."""
-    terminal = np.sqrt(2 * gravity * max(body.volume - body.mass, 0) / (_FORM_DRAG * _frontal_area(body, up)))
-    return float(np.clip(1 - 2 * np.linalg.norm(body.twist[:3]) / terminal, 0, 1)) if terminal else 0.0
+def jamming(body: RigidBody, speed: float, gravity: float, up: np.ndarray) -> float:
+    """From 1 for a body at rest, to 0 for one that has half of its terminal speed."""
+    terminal = np.sqrt(2 * gravity * abs(body.volume - body.mass) / (_FORM_DRAG * _frontal_area(body, up)))
+    return float(np.clip(1 - 2 * speed / terminal, 0, 1)) if terminal else 0.0
 
 
 def _frontal_area(body: RigidBody, up: np.ndarray) -> float:
@@ -115,6 +116,11 @@ def is_too_deep(body: RigidBody, level: Level, up: np.ndarray) -> bool:
     return _displaced(body, level, up, -_STEP) > body.mass
 
 
+def should_sink(body: RigidBody, dry: np.ndarray) -> bool:
+    """Whether it is heavier than the liquid, and no air holds it up. `dry` is each probe's share in air."""
+    return bool(body.mass > body.volume and body.areas @ dry < _LITTLE_AIR * body.areas.sum())
+
+
 def cushioned(body: RigidBody, level: Level | None, gravity: np.ndarray) -> float:
     """The share of its weight, as a force, that SPH's pressure bears beyond Archimedes' lift.
 
@@ -126,8 +132,11 @@ def cushioned(body: RigidBody, level: Level | None, gravity: np.ndarray) -> floa
     return max(min(body.pushed[:3] @ up, strength * body.mass) - lifted, 0.0)
 
 
-def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float) -> None:
-    """Make up a share of what the latest pressure lacked of the lift less the form drag.
+def lift(
+    body: RigidBody, level: Level, gravity: np.ndarray, share: float, time: float, deepest: float, *, sinks: bool
+) -> None:
+    """Make up a share of what the latest pressure lacked of the lift less the form drag. If the body `sinks`, take off
+    what it had too much of as well.
 
     Both are taken at the end of the substep. A light body's bob is far quicker than a substep, and would blow up.
     The force is at most what raises the body under the `deepest` liquid that can lie on it.
@@ -140,10 +149,11 @@ def lift(body: RigidBody, level: Level, gravity: np.ndarray, share: float, time:
     def wanted(force: float) -> float:
         slip = rise + (pushed + force) * time / body.mass - level.rise
         under = max(np.searchsorted(heights, level.height - slip * time) / len(heights) - level.flooded, 0.0)
-        drag = _FORM_DRAG / 2 * area * max(slip, 0.0) ** 2
+        drag = _FORM_DRAG / 2 * area * abs(slip) * (slip if sinks else max(slip, 0.0))
         return share * (under * (strength * body.volume - drag) - pushed)
 
-    low, high = 0.0, strength * (body.volume + deepest * area)
+    high = strength * (body.volume + deepest * area)
+    low = -high if sinks else 0.0
     for _ in range(20):
         middle = (low + high) / 2
         low, high = (middle, high) if wanted(middle) > middle else (low, middle)

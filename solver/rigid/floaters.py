@@ -176,20 +176,28 @@ class Floaters:
         if body.is_new or not (strength := float(np.linalg.norm(gravity))):
             return 0.0
         up = -gravity / strength
-        gap, hidden = surroundings.least_gaps(walls).min(), (1 - wetness) * surroundings.faces_wall(body, walls)
-        share = max(
-            buoyancy.smallness(body), float(buoyancy.grounding(gap)), buoyancy.hidden_underside(body, hidden, up)
+        gap, dry = surroundings.least_gaps(walls).min(), 1 - wetness
+        hidden = dry * surroundings.faces_wall(body, walls)
+        grounded = max(float(buoyancy.grounding(gap)), buoyancy.hidden_underside(body, hidden, up))
+        share = max(buoyancy.smallness(body), grounded)
+        is_cushioned = self._is_sph and gap < buoyancy.CUSHION
+        sinks = self._is_sph and not is_cushioned and buoyancy.should_sink(body, dry - hidden)
+        speed = float(np.linalg.norm(body.twist[:3] - time * gravity))
+        jammed = (
+            buoyancy.jamming(body, speed, strength, up) if sinks or (self._is_sph and body.mass < body.volume) else 0.0
         )
-        jammed = buoyancy.jamming(body, strength, up) if self._is_sph else 0.0
-        level, is_cushioned = None, self._is_sph and gap < buoyancy.CUSHION
-        if share or jammed or is_cushioned:
-            points = buoyancy.columns(body, up)
-            level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
-            if level and len(body.hold):
-                level = replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
-            if level and (share := max(share, jammed * buoyancy.is_too_deep(body, level, up))):
-                buoyancy.lift(body, level, gravity, share, time, float(self._solids.grid.extent @ np.abs(up)))
+        level = self._level_round(body, up) if share or jammed or is_cushioned else None
+        if level and (share := max(share, jammed * (sinks or buoyancy.is_too_deep(body, level, up)))):
+            deepest = float(self._solids.grid.extent @ np.abs(up))
+            buoyancy.lift(body, level, gravity, share, time, deepest, sinks=sinks)
         return buoyancy.cushioned(body, level, gravity) if is_cushioned else 0.0
+
+    def _level_round(self, body: RigidBody, up: np.ndarray) -> buoyancy.Level | None:
+        points = buoyancy.columns(body, up)
+        level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
+        if level and len(body.hold):
+            return replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
+        return level
 
     def _look(self, body: RigidBody, points: np.ndarray) -> Findings:
         """The liquid at some points."""

@@ -317,3 +317,9 @@ def test_with_sph_sunken_blocks_lie_still_on_each_other_and_on_a_slope():
     tables = {"emitter": [box([0, 0, 0], [0.6, 0.5, 0.45])], "collider": [slope, lower, upper]}
     moves = poses(Run(running.tank([0.6, 0.5, 0.6], 12, 42, domain={"solver": "sph"}, **tables)))
     assert np.ptp(moves[-18:] @ [0.3, 0.25, 0.25, 1], axis=0).max() < 0.002
+
+
+def test_with_sph_a_thin_plate_sinks_through_still_water():
+    plate = box([0.15, 0.15, 0.18], [0.45, 0.45, 0.192], floating=True, density=1500)
+    tables = {"domain": {"solver": "sph"}, "emitter": [box([0, 0, 0], [0.6, 0.6, 0.3])], "collider": [plate]}
+    assert poses(Run(running.tank([0.6, 0.6, 0.5], 12, 48, **tables)))[-1, 0, 2, 3] < -0.06
