@@ -20,8 +20,8 @@ from .vdb import write_vdb
 
 State = dict[str, np.ndarray]
 
-# A state of more than so many bytes is saved at most once in so many seconds.
-_LARGE_STATE, _INTERVAL = 4_000_000, 1.0
+# When writing a state of more than so many bytes has held the solver up, none is saved for so many times as long.
+_LARGE_STATE, _PAUSE = 4_000_000, 20
 
 
 def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
@@ -38,7 +38,8 @@ def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_sca
 
 class FrameWriter:
     """A frame gets its name, and is reported, only once a checkpoint is as far. A run cannot be repeated bit for bit,
-    so going on from before a frame that Blender has shown would make the fluid jump. Quick frames share a checkpoint.
+    so going on from before a frame that Blender has shown would make the fluid jump. Frames that come faster than their
+    states can be written share a checkpoint.
     """
 
     def __init__(self, folder: BakeFolder, scene: Scene, last: int, written: Callable[[dict[str, Any]], None]) -> None:
@@ -48,15 +49,18 @@ class FrameWriter:
         self._unpublished: dict[int, dict[str, Any]] = {}
         """The statistics of the frames since the latest checkpoint."""
         self._due = 0.0
+        self._saving = 0.0
+        """The seconds that the latest frame's state took to write, if it had a large one."""
 
     def write(self, frame: int, outputs: FrameOutputs, save: Callable[[], State], time_scale: float) -> None:
         """The state is saved once the last is on disk, so that there are never two in memory."""
+        is_behind = self._pending and not self._pending.done()
         self._wait()
-        state = None
+        if is_behind and self._saving:
+            self._due = time.monotonic() + _PAUSE * self._saving
+        state, self._saving = None, 0.0
         if time.monotonic() >= self._due or frame == self._last or self._is_kept(frame):
             state = save()
-            is_large = sum(values.nbytes for values in state.values()) > _LARGE_STATE
-            self._due = time.monotonic() + is_large * _INTERVAL
         self._pending = self._thread.submit(self._write, frame, outputs, state, time_scale)
 
     def finish(self) -> None:
@@ -101,7 +105,10 @@ class FrameWriter:
         for stats in entries.values():
             self._folder.append_stats(stats)
         if state:
+            start = time.monotonic()
             write_checkpoint(self._folder, latest, state)
+            if sum(values.nbytes for values in state.values()) > _LARGE_STATE:
+                self._saving = time.monotonic() - start
             if self._is_kept(latest):
                 link(self._folder.checkpoint, self._folder.frame_file("checkpoint", latest))
         for frame, stats in entries.items():

@@ -67,7 +67,7 @@ def list_gpus(backend: str, _caller: object = None) -> list[Device]:
     return [replace(gpu, name=f"{gpu.name} #{n + 1}") if n else gpu for gpu, n in zip(found, twins, strict=True)]
 
 
-def _checked(status: int) -> None:
+def checked(status: int) -> None:
     if status:
         raise DeviceError(f"has a driver that fails with error {status}")
 
@@ -75,13 +75,13 @@ def _checked(status: int) -> None:
 def _number(function: Any, *arguments: Any) -> int:
     """The result of a driver's function that writes it to its first argument."""
     result = c_int()
-    _checked(function(byref(result), *arguments))
+    checked(function(byref(result), *arguments))
     return result.value
 
 
 def _text(function: Any, *arguments: Any) -> str:
     result = ctypes.create_string_buffer(256)
-    _checked(function(result, len(result), *arguments))
+    checked(function(result, len(result), *arguments))
     return result.value.decode(errors="replace")
 
 
@@ -95,7 +95,7 @@ def _memory(function: Any) -> tuple[int, int]:
 def _cuda(cuda: Any) -> Iterator[Device]:
     if (status := cuda.cuInit(0)) == _NO_DEVICE:
         return
-    _checked(status)
+    checked(status)
     major, minor = divmod(_number(cuda.cuDriverGetVersion), 1000)
     driver = f"{_nvidia_release()} CUDA {major}.{minor // 10}".strip()
     is_integrated, major_capability, minor_capability = 18, 75, 76
@@ -115,7 +115,7 @@ def _nvidia_release() -> str:
     """Such as "580.65.06,". CUDA itself gives only the version of its interface, which many releases share."""
     with suppress(OSError, DeviceError):
         library = ctypes.CDLL("nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1")
-        _checked(library.nvmlInit_v2())
+        checked(library.nvmlInit_v2())
         return _text(library.nvmlSystemGetDriverVersion) + ","
     return ""
 
@@ -123,7 +123,7 @@ def _nvidia_release() -> str:
 def _amdgpu(hip: Any) -> Iterator[Device]:
     count, is_integrated = c_int(), 16
     if (status := hip.hipGetDeviceCount(byref(count))) != _NO_DEVICE:
-        _checked(status)
+        checked(status)
     for index in range(count.value):
         hip.hipSetDevice(index)
         kind = KINDS[_number(hip.hipDeviceGetAttribute, is_integrated, index)]
@@ -152,7 +152,7 @@ def _vulkan(vulkan: Any) -> Iterator[Device]:
     status = status or vulkan.vkEnumeratePhysicalDevices(instance, byref(count), None)
     if status in (_INCOMPATIBLE_DRIVER, _INITIALIZATION_FAILED):
         return
-    _checked(status)
+    checked(status)
     handles = (c_void_p * count.value)()
     vulkan.vkEnumeratePhysicalDevices(instance, byref(count), handles)
     for index, handle in enumerate(map(c_void_p, handles)):

@@ -17,6 +17,7 @@ from quadrants.types.enums import Layout
 
 from ..errors import DeviceError
 from ..scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+from .cuda import Copier
 from .launch import forget_arguments
 from .launch import func as func
 from .launch import kernel as kernel
@@ -30,6 +31,8 @@ _TOUCHED = 0.8
 
 largest_array = MAX_ARRAY_BYTES
 """In bytes, on the device that has been started. Past it an index would overflow, without a word."""
+copier: Copier | None = None
+"""If that device is a CUDA one."""
 _sizes: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
@@ -125,9 +128,13 @@ def amend(record: object, **numbers: int) -> None:
     forget_arguments()
 
 
+def _address(array: Array) -> int:
+    return qd.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(array.arr)
+
+
 def _view(array: Array) -> np.ndarray:
     """On the CPU, where no kernel need be loaded to move data. It is valid while the array is."""
-    address = qd.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(array.arr)
+    address = _address(array)
     kind, shape = "<i4" if array.dtype == qd.i32 else "<f4", (*array.shape, *array.element_shape)
     return np.asarray(SimpleNamespace(__array_interface__={"data": (address, False), "typestr": kind, "shape": shape}))
 
@@ -148,6 +155,10 @@ def _fill(array: qd.types.NDArray, count: int, value: int) -> None:
 def room_for(count: int) -> int:
     """A length that leaves an array room to grow."""
     return int(count * GROWTH) + 1024
+
+
+def _kind(array: Array) -> type:
+    return np.int32 if array.dtype == qd.i32 else np.float32
 
 
 def _flat(values: np.ndarray) -> np.ndarray:
@@ -190,10 +201,16 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
     """Copy numbers into an array, or the rows of a matrix into an array of vectors."""
+    if offset + len(rows) > target.shape[0] or (len(rows) and rows.shape[1:] != target.element_shape):
+        raise ValueError("the rows do not fit the array")
     if on_cpu():
         _view(target)[offset : offset + len(rows)] = rows
     elif len(rows):
-        _write_rows(_flat(rows), target, offset, sum(rows.shape[1:]))
+        rows = np.ascontiguousarray(rows, _kind(target))
+        if copier:
+            copier.upload(rows, _address(target) + offset * rows[0].nbytes)
+        else:
+            _write_rows(rows, target, offset, sum(rows.shape[1:]))
 
 
 def uploaded(element: Any, rows: np.ndarray) -> Array:
@@ -204,9 +221,13 @@ def uploaded(element: Any, rows: np.ndarray) -> Array:
 def read(source: Array, count: int | None = None) -> np.ndarray:
     """The first elements of an array, or all. Vectors are rows."""
     shape = source.shape[0] if count is None else count, *source.element_shape
-    rows = np.empty(shape, np.int32 if source.dtype == qd.i32 else np.float32)
+    if shape[0] > source.shape[0]:
+        raise ValueError("the array has fewer elements")
+    rows = np.empty(shape, _kind(source))
     if on_cpu():
         rows[:] = _view(source)[: len(rows)]
+    elif len(rows) and copier:
+        copier.download(_address(source), rows)
     elif len(rows):
         _read_rows(source, rows, sum(rows.shape[1:]))
     return rows

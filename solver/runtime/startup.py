@@ -18,6 +18,7 @@ from typing import Any
 from .. import __version__
 from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError
 from . import libraries, timing
+from .cuda import Copier
 from .drivers import Device, threads
 
 QUADRANTS_VERSION = (1, 3, 3)
@@ -80,7 +81,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
     atexit.register(qd.reset)
     from . import kernels
 
-    kernels.largest_array = device.largest_array
+    kernels.largest_array, kernels.copier = device.largest_array, Copier() if device.backend == "cuda" else None
     timing.end_of_stage = qd.sync if os.environ.get(timing.EXACT_VARIABLE) else None
     started = wanted
 
