@@ -104,12 +104,15 @@ def _room(cut_cells: CutCells, cell: int, side: int) -> int:
 
 
 @func
-def towards_visible(grid: Grid, point: Vec3, visibility: int) -> Vec3:
-    """The way from a point to the centres of the cells that it sees, weighted as in interpolation."""
+def towards_visible(grid: Grid, point: Vec3, side: int, visibility: int) -> Vec3:
+    """The way from a point to the centres of the cells that it sees, weighted as in interpolation. If it sees none, to
+    the corners of its own side, from where it will."""
     _base, fraction = centre_stencil(grid, point)
-    way, weights = Vec3(0.0), 1e-9
+    way, weights, mask = Vec3(0.0), 1e-9, visibility
+    if visibility & WHOLE == 0:
+        fraction, mask = point - cell_at(grid, point), side
     for corner in range(8):
-        weight = corner_weight(fraction, corner) * ((visibility >> corner) & 1)
+        weight = corner_weight(fraction, corner) * ((mask >> corner) & 1)
         way, weights = way + weight * (corner_offset(corner) - fraction), weights + weight
     return way / weights
 

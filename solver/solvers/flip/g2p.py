@@ -184,7 +184,9 @@ def _advance(
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
         if visibility & SURPLUS:
-            shift, travel = towards_visible(grid, point, visibility), Vec3(0.0)
+            shift = towards_visible(grid, point, slots[i][0], visibility)
+            # One that sees nothing is in free flight, and must not be held where it is.
+            travel = qd.select(visibility & WHOLE, 0.0, travel)
         if fields.fill[cell] > PACKED:
             # No smooth field can part particles that have been pressed onto one spot, as in a corner.
             shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * hash3(i)

@@ -31,6 +31,19 @@ def test_a_siphon_keeps_running(solver):
     assert -0.15 < measured["error"] < 0
 
 
+def test_liquid_round_a_sunken_pipe_is_not_held_in_free_fall(tmp_path):
+    """The cells that its wall cuts stand for the bore, so the liquid just outside sees no cell of its own."""
+    turn = np.linspace(0, np.pi, 13)
+    arch = np.column_stack([-0.06 * np.cos(turn), 0 * turn, 0.32 + 0.06 * np.sin(turn)])
+    path = np.vstack([[-0.06, 0, 0.19], arch, [0.06, 0, 0.09]])
+    hose, water = (recorded(tmp_path, enclosed.tube(path, 0.022, capped=full)) for full in (False, True))
+    tub = recorded(tmp_path, lathe([(0, 0.16), (0.09, 0.16), (0.09, 0.32)]), position=[-0.1, 0, 0])
+    pool = recorded(tmp_path, lathe([(0, 0.16), (0.09, 0.16), (0.09, 0.3), (0, 0.3)]), position=[-0.1, 0, 0])
+    domain = {"min": [-0.21, -0.1, 0], "walls": {"z_min": "open"}}
+    run = Run(running.tank([0.19, 0.1, 0.42], 40, 28, domain=domain, emitter=[pool, water], collider=[hose, tub]))
+    assert max(np.linalg.norm(points.velocities, axis=1).max() for points in run.particles()) < 3
+
+
 def test_a_glass_that_is_lifted_upside_down_stays_full(tank, tmp_path):
     glass = recorded(tmp_path, lathe([(0.25, 0), (0.25, 0.45), (0, 0.45)]), keys=keyed(0.12, 0.42))
     run = Run(tank([1, 1, 1], 14, 40, exact=True, emitter=[box([0, 0, 0], [1, 1, 0.65])], collider=[glass]))
