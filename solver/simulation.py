@@ -99,3 +99,4 @@ def frame_loop(
             frame=number, seconds=seconds, device=device, memory=kernels.memory(), stages=timing.collect()
         )
         yield number, outputs
+        del outputs  # or two frames' would be in memory

@@ -40,6 +40,7 @@ class Stretch:
                 if change and frame == self.frames.start:
                     outputs.stats["device_change"] = change
                 writer.write(frame, outputs, partial(_saved, solver, frame), job.time_scale(frame))
+                del outputs
         finally:
             writer.finish()
         return self.objects.emitted.tolist()
