@@ -6,7 +6,9 @@ zero, or below that of the most compressed air. The particles' own pressure does
 
 In a sealed vessel that is too small for them no pressure would be enough. There they simply follow the grid.
 
-Most scenes need none of it, so once a frame the liquid is looked at, and otherwise left alone.
+A falling stream needs that pull too. Without it, or surface tension, it would keep its width and come apart.
+
+Many scenes need none of it, so once a frame the liquid is looked at, and otherwise left alone.
 """
 
 from collections.abc import Callable
@@ -42,15 +44,26 @@ _SHARE = 0.5
 _CRUSHED = 3.0
 # A particle whose walls seem to leave at this rate has no pressure.
 _RECEDING = 1e9
+# The looks for which the air goes on acting. Bubbles come and go, and a stream would flicker with them.
+_LINGERING = 24
+
+
+def has_stream(liquid: Liquid) -> bool:
+    """Whether an inflow pours liquid that nothing else holds together."""
+    return not liquid.tension and any(source.rate for source in liquid.objects.sources)
 
 
 class Atmosphere:
     def __init__(self, liquid: Liquid) -> None:
         self._liquid, self._fields = liquid, make_fields(liquid.tiling)
         self.projector = Projector(liquid, self._fields, None, _SLACK)
-        self.acts = False
-        """Whether the liquid was enclosed when it was last looked at."""
+        self._looks_left = 0
         self._force_dt, self._crushed, self._is_sealed = np.inf, False, False
+
+    @property
+    def acts(self) -> bool:
+        """Whether the liquid has lately been enclosed, or poured."""
+        return self._looks_left > 0
 
     @property
     def sealed(self) -> Array | None:
@@ -68,7 +81,8 @@ class Atmosphere:
         self._force_dt = force_dt
         projector.prepare(step, liquid.floaters.coupling)
         if looks:
-            self.acts = self._crushed or projector.air.enclosed or self._hangs_or_is_sealed()
+            is_needed = self._crushed or has_stream(liquid) or projector.air.enclosed or self._hangs_or_is_sealed()
+            self._looks_left = _LINGERING if is_needed else self._looks_left - 1
         if self.acts:
             floaters = liquid.floaters
             floaters.couple(ahead=(1 - _SHARE) * step.delta_v)

@@ -24,7 +24,7 @@ from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from . import detection, viscosity
-from .atmosphere import Atmosphere
+from .atmosphere import Atmosphere, has_stream
 from .boundary import Boundary
 from .cohesion import cohere
 from .measure import measure_liquid
@@ -77,7 +77,7 @@ class SphSolver:
         self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
-        """Made when there is first a collider, or a domain that seems full."""
+        """Made when there is first a collider, a stream, or a domain that seems full."""
 
     def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
         """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
@@ -155,7 +155,7 @@ class SphSolver:
     def _press(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
         """Let the air act, if anything can enclose the liquid."""
         liquid, history = self.liquid, self.history
-        looks = (start == 0 and liquid.solids.present) or history.overloaded >= _PATIENCE
+        looks = (start == 0 and (liquid.solids.present or has_stream(liquid))) or history.overloaded >= _PATIENCE
         if looks and not self.atmosphere:
             self.atmosphere = Atmosphere(liquid)
         if self.atmosphere:

@@ -100,3 +100,15 @@ def test_a_full_bottle_that_stands_still_does_not_erupt(tmp_path):
     water = recorded(tmp_path, lathe([*outline, (0, 0.34)]), position=[0.2, 0.14, 0])
     run = Run(tank([0.4, 0.28, 0.6], 26, 6, domain={"solver": "sph"}, emitter=[water], collider=[bottle]))
     assert np.ptp([points.positions[:, 2].max() for points in run.particles()]) < 0.01
+
+
+def test_a_falling_stream_narrows_and_stays_so(tmp_path):
+    tap = {"sphere": {"center": [0.1, 0.1, 0.27], "radius": 0.025}, "mode": "inflow", "velocity": [0, 0, -0.5]}
+    glass = recorded(tmp_path, cup(0.07, 0.12), position=[0.1, 0.1, 0.02])
+    radii = []
+    for points in Run(tank([0.2, 0.2, 0.32], 24, 20, domain=SPH, emitter=[tap], collider=[glass])).particles():
+        x, y, z = (points.positions - [0.1, 0.1, 0.19]).T
+        distances = np.hypot(x, y)[(np.abs(z) < 0.015) & (points.velocities[:, 2] < -1)]
+        radii.append(np.sqrt(2 * np.sum(distances**2) / max(len(distances), 1)))
+    # Its cross-section goes with one over its speed.
+    assert radii[5:] == pytest.approx([0.025 * (1 + 2 * 9.81 * 0.08 / 0.5**2) ** -0.25] * 15, rel=0.3)
