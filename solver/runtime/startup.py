@@ -74,6 +74,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
             # Only old drivers take this in advance.
             device_memory_GB=min(max(2**30, 1.5 * memory), 0.9 * device.free_memory or 2**30) / 2**30,
             make_thread_local=not 0 < device.capability < _VOLTA,
+            cfg_optimization=not device.is_cpu,
             debug=check_bounds,
             log_level=qd.ERROR,
         )
