@@ -57,7 +57,8 @@ def locate(times: np.ndarray, time: float) -> tuple[int, int, float]:
 def rotation_by(rotation: np.ndarray) -> np.ndarray:
     """Rodrigues' formula, for an axis whose length is the angle."""
     angle = float(np.linalg.norm(rotation))
-    cross = np.cross(np.eye(3), rotation / max(angle, 1e-30))
+    x, y, z = (rotation / max(angle, 1e-30)).tolist()
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
 
 
