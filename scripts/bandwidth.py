@@ -10,6 +10,8 @@ from spindrift.devices import local
 from validation.running import Run, Table
 
 _COPIED = 1 << 24
+# Bytes a cell in an iteration: four stencils and a prolongation on each level, a product, and PCG's step.
+_CYCLE = 8 / 7 * (4 * 32 + 12) + 24 + 56
 
 
 def _particles(solver: Any) -> int:
@@ -20,7 +22,9 @@ def _particles(solver: Any) -> int:
 _TRAFFIC: dict[str, Callable[[Any], float]] = {
     "solvers.flip.g2p._advance": lambda solver: _particles(solver) * (2 * 24 + 3 * 16 / 8),
     "solvers.projection.p2g._scatter": lambda solver: _particles(solver) * (24 + 2 * 28 / 8),
+    "solvers.projection.p2g._gather": lambda solver: _particles(solver) * (24 + 28 / 8),
     "linear.pcg.step": lambda solver: _particles(solver) / 8 * 56 if hasattr(solver, "liquid") else 0,
+    "linear.multigrid._whole_cycle": lambda solver: _particles(solver) / 8 * _CYCLE if hasattr(solver, "liquid") else 0,
     "solvers.gas.sweep._sweep": lambda solver: len(solver.voxels.find_live()[0]) * solver.voxels.tile_size * 3 * 16,
     "solvers.sph.push._push": lambda solver: _particles(solver) * (8 * 27 + 60),
 }
@@ -60,10 +64,10 @@ def of_kernels(scene: Table) -> dict[str, float]:
             launches[name] += 1
         return result
 
-    for frame in run.frames[:-1]:
-        run.solver.simulate(run.job.inputs(frame))
+    for _ in run.frames[:-1]:
+        run.simulate()
     with mock.patch.object(Kernel, "__call__", timed):
-        substeps = len(run.solver.simulate(run.job.inputs(run.frames[-1])))
+        substeps = run.simulate()["substeps"]
     moved = {
         name: _TRAFFIC[name](run.solver) * (substeps if name == _ONCE_A_SUBSTEP else count)
         for name, count in launches.items()

@@ -7,26 +7,24 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from spindrift.objects import Objects
 from spindrift.scene.frames import FrameOutputs, Points
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
-from spindrift.solvers import make_solver
+from spindrift.solvers.loop import FrameLoop
 
 Table = dict[str, Any]
 Frame = TypeVar("Frame")
 
 
-class Run:
+class Run(FrameLoop):
     def __init__(self, scene: Table, folder: Path = Path()) -> None:
-        self.job = Job(parse_scene(scene), folder)
+        super().__init__(Job(parse_scene(scene), folder))
         first, last = self.job.scene.frames
         self.frames = range(first, last + 1)
-        self.solver: Any = make_solver(self.job.scene, Objects(self.job.scene))
         self.cell_size = self.solver.space.cell_size
 
     def outputs(self) -> Iterator[FrameOutputs]:
-        return (self.solver.advance(self.job.inputs(frame)) for frame in self.frames)
+        return (self.advance() for _ in self.frames)
 
     def particles(self) -> Iterator[Points]:
         """Each frame's particles, without the cost of a surface."""
@@ -35,7 +33,7 @@ class Run:
     def steps(self) -> Iterator[int]:
         """Simulates frame by frame, with no output."""
         for frame in self.frames:
-            self.solver.simulate(self.job.inputs(frame))
+            self.simulate()
             yield frame
 
     def surface(self) -> Points:

@@ -133,7 +133,7 @@ def measure(name: str) -> Measures:
     run, resumed = Run(SCENES[name]), Run(SCENES[name])
     run.frames, resumed.frames = run.frames[:-1], run.frames[-1:]
     last_of(run.outputs())
-    resumed.solver.load(run.solver.save())
+    resumed.resume(run.frame, run.solver.save())
     measures = _measures(last_of(resumed.outputs()))
     shown = read_out(resumed.solver).arrays
     return measures | {f"live {kind}": [float(values.sum())] for kind, values in shown.items()}

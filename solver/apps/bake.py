@@ -113,7 +113,7 @@ def _make_frames(
         folder.write_record(record)
         controls.started(record, devices.reasons)
         frames, source = range(first + len(record.frames), last + 1), rebuild.folder if rebuild else None
-        return Stretch(job, objects, folder, frames, record.device, change, source, not (rebuild and rebuild.farm)).run
+        return Stretch(job, objects, folder, frames, change, source, not (rebuild and rebuild.farm)).run
 
     def finished(stats: dict[str, Any]) -> None:
         record.frames.append(stats["frame"])

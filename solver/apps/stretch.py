@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from ..cache.checkpoint import read_checkpoint
 from ..cache.folder import BakeFolder
 from ..cache.writer import FrameWriter, write_points
 from ..errors import DeviceError, InputError
 from ..objects import Objects
 from ..runtime.isolation import Caller
+from ..scene.frames import FrameOutputs
 from ..scene.job import Job
-from ..simulation import frame_loop
-from ..solvers import Advancing, make_solver
+from ..solvers import State, make_solver
+from ..solvers.loop import FrameLoop
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Stretch:
     objects: Objects
     folder: BakeFolder
     frames: range
-    device: str
     device_change: str
     """Why the devices before this one gave way."""
     replayed: BakeFolder | None = None
@@ -33,40 +31,45 @@ class Stretch:
 
     def run(self, caller: Caller) -> list[int]:
         """Report each frame's statistics once it is on disk. Returns how much each emitter has made."""
-        job, solver, change = self.job, self._solver(), self.device_change
-        writer = FrameWriter(self.folder, job.scene, self.frames.stop - 1, caller.report)
+        from ..runtime import kernels
+
+        job, loop = self.job, self._loop(caller)
+        writer = FrameWriter(self.folder, job.scene, self.frames.stop - 1, caller.report, shares_cores=kernels.on_cpu())
         try:
-            for frame, outputs in frame_loop(job, solver, self.frames, self.device, caller.check):
-                if change and frame == self.frames.start:
-                    outputs.stats["device_change"] = change
-                writer.write(frame, outputs, partial(_saved, solver, frame), job.time_scale(frame))
-                del outputs
+            for frame in self.frames:
+                writer.write(frame, self._advance(loop), partial(_saved, loop), job.time_scale(frame))
         finally:
             writer.finish()
         return self.objects.emitted.tolist()
 
-    def _solver(self) -> Advancing:
+    def _loop(self, caller: Caller) -> FrameLoop:
         if self.replayed:
             from ..solvers.liquid.replay import Replay
 
-            return Replay(self.job, self.objects, self.replayed, meshes=self.meshes)
-        solver = make_solver(self.job.scene, self.objects)
+            return FrameLoop(self.job, Replay(self.job, self.objects, self.replayed, meshes=self.meshes), caller.check)
+        loop = FrameLoop(self.job, make_solver(self.job.scene, self.objects), caller.check)
         if self.frames.start > self.job.scene.frames[0]:
             try:
-                solver.load(read_checkpoint(self.folder)[1])
+                loop.resume(self.frames.start - 1, read_checkpoint(self.folder)[1])
             except (KeyError, ValueError) as error:
                 cause = f"the checkpoint in {self.folder.path} does not fit this scene"
                 raise InputError(f"Cannot resume: {cause}") from error
-        return solver
+        return loop
+
+    def _advance(self, loop: FrameLoop) -> FrameOutputs:
+        outputs = loop.advance()
+        if self.device_change and loop.frame == self.frames.start:
+            outputs.stats["device_change"] = self.device_change
+        return outputs
 
 
-def _saved(solver: Advancing, frame: int) -> dict[str, np.ndarray]:
+def _saved(loop: FrameLoop) -> State:
     """A GPU that is lost may drop its work without an error. If it still answers after the state, that is sound."""
     from ..runtime import kernels
 
-    state = solver.save()
+    state = loop.solver.save()
     if not kernels.on_cpu():
-        echo, number = kernels.zeros(kernels.Vec2, 1), frame % 250 + 1
+        echo, number = kernels.zeros(kernels.Vec2, 1), loop.frame % 250 + 1
         kernels.fill(echo, 1, number)
         if (kernels.read(echo, 1) != number).any():
             raise DeviceError("stopped working without reporting an error")
@@ -79,9 +82,8 @@ def mesh_frames(
     """Only the surfaces of some frames of a rebuild, in any order."""
     from ..solvers.liquid.replay import Replay
 
-    replay = Replay(job, objects, source)
+    loop = FrameLoop(job, Replay(job, objects, source), caller.check)
     for frame in frames:
-        caller.check()
-        replay.frame = frame - 1
-        write_points(target, frame, replay.advance(job.inputs(frame)), job.time_scale(frame))
+        loop.frame = loop.solver.frame = frame - 1
+        write_points(target, frame, loop.advance(), job.time_scale(frame))
         target.publish(frame)

@@ -21,7 +21,7 @@ from .vdb import write_vdb
 State = dict[str, np.ndarray]
 
 # When writing a state of more than so many bytes has held the solver up, none is saved for so many times as long.
-_LARGE_STATE, _PAUSE = 4_000_000, 20
+_LARGE_STATE, _PAUSE = 4_000_000, 30
 
 
 def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
@@ -42,25 +42,35 @@ class FrameWriter:
     states can be written share a checkpoint.
     """
 
-    def __init__(self, folder: BakeFolder, scene: Scene, last: int, written: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(
+        self,
+        folder: BakeFolder,
+        scene: Scene,
+        last: int,
+        written: Callable[[dict[str, Any]], None],
+        *,
+        shares_cores: bool = False,
+    ) -> None:
+        """If it `shares_cores` with the solver, all of its work holds the solver up."""
+        self._shares_cores = shares_cores
         self._folder, self._scene, self._last, self._written = folder, scene, last, written
         self._thread = ThreadPoolExecutor(1)
         self._pending: Future[None] | None = None
         self._unpublished: dict[int, dict[str, Any]] = {}
         """The statistics of the frames since the latest checkpoint."""
-        self._due = 0.0
+        self._due = self._saved_at = 0.0
         self._saving = 0.0
         """The seconds that the latest frame's state took to write, if it had a large one."""
 
     def write(self, frame: int, outputs: FrameOutputs, save: Callable[[], State], time_scale: float) -> None:
         """The state is saved once the last is on disk, so that there are never two in memory."""
-        is_behind = self._pending and not self._pending.done()
+        holds_up = self._shares_cores or (self._pending and not self._pending.done())
         self._wait()
-        if is_behind and self._saving:
-            self._due = time.monotonic() + _PAUSE * self._saving
+        if holds_up and self._saving:
+            self._due = self._saved_at + _PAUSE * self._saving
         state, self._saving = None, 0.0
         if time.monotonic() >= self._due or frame == self._last or self._is_kept(frame):
-            state = save()
+            state, self._saved_at = save(), time.monotonic()
         self._pending = self._thread.submit(self._write, frame, outputs, state, time_scale)
 
     def finish(self) -> None:

@@ -5,6 +5,7 @@ with its default settings, so the kernels that it compiles are those that the re
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeviceError, Stopped, Unstable
-from ..objects import Objects
 from ..runtime.isolation import Caller
 from ..scene.frames import FrameOutputs
 from ..scene.job import Job
 from ..scene.load import parse_scene
-from ..solvers import make_solver
+from ..solvers.loop import FrameLoop
 
 _GRAVITY, _FPS, _FRAMES, _RESOLUTION = 9.81, 24, 4, 16
 _TIMED_RESOLUTION, _TIMED_SECONDS = 96, 2.0
@@ -36,11 +36,11 @@ _PUFF = _box([0.25, 0.125, 0.125], [0.625, 0.375, 0.375], noise=0)
 _PUFF_VOLUME = 0.25**3
 
 
-def _set_up(solver: str, resolution: int, frames: int, **tables: Any) -> tuple[Job, Any]:
+def _set_up(solver: str, resolution: int, frames: int, check: Callable[[], None], **tables: Any) -> FrameLoop:
     domain = {"solver": solver, "min": [0, 0, 0], "max": [1, 0.5, 1], "resolution": resolution}
     domain["walls"] = {f"{axis}_{end}": "closed" for axis in "xyz" for end in ("min", "max")}
     job = Job(parse_scene({"fps": _FPS, "frames": [1, frames], "domain": domain, **tables}), Path())
-    return job, make_solver(job.scene, Objects(job.scene))
+    return FrameLoop(job, between_substeps=check)
 
 
 def _expect(what: str, found: Any, right: float, tolerance: float) -> None:
@@ -51,12 +51,12 @@ def _expect(what: str, found: Any, right: float, tolerance: float) -> None:
 def verify(solver_name: str, caller: Caller) -> None:
     """Raise a `DeviceError` unless the started device gets a solver's answers right."""
     emitters = [_PUFF] if solver_name == "gas" else [_POOL, _BLOCK]
-    job, solver = _set_up(solver_name, _RESOLUTION, _FRAMES, emitter=emitters, collider=[_WALL])
+    loop = _set_up(solver_name, _RESOLUTION, _FRAMES, caller.check, emitter=emitters, collider=[_WALL])
     try:
-        *_, outputs = [solver.advance(job.inputs(frame), caller.check) for frame in range(1, _FRAMES + 1)]
+        *_, outputs = [loop.advance() for _ in range(_FRAMES)]
     except Unstable as error:
         raise DeviceError("gives wrong results: in a test, numbers were not finite") from error
-    (_check_gas if solver_name == "gas" else _check_liquid)(solver, outputs)
+    (_check_gas if solver_name == "gas" else _check_liquid)(loop.solver, outputs)
 
 
 def _check_liquid(solver: Any, outputs: FrameOutputs) -> None:
@@ -92,7 +92,6 @@ def _check_gas(solver: Any, outputs: FrameOutputs) -> None:
 
 def pace(caller: Caller) -> float:
     """Particle steps a second, with FLIP on a dam break of a third of a million particles."""
-    job, solver = _set_up("flip", _TIMED_RESOLUTION, 1000, emitter=[_box([0, 0, 0], [0.25, 0.5, 0.375])])
     times: list[float] = []
 
     def between_substeps() -> None:
@@ -102,8 +101,9 @@ def pace(caller: Caller) -> float:
         if len(times) > 2 and times[-1] > times[1] + _TIMED_SECONDS:
             raise Stopped
 
+    loop = _set_up("flip", _TIMED_RESOLUTION, 1000, between_substeps, emitter=[_box([0, 0, 0], [0.25, 0.5, 0.375])])
     with suppress(Stopped):
-        for frame in range(1, 25):
-            solver.simulate(job.inputs(frame), between_substeps)
+        for _ in range(24):
+            loop.simulate()
     caller.check()
-    return solver.liquid.particles.count * (len(times) - 2) / (times[-1] - times[1])
+    return loop.solver.liquid.particles.count * (len(times) - 2) / (times[-1] - times[1])

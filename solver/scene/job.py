@@ -60,10 +60,10 @@ class Job:
         """The simulated seconds from the first frame to this one."""
         passed = frame - self.scene.frames[0]
         while len(self._times) <= passed:
-            self._times.append(self._times[-1] + self._seconds_from(self.scene.frames[0] + len(self._times) - 1))
+            self._times.append(self._times[-1] + self.seconds_from(self.scene.frames[0] + len(self._times) - 1))
         return self._times[passed]
 
-    def _seconds_from(self, frame: int) -> float:
+    def seconds_from(self, frame: int) -> float:
         return self.time_scale(frame + 0.5) / self.scene.fps
 
     def inputs(self, frame: int) -> FrameInputs:
@@ -89,7 +89,7 @@ class Job:
         )
         outflows = tuple(ObjectInput(track.name, track.mesh(start), track.enabled(start)) for track in self.outflows)
         forces = tuple(_force_at(force, start, self.time(start)) for force in self._forces if force.enabled(start))
-        seconds, gravity = self._seconds_from(start), self._world.value("gravity", (start + frame) / 2)
+        seconds, gravity = self.seconds_from(start), self._world.value("gravity", (start + frame) / 2)
         strokes = tuple(self._strokes.get(start, ())) if frame > start else ()
         return FrameInputs((frame - start) * seconds, seconds, gravity, emitters, colliders, outflows, forces, strokes)
 

@@ -1,23 +1,30 @@
 """The solvers, and the interface that they share."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from ..linear.convergence import Convergence
 from ..objects import Objects
 from ..scene.frames import FrameInputs, FrameOutputs
 from ..scene.settings import Scene
 
+State = dict[str, np.ndarray]
+
 
 class Advancing(Protocol):
-    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = ...) -> FrameOutputs: ...
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
+        """Move the fluid to the next frame, and return how each substep's pressure solve went."""
 
-    def save(self) -> dict[str, np.ndarray]: ...
+    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        """The frame that has just been simulated, with more statistics."""
+
+    def save(self) -> State: ...
 
 
 class Solver(Advancing, Protocol):
-    def load(self, state: dict[str, np.ndarray]) -> None:
+    def load(self, state: State) -> None:
         """The state may be from a scene with other settings and objects, but the same grid and kind of particle."""
 
 

@@ -9,14 +9,14 @@ from ...scene.settings import Scene
 from . import auto_resolution, strokes
 from .live_objects import LiveObjects
 from .readout import read_out
-from .simulation import Simulation, filled_volume, read_scene, same_grid
+from .simulation import LiveSimulation, filled_volume, read_scene, same_grid
 from .wire import Message
 
 
 class Session:
     """Start a device first."""
 
-    simulation: Simulation
+    simulation: LiveSimulation
     _auto_resolution: auto_resolution.AutoResolution
 
     def __init__(self, threads: int | None) -> None:
@@ -43,7 +43,7 @@ class Session:
 
         start = time.perf_counter()
         stats = self.simulation.step(rows)
-        fluid = read_out(self.simulation.solver)
+        fluid = read_out(self.simulation.loop.solver)
         seconds = time.perf_counter() - start
         if not self._asked_resolution:
             self._auto_resolution.note(self._resolution, seconds * self.scene.fps)
@@ -76,7 +76,7 @@ class Session:
             else auto_resolution.AutoResolution(scene, filled_volume(scene, self._live_objects), self._threads)
         )
         resolution = self._asked_resolution or judge.best
-        self.simulation = Simulation(_at(scene, resolution), self._live_objects)
+        self.simulation = LiveSimulation(_at(scene, resolution), self._live_objects)
         self.scene, self._resolution, self._auto_resolution = scene, resolution, judge
         judge.restart()
 

@@ -9,14 +9,15 @@ import pydantic
 
 from ... import checks
 from ...errors import InputError
-from ...linear.convergence import frame_stats
 from ...objects import Objects
 from ...runtime.memory import physical_memory
 from ...scene.channels import channels
+from ...scene.job import Job
 from ...scene.limits import format_bytes
 from ...scene.load import parse_scene
 from ...scene.settings import KEYED, ZERO, Output, Scene, Stroke
 from ...solvers import make_solver
+from ...solvers.loop import FrameLoop
 from . import strokes
 from .live_objects import ROLES, LiveObjects
 
@@ -59,52 +60,50 @@ def filled_volume(scene: Scene, live_objects: LiveObjects) -> float:
     return checks.filled_volume(objects)
 
 
-class Simulation:
+class LiveSimulation:
     """At one resolution, from time zero on."""
 
     def __init__(self, scene: Scene, live_objects: LiveObjects) -> None:
-        self.frame = -1
-        """The latest that was simulated, counted from 0."""
         self._live_objects, self._is_dyed = live_objects, False
-        self._scene, self._job = scene, live_objects.job(scene)
-        size = checks.check_size(self._job, filled_volume(scene, live_objects))
+        job = live_objects.job(scene)
+        size = checks.check_size(job, filled_volume(scene, live_objects))
         if size.memory > physical_memory():
             raise InputError(f"This preview resolution needs about {format_bytes(size.memory)} of memory. Lower it")
-        self.solver = self._build()
+        self.loop = self._build(job)
 
     def change(self, scene: Scene) -> None:
         """Go on in another scene that has the same grid."""
-        before, self._scene, self._job = self._scene, scene, self._live_objects.job(scene)
+        before, self.loop.job = self.loop.job.scene, self._live_objects.job(scene)
+        self.loop.frame += scene.frames[0] - before.frames[0]
         if _structure(scene) != _structure(before):
             self._rebuild()
 
     def step(self, rows: np.ndarray) -> dict[str, Any]:
         """Simulate the next frame with these strokes, and return its statistics."""
-        scene, first = self._scene, self._scene.frames[0]
-        tables = strokes.as_tables(rows, vars(scene.domain), first) if self.frame >= 0 else []
+        scene, first = self.loop.job.scene, self.loop.job.scene.frames[0]
+        tables = strokes.as_tables(rows, vars(scene.domain), first) if self.loop.frame >= first else []
         if not self._is_dyed and any(min(table["color"]) < 1 for table in tables):
             # Moving colours takes time, so gas has none until it is given some.
             self._is_dyed = True
             self._rebuild()
-        self.frame += 1
-        inputs = replace(self._job.inputs(first + self.frame), strokes=tuple(Stroke(**table) for table in tables))
-        stats = frame_stats(self.solver.simulate(inputs))
+        stats, solver = self.loop.simulate(tuple(Stroke(**table) for table in tables)), self.loop.solver
         return {
             **stats,
-            "frame": self.frame,
+            "frame": self.loop.frame - first,
             "resolution": scene.domain.resolution,
-            "cell_size": self.solver.space.cell_size,
-            "time_step": inputs.mesh_duration,
-            "top_speed": float(self.solver.history.top_speed) * self.solver.space.cell_size,
+            "cell_size": solver.space.cell_size,
+            "time_step": self.loop.job.seconds_from(max(self.loop.frame - 1, first)),
+            "top_speed": float(solver.history.top_speed) * solver.space.cell_size,
         }
 
-    def _build(self) -> Any:
-        scene = self._scene
+    def _build(self, job: Job) -> FrameLoop:
+        scene = job.scene
         expected = Stroke(frame=0, start=ZERO, end=ZERO, radius=1.0, color=ZERO if self._is_dyed else (1.0, 1.0, 1.0))
         output = scene.output if scene.domain.solver == "gas" else _PARTICLES_ONLY
         scene = replace(scene, stroke=(expected,), output=output, liquid=replace(scene.liquid, whitewater=0.0))
-        return make_solver(scene, Objects(scene))
+        return FrameLoop(job, make_solver(scene, Objects(scene)))
 
     def _rebuild(self) -> None:
-        state, self.solver = self.solver.save(), self._build()
-        self.solver.load(state)
+        frame, state = self.loop.frame, self.loop.solver.save()
+        self.loop = self._build(self.loop.job)
+        self.loop.resume(frame, state)

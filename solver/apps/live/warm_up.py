@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...objects import Objects
 from ...scene.job import Job
 from ...scene.settings import Box, Collider, Domain, Emitter, Force, Key, Outflow, Output, Scene, Stroke
-from ...solvers import make_solver
+from ...solvers.loop import FrameLoop
 from .auto_resolution import axes
 from .readout import read_out
 
@@ -24,16 +23,16 @@ def compile_all(scene: Scene) -> Iterator[float]:
     """Yields the share that is done before each piece of work."""
     variants = [_tiny(scene, busy=busy) for busy in (False, True)]
     for number, tiny in enumerate(variants):
-        job = Job(tiny, Path())
-        solver: Any = make_solver(tiny, Objects(tiny))
+        loop = FrameLoop(Job(tiny, Path()))
+        solver = loop.solver
         for frame in range(3):
             yield (number + frame / 3) / len(variants)
-            solver.simulate(job.inputs(frame))
+            loop.simulate()
         read_out(solver)
         if scene.domain.solver != "gas":
             # As when an inflow outgrows the arrays.
             solver.liquid.particles.reserve(2 * solver.liquid.particles.count)
-        make_solver(tiny, Objects(tiny)).load(solver.save())
+        FrameLoop(loop.job).resume(loop.frame, solver.save())
 
 
 def _box(x: float, y: float) -> Box:

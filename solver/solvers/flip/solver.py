@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
 from ...grid.substeps import substeps
-from ...linear.convergence import Convergence, check_stable, frame_stats
+from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.visibility import find_visibility
 from ...scene.frames import FrameInputs, FrameOutputs
@@ -53,13 +54,7 @@ class FlipSolver:
         self.capillarity = Capillarity(liquid.tiling) if liquid.tension else None
         self.blocked = BlockedCells(liquid.tiling)
 
-    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
-        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
-        stats = frame_stats(self.simulate(inputs, between_substeps))
-        return self.liquid.outputs(stats, self.projector.vessels.squeezing())
-
-    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
-        """Move the particles to the next frame, and return how each substep's pressure solve went."""
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         liquid = self.liquid
         liquid.begin_frame(inputs)
         if liquid.fill_is_due:
@@ -104,6 +99,9 @@ class FlipSolver:
         check_stable(self.projector.top_speed, projection.pressure.residual)
         self.history = History(history.substeps + 1, dt, force_dt, self.projector.top_speed)
         return projection.pressure
+
+    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        return self.liquid.outputs(stats, self.projector.vessels.squeezing())
 
     def save(self) -> dict[str, np.ndarray]:
         return {"history": np.array(astuple(self.history)), **self.liquid.save()}

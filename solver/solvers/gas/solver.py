@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 import quadrants as qd
@@ -13,7 +14,7 @@ from ...forces.fields import ForceFields
 from ...grid.noise import make_noise
 from ...grid.substeps import substeps
 from ...grid.tiling import TRIM_INTERVAL, Tiling
-from ...linear.convergence import Convergence, check_stable, frame_stats
+from ...linear.convergence import Convergence, check_stable
 from ...mesh.paths import Path
 from ...objects import Objects
 from ...runtime import kernels
@@ -90,24 +91,7 @@ class GasSolver:
         self._made = kernels.zeros(qd.i32, len(scene.emitter) + 1)
         """For each emitter, and last for all strokes: the voxels that it has filled in this frame."""
 
-    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
-        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
-        solves = self.simulate(inputs, between_substeps)
-        stats = {
-            **frame_stats(solves),
-            "particles": 0,
-            "voxels": self.voxels.length - self.voxels.tile_size,
-            "simulated": round(self.region.share, 3),
-        }
-        with timed("output"):
-            if self.grid.axes == 2:
-                return FrameOutputs(stats, image=output.image(self.voxels, self.solids))
-            return FrameOutputs(
-                stats, volumes=output.volumes(self.voxels, self.solids, self.fields.velocity, self.space, self.channels)
-            )
-
-    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
-        """Move the gas to the next frame, and return how each substep's pressure solve went."""
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         self._frames += 1
         if self._frames % TRIM_INTERVAL == 0:
             self.region.trim()
@@ -239,6 +223,20 @@ class GasSolver:
         if not self.objects.emitted.all():
             self.objects.emitted += kernels.read(self._made)[:-1].view(np.uint32)
             kernels.clear(self._made)
+
+    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        stats = {
+            **stats,
+            "particles": 0,
+            "voxels": self.voxels.length - self.voxels.tile_size,
+            "simulated": round(self.region.share, 3),
+        }
+        with timed("output"):
+            if self.grid.axes == 2:
+                return FrameOutputs(stats, image=output.image(self.voxels, self.solids))
+            return FrameOutputs(
+                stats, volumes=output.volumes(self.voxels, self.solids, self.fields.velocity, self.space, self.channels)
+            )
 
     def save(self) -> dict[str, np.ndarray]:
         flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs)

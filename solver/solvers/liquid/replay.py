@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...cache.checkpoint import read_checkpoint
 from ...cache.folder import BakeFolder
 from ...cache.ply import read_ply
+from ...linear.convergence import Convergence
 from ...objects import Objects
 from ...outputs.whitewater.system import PREFIX
 from ...scene.frames import FrameInputs, FrameOutputs
@@ -26,7 +28,7 @@ class Replay:
         self.frame = job.scene.frames[0] - 1
         """The latest that was made. Without whitewater, frames can be made in any order."""
 
-    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         self.frame += 1
         liquid, space, stats = self.liquid, self.liquid.space, self._stats[self.frame]
         liquid.begin_frame(inputs)
@@ -37,8 +39,16 @@ class Replay:
         positions = np.clip(transform(space.to_grid, points.positions), 1e-3, space.extent - 1e-3)
         velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(self.frame)
         liquid.put(positions, velocities, np.empty(0, np.float32), points.attributes)
-        outputs = liquid.outputs({})
-        kept = {name: value for name, value in stats.items() if name not in ("whitewater", "device_change")}
+        return []
+
+    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        """With the earlier bake's statistics."""
+        outputs = self.liquid.outputs(stats)
+        kept = {
+            name: value
+            for name, value in self._stats[self.frame].items()
+            if name not in ("whitewater", "device_change")
+        }
         return replace(outputs, stats=outputs.stats | kept)
 
     def save(self) -> dict[str, np.ndarray]:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import quadrants as qd
 
 from ...grid.substeps import substeps
-from ...linear.convergence import Convergence, check_stable, frame_stats
+from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.collide import collide
 from ...particles.neighbours import NeighbourSearch
@@ -79,21 +80,7 @@ class SphSolver:
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider, a stream, or a domain that seems full."""
 
-    def advance(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> FrameOutputs:
-        """Simulate up to the next frame. An exception from `between_substeps` leaves the frame half done."""
-        stats = frame_stats(self.simulate(inputs, between_substeps))
-        outputs = self.liquid.outputs(stats, self.atmosphere.projector.vessels.squeezing() if self.atmosphere else ())
-        if outputs.particles or self.scene.output.boundary:
-            # The walls' velocity comes from a short way into the frame, which from its end is backwards.
-            phase, way = (1.0, -0.01) if inputs.duration else (0.0, 0.01)
-            self.liquid.solids.move(phase, phase + way)
-            self.boundary.follow(way * inputs.mesh_duration)
-        if outputs.particles:
-            outputs.particles.attributes.update(self.surface_attributes())
-        return replace(outputs, boundary=self.boundary_points() if self.scene.output.boundary else None)
-
-    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None] = lambda: None) -> list[Convergence]:
-        """Move the particles to the next frame, and return how each substep's pressure solve went."""
+    def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         liquid, history = self.liquid, self.history
         liquid.begin_frame(inputs)
         self.boundary.begin_frame()
@@ -235,6 +222,18 @@ class SphSolver:
         self._move(1.0, keeps_velocity=True)
         self.liquid.escaped += particles.land(partial(collide, particles, self.liquid.solids, particles.count, 1.0))
         return True
+
+    def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        inputs = self.liquid.inputs
+        outputs = self.liquid.outputs(stats, self.atmosphere.projector.vessels.squeezing() if self.atmosphere else ())
+        if outputs.particles or self.scene.output.boundary:
+            # The walls' velocity comes from a short way into the frame, which from its end is backwards.
+            phase, way = (1.0, -0.01) if inputs.duration else (0.0, 0.01)
+            self.liquid.solids.move(phase, phase + way)
+            self.boundary.follow(way * inputs.mesh_duration)
+        if outputs.particles:
+            outputs.particles.attributes.update(self.surface_attributes())
+        return replace(outputs, boundary=self.boundary_points() if self.scene.output.boundary else None)
 
     def surface_attributes(self) -> dict[str, np.ndarray]:
         """For each particle, whether it is on the free surface, the normal there in world space, and the pressure."""

@@ -14,12 +14,11 @@ from spindrift.apps.live.readout import read_out
 from spindrift.apps.live.session import Session
 from spindrift.apps.live.wire import Message
 from spindrift.errors import InputError
-from spindrift.objects import Objects
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import affine
 from spindrift.scene.shapes import box_mesh
-from spindrift.solvers import make_solver
+from spindrift.solvers.loop import FrameLoop
 
 CANVAS = {"solver": "gas", "min": [0, 0, 0], "max": [2, 0, 1], "resolution": 64}
 WATER = {"water": ("emitter", {"name": "Water"})}
@@ -146,8 +145,8 @@ class TestSession:
         assert np.ptp(np.nonzero(density > 0.1)[0]) > 1.5 * 2 * brush.radius * 64, "the ink has rolled up sideways"
 
         job = Job(parse_scene(scene | {"stroke": strokes.as_tables(np.concatenate(rows), CANVAS, 1)}), Path())
-        solver = make_solver(job.scene, Objects(job.scene))
-        for frame in range(1, 22):
-            solver.simulate(job.inputs(frame))
-        for name, layer in read_out(solver).arrays.items():
+        loop = FrameLoop(job)
+        for _ in range(21):
+            loop.simulate()
+        for name, layer in read_out(loop.solver).arrays.items():
             np.testing.assert_allclose(layer, live[name], atol=2e-3)

@@ -56,7 +56,7 @@ def test_the_far_air_goes_on_from_a_checkpoint():
     run, resumed = Run(duct(64)), Run(duct(64))
     run.frames, resumed.frames = run.frames[:6], run.frames[6:]
     last_of(run.outputs())
-    resumed.solver.load(run.solver.save())
+    resumed.resume(run.frame, run.solver.save())
     assert centre_of(last_of(resumed.outputs()))[0] == pytest.approx(3.1, abs=0.015)
 
 

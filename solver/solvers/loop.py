@@ -1,0 +1,56 @@
+"""The frame loop, through which bakes, scripts, live mode, the devices' trials and validation all run a solver."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..linear.convergence import frame_stats
+from ..objects import Objects
+from ..runtime import startup, timing
+from ..scene.frames import FrameOutputs
+from ..scene.job import Job
+from ..scene.settings import Stroke
+from . import Advancing, State, make_solver
+
+
+class FrameLoop:
+    """Start a device first. An exception from `between_substeps` leaves a frame half done."""
+
+    def __init__(
+        self, job: Job, solver: Advancing | None = None, between_substeps: Callable[[], None] = lambda: None
+    ) -> None:
+        self.job, self._between_substeps = job, between_substeps
+        self.solver: Any = solver or make_solver(job.scene, Objects(job.scene))
+        self.frame = job.scene.frames[0] - 1
+        """The latest that was simulated."""
+
+    def resume(self, frame: int, state: State) -> None:
+        """Go on from what a solver saved after that frame."""
+        self.solver.load(state)
+        self.frame = frame
+
+    def simulate(self, strokes: tuple[Stroke, ...] | None = None) -> dict[str, Any]:
+        """Go to the next frame, with any strokes in place of the scene's, and return how its pressure solves went."""
+        inputs = self.job.inputs(self.frame + 1)
+        inputs = inputs if strokes is None else replace(inputs, strokes=strokes)
+        solves = self.solver.simulate(inputs, self._between_substeps)
+        self.frame += 1
+        return frame_stats(solves)
+
+    def advance(self) -> FrameOutputs:
+        """`simulate`, and make the frame's outputs and statistics."""
+        from ..runtime import kernels
+
+        assert startup.started
+        self._between_substeps()
+        start = time.perf_counter()
+        outputs = self.solver.outputs(self.simulate())
+        outputs.stats.update(
+            frame=self.frame,
+            seconds=round(time.perf_counter() - start, 4),
+            device=startup.started.label,
+            memory=kernels.memory(),
+            stages=timing.collect(),
+        )
+        return outputs
