@@ -16,7 +16,7 @@ from .storage import ParticleArrays, Particles
 def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> None:
     """Stop each particle at the walls on its way from `now` to `next`: a stage for `Particles.land`.
 
-    The first `placed` particles have their side in `slots`. Those that a solid has closed over, as when it is pressed
+    The first `placed` particles have their side in `masks`. Those that a solid has closed over, as when it is pressed
     against the floor, are moved out of it.
     """
     source = particles.now.position
@@ -26,7 +26,7 @@ def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> Non
         solids.cut_cells,
         source,
         particles.next,
-        particles.slots,
+        particles.masks,
         particles.count,
         particles.strays,
         placed,
@@ -41,7 +41,7 @@ def _collide(
     cut_cells: CutCells,
     source: Vec3s,
     moved: ParticleArrays,
-    slots: Int2s,
+    masks: Int2s,
     count: int,
     strays: Tally,
     placed: int,
@@ -51,7 +51,7 @@ def _collide(
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
         freed = start
-        if i < placed and cut_cells.near[index_of(grid, cell_at(grid, start))] and slots[i][0] == BURIED:
+        if i < placed and cut_cells.near[index_of(grid, cell_at(grid, start))] and masks[i][0] == BURIED:
             freed = way_out(grid, triangles, cut_cells, start)
         if moved.position[i].x == GONE:
             point = Vec3(GONE)

@@ -40,11 +40,11 @@ class NeighbourSearch:
 
     @timed("neighbours")
     def update(self, particles: Particles, solids: Solids) -> None:
-        """Also leaves in the `slots` the side of each particle that is near a wall."""
+        """Also leaves in the `masks` the side of each particle that is near a wall."""
         grid, triangles, cut_cells, count = solids.grid, solids.triangles, solids.cut_cells, particles.count
-        position, slots = particles.now.position, particles.slots
+        position, masks = particles.now.position, particles.masks
         if solids.present:
-            _find_sides(grid, triangles, cut_cells, position, slots, count)
+            _find_sides(grid, triangles, cut_cells, position, masks, count)
         while True:
             entries, lists = count * self._budget, self.lists
             if count > MAX_SPH_PARTICLES or entries >= 1 << 31:
@@ -57,7 +57,7 @@ class NeighbourSearch:
                 )
             budget = self._budget
             needed = _search(
-                grid, triangles, cut_cells, position, particles.start, slots, lists, count, budget, self._reach
+                grid, triangles, cut_cells, position, particles.start, masks, lists, count, budget, self._reach
             )
             self._budget = max(needed + 2, self._at_rest, budget - 1)
             if needed <= budget:
@@ -77,20 +77,20 @@ def row_near(grid: Grid, start: Static, point: Vec3, row: int, reach: float) -> 
 
 @kernel
 def _find_sides(
-    grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, slots: Int2s, count: int
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, masks: Int2s, count: int
 ) -> None:
     for i in range(count):
         cell, side = cell_at(grid, position[i]), WHOLE
         if cut_cells.near[index_of(grid, cell)]:
             side = side_of(grid, triangles, cut_cells, cell, position[i])
-        slots[i][0] = side
+        masks[i][0] = side
 
 
 @func
-def _in_sight(grid: Grid, triangles: Triangles, position: Vec3s, slots: Int2s, one: int, other: int) -> bool:
+def _in_sight(grid: Grid, triangles: Triangles, position: Vec3s, masks: Int2s, one: int, other: int) -> bool:
     """Sides that share a corner settle it. The rest takes a ray, cast the same way for both particles."""
     apart = cell_at(grid, position[other]) - cell_at(grid, position[one])
-    seen = carried(slots[one][0] & WHOLE, apart) & slots[other][0] != 0
+    seen = carried(masks[one][0] & WHOLE, apart) & masks[other][0] != 0
     if not seen:
         triangle, _facing = first_met(grid, triangles, position[qd.min(one, other)], position[qd.max(one, other)], 0.0)
         seen = triangle == NONE
@@ -104,7 +104,7 @@ def _search(
     cut_cells: CutCells,
     position: Vec3s,
     start: Ints,
-    slots: Int2s,
+    masks: Int2s,
     lists: Neighbours,
     count: int,
     budget: int,
@@ -130,7 +130,7 @@ def _search(
                         near ^= 1 << bit
                         wanted = both(first + bit != i, entry - own < MOST)
                         if beside_wall and wanted:
-                            wanted = _in_sight(grid, triangles, position, slots, i, first + bit)
+                            wanted = _in_sight(grid, triangles, position, masks, i, first + bit)
                         if wanted:
                             lists.other[qd.min(entry, end * budget - 1)] = first + bit
                             entry += 1

@@ -40,8 +40,10 @@ class Particles:
         self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, 1)) for _ in range(2))
         self.start = tiling.array(qd.i32)
         """The first particle of each cell. The next cell's first is the end."""
-        self.slots = zeros(Int2, 1)
-        """Scratch, which only `sort` overwrites."""
+        self.masks = zeros(Int2, 1)
+        """Of those near a wall, until they are next sorted: their side and their visibility (visibility.py)."""
+        self._slots = zeros(Int2, 1)
+        """Within a sort: each one's cell, and its rank there."""
         self._sums, self._batches = make_sums(), Batches(tiling)
         self._tally, self.strays = tiling.tallies.take(2), tiling.tallies.take()
         self._sorted, self._is_held = 0, False
@@ -52,9 +54,10 @@ class Particles:
         """Make room for that many particles in all."""
         if count > MAX_PARTICLES:
             raise SpindriftError(f"The liquid has grown past the limit of {MAX_PARTICLES:,} particles")
-        if count > self.slots.shape[0]:
+        if count > self.masks.shape[0]:
             # The first fill is often all the liquid that there will be.
-            self.slots = grown(self.slots, Int2, count, self.count) if self.count else zeros(Int2, count)
+            self.masks = grown(self.masks, Int2, count, self.count) if self.count else zeros(Int2, count)
+            self._slots = zeros(Int2, self.masks.shape[0])
             self.now, self.next = self._grown(self.now), self._grown(self.next)
 
     def hold(self) -> None:
@@ -82,7 +85,7 @@ class Particles:
             if not self.strays.count():
                 return self._finish_sort() if sorts else 0
             self.tiling.add(tiles_needed(self.tiling, *ways, self.next.velocity, self.count))
-            count_strays(self.grid, *ways, 0, self.strays)
+            self.strays.clear()
 
     def tiles_needed(self) -> np.ndarray:
         return tiles_needed(self.tiling, self.now.position, self.now.position, self.now.velocity, self.count)
@@ -108,9 +111,9 @@ class Particles:
     @timed("sort")
     def _sort_into_tiles(self) -> None:
         """Notes how many particles are KEPT, and how many are SHALLOW: not in a deep cell."""
-        _count(self.grid, self.next, self.count, self.strays, self.start, self.slots, self._tally)
+        _count(self.grid, self.next, self.count, self.strays, self.start, self._slots, self._tally)
         prefix_sum(self.start, self.grid.size, self._sums)
-        _place(self.next, self.now, self.count, self.strays, self.start, self.slots, self._tally, self.extras)
+        _place(self.next, self.now, self.count, self.strays, self.start, self._slots, self._tally, self.extras)
 
     def _find_starts(self) -> None:
         """The order of cells does not depend on which tiles exist, so the particles are still sorted."""
@@ -135,7 +138,7 @@ class Particles:
         return {"position": 1, "velocity": 1, "extra": self.extras}
 
     def _grown(self, arrays: ParticleArrays) -> ParticleArrays:
-        room = self.slots.shape[0]
+        room = self.masks.shape[0]
         longer = ParticleArrays(*(zeros(Vec3, room * each) for each in self._widths().values()))
         for name, each in self._widths().items():
             kernels.copy(getattr(arrays, name), getattr(longer, name), self.count * each)

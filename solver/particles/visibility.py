@@ -1,7 +1,7 @@
 """Which cells a particle near a wall may exchange anything with.
 
 Its *visibility* mask has a bit for each of the eight cells round it that stands for its own side of the wall. Side and
-mask are kept in the particles' `slots`, and only for particles in cells that are near a wall.
+mask are kept in the particles' `masks`, and only for particles in cells that are near a wall.
 
 With liquid on both sides of a thin wall, a cut cell stands for only one. No pressure holds up the particles on the
 other, so a floor would gather any number of them. Those that do not fit there are marked as SURPLUS.
@@ -34,10 +34,10 @@ def find_visibility(particles: Particles, solids: Solids, substep: int, gravity:
 
 
 @func
-def visibility_of(grid: Grid, near: Static, slots: Static, particle: int, point: Vec3) -> int:
+def visibility_of(grid: Grid, near: Static, masks: Static, particle: int, point: Vec3) -> int:
     visibility = WHOLE
     if near[index_of(grid, cell_at(grid, point))]:
-        visibility = slots[particle][1]
+        visibility = masks[particle][1]
     return visibility
 
 
@@ -57,14 +57,14 @@ def visibility_at(grid: Grid, sides: Static, cell: int, side: int, point: Vec3) 
 def _place(particles: Particles, solids: Solids, substep: int) -> None:
     position, fractions = particles.now.position, solids.fractions
     _find_sides(
-        solids.grid, solids.triangles, solids.cut_cells, fractions, substep, position, particles.start, particles.slots
+        solids.grid, solids.triangles, solids.cut_cells, fractions, substep, position, particles.start, particles.masks
     )
 
 
 @timed("collide")
 def _look(particles: Particles, solids: Solids) -> None:
     _find_masks(
-        solids.grid, solids.cut_cells, solids.fractions, particles.now.position, particles.start, particles.slots
+        solids.grid, solids.cut_cells, solids.fractions, particles.now.position, particles.start, particles.masks
     )
 
 
@@ -77,7 +77,7 @@ def _find_sides(
     substep: int,
     position: Vec3s,
     start: Ints,
-    slots: Int2s,
+    masks: Int2s,
 ) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -86,7 +86,7 @@ def _find_sides(
                 reached = 0
                 for i in range(start[index], start[index + 1]):
                     side = side_of(grid, triangles, cut_cells, cell_of(grid, index), position[i])
-                    slots[i][0] = side
+                    masks[i][0] = side
                     reached |= side
                 fractions.occupied[index] = reached
                 for corner in range(8):
@@ -119,7 +119,7 @@ def towards_visible(grid: Grid, point: Vec3, side: int, visibility: int) -> Vec3
 
 @kernel
 def _find_masks(
-    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, position: Vec3s, start: Ints, slots: Int2s
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, position: Vec3s, start: Ints, masks: Int2s
 ) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -127,8 +127,8 @@ def _find_masks(
             if cut_cells.near[index]:
                 hidden = 0
                 for i in range(start[index], start[index + 1]):
-                    side = slots[i][0] & WHOLE
-                    slots[i][1] = visibility_at(grid, fractions.side, index, side, position[i])
+                    side = masks[i][0] & WHOLE
+                    masks[i][1] = visibility_at(grid, fractions.side, index, side, position[i])
                     if side != 0 and side & fractions.side[index] == 0:
                         hidden += 1
-                        slots[i][1] = slots[i][1] | qd.select(hidden > _room(cut_cells, index, side), SURPLUS, 0)
+                        masks[i][1] = masks[i][1] | qd.select(hidden > _room(cut_cells, index, side), SURPLUS, 0)

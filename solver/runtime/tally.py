@@ -10,7 +10,7 @@ import numpy as np
 import quadrants as qd
 
 from . import launch
-from .kernels import Ints, func, on_cpu, read, zeros
+from .kernels import Ints, func, kernel, on_cpu, read, zeros
 
 _LENGTH = 64
 
@@ -27,6 +27,9 @@ class Tally:
 
     def real(self, which: int = 0) -> float:
         return float(_fetched(self.numbers).view(np.float32)[self.first + which])
+
+    def clear(self, which: int = 0) -> None:
+        _clear(self, which)
 
     def may_count(self, which: int = 0) -> bool:
         """Whether a count may be other than zero. A GPU is not asked, since needless work costs it less than a wait."""
@@ -48,6 +51,11 @@ def _fetched(numbers: Ints) -> np.ndarray:
         numbers.fetched = read(numbers)
         numbers.fetched_after = launch.launches
     return numbers.fetched
+
+
+@kernel
+def _clear(tally: Tally, which: int) -> None:
+    note(tally, which, 0)
 
 
 @func

@@ -6,7 +6,7 @@ import numpy as np
 import quadrants as qd
 
 from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Int2s, Vec3, kernel
+from ...runtime.kernels import Ints, Vec3, both, func, kernel
 from ...runtime.tally import Tally, note
 from ...scene.limits import PARTICLES_PER_CELL
 from .field import FAINTEST, Field
@@ -34,23 +34,27 @@ def drop_triangles(first_vertex: int, drops: int) -> np.ndarray:
     return (first_vertex + CORNERS * np.arange(drops, dtype=np.int32)[:, None, None] + _FACES).reshape(-1, 3)
 
 
+@func
+def _is_lone(field: Field, home: int) -> bool:
+    return both(field.peak[home] <= FAINTEST, field.value[home] < 0.0)
+
+
 @kernel
-def find_drops(field: Field, slots: Int2s, count: int, tally: Tally) -> None:
-    """Number the lone particles in their `slots`, and count them."""
+def count_drops(field: Field, homes: Ints, count: int, tally: Tally) -> None:
+    """`homes` are the particles' points of the lattice."""
     drops = 0
     for i in range(count):
-        number = -1
-        if field.peak[slots[i][0]] <= FAINTEST and field.value[slots[i][0]] < 0.0:
-            number = qd.atomic_add(drops, 1)
-        slots[i][1] = number
+        drops += qd.select(_is_lone(field, homes[i]), 1, 0)
     note(tally, 0, drops)
 
 
 @kernel
-def add_drops(particles: ParticleArrays, slots: Int2s, count: int, mesh: Mesh, first_vertex: int) -> None:
+def add_drops(field: Field, homes: Ints, particles: ParticleArrays, count: int, mesh: Mesh, first_vertex: int) -> None:
+    vertices = first_vertex
     for i in range(count):
-        if slots[i][1] >= 0:
+        if _is_lone(field, homes[i]):
+            first = qd.atomic_add(vertices, CORNERS)
             for corner in qd.static(range(CORNERS)):
-                vertex, offset = first_vertex + CORNERS * slots[i][1] + corner, Vec3(OFFSETS[corner])
+                vertex, offset = first + corner, Vec3(OFFSETS[corner])
                 mesh.position[vertex], mesh.anchor[vertex] = particles.position[i] + offset, particles.position[i]
                 mesh.velocity[vertex], mesh.role[vertex] = particles.velocity[i], FREE

@@ -97,14 +97,16 @@ def make_field(tiling: Tiling) -> Field:
     )
 
 
-def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: float, walls_changed: bool) -> None:
-    """Fill the field from the particles. Each particle's nearest lattice point on its own side goes in its `slots`."""
+def build_field(
+    field: Field, particles: Particles, solids: Solids, anisotropy: float, walls_changed: bool, homes: Ints
+) -> None:
+    """Fill the field from the particles, and `homes` with each one's nearest lattice point on its own side."""
     grid = solids.grid
     _begin(grid, field, particles.start, particles.now.velocity)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
     _link(grid, solids.cut_cells, field, walls_changed)
     for items, pencils, exclusive in particles.passes():
-        position, start, slots = particles.now.position, particles.start, particles.slots
+        position, start = particles.now.position, particles.start
         _splat(
             grid,
             solids.triangles,
@@ -112,7 +114,7 @@ def build_field(field: Field, particles: Particles, solids: Solids, anisotropy: 
             field,
             position,
             start,
-            slots,
+            homes,
             anisotropy,
             items,
             pencils,
@@ -202,7 +204,7 @@ def _splat(
     field: Field,
     position: Vec3s,
     start: Ints,
-    slots: Int2s,
+    homes: Ints,
     anisotropy: float,
     items: int,
     pencils: Int2s,
@@ -228,7 +230,7 @@ def _splat(
                         if weight > heaviest:
                             home, heaviest = point_at(grid, point), weight
                 scale = 1.0 / qd.max(total, 1e-6)
-            slots[i][0] = home
+            homes[i] = home
             stretch = anisotropy * thinness(field.crowd[index_of(grid, cell)])
             by_wall = (
                 cut_cells.near[index_of(grid, cell)] or qd.min(position[i], extents(grid) - position[i]).min() < 1.0

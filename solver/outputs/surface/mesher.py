@@ -25,7 +25,7 @@ class Mesher:
         self.field = make_field(tiling)
         self._cubes, self._drops = make_cubes(tiling), tiling.tallies.take()
         self.mesh = _make_mesh(1)
-        self._triangles = zeros(Int3, 1)
+        self._triangles, self._homes = zeros(Int3, 1), zeros(qd.i32, 1)
         self._linked_version = -1
 
     @timed("surface")
@@ -34,12 +34,13 @@ class Mesher:
     ) -> Points:
         """The surface in world space, normals outwards."""
         grid, field = self._grid, self.field
-        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version)
+        homes = self._homes = grown(self._homes, qd.i32, particles.count)
+        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version, homes)
         self._linked_version = solids.version
         swell(grid, field)
         contour = grid, field.value, CONTOUR, field.cells, self._cubes
         count_surface(*contour)
-        drops.find_drops(field, particles.slots, particles.count, self._drops)
+        drops.count_drops(field, homes, particles.count, self._drops)
         vertices, triangles = self._cubes.totals.count(VERTICES), self._cubes.totals.count(TRIANGLES)
         lone = self._drops.count()
         count = vertices + drops.CORNERS * lone
@@ -51,7 +52,8 @@ class Mesher:
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh, vertices)
         smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
         hem(mesh, vertices, self._triangles, triangles)
-        drops.add_drops(particles.now, particles.slots, particles.count, mesh, vertices)
+        if lone:
+            drops.add_drops(field, homes, particles.now, particles.count, mesh, vertices)
         keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
         drop_faces = drops.drop_triangles(vertices, lone)
         faces = np.empty((triangles + len(drop_faces), 3), np.int32)

@@ -54,7 +54,7 @@ def grid_to_particles(
         solids.cut_cells,
         particles.now,
         particles.next,
-        particles.slots,
+        particles.masks,
         count,
         delta_v,
         damping,
@@ -135,7 +135,7 @@ def _advance(
     cut_cells: CutCells,
     before: ParticleArrays,
     after: ParticleArrays,
-    slots: Int2s,
+    masks: Int2s,
     count: int,
     delta_v: Vec3,
     damping: float,
@@ -149,7 +149,7 @@ def _advance(
     for i in range(count):
         point, own = before.position[i], before.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
-        visibility = visibility_of(grid, cut_cells.near, slots, i, point)
+        visibility = visibility_of(grid, cut_cells.near, masks, i, point)
         velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
             total, slope = interpolate(grid, fields.faces, cell, point, visibility, axis, affine)
@@ -184,7 +184,7 @@ def _advance(
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
         if visibility & SURPLUS:
-            shift = towards_visible(grid, point, slots[i][0], visibility)
+            shift = towards_visible(grid, point, masks[i][0], visibility)
             # One that sees nothing is in free flight, and must not be held where it is.
             travel = qd.select(visibility & WHOLE, 0.0, travel)
         if fields.fill[cell] > PACKED:

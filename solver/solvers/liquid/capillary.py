@@ -46,17 +46,17 @@ class Capillarity:
     def pull(self, particles: Particles, solids: Solids, velocity: Vec3s, impulse: float, adhesion: float) -> None:
         """Add to `velocity`. `impulse` is the surface tension over the density, times the time.
 
-        The face fractions must be current, and the particles' sides in their `slots`.
+        The face fractions must be current, and the particles' sides in their `masks`.
         """
-        grid, position, slots, near = particles.grid, particles.now.position, particles.slots, solids.cut_cells.near
+        grid, position, masks, near = particles.grid, particles.now.position, particles.masks, solids.cut_cells.near
         side = solids.fractions.side
         kernels.clear(self._volume)
         for items, pencils, exclusive in particles.passes():
-            _splat(grid, position, particles.start, slots, near, side, self._volume, items, pencils, exclusive)
+            _splat(grid, position, particles.start, masks, near, side, self._volume, items, pencils, exclusive)
         _find_potential(
             grid, solids.fractions, self._volume, self._colour, self._potential, 2 * adhesion - 1, self._shares
         )
-        _descend(grid, position, velocity, particles.count, slots, near, side, self._potential, impulse)
+        _descend(grid, position, velocity, particles.count, masks, near, side, self._potential, impulse)
 
 
 @func
@@ -84,7 +84,7 @@ def _splat(
     grid: Grid,
     position: Vec3s,
     start: Ints,
-    slots: Int2s,
+    masks: Int2s,
     near: Ints,
     side: Ints,
     volume: Floats,
@@ -97,7 +97,7 @@ def _splat(
         for i in range(first, last):
             cell = cell_at(grid, position[i])
             home = index_of(grid, cell)
-            own_side = qd.select(near[home], slots[i][0] & WHOLE, -1)
+            own_side = qd.select(near[home], masks[i][0] & WHOLE, -1)
             weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
             for z, y, x in qd.static(qd.ndrange(3, 3, 3)):
                 index, seen = _target(grid, side, own_side, cell, home, Int3(x, y, z) - 1)
@@ -184,7 +184,7 @@ def _descend(
     position: Vec3s,
     velocity: Vec3s,
     count: int,
-    slots: Int2s,
+    masks: Int2s,
     near: Ints,
     side: Ints,
     potential: Floats,
@@ -193,7 +193,7 @@ def _descend(
     for i in range(count):
         cell, gradient = cell_at(grid, position[i]), Vec3(0.0)
         home = index_of(grid, cell)
-        own_side = qd.select(near[home], slots[i][0] & WHOLE, -1)
+        own_side = qd.select(near[home], masks[i][0] & WHOLE, -1)
         weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
         slopes = [_spline(position[i] - cell, node)[1] for node in qd.static(range(-1, 2))]
         for z, y, x in qd.static(qd.ndrange(3, 3, 3)):

@@ -69,7 +69,7 @@ def particles_to_grid(
         grid,
         particles.now,
         particles.start,
-        particles.slots,
+        particles.masks,
         solids.cut_cells.near,
         fields,
         particles.extras * affine,
@@ -120,7 +120,7 @@ def _scatter(
     grid: Grid,
     particles: ParticleArrays,
     start: Ints,
-    slots: Int2s,
+    masks: Int2s,
     near: Ints,
     fields: Fields,
     extras: Static,
@@ -131,7 +131,7 @@ def _scatter(
         first, last = batches.batch(pencils, start, item, True)
         for i in range(first, last):
             point, velocity = particles.position[i], particles.velocity[i]
-            visibility = visibility_of(grid, near, slots, i, point)
+            visibility = visibility_of(grid, near, masks, i, point)
             base, fraction = centre_stencil(grid, point)
             cell, base = index_of(grid, cell_at(grid, point)), base - cell_at(grid, point)
             cells = block_at(grid, cell, base)
@@ -152,7 +152,7 @@ def _scatter(
 
 @kernel
 def _gather(
-    grid: Grid, particles: ParticleArrays, start: Ints, slots: Int2s, near: Ints, fields: Fields, extras: Static
+    grid: Grid, particles: ParticleArrays, start: Ints, masks: Int2s, near: Ints, fields: Fields, extras: Static
 ) -> None:
     for cell in range(FIRST_CELL, grid.size - VOID):
         corner, by_wall = qd.cast(cell_of(grid, cell), qd.f32), near[cell]
@@ -167,7 +167,7 @@ def _gather(
                 shares = Vec4(through * across.yzx * across.zxy, across.x * across.y * across.z)
                 if shares.max() > 0.0:
                     if by_wall:
-                        shares *= _seen(grid, point, corner, visibility_of(grid, near, slots, i, point))
+                        shares *= _seen(grid, point, corner, visibility_of(grid, near, masks, i, point))
                     velocity = particles.velocity[i]
                     for axis in qd.static(range(3 if extras else 0)):
                         way = qd.select(corner_offset(1 << axis) == 1, corner - point, -offset)

@@ -117,7 +117,7 @@ class Atmosphere:
     def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
         liquid, projector, particles = self._liquid, self.projector, self._liquid.particles
         vessels = projector.solver.regions.root, projector.vessels.totals
-        places = liquid.solids.cut_cells.near, particles.now.position, particles.slots
+        places = liquid.solids.cut_cells.near, particles.now.position, particles.masks
         return launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
 
 
@@ -170,7 +170,7 @@ def _push(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    slots: Int2s,
+    masks: Int2s,
     particles: int,
     velocity: Vec3s,
     delta_v: Vec3,
@@ -178,7 +178,7 @@ def _push(
 ) -> None:
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
-        follows, visibility = _has_no_room(root, totals, cell), visibility_of(grid, near, slots, i, position[i])
+        follows, visibility = _has_no_room(root, totals, cell), visibility_of(grid, near, masks, i, position[i])
         if follows or root[cell] == AIR:
             found = _sample(grid, fields, cell, position[i], visibility, qd.select(follows, VELOCITY, CHANGE), delta_v)
             velocity[i] = qd.select(follows, found - share * delta_v, velocity[i] + share * (found - delta_v))
@@ -192,7 +192,7 @@ def _relieve(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    slots: Int2s,
+    masks: Int2s,
     particles: int,
     approach: Floats,
     density: Floats,
@@ -216,7 +216,7 @@ def _shift(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    slots: Int2s,
+    masks: Int2s,
     particles: int,
     target: Vec3s,
     share: float,
@@ -224,7 +224,7 @@ def _shift(
     for i in range(particles):
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
-            visibility = visibility_of(grid, near, slots, i, position[i])
+            visibility = visibility_of(grid, near, masks, i, position[i])
             shift = _sample(grid, fields, cell, position[i], visibility, SHIFT, Vec3(0.0))
             shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
             target[i] = target[i] + qd.select(
