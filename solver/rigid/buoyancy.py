@@ -21,6 +21,7 @@ WIDEST_VOID = 2.5
 """Liquid has filled a gap by the time that it is so wide."""
 _SMALLEST_VOLUME, _STEP, _MARGIN = 12.0, 0.5, 1.5
 _COLUMNS = 16
+_SHARES = (np.arange(_COLUMNS) + 0.5) / _COLUMNS
 _FORM_DRAG = 1.0
 _LITTLE_AIR = 0.1
 # The most that a steep wall's normal points up; and, over the full lift, the load at which it has no grip left.
@@ -33,6 +34,8 @@ class Level:
     """Of the liquid round a body, over the body's centre."""
     rise: float
     """That liquid's speed upwards."""
+    lowest: float
+    """The height on its shallowest side."""
     flooded: float = 0.0
     """The share of the body's volume that holds liquid, and so displaces none."""
 
@@ -51,6 +54,11 @@ def hidden_underside(body: RigidBody, hidden: np.ndarray, up: np.ndarray) -> flo
     """From 0 to 1 for a body whose underside is half hidden. `hidden` is each probe's share."""
     underside = body.areas * np.maximum(-body.along(body.normals, up), 0)
     return min(2 * float(underside @ hidden) / max(underside.sum(), 1e-9), 1.0)
+
+
+def sealing(body: RigidBody, level: Level, up: np.ndarray) -> float:
+    """From 0 if air can get under the body from one side, to 1 if liquid stands half a cell over its keel all round."""
+    return float(np.clip((level.lowest - body.along(body.probes, up).min()) / _STEP, 0, 1))
 
 
 def grip(body: RigidBody, normals: np.ndarray, gravity: np.ndarray) -> np.ndarray:
@@ -82,20 +90,25 @@ def level_directions(up: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return np.outer(np.cos(angles), across) + np.outer(np.sin(angles), np.cross(up, across))
 
 
+def column_directions(up: np.ndarray) -> np.ndarray:
+    return level_directions(up, 2 * np.pi * _SHARES)
+
+
 def columns(body: RigidBody, up: np.ndarray) -> np.ndarray:
     """Columns × points × 3, from the body's centre: upright lines a cell outside its outline, a little taller than it.
 
     They are staggered, so that together they see finer than a step.
     """
-    arms, shares = body.arms, (np.arange(_COLUMNS) + 0.5) / _COLUMNS
-    directions, heights = level_directions(up, 2 * np.pi * shares), arms @ up
+    arms, directions = body.arms, column_directions(up)
+    heights = arms @ up
     outline = (arms - np.outer(heights, up))[(arms @ directions.T).argmax(axis=0)] + directions
-    steps = np.arange(heights.min() - _MARGIN, heights.max() + _MARGIN, _STEP) + _STEP * shares[:, None]
+    steps = np.arange(heights.min() - _MARGIN, heights.max() + _MARGIN, _STEP) + _STEP * _SHARES[:, None]
     return outline[:, None] + steps[..., None] * up
 
 
-def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | None:
-    """From what lies along the `columns`. Dry ones may be behind a wall, and count only if most are dry."""
+def level_of(points: np.ndarray, found: Findings, is_walled: np.ndarray, up: np.ndarray) -> Level | None:
+    """From what lies along the `columns`. A dry one counts unless it `is_walled` off. The highest and the lowest
+    quarter do not, so that a splash up one side lifts nothing."""
     heights, fill = points @ up, found.fill.reshape(points.shape[:2])
     is_wet = fill > 0
     if (wet := is_wet.any(axis=1)).sum() < _COLUMNS / 4:
@@ -103,7 +116,11 @@ def level_of(points: np.ndarray, found: Findings, up: np.ndarray) -> Level | Non
     # The top two cells of liquid are summed, and all below them is taken as full.
     summed = is_wet & (heights > np.where(is_wet, heights, -np.inf).max(axis=1, keepdims=True) - 2)
     levels = np.where(summed, heights, np.inf).min(axis=1) + _STEP * ((fill * summed).sum(axis=1) - 0.5)
-    return Level(float(levels[wet].mean()), float(np.average(found.flow @ up, weights=found.fill)))
+    # Under spray it is not.
+    held = np.where(is_wet, heights, np.inf).min(axis=1) + _STEP * (found.wetness.reshape(fill.shape).sum(axis=1) - 0.5)
+    levels = np.sort(np.where(wet, np.minimum(levels, held), heights.min())[wet | ~is_walled])
+    middle = levels[len(levels) // 4 : -(len(levels) // 4)]
+    return Level(float(middle.mean()), float(np.average(found.flow @ up, weights=found.fill)), float(levels[1]))
 
 
 def _displaced(body: RigidBody, level: Level, up: np.ndarray, error: float = 0.0) -> float:

@@ -178,23 +178,26 @@ class Floaters:
         up = -gravity / strength
         gap, dry = surroundings.least_gaps(walls).min(), 1 - wetness
         hidden = dry * surroundings.faces_wall(body, walls)
-        grounded = max(float(buoyancy.grounding(gap)), buoyancy.hidden_underside(body, hidden, up))
-        share = max(buoyancy.smallness(body), grounded)
+        share = max(buoyancy.smallness(body), float(buoyancy.grounding(gap)))
+        void = buoyancy.hidden_underside(body, hidden, up)
         is_cushioned = self._is_sph and gap < buoyancy.CUSHION
         sinks = self._is_sph and not is_cushioned and buoyancy.should_sink(body, dry - hidden)
         speed = float(np.linalg.norm(body.twist[:3] - time * gravity))
         jammed = (
             buoyancy.jamming(body, speed, strength, up) if sinks or (self._is_sph and body.mass < body.volume) else 0.0
         )
-        level = self._level_round(body, up) if share or jammed or is_cushioned else None
-        if level and (share := max(share, jammed * (sinks or buoyancy.is_too_deep(body, level, up)))):
+        level = self._level_round(body, walls, up) if share or void or jammed or is_cushioned else None
+        if level:
+            jammed *= sinks or buoyancy.is_too_deep(body, level, up)
+            share = max(share, jammed, void * buoyancy.sealing(body, level, up))
+        if level and share:
             deepest = float(self._solids.grid.extent @ np.abs(up))
             buoyancy.lift(body, level, gravity, share, time, deepest, sinks=sinks)
         return buoyancy.cushioned(body, level, gravity) if is_cushioned else 0.0
 
-    def _level_round(self, body: RigidBody, up: np.ndarray) -> buoyancy.Level | None:
-        points = buoyancy.columns(body, up)
-        level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), up)
+    def _level_round(self, body: RigidBody, walls: list[surroundings.Wall], up: np.ndarray) -> buoyancy.Level | None:
+        points, is_walled = buoyancy.columns(body, up), surroundings.is_walled(walls, buoyancy.column_directions(up))
+        level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), is_walled, up)
         if level and len(body.hold):
             return replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
         return level

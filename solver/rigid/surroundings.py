@@ -12,6 +12,8 @@ from .probe import Findings
 
 # The share of a body's surface that counts as a broad side.
 _BROAD = 0.25
+# In cells.
+_BESIDE = 1.5
 
 
 class Wall(NamedTuple):
@@ -45,6 +47,12 @@ def faces_wall(body: RigidBody, walls: list[Wall]) -> np.ndarray:
     normals = body.normals @ body.turn.T
     near = [(wall.gap < buoyancy.WIDEST_VOID) & (np.sum(wall.normal * normals, axis=1) < -0.3) for wall in walls]
     return np.any(near, axis=0)
+
+
+def is_walled(walls: list[Wall], directions: np.ndarray) -> np.ndarray:
+    """For each direction: whether a wall is so near that the body's column of that side may be behind it."""
+    normals = np.vstack([wall.normal[wall.gap < _BESIDE] for wall in walls])
+    return np.any(normals @ directions.T < -0.1, axis=0)
 
 
 def is_seen(body: RigidBody, grid: Grid) -> bool:

@@ -323,3 +323,12 @@ def test_with_sph_a_thin_plate_sinks_through_still_water():
     plate = box([0.15, 0.15, 0.18], [0.45, 0.45, 0.192], floating=True, density=1500)
     tables = {"domain": {"solver": "sph"}, "emitter": [box([0, 0, 0], [0.6, 0.6, 0.3])], "collider": [plate]}
     assert poses(Run(running.tank([0.6, 0.6, 0.5], 12, 48, **tables)))[-1, 0, 2, 3] < -0.06
+
+
+def test_a_crate_on_dry_ground_is_pushed_along_by_a_flood_and_does_not_jump(solver):
+    stream = box([0.02, 0.15, 0], [0.1, 0.35, 0.1], mode="inflow", velocity=[1.5, 0, 0])
+    crate = box([0.4, 0.15, 0], [0.65, 0.35, 0.12], floating=True, density=400)
+    tables = {"domain": {"solver": solver, "walls": {"x_max": "open"}}, "emitter": [stream], "collider": [crate]}
+    resolution = 2 * RESOLUTION[solver]
+    centres = poses(Run(running.tank([1, 0.5, 0.5], resolution, 16, **tables)))[:, 0] @ [0.525, 0.25, 0.06, 1]
+    assert centres[-1, 0] > 0.6 and centres[:, 2].max() < 0.06 + 0.5 / resolution
