@@ -14,8 +14,13 @@ from .folder import BakeFolder
 
 
 def write_checkpoint(folder: BakeFolder, frame: int, state: dict[str, np.ndarray]) -> None:
-    with replacing(folder.checkpoint) as file:
-        np.savez(file, frame=frame, **state)  # type: ignore[arg-type]
+    """As `np.savez` would, but without a copy of each array."""
+    with replacing(folder.checkpoint) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, given in {"frame": np.array(frame), **state}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                values = np.asarray(given, order="C")
+                np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(values))
+                member.write(values.reshape(-1).view(np.uint8).data)
 
 
 def read_checkpoint(folder: BakeFolder, frame: int | None = None) -> tuple[int, dict[str, np.ndarray]]:

@@ -11,6 +11,7 @@ from .files import replacing
 
 _FACE = np.dtype([("corners", "u1"), ("vertices", "<i4", 3)])
 _MOTION = ("x", "y", "z", "vx", "vy", "vz")
+_AT_ONCE = 16_384
 
 
 def write_ply(path: Path, points: Points) -> None:
@@ -20,19 +21,25 @@ def write_ply(path: Path, points: Points) -> None:
     """
     names, triangles = [*_MOTION, *points.attributes], points.triangles
     columns = [points.positions, points.velocities, *(values[:, None] for values in points.attributes.values())]
-    rows = np.hstack(columns, dtype="<f4")
-    if triangles is not None and not len(rows):
-        rows = np.zeros((1, len(names)), "<f4")
-    faces = np.empty(0 if triangles is None else len(triangles), _FACE)
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(rows)}"]
+    if triangles is not None and not len(points.positions):
+        columns = [np.zeros((1, len(names)))]
+    count = len(columns[0])
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
     header += [f"property float {name}" for name in names]
     if triangles is not None:
-        faces["corners"], faces["vertices"] = 3, triangles
-        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+        header += [f"element face {len(triangles)}", "property list uchar int vertex_indices"]
     with replacing(path) as file:
         file.write("\n".join([*header, "end_header", ""]).encode("ascii"))
-        file.write(np.ascontiguousarray(rows).data)
-        file.write(faces.data)
+        for first in range(0, count, _AT_ONCE):
+            file.write(np.hstack([column[first : first + _AT_ONCE] for column in columns], dtype="<f4").tobytes())
+        if triangles is not None:
+            file.writelines(_faces(triangles[first : first + _AT_ONCE]) for first in range(0, len(triangles), _AT_ONCE))
+
+
+def _faces(triangles: np.ndarray) -> bytes:
+    faces = np.empty(len(triangles), _FACE)
+    faces["corners"], faces["vertices"] = 3, triangles
+    return faces.tobytes()
 
 
 def read_ply(path: Path) -> Points:

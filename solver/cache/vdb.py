@@ -20,7 +20,7 @@ from .files import replacing
 
 _MAGIC, _FORMAT, _LIBRARY = 0x56444220, 224, (10, 0)
 _ACTIVE_MASK_COMPRESSION = 2
-_LEAF = 512
+_LEAF, _AT_ONCE = 512, 128
 # In m/s: twenty times the default of Cycles' Clipping.
 _LEAST_TOP_SPEED = 0.02
 # The bits of a coordinate that a child spans, and those that number it: in the root's nodes, and in theirs.
@@ -60,8 +60,8 @@ def _topology(origins: np.ndarray, masks: np.ndarray, depth: int) -> Iterator[by
         yield from _topology(part, part_masks, depth + 1)
 
 
-def _grid(volume: Volume) -> tuple[bytes, bytes]:
-    """A grid's description and topology, and its values."""
+def _grid(volume: Volume) -> tuple[bytes, int, Iterator[bytes]]:
+    """A grid's description and topology, and the length and the parts of its values."""
     origins, width = (
         volume.origins.astype(np.int64),
         volume.values[0, 0].size if len(volume.values) else volume.values.ndim * 2 - 3,
@@ -95,15 +95,19 @@ def _grid(volume: Volume) -> tuple[bytes, bytes]:
     for root, part, part_masks in zip(roots, np.split(origins, first[1:]), np.split(masks, first[1:]), strict=False):
         head += [struct.pack("<3i", *root), *_topology(part, part_masks, 0)]
 
+    parts = (slice(first, first + _AT_ONCE) for first in range(0, len(order), _AT_ONCE))
+    leaves = (_leaves(volume.values[order[part]], active[part], masks[part], width) for part in parts)
+    return b"".join(head), masks.size + len(masks) + 2 * width * int(active.sum()), leaves
+
+
+def _leaves(values: np.ndarray, active: np.ndarray, masks: np.ndarray, width: int) -> bytes:
+    """Each has its mask again, a byte that says no inactive values follow, and its values."""
+    items = np.clip(values, -65504, 65504, out=np.empty(values.shape, "<f2")).reshape(-1, width)
     # A voxel's halves are moved as one item, which NumPy does several times faster.
-    items = np.clip(volume.values, -65504, 65504, out=np.empty(volume.values.shape, "<f2")).reshape(-1, width)
-    halves = _transposed(items.view(f"V{2 * width}").reshape(-1, _LEAF)[order])[active].view(np.uint8).data
-    # Each leaf has its mask again, a byte that says no inactive values follow, and its values.
+    halves = _transposed(items.view(f"V{2 * width}").reshape(-1, _LEAF))[active].view(np.uint8).data
     openings, ends = np.pad(masks, ((0, 0), (0, 1))), (2 * width * np.cumsum(active.sum(axis=1))).tolist()
     stretches = (halves[start:end] for start, end in pairwise([0, *ends]))
-    return b"".join(head), b"".join(
-        chain.from_iterable(zip(openings.view("V65").ravel().tolist(), stretches, strict=True))
-    )
+    return b"".join(chain.from_iterable(zip(openings.view("V65").ravel().tolist(), stretches, strict=True)))
 
 
 def _never_still(velocity: Volume) -> Volume:
@@ -126,11 +130,10 @@ def write_vdb(path: Path, volumes: list[Volume]) -> None:
         for volume in volumes:
             kind = "vec3s" if volume.values.ndim == 3 else "float"
             file.write(_text(volume.name) + _text(f"Tree_{kind}_5_4_3_HalfFloat") + _text(""))
-            head, values = _grid(_never_still(volume) if volume.name == "velocity" else volume)
+            head, length, values = _grid(_never_still(volume) if volume.name == "velocity" else volume)
             start = file.tell() + 24
-            file.writelines(
-                [struct.pack("<3q", start, start + len(head), start + len(head) + len(values)), head, values]
-            )
+            file.write(struct.pack("<3q", start, start + len(head), start + len(head) + length) + head)
+            file.writelines(values)
 
 
 class _Reader(io.BytesIO):

@@ -33,7 +33,10 @@ def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_sca
                 whole = folder.frame_file("surface", frame)
                 link(whole if whole.exists() else folder.unpublished_file("surface", frame), path)
                 continue
-            write_ply(path, replace(points, velocities=points.velocities * np.float32(time_scale)))
+            write_ply(
+                path,
+                points if time_scale == 1 else replace(points, velocities=points.velocities * np.float32(time_scale)),
+            )
 
 
 class FrameWriter:
