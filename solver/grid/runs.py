@@ -27,6 +27,7 @@ from .tiling import Tiling
 class Runs:
     starts: CellList
     ends: Ints
+    """Only on a CPU."""
 
 
 def longest() -> int:
@@ -34,12 +35,12 @@ def longest() -> int:
 
 
 def make_runs(tiling: Tiling) -> Runs:
-    return Runs(make_cell_list(tiling), tiling.array(qd.i32))
+    return Runs(make_cell_list(tiling), tiling.array(qd.i32, int(on_cpu())))
 
 
 def make_even_runs(length: int) -> Runs:
     """For `list_evenly`, up to that length."""
-    return Runs(make_list(length // longest() + 1), zeros(qd.i32, length // longest() + 1))
+    return Runs(make_list(length // longest() + 1), zeros(qd.i32, on_cpu() * (length // longest() + 1)))
 
 
 @func
@@ -48,18 +49,21 @@ def list_evenly(runs: Runs, length: int) -> None:
     size = qd.static(longest())
     runs.starts.count[0] = (length + size - 1) // size
     for run in range((length + size - 1) // size):
-        runs.starts.cells[run], runs.ends[run] = size * run, qd.min(size * (run + 1), length)
+        runs.starts.cells[run] = size * run
+        if qd.static(on_cpu()):
+            runs.ends[run] = qd.min(size * (run + 1), length)
 
 
 @kernel
 def list_runs(values: Floats, least: float, length: int, runs: Runs) -> None:
     """List the cells whose value is at least `least`. No cell of the outer border may be one."""
     list_starts(values, least, length, runs.starts, qd.static(longest()))
-    for run in range(runs.starts.count[0]):
-        end = runs.starts.cells[run] + 1
-        while end & qd.static(longest() - 1) and values[end] >= least:
-            end += 1
-        runs.ends[run] = end
+    if qd.static(on_cpu()):
+        for run in range(runs.starts.count[0]):
+            end = runs.starts.cells[run] + 1
+            while end & qd.static(longest() - 1) and values[end] >= least:
+                end += 1
+            runs.ends[run] = end
 
 
 @func
@@ -69,7 +73,8 @@ def count(runs: Runs) -> int:
 
 @func
 def span(runs: Runs, run: int) -> tuple[int, int]:
-    return runs.starts.cells[run], runs.ends[run]
+    first = runs.starts.cells[run]
+    return first, runs.ends[run] if qd.static(on_cpu()) else first + 1
 
 
 @func

@@ -5,7 +5,7 @@ from ..colliders.cut_cells import BURIED, CutCells
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
-from ..runtime.kernels import Int2s, Vec3, Vec3s, kernel
+from ..runtime.kernels import Ints, Vec3, Vec3s, kernel
 from ..runtime.tally import Tally
 from ..runtime.timing import timed
 from .coverage import GONE, covered
@@ -41,7 +41,7 @@ def _collide(
     cut_cells: CutCells,
     source: Vec3s,
     moved: ParticleArrays,
-    masks: Int2s,
+    masks: Ints,
     count: int,
     strays: Tally,
     placed: int,
@@ -51,7 +51,7 @@ def _collide(
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
         freed = start
-        if i < placed and cut_cells.near[index_of(grid, cell_at(grid, start))] and masks[i][0] == BURIED:
+        if i < placed and cut_cells.near[index_of(grid, cell_at(grid, start))] and masks[i] & BURIED:
             freed = way_out(grid, triangles, cut_cells, start)
         if moved.position[i].x == GONE:
             point = Vec3(GONE)

@@ -77,20 +77,20 @@ def row_near(grid: Grid, start: Static, point: Vec3, row: int, reach: float) -> 
 
 @kernel
 def _find_sides(
-    grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, masks: Int2s, count: int
+    grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, masks: Ints, count: int
 ) -> None:
     for i in range(count):
         cell, side = cell_at(grid, position[i]), WHOLE
         if cut_cells.near[index_of(grid, cell)]:
             side = side_of(grid, triangles, cut_cells, cell, position[i])
-        masks[i][0] = side
+        masks[i] = side
 
 
 @func
-def _in_sight(grid: Grid, triangles: Triangles, position: Vec3s, masks: Int2s, one: int, other: int) -> bool:
+def _in_sight(grid: Grid, triangles: Triangles, position: Vec3s, masks: Ints, one: int, other: int) -> bool:
     """Sides that share a corner settle it. The rest takes a ray, cast the same way for both particles."""
     apart = cell_at(grid, position[other]) - cell_at(grid, position[one])
-    seen = carried(masks[one][0] & WHOLE, apart) & masks[other][0] != 0
+    seen = carried(masks[one] & WHOLE, apart) & masks[other] != 0
     if not seen:
         triangle, _facing = first_met(grid, triangles, position[qd.min(one, other)], position[qd.max(one, other)], 0.0)
         seen = triangle == NONE
@@ -104,7 +104,7 @@ def _search(
     cut_cells: CutCells,
     position: Vec3s,
     start: Ints,
-    masks: Int2s,
+    masks: Ints,
     lists: Neighbours,
     count: int,
     budget: int,

@@ -40,7 +40,7 @@ class Particles:
         self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, 1)) for _ in range(2))
         self.start = tiling.array(qd.i32)
         """The first particle of each cell. The next cell's first is the end."""
-        self.masks = zeros(Int2, 1)
+        self.masks = zeros(qd.i32, 1)
         """Of those near a wall, until they are next sorted: their side and their visibility (visibility.py)."""
         self._slots = zeros(Int2, 1)
         """Within a sort: each one's cell, and its rank there."""
@@ -50,14 +50,18 @@ class Particles:
         if claims_tiles:
             tiling.on_change(self._find_starts)
 
+    @property
+    def capacity(self) -> int:
+        return self.masks.shape[0]
+
     def reserve(self, count: int) -> None:
         """Make room for that many particles in all."""
         if count > MAX_PARTICLES:
             raise SpindriftError(f"The liquid has grown past the limit of {MAX_PARTICLES:,} particles")
-        if count > self.masks.shape[0]:
+        if count > self.capacity:
             # The first fill is often all the liquid that there will be.
-            self.masks = grown(self.masks, Int2, count, self.count) if self.count else zeros(Int2, count)
-            self._slots = zeros(Int2, self.masks.shape[0])
+            self.masks = grown(self.masks, qd.i32, count, self.count) if self.count else zeros(qd.i32, count)
+            self._slots = zeros(Int2, self.capacity)
             self.now, self.next = self._grown(self.now), self._grown(self.next)
 
     def hold(self) -> None:
@@ -138,8 +142,7 @@ class Particles:
         return {"position": 1, "velocity": 1, "extra": self.extras}
 
     def _grown(self, arrays: ParticleArrays) -> ParticleArrays:
-        room = self.masks.shape[0]
-        longer = ParticleArrays(*(zeros(Vec3, room * each) for each in self._widths().values()))
+        longer = ParticleArrays(*(zeros(Vec3, self.capacity * each) for each in self._widths().values()))
         for name, each in self._widths().items():
             kernels.copy(getattr(arrays, name), getattr(longer, name), self.count * each)
         return longer

@@ -16,12 +16,14 @@ from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, corner_weight, index_of, shifted
 from ..grid.scan import share, shares
-from ..runtime.kernels import Int2s, Ints, Static, Vec3, Vec3s, func, kernel
+from ..runtime.kernels import Ints, Static, Vec3, Vec3s, func, kernel
 from ..runtime.timing import timed
 from .storage import Particles
 
 SURPLUS = 256
 """A further bit of the mask."""
+# The lower bits hold the side, or BURIED.
+_MASK_SHIFT = 16
 
 
 def find_visibility(particles: Particles, solids: Solids, substep: int, gravity: np.ndarray) -> None:
@@ -37,7 +39,7 @@ def find_visibility(particles: Particles, solids: Solids, substep: int, gravity:
 def visibility_of(grid: Grid, near: Static, masks: Static, particle: int, point: Vec3) -> int:
     visibility = WHOLE
     if near[index_of(grid, cell_at(grid, point))]:
-        visibility = masks[particle][1]
+        visibility = masks[particle] >> _MASK_SHIFT
     return visibility
 
 
@@ -77,7 +79,7 @@ def _find_sides(
     substep: int,
     position: Vec3s,
     start: Ints,
-    masks: Int2s,
+    masks: Ints,
 ) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -86,7 +88,7 @@ def _find_sides(
                 reached = 0
                 for i in range(start[index], start[index + 1]):
                     side = side_of(grid, triangles, cut_cells, cell_of(grid, index), position[i])
-                    masks[i][0] = side
+                    masks[i] = side
                     reached |= side
                 fractions.occupied[index] = reached
                 for corner in range(8):
@@ -119,7 +121,7 @@ def towards_visible(grid: Grid, point: Vec3, side: int, visibility: int) -> Vec3
 
 @kernel
 def _find_masks(
-    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, position: Vec3s, start: Ints, masks: Int2s
+    grid: Grid, cut_cells: CutCells, fractions: FaceFractions, position: Vec3s, start: Ints, masks: Ints
 ) -> None:
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
@@ -127,8 +129,9 @@ def _find_masks(
             if cut_cells.near[index]:
                 hidden = 0
                 for i in range(start[index], start[index + 1]):
-                    side = masks[i][0] & WHOLE
-                    masks[i][1] = visibility_at(grid, fractions.side, index, side, position[i])
+                    side = masks[i] & WHOLE
+                    visibility = visibility_at(grid, fractions.side, index, side, position[i])
                     if side != 0 and side & fractions.side[index] == 0:
                         hidden += 1
-                        masks[i][1] = masks[i][1] | qd.select(hidden > _room(cut_cells, index, side), SURPLUS, 0)
+                        visibility |= qd.select(hidden > _room(cut_cells, index, side), SURPLUS, 0)
+                    masks[i] = masks[i] | visibility << _MASK_SHIFT

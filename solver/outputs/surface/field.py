@@ -72,6 +72,7 @@ class Field:
     peak: Floats
     """The highest density within two points."""
     scratch: Floats
+    """Holds one pass's result for the next, within a stage."""
     sharp: Floats
     cells: CellList
     """The grid's cells within one of a particle."""
@@ -80,8 +81,7 @@ class Field:
     motion: Vec4s
     """Over the grid's cells: the sum of the particles' velocities, and their number."""
     shortfall: Vec4s
-    mean_shortfall: Vec4s
-    """Over the grid's cells, and zero beyond `cells`: the volume that the surface lacks (swelling.py)."""
+    """Over the grid's cells, and zero beyond `cells`: the volume that the surface lacks round each (swelling.py)."""
     linked: Ints
     """Over the grid's cells: where it was when its links were set, or zero if they never were."""
 
@@ -92,7 +92,7 @@ def make_field(tiling: Tiling) -> Field:
         **{name: tiling.array(qd.f32, POINTS) for name in ("value", "peak", "scratch", "sharp")},
         cells=make_cell_list(tiling),
         crowd=tiling.array(qd.f32),
-        **{name: tiling.array(Vec4) for name in ("motion", "shortfall", "mean_shortfall")},
+        **{name: tiling.array(Vec4) for name in ("motion", "shortfall")},
         linked=tiling.array(qd.i32),
     )
 
@@ -169,7 +169,7 @@ def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> 
 @kernel
 def _begin(grid: Grid, field: Field, start: Ints, velocity: Vec3s) -> None:
     for i in range(field.cells.count[0]):
-        field.shortfall[field.cells.cells[i]], field.mean_shortfall[field.cells.cells[i]] = Vec4(0.0), Vec4(0.0)
+        field.shortfall[field.cells.cells[i]] = Vec4(0.0)
         for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
             field.value[point], field.peak[point], field.scratch[point], field.sharp[point] = 0.0, 0.0, 0.0, 0.0
     for segment in range(segment_count(grid)):

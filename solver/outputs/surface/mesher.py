@@ -34,7 +34,9 @@ class Mesher:
     ) -> Points:
         """The surface in world space, normals outwards."""
         grid, field = self._grid, self.field
-        homes = self._homes = grown(self._homes, qd.i32, particles.count)
+        if self._homes.shape[0] < particles.count:
+            self._homes = zeros(qd.i32, particles.capacity)
+        homes = self._homes
         build_field(field, particles, solids, anisotropy, self._linked_version != solids.version, homes)
         self._linked_version = solids.version
         swell(grid, field)

@@ -54,7 +54,7 @@ def _enclosed(grid: Grid, field: Field, point: int) -> Vec4:
 
 @kernel
 def _measure(grid: Grid, field: Field) -> None:
-    """Set each cell's `shortfall`, and its `mean_shortfall` with the cells round it."""
+    """Set each cell's `shortfall`: first its own, and then with the cells round it."""
     for i in range(field.cells.count[0]):
         cell, total = field.cells.cells[i], Vec4(0.0)
         for point in range(POINTS * cell, POINTS * (cell + 1)):
@@ -62,13 +62,15 @@ def _measure(grid: Grid, field: Field) -> None:
             if _may_swell(field, point):
                 enclosed = _enclosed(grid, field, point)
             total += (1.0 - ALLOWANCE) * density - enclosed
-        field.shortfall[cell] = total
+        for k in qd.static(range(4)):
+            field.scratch[POINTS * cell + k] = total[k]
     for i in range(field.cells.count[0]):
         cell, total = field.cells.cells[i], Vec4(0.0)
         for z, y in qd.static(qd.ndrange((-1, 2), (-1, 2))):
             row = shifted(grid, cell, Int3(0, y, z))
-            total += field.shortfall[row - 1] + field.shortfall[row] + field.shortfall[row + 1]
-        field.mean_shortfall[cell] = total
+            for x in qd.static(range(-1, 2)):
+                total += Vec4([field.scratch[POINTS * (row + x) + k] for k in qd.static(range(4))])
+        field.shortfall[cell] = total
 
 
 @func
@@ -77,7 +79,7 @@ def gain_at(grid: Grid, field: Field, point: int) -> float:
     lacking, towards, gain = Vec4(0.0), 2 * corner_offset(point) - 1, 0.0
     for corner in qd.static(range(8)):
         cell = shifted(grid, point >> 3, towards * corner_offset(corner))
-        lacking += corner_weight(Vec3(0.25), corner) * field.mean_shortfall[cell]
+        lacking += corner_weight(Vec3(0.25), corner) * field.shortfall[cell]
     for k in qd.static(range(3)):
         gain += (GAINS[k + 1] - GAINS[k]) * ramp(lacking[k], 0.0, qd.max(lacking[k] - lacking[k + 1], 1e-6))
     return LATER_LOSSES * gain

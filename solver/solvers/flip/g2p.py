@@ -25,7 +25,7 @@ from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ...particles.storage import ParticleArrays, Particles
 from ...particles.visibility import SURPLUS, towards_visible, visibility_of
-from ...runtime.kernels import Int2s, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
+from ...runtime.kernels import Ints, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
 from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
@@ -135,7 +135,7 @@ def _advance(
     cut_cells: CutCells,
     before: ParticleArrays,
     after: ParticleArrays,
-    masks: Int2s,
+    masks: Ints,
     count: int,
     delta_v: Vec3,
     damping: float,
@@ -184,7 +184,7 @@ def _advance(
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
         if visibility & SURPLUS:
-            shift = towards_visible(grid, point, masks[i][0], visibility)
+            shift = towards_visible(grid, point, masks[i], visibility)
             # One that sees nothing is in free flight, and must not be held where it is.
             travel = qd.select(visibility & WHOLE, 0.0, travel)
         if fields.fill[cell] > PACKED:

@@ -84,7 +84,7 @@ def _splat(
     grid: Grid,
     position: Vec3s,
     start: Ints,
-    masks: Int2s,
+    masks: Ints,
     near: Ints,
     side: Ints,
     volume: Floats,
@@ -97,7 +97,7 @@ def _splat(
         for i in range(first, last):
             cell = cell_at(grid, position[i])
             home = index_of(grid, cell)
-            own_side = qd.select(near[home], masks[i][0] & WHOLE, -1)
+            own_side = qd.select(near[home], masks[i] & WHOLE, -1)
             weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
             for z, y, x in qd.static(qd.ndrange(3, 3, 3)):
                 index, seen = _target(grid, side, own_side, cell, home, Int3(x, y, z) - 1)
@@ -184,7 +184,7 @@ def _descend(
     position: Vec3s,
     velocity: Vec3s,
     count: int,
-    masks: Int2s,
+    masks: Ints,
     near: Ints,
     side: Ints,
     potential: Floats,
@@ -193,7 +193,7 @@ def _descend(
     for i in range(count):
         cell, gradient = cell_at(grid, position[i]), Vec3(0.0)
         home = index_of(grid, cell)
-        own_side = qd.select(near[home], masks[i][0] & WHOLE, -1)
+        own_side = qd.select(near[home], masks[i] & WHOLE, -1)
         weights = [_spline(position[i] - cell, node)[0] for node in qd.static(range(-1, 2))]
         slopes = [_spline(position[i] - cell, node)[1] for node in qd.static(range(-1, 2))]
         for z, y, x in qd.static(qd.ndrange(3, 3, 3)):

@@ -120,7 +120,7 @@ def _scatter(
     grid: Grid,
     particles: ParticleArrays,
     start: Ints,
-    masks: Int2s,
+    masks: Ints,
     near: Ints,
     fields: Fields,
     extras: Static,
@@ -152,7 +152,7 @@ def _scatter(
 
 @kernel
 def _gather(
-    grid: Grid, particles: ParticleArrays, start: Ints, masks: Int2s, near: Ints, fields: Fields, extras: Static
+    grid: Grid, particles: ParticleArrays, start: Ints, masks: Ints, near: Ints, fields: Fields, extras: Static
 ) -> None:
     for cell in range(FIRST_CELL, grid.size - VOID):
         corner, by_wall = qd.cast(cell_of(grid, cell), qd.f32), near[cell]

@@ -22,7 +22,7 @@ from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.sealed import Regions
 from ...particles.visibility import find_visibility, visibility_of
-from ...runtime.kernels import Array, Floats, Int2s, Int4, Ints, Static, Vec2, Vec3, Vec3s, Vec4s, func, kernel
+from ...runtime.kernels import Array, Floats, Int4, Ints, Static, Vec2, Vec3, Vec3s, Vec4s, func, kernel
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
@@ -170,7 +170,7 @@ def _push(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    masks: Int2s,
+    masks: Ints,
     particles: int,
     velocity: Vec3s,
     delta_v: Vec3,
@@ -192,7 +192,7 @@ def _relieve(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    masks: Int2s,
+    masks: Ints,
     particles: int,
     approach: Floats,
     density: Floats,
@@ -216,7 +216,7 @@ def _shift(
     totals: Vec4s,
     near: Ints,
     position: Vec3s,
-    masks: Int2s,
+    masks: Ints,
     particles: int,
     target: Vec3s,
     share: float,
