@@ -40,11 +40,11 @@ _CHANGED, _MARKED, _CRAMPED = range(3)
 
 class Region:
     def __init__(self, tiling: Tiling, fields: Fields, *, everywhere: bool) -> None:
-        self._tiling, self._fields, self._everywhere = tiling, fields, everywhere
+        self._tiling, self._fields, self.everywhere = tiling, fields, everywhere
         if everywhere:
             tiling.add_all()
         self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32, initial=int(everywhere))
-        self._walls_version, self._tally = -1, tiling.tallies.take(3)
+        self._walls_version, self._has_changed, self._tally = 0, True, tiling.tallies.take(3)
         self.share = float(everywhere)
         """Of the domain, that is simulated."""
         tiling.on_change(self.list_active)
@@ -52,7 +52,7 @@ class Region:
     @timed("tiles")
     def follow_gas(self, voxels: Voxels, top_speed: float, *, is_blown: bool) -> None:
         """Choose the cells. The ambient air is at rest, unless the gas `is_blown`."""
-        if not self._everywhere:
+        if not self.everywhere:
             draught = _DRAUGHT * top_speed
             marking = (
                 self._tiling.grid,
@@ -65,8 +65,7 @@ class Region:
                 self._tally,
             )
             _mark(*marking)
-            if self._tally.count(_CHANGED) + self._tally.count(_CRAMPED):
-                self._walls_version = -1
+            self._has_changed |= self._tally.count(_CHANGED) + self._tally.count(_CRAMPED) > 0
             if self._tally.count(_CRAMPED):
                 self._tiling.add(self._tiles_needed())
                 _mark(*marking)
@@ -76,8 +75,8 @@ class Region:
     def follow_walls(self, solids: Solids, solver: PressureSolver) -> None:
         """Set the fields' `fill` and `active`, and the pressure equation, if the region or the walls have changed."""
         grid, fields = solids.grid, self._fields
-        if self._walls_version != solids.version:
-            self._walls_version = solids.version
+        if self._has_changed or self._walls_version != solids.version:
+            self._walls_version, self._has_changed = solids.version, False
             if grid.wrapped:
                 join_wrapped_faces(grid, solids.fractions.aperture)
             _activate(grid, fields, solids.fractions.side, self._marks)
@@ -93,7 +92,7 @@ class Region:
     @timed("tiles")
     def trim(self) -> None:
         """Drop the grid's tiles that the gas has left, as of the latest update."""
-        if not self._everywhere:
+        if not self.everywhere:
             self._tiling.trim(self._tiles_needed())
 
     def _tiles_needed(self) -> np.ndarray:

@@ -50,8 +50,6 @@ class History:
 
     substeps: int = 0
     time: float = 0.0
-    pressure_time: float = math.inf
-    """The flow's."""
     top_speed: float = 0.0
     jet_speed: float = 0.0
     fuel_width: float = 0.0
@@ -81,8 +79,7 @@ class GasSolver:
         )
         self._wall_speed = float(np.abs(kernels.read(self.flow.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
-        self._everywhere = bool(grid.axes == 2 or grid.wrapped or self._wall_speed)
-        self.region = Region(tiling, self.fields, everywhere=self._everywhere)
+        self.region = Region(tiling, self.fields, everywhere=bool(grid.axes == 2 or grid.wrapped or self._wall_speed))
         self.ambient = Ambient(self.flow, scene.gas, self.space.cell_size)
         per_cell = self.voxels.per_cell
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
@@ -104,7 +101,7 @@ class GasSolver:
             self._count_emitted()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
-        self.ambient.begin_frame([] if self._everywhere else self.objects.obstacles, inputs.mesh_duration)
+        self.ambient.begin_frame([] if self.region.everywhere else self.objects.obstacles, inputs.mesh_duration)
         lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
         lift += self.forces.strongest
         # An emitter that takes its gas along pushes the air ahead of it as a wall does.
@@ -160,7 +157,7 @@ class GasSolver:
         return convergence
 
     def _note_speed(self, convergence: Convergence) -> None:
-        self.history.top_speed, self.history.pressure_time = self.flow.top_speed, self.flow.pressure_time
+        self.history.top_speed = self.flow.top_speed
         check_stable(self.history.top_speed, convergence.residual)
 
     def _begin(self, inputs: FrameInputs) -> None:
@@ -243,12 +240,17 @@ class GasSolver:
         flow |= self.ambient.save()
         flow |= self.turbulence.save(indices) if self.turbulence else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
-        return {"history": np.array(astuple(self.history)), **flow, **content, **self.objects.save()}
+        count, time, *rest = astuple(self.history)
+        return {
+            "history": np.array([count, time, self.flow.pressure_time, *rest]),
+            **flow,
+            **content,
+            **self.objects.save(),
+        }
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        count, *rest = state["history"].tolist()
-        self.history = History(int(count), *rest)
-        self.flow.pressure_time = self.history.pressure_time
+        count, time, self.flow.pressure_time, *rest = state["history"].tolist()
+        self.history = History(int(count), time, *rest)
         indices = load_flow(self.tiling, self.fields, self.flow.pressure.rhs, state)
         fill_border(self.grid, self.flow.walls, self.fields.velocity, self.grid.axes)
         if self.turbulence:
