@@ -96,9 +96,14 @@ class Tiling:
 
     def cover(self, points: np.ndarray, velocities: np.ndarray) -> None:
         """Make the cells of these points deep ones."""
-        if not (self.is_whole or self.has(self.tiles_round(points, points, DEPTH))):
+        if not self.is_whole:
             ahead = points + np.clip(self.foresight * velocities, -FURTHEST_AHEAD, FURTHEST_AHEAD)
-            self.add(self.tiles_round(np.minimum(points, ahead), np.maximum(points, ahead)))
+            self.cover_boxes(points, points, np.minimum(points, ahead), np.maximum(points, ahead))
+
+    def cover_boxes(self, low: np.ndarray, high: np.ndarray, wider_low: np.ndarray, wider_high: np.ndarray) -> None:
+        """If any cell of these boxes is not a deep one, make those of the wider boxes so, with room to spare."""
+        if not self.has(self.tiles_round(low, high, DEPTH)):
+            self.add(self.tiles_round(wider_low, wider_high))
 
     def has(self, keys: np.ndarray) -> bool:
         return bool(boxes.look_up(self.directory.keys, keys)[0].all())

@@ -66,6 +66,15 @@ class RigidBody:
         return self.probes @ self.turn.T
 
     @property
+    def velocity_rows(self) -> np.ndarray:
+        """Probes × 3 × 6: what takes a twist to each one's velocity."""
+        rows, (x, y, z) = np.zeros((len(self.probes), 3, 6)), self.arms.T
+        rows[:, [0, 1, 2], [0, 1, 2]] = 1
+        rows[:, 0, 4], rows[:, 1, 5], rows[:, 2, 3] = z, x, y
+        rows[:, 1, 3], rows[:, 2, 4], rows[:, 0, 5] = -z, -x, -y
+        return rows
+
+    @property
     def inertia(self) -> np.ndarray:
         """6×6, as the body is turned now."""
         matrix = self.mass * np.eye(6)

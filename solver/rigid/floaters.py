@@ -7,14 +7,13 @@ import numpy as np
 
 from ..colliders.obstacle import Obstacle
 from ..colliders.solids import Solids
-from ..grid.layout import DEPTH
-from ..grid.tiling import FURTHEST_AHEAD
+from ..grid.tiling import FURTHEST_AHEAD, SPARE
 from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
 from ..scene.space import Space
 from . import buoyancy, contacts, radiation, surroundings
-from .body import RigidBody, jacobian
+from .body import RigidBody
 from .contacts import Contacts
 from .coupling import Coupling
 from .probe import Findings, probe
@@ -26,14 +25,9 @@ _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 _LEAST_INERTIA = 0.25
 
 
-def _velocity_rows(arms: np.ndarray) -> np.ndarray:
-    """Points × 3 × 6: what takes a twist to each point's velocity."""
-    return jacobian(np.broadcast_to(np.eye(3), (len(arms), 3, 3)), arms[:, None])
-
-
-def _mobility(body: RigidBody, arms: np.ndarray, found: Findings) -> np.ndarray:
+def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
     """The inverse of a body's inertia, which in no direction is less than that of a layer of liquid on its wet side."""
-    rows = _velocity_rows(arms).reshape(-1, 6)
+    rows = body.velocity_rows.reshape(-1, 6)
     layer = (rows.T * np.repeat(_LEAST_INERTIA * body.areas * found.wetness, 3)) @ rows
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
@@ -68,15 +62,10 @@ class Floaters:
 
     def _cover(self) -> None:
         """The pressure solve must meet the whole of a body's surface, however far that is from the liquid."""
-        tiling = self._solids.tiling
-        for body in [] if tiling.is_whole else self._in_domain():
-            points, travel = (
-                body.centre + body.arms,
-                min(body.top_speed * self._seconds, FURTHEST_AHEAD),
-            )
+        for body in [] if self._solids.tiling.is_whole else self._in_domain():
+            points, travel = body.centre + body.arms, min(body.top_speed * self._seconds, FURTHEST_AHEAD)
             low, high = points.min(axis=0, keepdims=True) - travel, points.max(axis=0, keepdims=True) + travel
-            if not tiling.has(tiling.tiles_round(low, high, DEPTH)):
-                tiling.add(tiling.tiles_round(low, high, 2 * DEPTH))
+            self._solids.tiling.cover_boxes(low, high, low - SPARE, high + SPARE)
 
     def _in_domain(self) -> list[RigidBody]:
         extent = self._solids.grid.extent
@@ -107,18 +96,16 @@ class Floaters:
             return
         shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
         for number, body in enumerate(self.bodies):
-            arms, normals, grid = body.arms, body.normals @ body.turn.T, self._solids.grid
-            found = probe(
-                self._solids, self._liquid, body.centre + arms, normals, body.rest.number, buoyancy.WIDEST_VOID
-            )
+            points, normals, grid = body.centre + body.arms, body.normals @ body.turn.T, self._solids.grid
+            found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
             walls = surroundings.walls_round(body, found, grid, gravity, self._dt)
             body.is_seen, body.exposure = surroundings.is_seen(body, grid), surroundings.exposure(body, walls)
             self._radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
             cushioned = self._float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt, cushioned * force_dt))
-            self._drag(body, arms, found, float(np.linalg.norm(gravity)), force_dt)
-            mobilities[number] = _mobility(body, arms, found)
+            self._drag(body, found, float(np.linalg.norm(gravity)), force_dt)
+            mobilities[number] = _mobility(body, found)
             before = shown[6 * number : 6 * number + 6]
             body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
         self._contacts = Contacts(
@@ -211,9 +198,11 @@ class Floaters:
             up = -gravity / np.linalg.norm(gravity)
             if area := radiation.water_line(body, found, up):
                 ring = radiation.ring_round(body, area, up)
-                radiation.damp(body, found, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body))
+                radiation.damp(
+                    body, found, area, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body)
+                )
 
-    def _drag(self, body: RigidBody, arms: np.ndarray, found: Findings, gravity: float, time: float) -> None:
+    def _drag(self, body: RigidBody, found: Findings, gravity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick.
 
         It acts on the twist that pressure and contacts will leave. The body's fall until then is no slip, and
@@ -222,7 +211,7 @@ class Floaters:
         inertia = body.inertia
         expected = np.linalg.solve(inertia, time * (body.pushed + body.borne))
         twist = body.twist + expected
-        rows = _velocity_rows(arms)
+        rows = body.velocity_rows
         slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
         grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
         weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T

@@ -43,19 +43,19 @@ def ring_round(body: RigidBody, area: float, up: np.ndarray) -> np.ndarray:
 def damp(
     body: RigidBody,
     found: Findings,
+    area: float,
     ring: np.ndarray,
     around: Findings,
     gravity: np.ndarray,
     time: float,
     coupled: float,
 ) -> None:
-    """Slow the body's bob and rocking, given what was `found` on it and `around` it on a `ring`.
-    `coupled` is the share of its added mass that the solver gives it."""
+    """Slow the body's bob and rocking, given what was `found` on it, its water line's `area`, and what is `around` it
+    on a `ring`. `coupled` is the share of its added mass that the solver gives it."""
     if not around.wetness.any():
         return
     strength = float(np.linalg.norm(gravity))
     up = -gravity / strength
-    area = water_line(body, found, up)
     radius, draught = np.sqrt(area / np.pi), body.mass / area
     wavenumber = 1 / (draught + _ADDED_DEPTH * radius)
     lift = area * np.exp(-wavenumber * draught) / (1 + wavenumber * radius)
