@@ -120,9 +120,10 @@ class Solids:
         for body in (obstacle.body for obstacle in self._moving):
             phases = np.unique(np.clip(body.mesh.phases, start, end))
             poses = np.array([body.at(phase) for phase in phases])
-            corners = body.surface
-            low, high = poses.min(axis=0)[corners].min(axis=1), poses.max(axis=0)[corners].max(axis=1)
-            involved = corners[np.all((high >= 0) & (low <= extent), axis=1)].ravel()
+            # A triangle misses the domain if all its vertices stay beyond the same side.
+            beyond = np.packbits(np.hstack([poses.max(axis=0) < 0, poses.min(axis=0) > extent]), axis=1)[:, 0]
+            a, b, c = corners = body.surface.T
+            involved = corners[:, beyond[a] & beyond[b] & beyond[c] == 0]
             speeds = np.linalg.norm(np.diff(poses, axis=0), axis=2) / np.diff(phases)[:, None]
             fastest = max(fastest, speeds.max(axis=0)[involved].max(initial=0.0) / self._mesh_duration)
         return float(fastest)
