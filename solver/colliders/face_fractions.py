@@ -33,6 +33,8 @@ from .holes import open_share
 SLIVER = 0.02
 # The radius, in cells, up to which a pipe cannot spare the cells that its wall cuts.
 WIDEST_BORE = 5.0
+# In cells a second: the speed of a wall that only slides along itself, or rests.
+_STILL = 0.01
 OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 
 
@@ -217,6 +219,25 @@ def wall_at_face(
 
 
 @func
+def _room_at(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, point: Int3, cell: Int3, side: int) -> float:
+    """How much of a half-size cell lies on a side of a cell near it.
+
+    At a still wall that is all or nothing, as a fill is. At a moving one those steps would pump the liquid, and a
+    piston's jet would pulse.
+    """
+    home, offset = index_of(grid, point >> 1), cell - (point >> 1)
+    room = qd.select(carried(lattice_side(grid, cut_cells, point), offset) & side, 1.0, 0.0)
+    if cut_cells.kind[home] == CUT:
+        normal = cut_cells.normal[home]
+        distance = qd.abs(normal.dot(0.5 * point + 0.25 - cut_cells.foot[home]))
+        is_swept = both(
+            qd.abs(normal.dot(cut_cells.velocity[home])) > _STILL, carried(fractions.side[home], offset) & side != 0
+        )
+        room = qd.select(is_swept, qd.math.mix(0.5, room, qd.min(4.0 * distance, 1.0)), room)
+    return room
+
+
+@func
 def _capacity(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: Int3, up: Int3) -> Vec4:
     """The weight that a full lattice of particles would give the cell, so that new liquid starts at rest."""
     index = index_of(grid, cell)
@@ -227,10 +248,9 @@ def _capacity(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, cell: I
         for z, y, x in qd.ndrange((-1, 3), (-1, 3), (-1, 3)):
             point = 2 * cell + Int3(x, y, z)
             held = qd.math.clamp(0.5 * point - 0.25, 0.0, qd.cast(counts(grid) - 1, qd.f32))
-            if carried(lattice_side(grid, cut_cells, point), cell - (point >> 1)) & fractions.side[index]:
-                weights = 1.0 - qd.abs(held - cell)
-                layer = (up.dot(2 * Int3(x, y, z) - 1) + 3) >> 1
-                total += qd.select(Int4(0, 1, 2, 3) == layer, weights.x * weights.y * weights.z / 8.0, 0.0)
+            weights, layer = 1.0 - qd.abs(held - cell), (up.dot(2 * Int3(x, y, z) - 1) + 3) >> 1
+            room = _room_at(grid, cut_cells, fractions, point, cell, fractions.side[index])
+            total += qd.select(Int4(0, 1, 2, 3) == layer, room * weights.x * weights.y * weights.z / 8.0, 0.0)
     return total
 
 

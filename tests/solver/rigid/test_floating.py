@@ -257,8 +257,9 @@ def test_a_foam_board_that_is_laid_on_still_water_does_not_skitter():
 
 
 def test_a_tall_float_keeps_its_draught_in_a_box_that_is_mostly_empty():
-    tower = box([0.2, 0.2, 0.3], [0.8, 0.8, 1.3], floating=True, density=100)
-    moves = poses(Run(running.tank([1, 1, 4], 96, 8, emitter=[box([0, 0, 0], [1, 1, 0.4])], collider=[tower])))
+    """Its sides and the level are whole half cells, so that the fill has its true volume."""
+    tower = box(np.array([5, 5, 7.5]) / 24, np.array([19, 19, 32.5]) / 24, floating=True, density=100)
+    moves = poses(Run(running.tank([1, 1, 4], 96, 8, emitter=[box([0, 0, 0], [1, 1, 10 / 24])], collider=[tower])))
     assert np.abs(moves[:, 0, 2, 3]).max() < 0.005
 
 
