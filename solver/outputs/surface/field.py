@@ -50,6 +50,7 @@ from ...runtime.kernels import (
 )
 from .anisotropy import shape_of, thinness
 from .lattice import POINTS, moved, point_at
+from .voids import fill_voids
 
 # Below this density there is no surface, and each particle is a drop of its own.
 FAINTEST = 0.2
@@ -98,11 +99,19 @@ def make_field(tiling: Tiling) -> Field:
 
 
 def build_field(
-    field: Field, particles: Particles, solids: Solids, anisotropy: float, walls_changed: bool, homes: Ints
+    field: Field,
+    particles: Particles,
+    solids: Solids,
+    anisotropy: float,
+    walls_changed: bool,
+    homes: Ints,
+    pressure: Floats | None,
 ) -> None:
     """Fill the field from the particles, and `homes` with each one's nearest lattice point on its own side."""
     grid = solids.grid
     _begin(grid, field, particles.start, particles.now.velocity)
+    if pressure:
+        fill_voids(grid, solids.cut_cells, solids.fractions.side, pressure, particles.start, field.scratch, field.crowd)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
     _link(grid, solids.cut_cells, field, walls_changed)
     for items, pencils, exclusive in particles.passes():

@@ -6,7 +6,7 @@ import quadrants as qd
 from ...colliders.solids import Solids
 from ...grid.tiling import Tiling
 from ...particles.storage import Particles
-from ...runtime.kernels import Int3, Int3s, Vec3, Vec4, grown, kernel, room_for, zeros
+from ...runtime.kernels import Floats, Int3, Int3s, Vec3, Vec4, grown, kernel, room_for, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from . import drops
@@ -30,14 +30,20 @@ class Mesher:
 
     @timed("surface")
     def build(
-        self, particles: Particles, solids: Solids, smoothing: float, anisotropy: float, to_world: np.ndarray
+        self,
+        particles: Particles,
+        solids: Solids,
+        smoothing: float,
+        anisotropy: float,
+        to_world: np.ndarray,
+        pressure: Floats | None = None,
     ) -> Points:
-        """The surface in world space, normals outwards."""
+        """The surface in world space, normals outwards. The latest substep's `pressure` tells voids from bubbles."""
         grid, field = self._grid, self.field
         if self._homes.shape[0] < particles.count:
             self._homes = zeros(qd.i32, particles.capacity)
         homes = self._homes
-        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version, homes)
+        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version, homes, pressure)
         self._linked_version = solids.version
         swell(grid, field)
         contour = grid, field.value, CONTOUR, field.cells, self._cubes

@@ -49,6 +49,7 @@ class FlipSolver:
         self.grid = liquid.grid
         self.history = History()
         self.fields = make_fields(liquid.tiling)
+        liquid.pressure = self.fields.pressure
         viscosity = Viscosity(liquid.tiling, liquid.inflow_constraint.drag) if liquid.inflow_constraint else None
         self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
         self.capillarity = Capillarity(liquid.tiling) if liquid.tension else None

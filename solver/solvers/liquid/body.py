@@ -68,6 +68,8 @@ class Liquid:
         self.inflow_constraint = InflowConstraint(tiling) if self.viscosity else None
         self.whitewater = Whitewater(tiling, scene.liquid.whitewater) if scene.liquid.whitewater else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
+        self.pressure: Array | None = None
+        """Over cells, if the solver has one there."""
         self.newborn = Newborn()
         self.drained = self.escaped = 0
         self.just_filled = False
@@ -189,8 +191,9 @@ class Liquid:
         settings = self.scene.liquid
         with self.solids.replaced([seam.after for seam in self.objects.seams()]):
             self.solids.move(phase, phase)
+            pressure = self.pressure if self.solids.present else None
             look = settings.smoothing, settings.anisotropy
-            surface = self.mesher.build(self.particles, self.solids, *look, self.space.to_world)
+            surface = self.mesher.build(self.particles, self.solids, *look, self.space.to_world, pressure)
         return replace(surface, attributes=self._vertex_attributes.of(surface, self.mesher, self.particles))
 
     def points(self) -> Points:

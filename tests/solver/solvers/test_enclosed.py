@@ -182,3 +182,24 @@ def test_a_syringe_with_air_in_it_draws_most_of_its_stroke(tmp_path):
     run = Run(running.tank([0.24, 0.24, 0.48], 40, 36, emitter=[pool], collider=[barrel, plunger]))
     drawn = (last_of(run.particles()).positions[:, 2] > 0.12).sum() * run.cell_size**3 / 8
     assert drawn == pytest.approx(3 * 0.06**2 * 0.18, rel=0.25)
+
+
+def test_a_steady_piston_gives_a_steady_jet(tmp_path):
+    profile, placed = [(0.06, 0.0), (0.06, 0.12), (0.02, 0.16), (0.02, 0.2)], {"rotation": [0, 90, 0]}
+    barrel = recorded(tmp_path, lathe(profile), position=[0.02, 0.08, 0.2], **placed)
+    drink = recorded(
+        tmp_path, lathe([(0, 0.03), (0.06, 0.03), *profile[1:], (0, 0.2)]), position=[0.02, 0.08, 0.2], **placed
+    )
+    keys = [{"frame": 1, "position": [0, 0, 0]}, {"frame": 37, "position": [0.06, 0, 0]}]
+    piston = box([0.03, 0.01, 0.13], [0.05, 0.15, 0.27], keys=keys)
+    run = Run(running.tank([0.6, 0.16, 0.3], 96, 36, fps=80, emitter=[drink], collider=[barrel, piston]))
+    passed = np.diff([np.sum(points.positions[:, 0] > 0.2) for points in run.particles()])[10:]
+    assert passed.std() < 0.12 * passed.mean()
+
+
+def test_a_paddle_under_water_is_drawn_with_no_hollow_behind_it():
+    keys = [{"frame": 1, "rotation": [0, 0, 0]}, {"frame": 9, "rotation": [0, 0, 240]}]
+    paddle = box([0.1, 0.195, 0.04], [0.3, 0.205, 0.12], keys=keys)
+    run = Run(running.tank([0.4, 0.4, 0.35], 32, 7, emitter=[box([0, 0, 0], [0.4, 0.4, 0.28])], collider=[paddle]))
+    x, y, z = (last_of(run.outputs()).surface.positions - [0.2, 0.2, 0.08]).T
+    assert np.abs(y[(np.hypot(x, y) < 0.15) & (np.abs(z) < 0.06)]).max() < 0.008
