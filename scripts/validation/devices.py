@@ -25,6 +25,8 @@ _RACE_BY_DESIGN = tuple(f"read race in find_{what}" for what in ("sealed", "air"
 _ONLY_ON_CPU = {
     f"linear.multigrid._{name}" for name in ("restrict_level", "prolong_level", "cycle_small_levels", "multiply_finest")
 } | {"solvers.projection.p2g._scatter"}
+# CUDA's driver copies arrays itself.
+_NOT_ON_CUDA = frozenset({"runtime.kernels._read_rows", "runtime.kernels._write_rows"})
 
 
 def on_stand_in(capability: int, gigabytes: float = 24) -> list[str]:
@@ -56,14 +58,14 @@ def _on_cpu() -> list[dict[str, Any]]:
     return _lines(_run(sys.executable, _SCRIPTS / "tour.py", "cpu").stdout)
 
 
-def _judge(output: str) -> dict[str, list[str]]:
+def _judge(output: str, spared: frozenset[str] = frozenset()) -> dict[str, list[str]]:
     lines = _lines(output)
     differences = [
         f"{own['scene']}: {difference}"
         for own, expected in zip(lines, _on_cpu(), strict=True)
         for difference in tour.differences(own["measures"], expected["measures"])
     ]
-    unreached = tour.all_kernels() - {name for line in lines for name in line["kernels"]} - _ONLY_ON_CPU
+    unreached = tour.all_kernels() - {name for line in lines for name in line["kernels"]} - _ONLY_ON_CPU - spared
     return {"differences": differences, "unreached": sorted(unreached)}
 
 
@@ -71,7 +73,9 @@ def cuda_faults(capability: int) -> dict[str, list[str]]:
     """By kind. A write race or a stray access raises."""
     done = _run(*on_stand_in(capability), sys.executable, _SCRIPTS / "tour.py", "cuda")
     findings = re.findall(r"^gpu-lab: (.* in .*)", done.stderr, re.MULTILINE)
-    return _judge(done.stdout) | {"races": [line for line in findings if not line.startswith(_RACE_BY_DESIGN)]}
+    return _judge(done.stdout, _NOT_ON_CUDA) | {
+        "races": [line for line in findings if not line.startswith(_RACE_BY_DESIGN)]
+    }
 
 
 def vulkan_faults() -> dict[str, list[str]]:

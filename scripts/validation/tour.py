@@ -87,7 +87,8 @@ SCENES = {
         emitter=[_POOL, _TAP],
         collider=[_PADDLE, _RAFT],
         liquid={"surface_tension": 5},
-        output={**_LIQUID_OUTPUTS, "boundary": True},
+        # One iteration more or less of its pressure solve changes the vorticity by a hundredth.
+        output={**_LIQUID_OUTPUTS, "vorticity": False, "boundary": True},
         **_STIRRED,
     ),
     "thick flip": _scene(
