@@ -116,7 +116,7 @@ def level_of(points: np.ndarray, found: Findings, is_walled: np.ndarray, up: np.
     # The top two cells of liquid are summed, and all below them is taken as full.
     summed = is_wet & (heights > np.where(is_wet, heights, -np.inf).max(axis=1, keepdims=True) - 2)
     levels = np.where(summed, heights, np.inf).min(axis=1) + _STEP * ((fill * summed).sum(axis=1) - 0.5)
-    # Under spray it is not.
+    # But a column of spray holds less than that.
     held = np.where(is_wet, heights, np.inf).min(axis=1) + _STEP * (found.wetness.reshape(fill.shape).sum(axis=1) - 0.5)
     levels = np.sort(np.where(wet, np.minimum(levels, held), heights.min())[wet | ~is_walled])
     middle = levels[len(levels) // 4 : -(len(levels) // 4)]

@@ -1,0 +1,82 @@
+"""What liquid does to a body besides the pressure that is solved for. Each method changes the body's twist."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..colliders.solids import Solids
+from ..particles.storage import Particles
+from . import buoyancy, radiation, surroundings
+from .body import RigidBody
+from .probe import Findings, probe
+
+# Skin friction, and the drag by which small waves carry a bob's energy off.
+_DRAG, _RIPPLE_DRAG = 0.02, 0.02
+
+
+class Immersion:
+    def __init__(self, solids: Solids, liquid: Particles, viscosity: float, *, is_sph: bool) -> None:
+        self._solids, self._liquid, self._viscosity, self._is_sph = solids, liquid, viscosity, is_sph
+
+    def float_up(
+        self, body: RigidBody, walls: list[surroundings.Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
+    ) -> float:
+        """Add the lift that the pressure lacks. Returns the weight that rests on particles."""
+        # What the pressure lacks is known only once it has pushed.
+        if body.is_new or not (strength := float(np.linalg.norm(gravity))):
+            return 0.0
+        up = -gravity / strength
+        gap, dry = surroundings.least_gaps(walls).min(), 1 - wetness
+        hidden = dry * surroundings.faces_wall(body, walls)
+        share = max(buoyancy.smallness(body), float(buoyancy.grounding(gap)))
+        void = buoyancy.hidden_underside(body, hidden, up)
+        is_cushioned = self._is_sph and gap < buoyancy.CUSHION
+        sinks = self._is_sph and not is_cushioned and buoyancy.should_sink(body, dry - hidden)
+        speed = float(np.linalg.norm(body.twist[:3] - time * gravity))
+        jammed = (
+            buoyancy.jamming(body, speed, strength, up) if sinks or (self._is_sph and body.mass < body.volume) else 0.0
+        )
+        level = self._level_round(body, walls, up) if share or void or jammed or is_cushioned else None
+        if level:
+            jammed *= sinks or buoyancy.is_too_deep(body, level, up)
+            share = max(share, jammed, void * buoyancy.sealing(body, level, up))
+        if level and share:
+            deepest = float(self._solids.grid.extent @ np.abs(up))
+            buoyancy.lift(body, level, gravity, share, time, deepest, sinks=sinks)
+        return buoyancy.cushioned(body, level, gravity) if is_cushioned else 0.0
+
+    def _level_round(self, body: RigidBody, walls: list[surroundings.Wall], up: np.ndarray) -> buoyancy.Level | None:
+        points, is_walled = buoyancy.columns(body, up), surroundings.is_walled(walls, buoyancy.column_directions(up))
+        level = buoyancy.level_of(points, self._look(body, body.centre + points.reshape(-1, 3)), is_walled, up)
+        if level and len(body.hold):
+            return replace(level, flooded=self._look(body, body.centre + body.hold @ body.turn.T).wetness.mean())
+        return level
+
+    def _look(self, body: RigidBody, points: np.ndarray) -> Findings:
+        """The liquid at some points."""
+        return probe(self._solids, self._liquid, points, 0 * points, body.rest.number, 0.0)
+
+    def radiate(self, body: RigidBody, found: Findings, gravity: np.ndarray, time: float) -> None:
+        if gravity.any():
+            up = -gravity / np.linalg.norm(gravity)
+            if area := radiation.water_line(body, found, up):
+                ring = radiation.ring_round(body, area, up)
+                radiation.damp(
+                    body, found, area, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body)
+                )
+
+    def drag(self, body: RigidBody, found: Findings, gravity: float, time: float) -> None:
+        """Implicit, so that no liquid is too thick.
+
+        It acts on the twist that pressure and contacts will leave. The body's fall until then is no slip, and
+        would be braked where it is wet: that would lift it, and turn one that is wet on one side.
+        """
+        inertia = body.inertia
+        expected = np.linalg.solve(inertia, time * (body.pushed + body.borne))
+        twist = body.twist + expected
+        rows = body.velocity_rows
+        slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
+        grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
+        weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T
+        momentum = inertia @ twist + weighted @ found.flow.ravel()
+        body.twist = np.linalg.solve(inertia + weighted @ rows.reshape(-1, 6), momentum) - expected
