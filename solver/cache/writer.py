@@ -22,6 +22,8 @@ State = dict[str, np.ndarray]
 
 # When writing a state of more than so many bytes has held the solver up, none is saved for so many times as long.
 _LARGE_STATE, _PAUSE = 4_000_000, 30
+# In seconds, and so the most work that a stop can cost: on a GPU, and on a CPU.
+_LONGEST_PAUSES = (5.0, 1.0)
 
 
 def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
@@ -70,7 +72,7 @@ class FrameWriter:
         holds_up = self._shares_cores or (self._pending and not self._pending.done())
         self._wait()
         if holds_up and self._saving:
-            self._due = self._saved_at + _PAUSE * self._saving
+            self._due = self._saved_at + min(_PAUSE * self._saving, _LONGEST_PAUSES[self._shares_cores])
         state, self._saving = None, 0.0
         if time.monotonic() >= self._due or frame == self._last or self._is_kept(frame):
             state, self._saved_at = save(), time.monotonic()
