@@ -7,7 +7,8 @@ Particles lag behind a fast paddle, and overshoot a pipe's lip. The pressure sol
 import quadrants as qd
 
 from ...colliders.cut_cells import OPEN, SOLID, CutCells, carried, lattice_side
-from ...grid.layout import Grid, cell_of, corner_offset, counts, index_of, inner_span, is_deep, segment_count, shifted
+from ...grid.layout import Grid, cell_of, corner_offset, counts, index_of, is_deep, shifted
+from ...grid.scan import share, shares
 from ...runtime.kernels import Floats, Int3, Ints, both, either, func, kernel
 from ...scene.limits import PARTICLES_PER_CELL
 from .lattice import POINTS
@@ -47,8 +48,8 @@ def fill_voids(
 ) -> None:
     """Set the lattice's `density` in the voids, and the `crowd` round them. `sides` and `pressure` are those of the
     latest substep, which is zero wherever there was no liquid."""
-    for segment in range(segment_count(grid)):
-        first, last = inner_span(grid, segment)
+    for number in range(shares(grid.size - 1)):
+        first, last = share(number, grid.size - 1)
         for cell in range(first, last):
             was_wet = either(pressure[cell] != 0.0, both(sides[cell] == 0, cut_cells.kind[cell] != SOLID))
             is_bare = both(2 * (start[cell + 1] - start[cell]) < PARTICLES_PER_CELL, is_deep(grid, cell))
