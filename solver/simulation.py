@@ -41,7 +41,7 @@ class Simulation:
 
     def __init__(self, scene: Scene, device: str | None = None) -> None:
         """`device` replaces the scene's `domain.device`. A scene that cannot be simulated raises `InputError`."""
-        job = job_of(scene, device, {"output.viewport": False})
+        job = job_of(scene, device)
         self._objects, size, found = checks.check_job(job)
         self.warnings: list[str] = []
         """All that have been given so far, as `SpindriftWarning`."""

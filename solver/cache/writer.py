@@ -11,9 +11,11 @@ import numpy as np
 from ..errors import Unstable
 from ..scene.frames import FrameOutputs
 from ..scene.settings import Scene
+from ..scene.space import Space
 from .checkpoint import write_checkpoint
 from .files import link
 from .folder import POINT_KINDS, BakeFolder
+from .light_mesh import coarsened
 from .ply import write_ply
 from .png import write_png
 from .vdb import write_vdb
@@ -26,19 +28,22 @@ _LARGE_STATE, _PAUSE = 4_000_000, 30
 _LONGEST_PAUSES = (5.0, 1.0)
 
 
-def write_points(folder: BakeFolder, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
+def write_points(folder: BakeFolder, scene: Scene, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
     """Under the names that `BakeFolder.publish` takes. A rebuild may already have some of the files."""
+    given = vars(outputs) | {"viewport": outputs.surface if scene.output.viewport else None}
     for kind in POINT_KINDS:
-        if (points := getattr(outputs, kind)) and not folder.frame_file(kind, frame).exists():
+        if (points := given[kind]) and not folder.frame_file(kind, frame).exists():
             path = folder.unpublished_file(kind, frame)
-            if kind == "viewport" and points is outputs.surface:
+            if (
+                kind == "viewport"
+                and (points := coarsened(points, Space.of(scene.domain).cell_size)) is outputs.surface
+            ):
                 whole = folder.frame_file("surface", frame)
                 link(whole if whole.exists() else folder.unpublished_file("surface", frame), path)
-                continue
-            write_ply(
-                path,
-                points if time_scale == 1 else replace(points, velocities=points.velocities * np.float32(time_scale)),
-            )
+            elif time_scale == 1:
+                write_ply(path, points)
+            else:
+                write_ply(path, replace(points, velocities=points.velocities * np.float32(time_scale)))
 
 
 class FrameWriter:
@@ -99,7 +104,7 @@ class FrameWriter:
             self._publish(frame, state)
 
     def _write_files(self, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
-        write_points(self._folder, frame, outputs, time_scale)
+        write_points(self._folder, self._scene, frame, outputs, time_scale)
         if outputs.volumes:
             scale = np.float32(time_scale)
             scaled = [

@@ -112,7 +112,6 @@ class FrameOutputs:
     stats: dict[str, Any]
     surface: Points | None = None
     particles: Points | None = None
-    viewport: Points | None = None
     whitewater: Points | None = None
     boundary: Points | None = None
     volumes: list[Volume] | None = None

@@ -41,13 +41,13 @@ def parse_scene(content: Mapping[str, Any], overrides: Overrides = None) -> Scen
     return Scene(**vars(checked), folder=Path.cwd(), meshes=meshes)
 
 
-def job_of(scene: Scene, device: str | None = None, overrides: Overrides = None) -> Job:
+def job_of(scene: Scene, device: str | None = None) -> Job:
     """Load the meshes. The settings are checked again, since `dataclasses.replace` may have changed them."""
     if not isinstance(scene, Scene):
         raise InputError(f"The scene is a {type(scene).__name__}: make one with read_scene or parse_scene")
     content = asdict(replace(scene, meshes={}))
     del content["folder"], content["meshes"]
-    replaced = dict(overrides or {}) | ({"domain.device": device} if device else {})
+    replaced = {"domain.device": device} if device else {}
     return Job(load.parse_scene(_plain(content, {}), replaced), scene.folder, scene.meshes)
 
 

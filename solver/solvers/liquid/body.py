@@ -15,7 +15,6 @@ from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
 from ...outputs.surface.attributes import VertexAttributes
-from ...outputs.surface.coarse import coarsened
 from ...outputs.surface.mesher import Mesher
 from ...outputs.whitewater.system import Whitewater
 from ...particles.collide import collide
@@ -171,10 +170,7 @@ class Liquid:
         if whitewater:
             stats["whitewater"] = len(whitewater.positions)
         surface = self.surface(float(self.inputs.duration > 0)) if self.mesher else None
-        viewport = coarsened(surface, self.space.cell_size) if surface and self.scene.output.viewport else None
-        return FrameOutputs(
-            stats, surface, self.points() if self.scene.output.particles else None, viewport, whitewater
-        )
+        return FrameOutputs(stats, surface, self.points() if self.scene.output.particles else None, whitewater)
 
     def _whitewater(self) -> Points | None:
         if not self.whitewater:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
-from spindrift.outputs.surface.coarse import coarsened
+from spindrift.cache.light_mesh import coarsened
 from spindrift.scene.frames import Points
 from validation.running import Run, box, enclosed_volume, last_of, tank
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ...runtime.timing import timed
-from ...scene.frames import Points
-from ...scene.limits import LIGHT_VERTICES
+from ..scene.frames import Points
+from ..scene.limits import LIGHT_VERTICES
 
 
-@timed("surface")
 def coarsened(surface: Points, cell_size: float) -> Points:
     assert surface.triangles is not None
     if len(surface.positions) < 2 * LIGHT_VERTICES:
