@@ -5,6 +5,8 @@ import numpy as np
 from ..scene.frames import Points
 from ..scene.limits import LIGHT_VERTICES
 
+_AT_ONCE = 32_768
+
 
 def coarsened(surface: Points, cell_size: float) -> Points:
     assert surface.triangles is not None
@@ -12,13 +14,21 @@ def coarsened(surface: Points, cell_size: float) -> Points:
         return surface
     # A box one cell wide holds about four vertices.
     size = cell_size * np.sqrt(len(surface.positions) / (4 * LIGHT_VERTICES))
-    columns = np.ascontiguousarray(surface.positions.T)
     keys = np.zeros(len(surface.positions), np.int64)
-    for column in columns:
-        keys = keys << 20 | ((column - column.min()) * np.float32(1 / size)).astype(np.int64)
-    _, first, box, members = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-    a, b, c = (box.astype(np.int32)[corner] for corner in surface.triangles.T)
-    proper = (a != b) & (b != c) & (c != a)
-    positions = np.column_stack([np.bincount(box, column) / members for column in columns])
-    attributes = {name: values[first] for name, values in surface.attributes.items()}
-    return Points(positions, surface.velocities[first], np.column_stack([a[proper], b[proper], c[proper]]), attributes)
+    for column in surface.positions.T:
+        keys <<= 20
+        keys |= ((column - column.min()) * np.float32(1 / size)).astype(np.int32)
+    box = np.searchsorted(np.unique(keys), keys)
+    members = np.bincount(box)
+    some = np.empty(len(members), int)
+    some[box] = np.arange(len(box))
+    positions = np.column_stack([np.bincount(box, column) / members for column in surface.positions.T])
+    parts = np.split(surface.triangles, range(_AT_ONCE, len(surface.triangles), _AT_ONCE))
+    triangles = np.vstack([_proper(box[part]) for part in parts], dtype=np.int32)
+    attributes = {name: values[some] for name, values in surface.attributes.items()}
+    return Points(positions, surface.velocities[some], triangles, attributes)
+
+
+def _proper(triangles: np.ndarray) -> np.ndarray:
+    a, b, c = triangles.T
+    return triangles[(a != b) & (b != c) & (c != a)]
