@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ..cache.checkpoint import read_checkpoint
+from ..cache.checkpoint import State, read_checkpoint
 from ..cache.folder import BakeFolder
 from ..cache.writer import FrameWriter, write_points
 from ..errors import DeviceError, InputError
@@ -11,7 +11,7 @@ from ..objects import Objects
 from ..runtime.isolation import Caller
 from ..scene.frames import FrameOutputs
 from ..scene.job import Job
-from ..solvers import State, make_solver
+from ..solvers import make_solver
 from ..solvers.loop import FrameLoop
 
 

@@ -12,8 +12,10 @@ from ..errors import InputError
 from .files import patiently, replacing
 from .folder import BakeFolder
 
+State = dict[str, np.ndarray]
 
-def write_checkpoint(folder: BakeFolder, frame: int, state: dict[str, np.ndarray]) -> None:
+
+def write_checkpoint(folder: BakeFolder, frame: int, state: State) -> None:
     """As `np.savez` would, but without a copy of each array."""
     with replacing(folder.checkpoint) as file, zipfile.ZipFile(file, "w") as archive:
         for name, given in {"frame": np.array(frame), **state}.items():
@@ -23,7 +25,7 @@ def write_checkpoint(folder: BakeFolder, frame: int, state: dict[str, np.ndarray
                 member.write(values.reshape(-1).view(np.uint8).data)
 
 
-def read_checkpoint(folder: BakeFolder, frame: int | None = None) -> tuple[int, dict[str, np.ndarray]]:
+def read_checkpoint(folder: BakeFolder, frame: int | None = None) -> tuple[int, State]:
     """The frame and the state of the latest checkpoint, or of that frame's."""
     kept = frame is not None and folder.frame_file("checkpoint", frame).exists()
     path = folder.frame_file("checkpoint", frame or 0) if kept else folder.checkpoint

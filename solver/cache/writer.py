@@ -12,15 +12,13 @@ from ..errors import Unstable
 from ..scene.frames import FrameOutputs
 from ..scene.settings import Scene
 from ..scene.space import Space
-from .checkpoint import write_checkpoint
+from .checkpoint import State, write_checkpoint
 from .files import link
 from .folder import POINT_KINDS, BakeFolder
 from .light_mesh import coarsened
 from .ply import write_ply
 from .png import write_png
 from .vdb import write_vdb
-
-State = dict[str, np.ndarray]
 
 # When writing a state of more than so many bytes has held the solver up, none is saved for so many times as long.
 _LARGE_STATE, _PAUSE = 4_000_000, 30
@@ -34,10 +32,9 @@ def write_points(folder: BakeFolder, scene: Scene, frame: int, outputs: FrameOut
     for kind in POINT_KINDS:
         if (points := given[kind]) and not folder.frame_file(kind, frame).exists():
             path = folder.unpublished_file(kind, frame)
-            if (
-                kind == "viewport"
-                and (points := coarsened(points, Space.of(scene.domain).cell_size)) is outputs.surface
-            ):
+            if kind == "viewport":
+                points = coarsened(points, Space.of(scene.domain).cell_size)
+            if kind == "viewport" and points is outputs.surface:
                 whole = folder.frame_file("surface", frame)
                 link(whole if whole.exists() else folder.unpublished_file("surface", frame), path)
             elif time_scale == 1:

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import numpy as np
-
+from ..cache.checkpoint import State
 from ..linear.convergence import Convergence
 from ..objects import Objects
 from ..scene.frames import FrameInputs, FrameOutputs
 from ..scene.settings import Scene
-
-State = dict[str, np.ndarray]
 
 
 class Advancing(Protocol):

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..cache.checkpoint import State
 from ..linear.convergence import frame_stats
 from ..objects import Objects
 from ..runtime import startup, timing
 from ..scene.frames import FrameOutputs
 from ..scene.job import Job
 from ..scene.settings import Stroke
-from . import Advancing, State, make_solver
+from . import Advancing, make_solver
 
 
 class FrameLoop:
