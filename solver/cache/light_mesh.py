@@ -4,6 +4,7 @@ import numpy as np
 
 from ..scene.frames import Points
 from ..scene.limits import LIGHT_VERTICES
+from ..scene.polygons import proper
 
 _AT_ONCE = 32_768
 
@@ -24,11 +25,7 @@ def coarsened(surface: Points, cell_size: float) -> Points:
     some[box] = np.arange(len(box))
     positions = np.column_stack([np.bincount(box, column) / members for column in surface.positions.T])
     parts = np.split(surface.triangles, range(_AT_ONCE, len(surface.triangles), _AT_ONCE))
-    triangles = np.vstack([_proper(box[part]) for part in parts], dtype=np.int32)
+    merged = (box[part] for part in parts)
+    triangles = np.vstack([part[proper(part)] for part in merged], dtype=np.int32)
     attributes = {name: values[some] for name, values in surface.attributes.items()}
     return Points(positions, surface.velocities[some], triangles, attributes)
-
-
-def _proper(triangles: np.ndarray) -> np.ndarray:
-    a, b, c = triangles.T
-    return triangles[(a != b) & (b != c) & (c != a)]

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..scene.motion import MovingMesh
+from ..scene.polygons import proper
 from . import columns
 from .mending import mended
-from .topology import Shells, area_vectors, cluster, distinct, find_shells, proper, weld
+from .topology import Shells, area_vectors, cluster, distinct, find_shells, weld
 
 # In cells. Finer detail is lost on the grid anyway, and every triangle slows the particles beside it.
 _DETAIL = 0.6

@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
+from ..scene.polygons import proper
 from .columns import runs
-from .topology import FLATNESS, Shells, area_vectors, edge_numbers, edges, find_patches, proper
+from .topology import FLATNESS, Shells, area_vectors, edge_numbers, edges, find_patches
 
 # The widest crack between patches: in cells, or as a share of the largest patch's size if that is more.
 _CRACK_CELLS = 1.5

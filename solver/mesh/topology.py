@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..scene.pieces import area_vectors, components, pieces_of
+from ..scene.polygons import proper
 
 _WELD_STEPS = 2**20
 # Volume over area^1.5 is 0.09 for a sphere and 0.02 for a tube 80 radii long.
@@ -68,11 +69,6 @@ def cluster(vertices: np.ndarray, triangles: np.ndarray, size: float) -> np.ndar
     offset = np.sum([(part - np.bincount(group, part)[group] / members) ** 2 for part in vertices.T], axis=0)
     order = np.lexsort((offset, group))
     return order[np.searchsorted(group[order], group)]
-
-
-def proper(triangles: np.ndarray) -> np.ndarray:
-    """Which triangles have three different vertices."""
-    return (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
 
 
 def distinct(triangles: np.ndarray) -> np.ndarray:

@@ -33,3 +33,9 @@ def _clip_ears(outline: np.ndarray, normal: np.ndarray) -> np.ndarray:
     # Earcut's triangles run anticlockwise, whichever way the outline does.
     ears = triangulate_float64(flat, np.array([len(flat)], np.uint32)).reshape(-1, 3)
     return ears if normal[axis] > 0 else ears[:, ::-1]
+
+
+def proper(triangles: np.ndarray) -> np.ndarray:
+    """Which triangles have three different vertices."""
+    a, b, c = triangles.T
+    return (a != b) & (b != c) & (c != a)
