@@ -6,9 +6,10 @@ kernels run. Here the arrays and dataclasses of a call are unpacked once, and on
 
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import quadrants as qd
 from quadrants.lang import _func_base, _wrap_inspect, kernel_impl
 from quadrants.lang._fast_caching import function_hasher
 
+_Context = qd._lib.core.KernelLaunchContext
 _Gathered = defaultdict[Any, list[tuple[int, Any]]]
 _SETTERS = {
     _func_base._FLOAT: "set_args_float",
@@ -35,8 +37,11 @@ class _Unpacked(NamedTuple):
     key: Any
     context: Any
     """With the arrays and dataclasses in place."""
-    loose: list[tuple[int, int]]
-    """For each other argument: its position in the call, and in the context."""
+    is_lasting: bool
+    """Whether a launch leaves that context fit for the next. Otherwise each launch gets a copy."""
+    numbers: list[tuple[int, int, Callable[..., None]]]
+    host_arrays: list[tuple[int, int]]
+    """For each other argument: its position in the call and its slot in the context, and what sets a number there."""
     watchers: list[weakref.ref[Any]]
 
 
@@ -48,10 +53,17 @@ class _Launcher(kernel_impl.Kernel):
         super().reset()
         # Quadrants would also remember every call's types, and forget none that has a new number.
         self._unpacked, self.mapper._mapping_cache_disabled = {}, True
-        self._numbers = [_is_number(meta.annotation) for meta in self.arg_metas]
+        self._setters = [_setter_of(meta.annotation) for meta in self.arg_metas]
+        self._is_static = [position in self.template_slot_locations for position in range(len(self.arg_metas))]
+        self._is_named = [not any(both) for both in zip(self._setters, self._is_static, strict=True)]
+
+    def fuse_args(self, py_args: tuple[Any, ...], kwargs: dict[str, Any], **options: Any) -> tuple[Any, ...]:
+        is_plain = not kwargs and len(py_args) == len(self._setters) and self._unpacked
+        return py_args if is_plain else super().fuse_args(py_args=py_args, kwargs=kwargs, **options)
 
     def ensure_compiled(self, *arguments: Any) -> Any:
-        name = tuple([_name_of(one) for one, is_number in zip(arguments, self._numbers, strict=True) if not is_number])
+        names = map(id if self.use_graph else _name_of, compress(arguments, self._is_named))
+        name = *names, *compress(arguments, self._is_static)
         self._present = self._unpacked.get(name) or self._unpack(name, arguments)
         return self._present.key
 
@@ -60,12 +72,15 @@ class _Launcher(kernel_impl.Kernel):
         launches += 1
         if compiled is None:
             return super().launch_kernel(key, kernel, compiled, *arguments, **options)
-        context, gathered = kernel.make_launch_context(), _Gathered(list)
-        context.copy(self._present.context)
-        for position, slot in self._present.loose:
-            self._place(key, position, arguments[position], slot, context, gathered)
-        _hand_over(context, gathered)
-        context.use_graph = self.use_graph
+        _, context, is_lasting, numbers, host_arrays, _ = self._present
+        if not is_lasting:
+            context = kernel.make_launch_context()
+            context.copy(self._present.context)
+            context.use_graph = self.use_graph
+        for position, slot, setter in numbers:
+            setter(context, slot, arguments[position])
+        for position, slot in host_arrays:
+            self._place(key, position, arguments[position], slot, context, None)
         self.runtime.prog.launch_kernel(compiled, context)
         if self.return_type:
             qd.sync()
@@ -75,12 +90,16 @@ class _Launcher(kernel_impl.Kernel):
     def _unpack(self, name: tuple[Any, ...], arguments: tuple[Any, ...]) -> _Unpacked:
         key = super().ensure_compiled(*arguments)
         context, gathered, slot = self.materialized_kernels[key].make_launch_context(), _Gathered(list), 0
-        unpacked, known = _Unpacked(key, context, [], []), self._unpacked
-        for position, argument in enumerate(arguments):
-            if self._numbers[position] or isinstance(argument, np.ndarray):
-                unpacked.loose.append((position, slot))
+        context.use_graph, known = self.use_graph, self._unpacked
+        unpacked = _Unpacked(key, context, self.use_graph and qd.cfg.arch in (qd.cpu, qd.cuda), [], [], [])
+        for position, (argument, setter) in enumerate(zip(arguments, self._setters, strict=True)):
+            if setter:
+                unpacked.numbers.append((position, slot, setter))
                 slot += 1
-            elif position not in self.template_slot_locations:
+            elif isinstance(argument, np.ndarray):
+                unpacked.host_arrays.append((position, slot))
+                slot += 1
+            elif not self._is_static[position]:
                 slot += self._place(key, position, argument, slot, context, gathered)
                 unpacked.watchers.append(weakref.ref(argument, lambda _: known.pop(name, None)))
         _hand_over(context, gathered)
@@ -94,9 +113,17 @@ class _Launcher(kernel_impl.Kernel):
         return self._recursive_set_args(used, meta.name, *placing, 0, [])[0]
 
 
-def _is_number(annotation: Any) -> bool:
-    """Or a vector of them."""
-    return annotation is int or annotation is float or isinstance(annotation, qd.lang.matrix.MatrixType)
+def _setter_of(annotation: Any) -> Callable[..., None] | None:
+    """What puts a number, or a vector of them, into a context's slot."""
+    if isinstance(annotation, qd.lang.matrix.MatrixType):
+        set_part = _Context.set_struct_arg_float if annotation.dtype == qd.f32 else _Context.set_struct_arg_int
+        return partial(_set_vector, set_part, range(annotation.n))
+    return _Context.set_arg_int if annotation is int else _Context.set_arg_float if annotation is float else None
+
+
+def _set_vector(set_part: Callable[..., None], parts: range, context: Any, slot: int, vector: Any) -> None:
+    for part in parts:
+        set_part(context, (slot, part), vector[part])
 
 
 def _name_of(argument: Any) -> Any:
@@ -105,7 +132,7 @@ def _name_of(argument: Any) -> Any:
         if not argument.flags.c_contiguous:
             raise ValueError("a kernel takes only contiguous arrays")
         return argument.dtype, argument.ndim
-    return (argument,) if isinstance(argument, int) else id(argument)
+    return id(argument)
 
 
 def _hand_over(context: Any, gathered: Any) -> None:
@@ -129,7 +156,7 @@ def kernel(function: Any) -> Any:
     hints = function.__annotations__
     is_graph = hints["return"] is None and not any(hint is qd.types.NDArray for hint in hints.values())
     with _declaring():
-        return qd.kernel(fastcache=True, graph=is_graph)(function)
+        return qd.kernel(fastcache=True, graph=is_graph)(function)._primal
 
 
 def func(function: Any) -> Any:
