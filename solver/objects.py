@@ -11,6 +11,7 @@ from .mesh.interiors import Interior
 from .mesh.vessels import gliding
 from .runtime.timing import timed
 from .scene.frames import ColliderInput, FrameInputs, ObjectInput
+from .scene.motion import MovingMesh
 from .scene.settings import Scene, SceneObject
 from .scene.space import Space
 from .sources.emission import Source
@@ -38,7 +39,8 @@ class Objects:
         """For each emitter, a count of what it has made."""
         self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
-        self._bodies: dict[tuple[type, int, bool], Body] = {}
+        self._bodies: dict[tuple[type, int, bool], tuple[MovingMesh, Body]] = {}
+        """Each object's latest mesh, and what was made of it."""
         self._colliders: tuple[ColliderInput, ...] = ()
         self._seams: list[Seam] | None = []
         self._samples: list[Samples] | None = None
@@ -101,7 +103,8 @@ class Objects:
         is_collider = isinstance(item, ColliderInput)
         solid = isinstance(item, ColliderInput) and item.interior == "solid"
         key = type(item), number, solid
-        self._bodies[key] = prepare(
-            item.mesh.transformed(self.space.to_grid), self._bodies.get(key), is_collider=is_collider, solid=solid
-        )
-        return self._bodies[key]
+        mesh, body = self._bodies.get(key, (None, None))
+        if body is None or item.mesh is not mesh:
+            body = prepare(item.mesh.transformed(self.space.to_grid), body, is_collider=is_collider, solid=solid)
+            self._bodies[key] = item.mesh, body
+        return body

@@ -44,6 +44,8 @@ class Body:
 
     def unchanged_from(self, other: "Body | None") -> bool:
         """Whether this body rests throughout where `other` rested."""
+        if other is self:
+            return self.mesh.still
         return other is not None and self.shells is other.shells and other.mesh.still and self.mesh.rests_as(other.mesh)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class MovingMesh:
     def at_rest(cls, vertices: np.ndarray, triangles: np.ndarray, matrix: np.ndarray) -> "MovingMesh":
         return cls(triangles, np.array([0.0, 1.0]), (matrix, matrix), (vertices, vertices))
 
-    @property
+    @cached_property
     def still(self) -> bool:
         return self.rests_as(self)
 
@@ -98,7 +99,7 @@ class MovingMesh:
             not self.free
             and self.triangles is other.triangles
             and all(vertices is other.vertices[0] for vertices in self.vertices)
-            and all(np.array_equal(matrix, other.matrices[0]) for matrix in self.matrices)
+            and all((matrix == other.matrices[0]).all() for matrix in self.matrices)
         )
 
     def at(self, phase: float, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One object of a scene over time: its shape, its motion and its keys."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ class Track(Keyed):
         self._recent: dict[int, Mesh] = {}
         self._check_spin()
 
-    @property
+    @cached_property
     def still(self) -> bool:
         """Whether the object never moves or changes shape."""
         keyed = self.is_keyed("position") or self.is_keyed("rotation")
@@ -41,7 +42,14 @@ class Track(Keyed):
         )
 
     def mesh(self, frame: int) -> MovingMesh:
-        """The object from this frame to the next."""
+        """The object from this frame to the next. One that is `still` has a single mesh for all frames."""
+        return self._at_rest if self.still else self._moving(frame)
+
+    @cached_property
+    def _at_rest(self) -> MovingMesh:
+        return MovingMesh.at_rest(*self._mesh(self._numbers[0]), self._placement(0) @ self._matrices[0])
+
+    def _moving(self, frame: int) -> MovingMesh:
         first = max(int(np.searchsorted(self._frames, frame, side="right")) - 1, 0)
         last = min(int(np.searchsorted(self._frames, frame + 1)), len(self._frames) - 1)
         frames = self._frames[first : max(first, last) + 1]

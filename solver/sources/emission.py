@@ -131,6 +131,8 @@ class Source:
 
     def pour(self, start: float, end: float, gravity: np.ndarray) -> Births | None:
         """What an inflow makes between two phases of the frame. Each particle has fallen since it was born."""
+        if not self._outlines:
+            return None
         parts, seconds = [], (end - start) * self._mesh_duration
         for first, last in self.path.spans(start, end, *np.linspace(0, 1, len(self._outlines) + 1)):
             if not (nozzles := self._nozzles_at(middle := (first + last) / 2)):
