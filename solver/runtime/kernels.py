@@ -17,10 +17,12 @@ from quadrants.types.enums import Layout
 
 from ..errors import DeviceError
 from ..scene.limits import GROWTH, MAX_ARRAY_BYTES, format_bytes
+from .arguments import note_change
 from .cuda import Copier
-from .launch import forget_arguments
 from .launch import func as func
 from .launch import kernel as kernel
+from .launch import repeatable as repeatable
+from .lookahead import catch_up
 from .memory import physical_memory
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
@@ -117,15 +119,17 @@ def memory() -> int:
 
 def exchange(one: Array, other: Array) -> None:
     """Swap two arrays' contents and lengths, wherever they are held."""
+    catch_up()
     one.__dict__, other.__dict__ = other.__dict__, one.__dict__
-    forget_arguments()
+    note_change()
 
 
 def amend(record: object, **numbers: int) -> None:
     """Change a frozen dataclass that kernels take, wherever it is held."""
+    catch_up()
     vars(record).update(numbers)
     vars(record).pop("_qd_dc_unwrapped", None)
-    forget_arguments()
+    note_change()
 
 
 def _address(array: Array) -> int:
@@ -203,6 +207,7 @@ def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:
     """Copy numbers into an array, or the rows of a matrix into an array of vectors."""
     if offset + len(rows) > target.shape[0] or (len(rows) and rows.shape[1:] != target.element_shape):
         raise ValueError("the rows do not fit the array")
+    catch_up()
     if on_cpu():
         _view(target)[offset : offset + len(rows)] = rows
     elif len(rows):
@@ -223,6 +228,7 @@ def read(source: Array, count: int | None = None) -> np.ndarray:
     shape = source.shape[0] if count is None else count, *source.element_shape
     if shape[0] > source.shape[0]:
         raise ValueError("the array has fewer elements")
+    catch_up()
     rows = np.empty(shape, _kind(source))
     if on_cpu():
         rows[:] = _view(source)[: len(rows)]

@@ -11,6 +11,7 @@ import quadrants as qd
 
 from . import launch
 from .kernels import Ints, func, kernel, on_cpu, read, zeros
+from .lookahead import catch_up
 
 _LENGTH = 64
 
@@ -47,6 +48,7 @@ class Tallies:
 
 
 def _fetched(numbers: Ints) -> np.ndarray:
+    catch_up()
     if getattr(numbers, "fetched_after", None) != launch.launches:
         numbers.fetched = read(numbers)
         numbers.fetched_after = launch.launches
