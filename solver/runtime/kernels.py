@@ -72,6 +72,11 @@ def on_cpu() -> bool:
     return qd.cfg.arch == qd.cpu
 
 
+def in_a_launch(repeats: int) -> int:
+    """How often a kernel repeats a pass. On a CPU compiling the copies would cost more than their launches."""
+    return 1 if on_cpu() else repeats
+
+
 def _free_when_idle(array: Array, free: Any = qd.Ndarray.__del__, quietly: Any = suppress) -> None:
     """On Vulkan and Metal, Quadrants never frees an array that is dropped while a launch may still use it."""
     with quietly(Exception):  # the device is lost, or Python is ending

@@ -11,12 +11,11 @@ import quadrants as qd
 from ...grid.layout import Grid, cell_of, corner_offset, index_of
 from ...grid.scan import CellList, make_sums, scan, share, shares
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Int3, Int3s, Ints, Vec3, Vec3s, func, kernel, uploaded
-from ...runtime.tally import Tally, note
+from ...runtime.kernels import Floats, Int3, Int3s, Ints, Vec3, Vec3s, both, func, kernel, uploaded
+from ...runtime.tally import Tally, note, noted
 from .cases import ROW, case_table
 from .lattice import POINTS, moved, point_at
-
-VERTICES, TRIANGLES = range(2)
+from .mesh import TRIANGLES, VERTICES
 
 
 @dataclass(frozen=True)
@@ -32,18 +31,9 @@ class Cubes:
     totals: Tally
 
 
-def make_cubes(tiling: Tiling) -> Cubes:
+def make_cubes(tiling: Tiling, totals: Tally) -> Cubes:
     cases = uploaded(qd.i32, case_table().ravel())
-    return Cubes(
-        cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums(), tiling.tallies.take(2)
-    )
-
-
-def count_surface(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> None:
-    """Note how many VERTICES and TRIANGLES the surface round all values above `level` has. Call it before `march`."""
-    _count(grid, values, level, cells, cubes)
-    _number(cubes.first_vertex, cells, cubes, VERTICES)
-    _number(cubes.first_triangle, cells, cubes, TRIANGLES)
+    return Cubes(cases, tiling.array(qd.i32), tiling.array(qd.i32), tiling.array(Int3), make_sums(), totals)
 
 
 @func
@@ -77,8 +67,8 @@ def _near_surface(grid: Grid, values: Floats, level: float, first: int) -> bool:
 
 
 @kernel
-def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> None:
-    """Count each listed cell's vertices and triangles."""
+def count_surface(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cubes) -> None:
+    """Note how many VERTICES and TRIANGLES the surface round all values above `level` has, and number them."""
     for number in range(shares(cells.count[0])):
         begin, end = share(number, cells.count[0])
         for i in range(begin, end):
@@ -96,9 +86,11 @@ def _count(grid: Grid, values: Floats, level: float, cells: CellList, cubes: Cub
             cubes.first_vertex[i], cubes.first_triangle[i] = qd.math.popcnt(lower) + qd.math.popcnt(upper), triangles
             if lower | upper:
                 cubes.edges[cells.cells[i]] = Int3(0, lower, upper)
+    _number(cubes.first_vertex, cells, cubes, VERTICES)
+    _number(cubes.first_triangle, cells, cubes, TRIANGLES)
 
 
-@kernel
+@func
 def _number(counts: Ints, cells: CellList, cubes: Cubes, which: int) -> None:
     scan(counts, cells.count[0] + 1, cubes.sums)
     note(cubes.totals, which, counts[cells.count[0]])
@@ -127,8 +119,13 @@ def march(
     vertices: Vec3s,
     triangles: Int3s,
 ) -> None:
-    """Write the vertices, in the lattice's indices, and the triangles, anticlockwise from outside."""
-    for i in range(cells.count[0]):
+    """After `count_surface`, if there is room: write the vertices, in the lattice's indices, and the triangles,
+    anticlockwise from outside."""
+    fits = both(
+        noted(cubes.totals, VERTICES) <= vertices.shape[0], noted(cubes.totals, TRIANGLES) <= triangles.shape[0]
+    )
+    listed = qd.select(fits, cells.count[0], 0)
+    for i in range(listed):
         cell, vertex = cells.cells[i], cubes.first_vertex[i]
         if cubes.first_vertex[i + 1] > vertex:
             cubes.edges[cell].x = vertex
@@ -141,7 +138,7 @@ def march(
                     inside, outside = values[point_at(grid, point)], values[point_at(grid, point + step)]
                     vertices[vertex] = Vec3(point) + step * ((inside - level) / (inside - outside))
                     vertex, crossed = vertex + 1, crossed & (crossed - 1)
-    for i in range(cells.count[0]):
+    for i in range(listed):
         triangle = cubes.first_triangle[i]
         for member in range(qd.select(cubes.first_triangle[i + 1] > triangle, 8, 0)):
             point = 2 * cell_of(grid, cells.cells[i]) + corner_offset(member)

@@ -60,6 +60,8 @@ FILM = 0.055
 THINNER = 0.8
 # The surface is at this value, just above the zero of the points that no particle is near.
 CONTOUR = 0.002
+# The weights of a point's two neighbours: for the density of thin liquid, and then further for that of the bulk.
+SHARP_BLUR, SOFT_BLUR = 0.25, 0.33
 ALL_SEEN = 255
 IN_THE_OPEN, BY_WALL = 1, 2
 
@@ -129,18 +131,7 @@ def build_field(
             pencils,
             exclusive,
         )
-    turns = [
-        (0.25, [field.scratch, field.sharp, field.scratch, field.sharp]),
-        (0.33, [field.sharp, field.value, field.scratch, field.value]),
-    ]
-    for share, arrays in turns:
-        for axis in range(3):
-            _blur(grid, field, arrays[axis], arrays[axis + 1], axis, share)
-    for axis, (source, target) in enumerate(
-        [(field.sharp, field.peak), (field.peak, field.scratch), (field.scratch, field.peak)]
-    ):
-        _spread_peak(grid, field, source, target, axis)
-    _subtract_level(grid, field)
+    _blur_and_level(grid, field)
 
 
 @func
@@ -263,24 +254,41 @@ def _line_of_cells(grid: Grid, cell: int, axis: int) -> Int3:
 
 
 @kernel
-def _blur(grid: Grid, field: Field, source: Floats, target: Floats, axis: int, share: float) -> None:
-    for i in range(field.cells.count[0]):
+def _blur_and_level(grid: Grid, field: Field) -> None:
+    """From the density in `scratch`, set `sharp`, `peak` and `value`. Each filter goes along one axis at a time."""
+    cells = field.cells.count[0]
+    _blur(grid, field, cells, field.scratch, field.sharp, 0, SHARP_BLUR)
+    _blur(grid, field, cells, field.sharp, field.scratch, 1, SHARP_BLUR)
+    _blur(grid, field, cells, field.scratch, field.sharp, 2, SHARP_BLUR)
+    _blur(grid, field, cells, field.sharp, field.value, 0, SOFT_BLUR)
+    _blur(grid, field, cells, field.value, field.scratch, 1, SOFT_BLUR)
+    _blur(grid, field, cells, field.scratch, field.value, 2, SOFT_BLUR)
+    _spread_peak(grid, field, cells, field.sharp, field.peak, 0)
+    _spread_peak(grid, field, cells, field.peak, field.scratch, 1)
+    _spread_peak(grid, field, cells, field.scratch, field.peak, 2)
+    _subtract_level(grid, field, cells)
+
+
+@func
+def _blur(grid: Grid, field: Field, cells: int, source: Static, target: Static, axis: Static, share: float) -> None:
+    for i in range(cells):
         below, first, above = _line_of_cells(grid, field.cells.cells[i], axis)
         results = qd.Vector.zero(qd.f32, POINTS)
         links, links_below = field.links[first >> 3] >> axis, field.links[below >> 3] >> axis
         for corner in qd.static(range(POINTS)):
-            own, is_high, other = source[first + corner], (corner >> axis) & 1, corner ^ 1 << axis
-            ahead, behind = qd.select(is_high, above, first) + other, qd.select(is_high, first, below) + other
-            up = (source[ahead] - own) * ((links >> 3 * corner) & 1)
-            down = (source[behind] - own) * ((qd.select(is_high, links, links_below) >> 3 * other) & 1)
+            other = qd.static(corner ^ 1 << axis)
+            own = source[first + corner]
+            ahead, behind, linked = (above, first, links) if qd.static(other < corner) else (first, below, links_below)
+            up = (source[ahead + other] - own) * ((links >> 3 * corner) & 1)
+            down = (source[behind + other] - own) * ((linked >> 3 * other) & 1)
             results[corner] = own + share * (up + down)
         for corner in qd.static(range(POINTS)):
             target[first + corner] = results[corner]
 
 
-@kernel
-def _spread_peak(grid: Grid, field: Field, source: Floats, target: Floats, axis: int) -> None:
-    for i in range(field.cells.count[0]):
+@func
+def _spread_peak(grid: Grid, field: Field, cells: int, source: Static, target: Static, axis: Static) -> None:
+    for i in range(cells):
         below, first, above = _line_of_cells(grid, field.cells.cells[i], axis)
         results = qd.Vector.zero(qd.f32, POINTS)
         for corner in qd.static(range(POINTS)):
@@ -332,9 +340,9 @@ def off_contour(excess: float) -> float:
     return qd.select(excess > 0.0, size, -size)
 
 
-@kernel
-def _subtract_level(grid: Grid, field: Field) -> None:
-    for i in range(field.cells.count[0]):
+@func
+def _subtract_level(grid: Grid, field: Field, cells: int) -> None:
+    for i in range(cells):
         for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):
             peak = qd.min(field.peak[point], 1.0)
             density = qd.math.mix(field.sharp[point], field.value[point], ramp(peak, 0.6, 0.95))

@@ -6,13 +6,15 @@ import quadrants as qd
 from ...colliders.solids import Solids
 from ...grid.tiling import Tiling
 from ...particles.storage import Particles
-from ...runtime.kernels import Floats, Int3, Int3s, Vec3, Vec4, grown, kernel, room_for, zeros
+from ...runtime import kernels
+from ...runtime.kernels import Floats, Vec3, Vec4, kernel, room_for, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
-from . import drops
-from .cubes import TRIANGLES, VERTICES, count_surface, make_cubes, march
+from .cubes import count_surface, make_cubes, march
+from .drops import add_drops, count_drops
 from .field import CONTOUR, build_field, make_field
-from .smoothing import MOST_NEIGHBOURS, Mesh, hem, smooth
+from .mesh import DROPS, Mesh, all_vertices, make_mesh, totals
+from .smoothing import hem, smooth
 from .swelling import swell
 from .vertices import keep_inside, place_vertices
 
@@ -21,11 +23,9 @@ _ROUNDS = 5
 
 class Mesher:
     def __init__(self, tiling: Tiling) -> None:
-        self._grid = tiling.grid
-        self.field = make_field(tiling)
-        self._cubes, self._drops = make_cubes(tiling), tiling.tallies.take()
-        self.mesh = _make_mesh(1)
-        self._triangles, self._homes = zeros(Int3, 1), zeros(qd.i32, 1)
+        self._grid, self._counts = tiling.grid, tiling.tallies.take(3)
+        self.field, self._cubes = make_field(tiling), make_cubes(tiling, self._counts)
+        self.mesh, self._homes = make_mesh(self._counts, 0, 0), zeros(qd.i32, 1)
         self._linked_version = -1
 
     @timed("surface")
@@ -42,69 +42,37 @@ class Mesher:
         grid, field = self._grid, self.field
         if self._homes.shape[0] < particles.count:
             self._homes = zeros(qd.i32, particles.capacity)
-        homes = self._homes
-        build_field(field, particles, solids, anisotropy, self._linked_version != solids.version, homes, pressure)
-        self._linked_version = solids.version
+        walls_changed, self._linked_version = self._linked_version != solids.version, solids.version
+        build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure)
         swell(grid, field)
-        contour = grid, field.value, CONTOUR, field.cells, self._cubes
-        count_surface(*contour)
-        drops.count_drops(field, homes, particles.count, self._drops)
-        vertices, triangles = self._cubes.totals.count(VERTICES), self._cubes.totals.count(TRIANGLES)
-        lone = self._drops.count()
-        count = vertices + drops.CORNERS * lone
+        count_surface(grid, field.value, CONTOUR, field.cells, self._cubes)
+        count_drops(field, self._homes, particles.count, self._counts)
+        self._polygonise(particles, solids, smoothing, to_world)
+        vertices, triangles = totals(self._counts)
+        if vertices > self.mesh.position.shape[0] or triangles > self.mesh.triangles.shape[0]:
+            del self.mesh
+            self.mesh = make_mesh(self._counts, room_for(vertices), room_for(triangles))
+            self._polygonise(particles, solids, smoothing, to_world)
+        positions, velocities = kernels.read(self.mesh.position, vertices), kernels.read(self.mesh.velocity, vertices)
+        return Points(positions, velocities, kernels.read(self.mesh.triangles, triangles))
 
-        if count > self.mesh.position.shape[0]:
-            self.mesh = _make_mesh(room_for(count))
-        mesh, self._triangles = self.mesh, grown(self._triangles, Int3, triangles)
-        march(*contour, mesh.position, self._triangles)
-        place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh, vertices)
-        smooth(mesh, vertices, self._triangles, triangles, round(_ROUNDS * smoothing))
-        hem(mesh, vertices, self._triangles, triangles)
-        if lone:
-            drops.add_drops(field, homes, particles.now, particles.count, mesh, vertices)
-        keep_inside(grid, solids.triangles, solids.cut_cells, mesh, count)
-        drop_faces = drops.drop_triangles(vertices, lone)
-        faces = np.empty((triangles + len(drop_faces), 3), np.int32)
-        faces[triangles:] = drop_faces
-        positions, velocities = np.empty((2, count, 3), np.float32)
-        if count:
-            _read(mesh, self._triangles, triangles, *to_world[:3], positions, velocities, faces)
-        return Points(positions, velocities, faces)
-
-
-def _make_mesh(vertices: int) -> Mesh:
-    return Mesh(
-        position=zeros(Vec3, vertices),
-        velocity=zeros(Vec3, vertices),
-        anchor=zeros(Vec3, vertices),
-        role=zeros(qd.i32, vertices),
-        normal=zeros(Vec3, vertices),
-        rate=zeros(qd.f32, vertices),
-        degree=zeros(qd.i32, vertices),
-        neighbours=zeros(qd.i32, vertices * MOST_NEIGHBOURS),
-        one=zeros(Vec3, vertices),
-        other=zeros(Vec3, vertices),
-        taken=zeros(Vec3, vertices),
-    )
+    def _polygonise(self, particles: Particles, solids: Solids, smoothing: float, to_world: np.ndarray) -> None:
+        """Make the mesh from the field, if it has room."""
+        grid, field, mesh = self._grid, self.field, self.mesh
+        march(grid, field.value, CONTOUR, field.cells, self._cubes, mesh.position, mesh.triangles)
+        place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh)
+        smooth(mesh, round(_ROUNDS * smoothing))
+        hem(mesh)
+        if self._counts.may_count(DROPS):
+            add_drops(field, self._homes, particles.now, particles.count, mesh)
+        keep_inside(grid, solids.triangles, solids.cut_cells, mesh)
+        _transform(mesh, *to_world[:3])
 
 
 @kernel
-def _read(
-    mesh: Mesh,
-    triangles: Int3s,
-    count: int,
-    x: Vec4,
-    y: Vec4,
-    z: Vec4,
-    positions: qd.types.NDArray,
-    velocities: qd.types.NDArray,
-    faces: qd.types.NDArray,
-) -> None:
-    """`x`, `y` and `z` are the rows of the transform to the world."""
-    for i in range(positions.shape[0]):
-        for k in qd.static(range(3)):
-            row = [x, y, z][k]
-            positions[i, k], velocities[i, k] = row.xyz.dot(mesh.position[i]) + row.w, row.xyz.dot(mesh.velocity[i])
-    for i in range(count):
-        for k in qd.static(range(3)):
-            faces[i, k] = triangles[i][k]
+def _transform(mesh: Mesh, x: Vec4, y: Vec4, z: Vec4) -> None:
+    """By the matrix with these rows."""
+    for i in range(all_vertices(mesh)):
+        position, velocity = Vec4(mesh.position[i], 1.0), Vec4(mesh.velocity[i], 0.0)
+        mesh.position[i] = Vec3(x.dot(position), y.dot(position), z.dot(position))
+        mesh.velocity[i] = Vec3(x.dot(velocity), y.dot(velocity), z.dot(velocity))

@@ -5,48 +5,32 @@ et al. 2023). What that took away is then smoothed in turn and given back, which
 but not the noise. No vertex moves far, so that thin liquid cannot be smoothed away.
 """
 
-from dataclasses import dataclass
-
 import quadrants as qd
 
-from ...runtime.kernels import Floats, Int3s, Ints, Static, Vec3, Vec3s, both, func, kernel
+from ...runtime.kernels import Static, Vec3, both, func, in_a_launch, kernel
+from .mesh import CONTACT, FREE, MOST_NEIGHBOURS, TRIANGLES, VERTICES, WALL, Mesh, count_of
 
-MOST_NEIGHBOURS = 10
 # In cells, at a rate of 1.
 FARTHEST = 0.35
 # The share of its distance from the line of contact that a wall's next vertex keeps, and the cosine of a flat wall.
 HEM, SAME_WALL = 0.15, 0.99
-FREE, CONTACT, WALL = range(3)
+_ROUNDS_AT_ONCE = 5
 
 
-@dataclass(frozen=True)
-class Mesh:
-    position: Vec3s
-    velocity: Vec3s
-    anchor: Vec3s
-    """A point in the liquid from which the vertex can be seen."""
-    role: Ints
-    """FREE, on a WALL, or on a wall and in CONTACT with the free surface."""
-    normal: Vec3s
-    """Of the wall, away from the liquid; zero for a free vertex."""
-    rate: Floats
-    """From 0 to 1: how fast the vertex follows its neighbours."""
-    degree: Ints
-    neighbours: Ints
-    one: Vec3s
-    other: Vec3s
-    taken: Vec3s
-
-
-def smooth(mesh: Mesh, vertices: int, triangles: Int3s, count: int, rounds: int) -> None:
+def smooth(mesh: Mesh, rounds: int) -> None:
     """Move the free surface and its line of contact with the walls; each round is two passes."""
-    _connect(mesh, vertices, triangles, count)
-    for gives_back in (False, True) if rounds else ():
-        _turn(mesh, vertices, gives_back)
-        for _ in range(rounds):
-            _average_twice(mesh, vertices)
+    _connect(mesh)
     if rounds:
-        _give_back(mesh, vertices)
+        _average_often(mesh, rounds)
+        _measure_loss(mesh)
+        _average_often(mesh, rounds)
+        _give_back(mesh)
+
+
+def _average_often(mesh: Mesh, rounds: int) -> None:
+    """Smooth what is in `one`."""
+    for left in range(rounds, 0, -in_a_launch(_ROUNDS_AT_ONCE)):
+        _average_rounds(mesh, left)
 
 
 @func
@@ -65,21 +49,22 @@ def _mean_of_neighbours(mesh: Mesh, vertex: int) -> Vec3:
 
 
 @kernel
-def hem(mesh: Mesh, vertices: int, triangles: Int3s, count: int) -> None:
+def hem(mesh: Mesh) -> None:
     """Draw a wall's next vertices close to its line of contact, after `smooth`.
 
     Smooth shading bends the wall's normals as far as those vertices, which lie on the lattice's steps: a sawtooth.
     """
+    vertices, count = count_of(mesh, VERTICES), count_of(mesh, TRIANGLES)
     for i in range(count):
         for k in qd.static(range(3)):
-            vertex, neighbour = triangles[i][k], triangles[i][(k + 1) % 3]
+            vertex, neighbour = mesh.triangles[i][k], mesh.triangles[i][(k + 1) % 3]
             is_next = both(mesh.role[vertex] == WALL, mesh.role[neighbour] == CONTACT)
             if both(is_next, mesh.normal[vertex].dot(mesh.normal[neighbour]) > SAME_WALL):
                 _add_neighbour(mesh, vertex, neighbour)
     # Where two walls meet, the vertices stay in the corner.
     for i in range(count):
         for k in qd.static(range(3)):
-            vertex, neighbour = triangles[i][k], triangles[i][(k + 1) % 3]
+            vertex, neighbour = mesh.triangles[i][k], mesh.triangles[i][(k + 1) % 3]
             if both(mesh.role[vertex] == WALL, mesh.normal[vertex].dot(mesh.normal[neighbour]) < 0.5):
                 mesh.degree[vertex] = 0
     for i in range(vertices):
@@ -88,12 +73,14 @@ def hem(mesh: Mesh, vertices: int, triangles: Int3s, count: int) -> None:
 
 
 @kernel
-def _connect(mesh: Mesh, vertices: int, triangles: Int3s, count: int) -> None:
+def _connect(mesh: Mesh) -> None:
+    """List each vertex's neighbours, and put its position in `one`."""
+    vertices, count = count_of(mesh, VERTICES), count_of(mesh, TRIANGLES)
     for i in range(vertices):
         mesh.degree[i] = 0
     for i in range(count):
         for k in qd.static(range(3)):
-            vertex, neighbour = triangles[i][k], triangles[i][(k + 1) % 3]
+            vertex, neighbour = mesh.triangles[i][k], mesh.triangles[i][(k + 1) % 3]
             if mesh.role[vertex] == FREE or mesh.role[neighbour] == FREE:
                 _add_neighbour(mesh, vertex, neighbour)
     # Marching cubes bevels the edge where the liquid meets a wall. The wall's last vertices rise to fill it.
@@ -103,12 +90,17 @@ def _connect(mesh: Mesh, vertices: int, triangles: Int3s, count: int) -> None:
             mean = _mean_of_neighbours(mesh, i)
             mesh.position[i] = mean - mesh.normal[i] * mesh.normal[i].dot(mean - mesh.position[i])
             mesh.role[i] = CONTACT
+        mesh.one[i] = mesh.position[i]
 
 
 @kernel
-def _average_twice(mesh: Mesh, vertices: int) -> None:
-    _average(mesh, vertices, mesh.one, mesh.other)
-    _average(mesh, vertices, mesh.other, mesh.one)
+def _average_rounds(mesh: Mesh, rounds: int) -> None:
+    vertices = [
+        qd.select(k < rounds, count_of(mesh, VERTICES), 0) for k in qd.static(range(in_a_launch(_ROUNDS_AT_ONCE)))
+    ]
+    for k in qd.static(range(len(vertices))):
+        _average(mesh, vertices[k], mesh.one, mesh.other)
+        _average(mesh, vertices[k], mesh.other, mesh.one)
 
 
 @func
@@ -122,18 +114,14 @@ def _average(mesh: Mesh, vertices: int, source: Static, target: Static) -> None:
 
 
 @kernel
-def _turn(mesh: Mesh, vertices: int, gives_back: int) -> None:
-    """Put in `one` what is smoothed next: first the positions, and then what smoothing took from them."""
-    for i in range(vertices):
-        original = mesh.position[i]
-        if gives_back:
-            original -= mesh.one[i]
-            mesh.taken[i] = original
-        mesh.one[i] = original
+def _measure_loss(mesh: Mesh) -> None:
+    for i in range(count_of(mesh, VERTICES)):
+        lost = mesh.position[i] - mesh.one[i]
+        mesh.one[i], mesh.taken[i] = lost, lost
 
 
 @kernel
-def _give_back(mesh: Mesh, vertices: int) -> None:
-    for i in range(vertices):
+def _give_back(mesh: Mesh) -> None:
+    for i in range(count_of(mesh, VERTICES)):
         moved, limit = mesh.one[i] - mesh.taken[i], FARTHEST * mesh.rate[i]
         mesh.position[i] = mesh.position[i] + moved * (limit / qd.max(moved.norm(), limit))

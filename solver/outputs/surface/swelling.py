@@ -20,6 +20,7 @@ ALLOWANCE = 0.05
 LATER_LOSSES = 1.6
 
 
+@kernel
 def swell(grid: Grid, field: Field) -> None:
     _measure(grid, field)
     _amplify(grid, field)
@@ -52,7 +53,7 @@ def _enclosed(grid: Grid, field: Field, point: int) -> Vec4:
     return qd.math.clamp(0.5 + own * qd.rsqrt(squared_slope), 0.0, 1.0)
 
 
-@kernel
+@func
 def _measure(grid: Grid, field: Field) -> None:
     """Set each cell's `shortfall`: first its own, and then with the cells round it."""
     for i in range(field.cells.count[0]):
@@ -85,7 +86,7 @@ def gain_at(grid: Grid, field: Field, point: int) -> float:
     return LATER_LOSSES * gain
 
 
-@kernel
+@func
 def _amplify(grid: Grid, field: Field) -> None:
     for i in range(field.cells.count[0]):
         for point in range(POINTS * field.cells.cells[i], POINTS * (field.cells.cells[i] + 1)):

@@ -8,7 +8,7 @@ from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offse
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
 from .field import Field, beside_wall, links_of
 from .lattice import point_at
-from .smoothing import FREE, WALL, Mesh
+from .mesh import FREE, VERTICES, WALL, Mesh, all_vertices, count_of
 from .swelling import gain_at
 
 # In cells. The surface reaches into a solid, so that no gap of air shows against glass, and stops short of a sheet.
@@ -74,9 +74,9 @@ def _flattened(
 
 
 @kernel
-def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field: Field, mesh: Mesh, count: int) -> None:
+def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field: Field, mesh: Mesh) -> None:
     """Take vertices from the lattice's coordinates to the grid's, and say what each one is."""
-    for i in range(count):
+    for i in range(count_of(mesh, VERTICES)):
         found = mesh.position[i]
         low, high = qd.floor(found + 1e-3, qd.i32), qd.ceil(found - 1e-3, qd.i32)
         wet = qd.select(field.value[point_at(grid, high)] > field.value[point_at(grid, low)], high, low)
@@ -108,8 +108,8 @@ def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field:
 
 
 @kernel
-def keep_inside(grid: Grid, triangles: Triangles, cut_cells: CutCells, mesh: Mesh, count: int) -> None:
-    for i in range(count):
+def keep_inside(grid: Grid, triangles: Triangles, cut_cells: CutCells, mesh: Mesh) -> None:
+    for i in range(all_vertices(mesh)):
         position = qd.math.clamp(mesh.position[i], 0.0, extents(grid))
         if mesh.role[i] != WALL and cut_cells.near[index_of(grid, cell_at(grid, position))]:
             position, _normal = _stop_at_wall(grid, triangles, mesh.anchor[i], position, False)

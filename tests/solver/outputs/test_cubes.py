@@ -7,7 +7,8 @@ import trimesh
 from skimage import measure
 from spindrift.grid.scan import list_cells, make_cell_list
 from spindrift.grid.tiling import Tiling
-from spindrift.outputs.surface.cubes import TRIANGLES, VERTICES, count_surface, make_cubes, march
+from spindrift.outputs.surface.cubes import count_surface, make_cubes, march
+from spindrift.outputs.surface.mesh import TRIANGLES, VERTICES
 from spindrift.runtime import kernels
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -24,7 +25,7 @@ def on_device(tiling, volume):
 def surface(values):
     """Only the cells that hold an inside point are listed."""
     tiling = Tiling([n // 2 for n in values.shape])
-    grid, cells, cubes = tiling.grid, make_cell_list(tiling), make_cubes(tiling)
+    grid, cells, cubes = tiling.grid, make_cell_list(tiling), make_cubes(tiling, tiling.tallies.take(2))
     by_cell = values.reshape(grid.nx, 2, grid.ny, 2, grid.nz, 2).transpose(0, 2, 4, 5, 3, 1).reshape(*tiling.cells, 8)
     list_cells(on_device(tiling, by_cell.max(axis=3, keepdims=True) > 0), 0.5, grid.size, cells)
     contour = grid, on_device(tiling, by_cell), 0.0, cells, cubes
