@@ -1,11 +1,12 @@
 """Launching an iterative solve that stops itself.
 
 The device decides when to stop, after which an iteration does nothing. So a GPU is given as many as the latest such
-solve needed, and only then asked.
+solve needed, in the hope that they are enough (runtime/lookahead.py).
 """
 
 from collections.abc import Callable
 
+from ..runtime import lookahead
 from ..runtime.kernels import func, on_cpu
 from ..runtime.tally import Tallies, Tally, note, note_real, noted
 from .convergence import Convergence
@@ -22,18 +23,31 @@ class Iterations:
         self._needed: dict[float, int] = {}
         """By tolerance: the latest solve's iterations."""
 
-    def solve(
-        self, iteration: Callable[[float], None], tolerance: float, most: int, *, singly: bool = False
-    ) -> Convergence:
-        """Go on for at `most` that many iterations. Those that cannot stop themselves whole must go `singly`."""
-        progress, launched, singly = self.progress, 0, singly or on_cpu()
-        ahead = 1 if singly else self._needed.get(tolerance, 2) + 1
-        while launched < most and (launched == 0 or progress.count(GOING)):
-            self.launch(iteration, tolerance, min(ahead, most - launched))
-            launched += ahead
-            ahead = 1 if singly else 1 + launched // 2
-        self._needed[tolerance] = progress.count(ITERATIONS)
-        return Convergence(progress.count(ITERATIONS), progress.real(RESIDUAL))
+    @property
+    def convergence(self) -> Convergence:
+        """Of the latest solve."""
+        return Convergence(self.progress.count(ITERATIONS), self.progress.real(RESIDUAL))
+
+    def solve(self, iterate: Callable[[float], None], tolerance: float, most: int, at_once: int = 1) -> None:
+        """Go on for at `most` that many iterations, of which `iterate` launches `at_once`."""
+        launched = 0
+
+        def is_going() -> bool:
+            self._needed[tolerance] = self.progress.count(ITERATIONS)
+            return launched < most and self.progress.count(GOING) != 0
+
+        def launch(iterations: int) -> None:
+            nonlocal launched
+            for _ in range(0, min(iterations, most - launched), at_once):
+                iterate(tolerance)
+                launched += at_once
+
+        def finish() -> None:
+            while is_going():
+                launch(1 if on_cpu() else 1 + launched // 2)
+
+        launch(1 if on_cpu() else self._needed.get(tolerance, 2) + 1)
+        lookahead.hope(is_going, finish)
 
     def launch(self, iteration: Callable[[float], None], tolerance: float, most: int) -> None:
         """The same for a few iterations, without waiting for a GPU."""

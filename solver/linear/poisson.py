@@ -59,6 +59,11 @@ class PressureSolver:
         return self.equation.unknowns
 
     @property
+    def convergence(self) -> Convergence:
+        """Of the latest solve."""
+        return self._iterations.convergence
+
+    @property
     def sealed(self) -> int:
         """How many regions touch no air."""
         if self._sealed is None:
@@ -81,12 +86,12 @@ class PressureSolver:
 
     def solve(
         self, pressure: Array, tolerance: float, yielding: Yielding | None = None, *, keeps_guess: bool = False
-    ) -> Convergence:
+    ) -> None:
         """Improve `pressure`, which holds a first guess, until the residual is `tolerance` of the right-hand side."""
         self._begin(pressure, keeps_guess=keeps_guess)
         if yielding:
             yielding.load(pressure, self._vectors.residual)
-        return self._iterations.solve(partial(self._iterate, pressure, yielding), tolerance, _MOST_ITERATIONS)
+        self._iterations.solve(partial(self._iterate, pressure, yielding), tolerance, _MOST_ITERATIONS)
 
     def improve(self, pressure: Array, tolerance: float, most: int) -> None:
         """The same in at `most` a few iterations, however far they get."""

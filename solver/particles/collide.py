@@ -5,10 +5,11 @@ from ..colliders.cut_cells import BURIED, CutCells
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
 from ..grid.layout import Grid, cell_at, index_of
-from ..runtime.kernels import Ints, Vec3, Vec3s, kernel
+from ..runtime.kernels import Ints, Vec3, Vec3s, repeatable
 from ..runtime.tally import Tally
 from ..runtime.timing import timed
-from .coverage import GONE, covered
+from .coverage import GONE
+from .holdups import ready
 from .storage import ParticleArrays, Particles
 
 
@@ -28,13 +29,13 @@ def collide(particles: Particles, solids: Solids, placed: int, dt: float) -> Non
         particles.next,
         particles.masks,
         particles.count,
-        particles.strays,
+        particles.holdups,
         placed,
         1 / dt,
     )
 
 
-@kernel
+@repeatable
 def _collide(
     grid: Grid,
     triangles: Triangles,
@@ -43,11 +44,11 @@ def _collide(
     moved: ParticleArrays,
     masks: Ints,
     count: int,
-    strays: Tally,
+    holdups: Tally,
     placed: int,
     per_second: float,
 ) -> None:
-    for i in range(covered(strays, count)):
+    for i in range(ready(holdups, count)):
         start = source[i]
         point, velocity = confine(grid, moved.position[i], moved.velocity[i])
         freed = start

@@ -8,8 +8,9 @@ from ..grid.layout import BORDER, DEPTH, TILE, Grid, cell_at, counts, in_domain,
 from ..grid.scan import PIECES, piece
 from ..grid.tiling import FURTHEST_AHEAD, SPARE, Tiling
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int3, Int3s, Vec3s, both, either, func, kernel, zeros
-from ..runtime.tally import Tally, note, noted
+from ..runtime.kernels import Array, Int3, Int3s, Vec3s, both, either, func, kernel, repeatable, zeros
+from ..runtime.tally import Tally, note
+from .holdups import STRAYS, ready
 
 GONE = -1e9
 """A coordinate that takes a particle out of the domain, so that the next sort drops it."""
@@ -29,23 +30,17 @@ def tiles_needed(tiling: Tiling, source: Array, target: Array, velocity: Array, 
         room = found
 
 
-@kernel
-def count_strays(grid: Grid, source: Vec3s, target: Vec3s, count: int, tally: Tally) -> None:
+@repeatable
+def count_strays(grid: Grid, source: Vec3s, target: Vec3s, count: int, holdups: Tally) -> None:
     """Note how many ways may leave the tiles, or end too near to empty space."""
     strays = 0
-    for i in range(count):
+    for i in range(ready(holdups, count)):
         start, end = cell_at(grid, source[i]), cell_at(grid, target[i])
         is_safe = both(is_deep(grid, index_of(grid, start)), is_deep(grid, index_of(grid, end)))
         if either(not is_safe, qd.abs(end - start).max() > 2 * DEPTH):  # noqa: SIM102  (`and` has no short cut)
             if target[i].x != GONE:
                 strays += 1
-    note(tally, 0, strays)
-
-
-@func
-def covered(strays: Tally, count: int) -> int:
-    """The number of particles, or none if some way has strayed. See `Particles.land`."""
-    return qd.select(noted(strays, 0), 0, count)
+    note(holdups, STRAYS, strays)
 
 
 @func

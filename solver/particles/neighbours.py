@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import quadrants as qd
 
@@ -12,9 +13,12 @@ from ..colliders.triangles import NONE, Triangles
 from ..errors import SpindriftError
 from ..grid.layout import Grid, cell_at, index_of
 from ..grid.scan import piece_of, shares
-from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, both, func, grown, kernel, zeros
+from ..runtime import lookahead
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Static, Vec3, Vec3s, both, func, kernel, make_room, zeros
+from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 from ..scene.limits import MAX_SPH_PARTICLES, PARTICLES_PER_CELL
+from .holdups import UNFINISHED
 from .storage import Particles
 
 MOST = 127
@@ -33,35 +37,38 @@ class Neighbours:
 class NeighbourSearch:
     """A thread lists a run of particles, in room for `_budget` entries each, which grows when that is too little."""
 
-    def __init__(self, reach: float) -> None:
+    def __init__(self, particles: Particles, solids: Solids, reach: float) -> None:
         self.lists = Neighbours(zeros(Int2, 1), zeros(qd.i32, 1), zeros(qd.f32, 1))
-        self._reach, self._at_rest = reach, math.ceil(PARTICLES_PER_CELL * 4 / 3 * math.pi * reach**3)
-        self._budget = self._at_rest
+        self._particles, self._solids, self._reach = particles, solids, reach
+        self._budget = self._at_rest = math.ceil(PARTICLES_PER_CELL * 4 / 3 * math.pi * reach**3)
+        self._needed = particles.tiling.tallies.take()
 
     @timed("neighbours")
-    def update(self, particles: Particles, solids: Solids) -> None:
+    def update(self) -> None:
         """Also leaves in the `masks` the side of each particle that is near a wall."""
-        grid, triangles, cut_cells, count = solids.grid, solids.triangles, solids.cut_cells, particles.count
-        position, masks = particles.now.position, particles.masks
+        particles, solids = self._particles, self._solids
+        walls = solids.grid, solids.triangles, solids.cut_cells
         if solids.present:
-            _find_sides(grid, triangles, cut_cells, position, masks, count)
-        while True:
-            entries, lists = count * self._budget, self.lists
-            if count > MAX_SPH_PARTICLES or entries >= 1 << 31:
-                raise SpindriftError(f"The liquid has grown past SPH's limit of {MAX_SPH_PARTICLES:,} particles")
-            if lists.span.shape[0] < count or lists.other.shape[0] < entries:
-                self.lists = lists = Neighbours(
-                    grown(lists.span, Int2, count),
-                    grown(lists.other, qd.i32, entries),
-                    grown(lists.slope, qd.f32, entries),
-                )
-            budget = self._budget
-            needed = _search(
-                grid, triangles, cut_cells, position, particles.start, masks, lists, count, budget, self._reach
-            )
-            self._budget = max(needed + 2, self._at_rest, budget - 1)
-            if needed <= budget:
-                break
+            _find_sides(*walls, particles.now.position, particles.masks, particles.count)
+        self._search(particles.count)
+
+    def _search(self, count: int) -> None:
+        particles, solids, lists, budget = self._particles, self._solids, self.lists, self._budget
+        if count > MAX_SPH_PARTICLES or count * budget >= 1 << 31:
+            raise SpindriftError(f"The liquid has grown past SPH's limit of {MAX_SPH_PARTICLES:,} particles")
+        make_room(lists.span, Int2, count)
+        make_room(lists.other, qd.i32, count * budget)
+        make_room(lists.slope, qd.f32, count * budget)
+        walls = solids.grid, solids.triangles, solids.cut_cells
+        places = particles.now.position, particles.start, particles.masks
+        _search(*walls, *places, lists, count, budget, self._reach, self._needed, particles.holdups)
+        lookahead.hope(self._has_overflowed, partial(self._search, count))
+
+    def _has_overflowed(self) -> bool:
+        """Also sets the next search's budget."""
+        needed, budget = self._needed.count(), self._budget
+        self._budget = max(needed + 2, self._at_rest, budget - 1)
+        return needed > budget
 
 
 @func
@@ -109,8 +116,10 @@ def _search(
     count: int,
     budget: int,
     reach: float,
-) -> int:
-    """Returns the budget that the most crowded run needs."""
+    tally: Tally,
+    holdups: Tally,
+) -> None:
+    """Notes the budget that the most crowded run needs."""
     needed = 0
     for number in range(shares(count)):
         begin, end = piece_of(number, count)
@@ -138,4 +147,5 @@ def _search(
             lists.span[i] = Int2(own, entry)
         if end > begin:
             qd.atomic_max(needed, (entry - begin * budget + end - begin - 1) // (end - begin))
-    return needed
+    note(tally, 0, needed)
+    note(holdups, UNFINISHED, qd.select(needed > budget, 1, 0))

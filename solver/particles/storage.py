@@ -8,15 +8,16 @@ import quadrants as qd
 
 from ..errors import SpindriftError, Unstable
 from ..grid.layout import Grid, cell_at, in_domain, index_of, is_deep
-from ..grid.scan import make_sums, prefix_sum
+from ..grid.scan import make_sums, prefix_sum, scan
 from ..grid.tiling import Tiling
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int2s, Ints, Static, Vec3, Vec3s, grown, kernel, zeros
+from ..runtime.kernels import Array, Ints, Static, Vec3, Vec3s, grown, kernel, repeatable, zeros
 from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
 from .batches import Batches
-from .coverage import count_strays, covered, tiles_needed
+from .coverage import count_strays, tiles_needed
+from .holdups import STRAYS, ready
 
 _SHALLOW, _KEPT = range(2)
 
@@ -42,10 +43,10 @@ class Particles:
         """The first particle of each cell. The next cell's first is the end."""
         self.masks = zeros(qd.i32, 1)
         """Of those near a wall, until they are next sorted: their side and their visibility (visibility.py)."""
-        self._slots = zeros(Int2, 1)
-        """Within a sort: each one's cell, and its rank there."""
+        self._ranks = zeros(qd.i32, 1)
+        """Within a sort: each one's rank in its cell."""
         self._sums, self._batches = make_sums(), Batches(tiling)
-        self._tally, self.strays = tiling.tallies.take(2), tiling.tallies.take()
+        self._tally, self.holdups = tiling.tallies.take(2), tiling.tallies.take(2)
         self._sorted, self._is_held = 0, False
         if claims_tiles:
             tiling.on_change(self._find_starts)
@@ -61,7 +62,7 @@ class Particles:
         if count > self.capacity:
             # The first fill is often all the liquid that there will be.
             self.masks = grown(self.masks, qd.i32, count, self.count) if self.count else zeros(qd.i32, count)
-            self._slots = zeros(Int2, self.capacity)
+            self._ranks = zeros(qd.i32, self.capacity)
             self.now, self.next = self._grown(self.now), self._grown(self.next)
 
     def hold(self) -> None:
@@ -75,21 +76,20 @@ class Particles:
     def land(self, *stages: Callable[[], None], sorts: bool = True) -> int:
         """Run stages that need tiles along the particles' ways from `now` to `next`, and then `sort`.
 
-        A tile is seldom missing, so a GPU is not asked first. The stages' kernels go over the `covered` particles,
-        and if that was none, the tiles are added and the stages run again.
+        If a tile is missing they are held up (holdups.py), and run again once it is there.
         """
         ways = self.now.position, self.next.position
         if not self.tiling.is_whole:
-            count_strays(self.grid, *ways, self.count, self.strays)
+            count_strays(self.grid, *ways, self.count, self.holdups)
         while True:
             for stage in stages:
                 stage()
             if sorts:
                 self._sort_into_tiles()
-            if not self.strays.count():
+            if not self.holdups.count(STRAYS):
                 return self._finish_sort() if sorts else 0
             self.tiling.add(tiles_needed(self.tiling, *ways, self.next.velocity, self.count))
-            self.strays.clear()
+            self.holdups.clear(STRAYS)
 
     def tiles_needed(self) -> np.ndarray:
         return tiles_needed(self.tiling, self.now.position, self.now.position, self.now.velocity, self.count)
@@ -114,10 +114,8 @@ class Particles:
 
     @timed("sort")
     def _sort_into_tiles(self) -> None:
-        """Notes how many particles are KEPT, and how many are SHALLOW: not in a deep cell."""
-        _count(self.grid, self.next, self.count, self.strays, self.start, self._slots, self._tally)
-        prefix_sum(self.start, self.grid.size, self._sums)
-        _place(self.next, self.now, self.count, self.strays, self.start, self._slots, self._tally, self.extras)
+        scratch = self._sums, self._ranks, self._tally
+        _sort(self.grid, self.next, self.now, self.count, self.holdups, self.start, *scratch, self.extras)
 
     def _find_starts(self) -> None:
         """The order of cells does not depend on which tiles exist, so the particles are still sorted."""
@@ -148,47 +146,44 @@ class Particles:
         return longer
 
 
-@kernel
-def _count(
-    grid: Grid, particles: ParticleArrays, count: int, strays: Tally, start: Ints, slots: Int2s, tally: Tally
+@repeatable
+def _sort(
+    grid: Grid,
+    source: ParticleArrays,
+    target: ParticleArrays,
+    count: int,
+    holdups: Tally,
+    start: Ints,
+    sums: Ints,
+    ranks: Ints,
+    tally: Tally,
+    extras: Static,
 ) -> None:
-    shallow = 0
-    for cell in range(grid.size):
+    """Notes how many particles are KEPT, and how many are SHALLOW: not in a deep cell."""
+    cells, particles, shallow = ready(holdups, grid.size), ready(holdups, count), 0
+    for cell in range(cells):
         start[cell] = 0
-    for i in range(covered(strays, count)):
-        slot = Int2(-1)
-        if in_domain(grid, particles.position[i]):
-            cell = index_of(grid, cell_at(grid, particles.position[i]))
-            slot = Int2(cell, qd.atomic_add(start[cell], 1))
+    for i in range(particles):
+        rank = -1
+        if in_domain(grid, source.position[i]):
+            cell = index_of(grid, cell_at(grid, source.position[i]))
+            rank = qd.atomic_add(start[cell], 1)
             if not is_deep(grid, cell):
                 shallow += 1
-        slots[i] = slot
+        ranks[i] = rank
+    scan(start, cells, sums)
+    for i in range(particles):
+        if ranks[i] >= 0:
+            point = source.position[i]
+            place = start[index_of(grid, cell_at(grid, point))] + ranks[i]
+            target.position[place], target.velocity[place] = point, source.velocity[i]
+            for k in qd.static(range(extras)):
+                target.extra[place * extras + k] = source.extra[i * extras + k]
     note(tally, _SHALLOW, shallow)
+    note(tally, _KEPT, start[grid.size - 1])
 
 
 @kernel
 def _recount(grid: Grid, position: Vec3s, count: int, start: Ints) -> None:
     for i in range(count):
         qd.atomic_add(start[index_of(grid, cell_at(grid, position[i]))], 1)
-
-
-@kernel
-def _place(
-    source: ParticleArrays,
-    target: ParticleArrays,
-    count: int,
-    strays: Tally,
-    start: Ints,
-    slots: Int2s,
-    tally: Tally,
-    extras: Static,
-) -> None:
-    for i in range(covered(strays, count)):
-        slot = slots[i]
-        if slot[0] >= 0:
-            place = start[slot[0]] + slot[1]
-            target.position[place] = source.position[i]
-            target.velocity[place] = source.velocity[i]
-            for k in qd.static(range(extras)):
-                target.extra[place * extras + k] = source.extra[i * extras + k]
-    note(tally, _KEPT, start[start.shape[0] - 1])

@@ -150,6 +150,7 @@ def _view(array: Array) -> np.ndarray:
 
 def fill(array: Array, count: int, value: int) -> None:
     if on_cpu():
+        catch_up()
         _view(array)[:count] = value
     else:
         _fill(array, count, value)
@@ -206,6 +207,13 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
     if keep:
         copy(array, longer, keep)
     return longer
+
+
+def make_room(array: Array, element: Any, length: int) -> None:
+    """Lengthen an array in place, wherever it is held, if it is too short. Its values are then lost."""
+    if array.shape[0] < length:
+        exchange(array, zeros(element, 1))
+        exchange(array, grown(array, element, length))
 
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:

@@ -20,10 +20,15 @@ class _Hope:
 
 
 pending: list[_Hope] = []
+is_on = False
+"""A CPU gains nothing by it, and a stage that is being timed must end first."""
 
 
 def hope(is_vain: Callable[[], bool], finish: Callable[[], None]) -> None:
+    """`finish` may hope again."""
     pending.append(_Hope(is_vain, finish))
+    if not is_on:
+        catch_up()
 
 
 def catch_up() -> None:
@@ -34,6 +39,7 @@ def catch_up() -> None:
         if (vain := next((number for number, one in enumerate(hopes) if one.is_vain()), None)) is None:
             return
         hopes[vain].finish()
+        catch_up()
         for one in hopes[vain:]:
             if one is not hopes[vain]:
                 hope(one.is_vain, one.finish)

@@ -17,7 +17,7 @@ from typing import Any
 
 from .. import __version__
 from ..errors import DeviceError, InputError, OutOfMemory, SpindriftError
-from . import libraries, timing
+from . import libraries, lookahead, timing
 from .cuda import Copier
 from .drivers import Device, threads
 
@@ -49,6 +49,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
     if wanted == started:
         return
     started = None
+    lookahead.pending.clear()
     # QD_ARCH would swap the device behind our back.
     os.environ.pop("QD_ARCH", None)
     os.environ["ENABLE_QUADRANTS_HEADER_PRINT"] = "False"
@@ -84,6 +85,7 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
 
     kernels.largest_array, kernels.copier = device.largest_array, Copier() if device.backend == "cuda" else None
     timing.end_of_stage = qd.sync if os.environ.get(timing.EXACT_VARIABLE) else None
+    lookahead.is_on = not (device.is_cpu or timing.end_of_stage)
     started = wanted
 
 

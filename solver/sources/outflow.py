@@ -7,9 +7,10 @@ from ..grid.layout import Grid, in_domain, index_of, is_inner
 from ..grid.tiling import Tiling
 from ..mesh import lattice
 from ..mesh.bodies import Body
-from ..particles.coverage import GONE, covered
+from ..particles.coverage import GONE
+from ..particles.holdups import ready
 from ..particles.storage import Particles
-from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, clear, kernel
+from ..runtime.kernels import Array, Int3, Ints, Vec3, Vec3s, clear, kernel, repeatable
 from ..runtime.tally import Tally, note
 from ..runtime.timing import timed
 
@@ -37,7 +38,7 @@ class Outflows:
             clear(self.mask)
             self._mark()
         ways = particles.now.position, particles.next.position
-        _drain(particles.grid, self.mask, *ways, particles.count, particles.strays, self._drained)
+        _drain(particles.grid, self.mask, *ways, particles.count, particles.holdups, self._drained)
 
     @property
     def drained(self) -> int:
@@ -60,10 +61,10 @@ def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
             qd.atomic_or(mask[cell], 1 << (point & 1).dot(Int3(1, 2, 4)))
 
 
-@kernel
-def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int, strays: Tally, tally: Tally) -> None:
+@repeatable
+def _drain(grid: Grid, mask: Ints, source: Vec3s, target: Vec3s, count: int, holdups: Tally, tally: Tally) -> None:
     drained = 0
-    for i in range(covered(strays, count)):
+    for i in range(ready(holdups, count)):
         way = target[i] - source[i]
         steps = qd.min(qd.cast(qd.abs(way).max(), qd.i32) + 1, 64)
         for step in range(steps):

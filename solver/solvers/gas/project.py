@@ -28,10 +28,10 @@ def project(
     if guess != 1:
         _scale_pressure(fields, guess)
     negative_divergence(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.rhs, grid.axes)
-    convergence = solver.solve(fields.pressure, TOLERANCE)
+    solver.solve(fields.pressure, TOLERANCE)
     _apply(grid, fields, solids.cut_cells, aperture, top_speed, *grid.form)
     fill_border(grid, walls, fields.velocity, grid.axes)
-    return convergence
+    return solver.convergence
 
 
 @func

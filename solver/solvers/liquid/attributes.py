@@ -8,7 +8,7 @@ from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_at, index_of
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Ints, Vec3, kernel
+from ...runtime.kernels import Ints, Vec3, kernel, repeatable
 from ...runtime.timing import timed
 from ...scene.channels import is_coloured
 from ...scene.settings import Scene
@@ -73,7 +73,7 @@ def _paint(particles: ParticleArrays, extras: int, place: int, first: int, last:
         particles.extra[extras * i + place] = colour
 
 
-@kernel
+@repeatable
 def _mix(
     grid: Grid,
     before: ParticleArrays,
@@ -97,7 +97,7 @@ def _mix(
         after.extra[extras * i + place] = own + share * total
 
 
-@kernel
+@repeatable
 def _grow_older(before: ParticleArrays, after: ParticleArrays, count: int, extras: int, place: int, dt: float) -> None:
     for i in range(count):
         after.extra[extras * i + place] = before.extra[extras * i + place] + Vec3(dt, 0.0, 0.0)

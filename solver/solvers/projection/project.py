@@ -177,10 +177,10 @@ class Projector:
                 grid, born.cells, born.count, born.rate, fractions.aperture, fields, solver.rhs, self.pockets.surfaces
             )
         yielding = pockets or coupling
-        convergence = solver.solve(fields.pressure, tolerance, yielding, keeps_guess=pockets is not None)
+        solver.solve(fields.pressure, tolerance, yielding, keeps_guess=pockets is not None)
         if yielding:
             yielding.respond(fields.pressure)
-        return convergence
+        return solver.convergence
 
 
 @kernel

@@ -21,8 +21,10 @@ from ...grid.layout import Grid, cell_at, face_of, index_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.sealed import Regions
+from ...particles.holdups import ready
 from ...particles.visibility import find_visibility, visibility_of
-from ...runtime.kernels import Array, Floats, Int4, Ints, Static, Vec2, Vec3, Vec3s, Vec4s, func, kernel
+from ...runtime.kernels import Array, Floats, Int4, Ints, Static, Vec3, Vec3s, Vec4s, func, kernel, repeatable
+from ...runtime.tally import Tally, note, note_real
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
@@ -46,6 +48,7 @@ _CRUSHED = 3.0
 _RECEDING = 1e9
 # The looks for which the air goes on acting. Bubbles come and go, and a stream would flicker with them.
 _LINGERING = 24
+_PULL, _SEALED = range(2)
 
 
 def has_stream(liquid: Liquid) -> bool:
@@ -54,16 +57,18 @@ def has_stream(liquid: Liquid) -> bool:
 
 
 class Atmosphere:
-    def __init__(self, liquid: Liquid) -> None:
+    def __init__(self, liquid: Liquid, looks_left: int = 0) -> None:
         self._liquid, self._fields = liquid, make_fields(liquid.tiling)
         self.projector = Projector(liquid, self._fields, None, _SLACK)
-        self._looks_left = 0
-        self._force_dt, self._crushed, self._is_sealed = np.inf, False, False
+        self.looks_left = looks_left
+        """For which the air still acts."""
+        self._force_dt, self._is_sealed = np.inf, False
+        self._crushed, self._surveyed = liquid.tiling.tallies.take(), liquid.tiling.tallies.take(2)
 
     @property
     def acts(self) -> bool:
         """Whether the liquid has lately been enclosed, or poured."""
-        return self._looks_left > 0
+        return self.looks_left > 0
 
     @property
     def sealed(self) -> Array | None:
@@ -79,10 +84,10 @@ class Atmosphere:
         find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
         particles_to_grid(liquid.particles, self._fields, liquid.solids, force_dt / self._force_dt, affine=False)
         self._force_dt = force_dt
-        projector.prepare(step, liquid.floaters.coupling)
+        projector.prepare(step, liquid.floaters.coupling, hopes=True)
         if looks:
-            is_needed = self._crushed or has_stream(liquid) or projector.air.enclosed or self._hangs_or_is_sealed()
-            self._looks_left = _LINGERING if is_needed else self._looks_left - 1
+            is_needed = has_stream(liquid) or self._is_enclosed(step) or self._crushed.count() > 0
+            self.looks_left = _LINGERING if is_needed else self.looks_left - 1
         if self.acts:
             floaters = liquid.floaters
             floaters.couple(ahead=(1 - _SHARE) * step.delta_v)
@@ -96,12 +101,19 @@ class Atmosphere:
     def relieve(self, state: State) -> None:
         """Take their own pressure from the particles that have no room."""
         if self.acts:
-            self._crushed = self._follow(_relieve, state.approach, state.density) > 0
+            self._follow(_relieve, state.approach, state.density, self._crushed)
 
     def close_gaps(self, share: float) -> None:
         """Move the particles' `next` places by a share of the way that evens out their density."""
         if self.acts:
             self._follow(_shift, self._liquid.particles.next.position, share)
+
+    def _is_enclosed(self, step: Step) -> bool:
+        is_enclosed = self.projector.air.enclosed or self._hangs_or_is_sealed()
+        if self.projector.air.hoped_in_vain():
+            self.projector.prepare(step, self._liquid.floaters.coupling)
+            return self._is_enclosed(step)
+        return is_enclosed
 
     @timed("pressure")
     def _hangs_or_is_sealed(self) -> bool:
@@ -110,15 +122,15 @@ class Atmosphere:
         down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._fields.correction
         _weigh(liquid.grid, solver.fluid, liquid.solids.fractions.aperture, down, solver.rhs, pressure)
         solver.solve(pressure, 0.02)
-        pull, sealed = _survey(solver.fluid, solver.regions, liquid.solids.cut_cells.near, pressure)
-        return bool(pull > _HANGING or sealed > LEAST_VOLUME)
+        _survey(solver.fluid, solver.regions, liquid.solids.cut_cells.near, pressure, self._surveyed)
+        return self._surveyed.real(_PULL) > _HANGING or self._surveyed.real(_SEALED) > LEAST_VOLUME
 
     @timed("pressure")
-    def _follow(self, launch: Callable[..., Any], *arguments: Any) -> Any:
+    def _follow(self, launch: Callable[..., None], *arguments: Any) -> None:
         liquid, projector, particles = self._liquid, self.projector, self._liquid.particles
         vessels = projector.solver.regions.root, projector.vessels.totals
         places = liquid.solids.cut_cells.near, particles.now.position, particles.masks
-        return launch(liquid.grid, self._fields, *vessels, *places, particles.count, *arguments)
+        launch(liquid.grid, self._fields, *vessels, *places, particles.count, particles.holdups, *arguments)
 
 
 @kernel
@@ -132,9 +144,9 @@ def _weigh(grid: Grid, fluid: Runs, aperture: Floats, down: Vec3, rhs: Floats, p
             rhs[cell], pressure[cell] = total, 0.0
 
 
-@kernel
-def _survey(fluid: Runs, regions: Regions, near: Ints, pressure: Floats) -> Vec2:
-    """The strongest pull on a collider, and the cells of the largest sealed region."""
+@repeatable
+def _survey(fluid: Runs, regions: Regions, near: Ints, pressure: Floats, tally: Tally) -> None:
+    """Note the strongest _PULL on a collider, and the cells of the largest _SEALED region."""
     pull, sealed = 0.0, 0.0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
@@ -143,7 +155,8 @@ def _survey(fluid: Runs, regions: Regions, near: Ints, pressure: Floats) -> Vec2
                 qd.atomic_max(sealed, regions.totals[cell].y)
             elif regions.root[cell] == AIR and near[cell]:
                 qd.atomic_max(pull, -pressure[cell])
-    return Vec2(pull, sealed)
+    note_real(tally, _PULL, pull)
+    note_real(tally, _SEALED, sealed)
 
 
 @func
@@ -172,11 +185,12 @@ def _push(
     position: Vec3s,
     masks: Ints,
     particles: int,
+    holdups: Tally,
     velocity: Vec3s,
     delta_v: Vec3,
     share: float,
 ) -> None:
-    for i in range(particles):
+    for i in range(ready(holdups, particles)):
         cell = index_of(grid, cell_at(grid, position[i]))
         follows, visibility = _has_no_room(root, totals, cell), visibility_of(grid, near, masks, i, position[i])
         if follows or root[cell] == AIR:
@@ -184,7 +198,7 @@ def _push(
             velocity[i] = qd.select(follows, found - share * delta_v, velocity[i] + share * (found - delta_v))
 
 
-@kernel
+@repeatable
 def _relieve(
     grid: Grid,
     fields: Fields,
@@ -194,21 +208,23 @@ def _relieve(
     position: Vec3s,
     masks: Ints,
     particles: int,
+    holdups: Tally,
     approach: Floats,
     density: Floats,
-) -> int:
-    """Returns how many are crushed."""
+    tally: Tally,
+) -> None:
+    """Notes how many are crushed."""
     crushed = 0
-    for i in range(particles):
+    for i in range(ready(holdups, particles)):
         cell, is_crushed = index_of(grid, cell_at(grid, position[i])), density[i] > _CRUSHED
         # Once the wall has gone, a clump without pressure would swallow the liquid round it.
         if _has_no_room(root, totals, cell) or (is_crushed and near[cell] != 0):
             approach[i] = _RECEDING
         crushed += qd.select(is_crushed, 1, 0)
-    return crushed
+    note(tally, 0, crushed)
 
 
-@kernel
+@repeatable
 def _shift(
     grid: Grid,
     fields: Fields,
@@ -218,10 +234,11 @@ def _shift(
     position: Vec3s,
     masks: Ints,
     particles: int,
+    holdups: Tally,
     target: Vec3s,
     share: float,
 ) -> None:
-    for i in range(particles):
+    for i in range(ready(holdups, particles)):
         cell = index_of(grid, cell_at(grid, position[i]))
         if root[cell] == AIR or _has_no_room(root, totals, cell):
             visibility = visibility_of(grid, near, masks, i, position[i])

@@ -3,9 +3,10 @@
 import quadrants as qd
 
 from ...particles.friction import FILM_FRICTION, gripped
+from ...particles.holdups import ready
 from ...particles.neighbours import Neighbours
 from ...particles.storage import ParticleArrays, Particles
-from ...runtime.kernels import Static, Vec2, Vec3, func, kernel, ramp
+from ...runtime.kernels import Static, Vec2, Vec3, func, ramp, repeatable
 from ...runtime.tally import note_real
 from ...runtime.timing import timed
 from .smoothing_kernels import slope, weight
@@ -35,7 +36,7 @@ def _film_friction(state: State, i: int, velocity: Vec3, density: float, delta_v
     return slowed
 
 
-@kernel
+@repeatable
 def _gather(
     before: ParticleArrays,
     after: ParticleArrays,
@@ -47,7 +48,7 @@ def _gather(
     shape: Static,
 ) -> None:
     densest, agitation = 0.0, 0.0
-    for i in range(count):
+    for i in range(ready(state.holdups, count)):
         point, velocity, span = before.position[i], before.velocity[i], lists.span[i]
         density, gradient, squares, difference, spread = weight(0.0, shape), Vec3(0.0), 0.0, Vec3(0.0), 0.0
         for entry in range(span[0], span[1]):

@@ -1,33 +1,33 @@
 """From pressure to velocity, and from velocity to the rate of compression: the two passes of every pressure solver."""
 
-import quadrants as qd
-
-from ...linear.iterations import GOING
+from ...particles.holdups import ready
 from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
-from ...runtime.kernels import Static, Vec3, Vec3s, func, kernel
-from ...runtime.tally import noted
+from ...runtime.kernels import Static, Vec3, Vec3s, func, repeatable
 from .state import State
 
 
 def push(
-    particles: Particles,
-    lists: Neighbours,
-    state: State,
-    delta_v: Vec3,
-    target: Vec3s,
-    direction: float = 1.0,
-    *,
-    iterates: bool = False,
+    particles: Particles, lists: Neighbours, state: State, delta_v: Vec3, target: Vec3s, direction: float = 1.0
 ) -> None:
-    """Set `target` to the `next` velocity plus `delta_v` and the state's impulse. If it `iterates`, only while the
-    solve is going."""
-    position, velocity = particles.now.position, particles.next.velocity
-    _push(position, velocity, target, particles.count, lists, state, delta_v, direction, iterates)
+    """Set `target` to the `next` velocity plus `delta_v` and the state's impulse, or less them."""
+    _push(particles.now.position, particles.next.velocity, target, particles.count, lists, state, delta_v, direction)
+
+
+@func
+def pressure_gradient(position: Vec3s, lists: Neighbours, state: State, i: int) -> Vec3:
+    """Of the impulse p: Σ (p_i + p_j) ∇W, with the walls' share."""
+    point, own, span = position[i], state.impulse[i], lists.span[i]
+    gradient = own * state.wall[i]
+    for entry in range(span[0], span[1]):
+        other = lists.other[entry]
+        gradient += lists.slope[entry] * (own + state.impulse[other]) * (position[other] - point)
+    return gradient
 
 
 @func
 def compression_rate(position: Vec3s, velocity: Static, lists: Neighbours, state: State, i: int) -> float:
+    """Σ (u_i - u_j)·∇W, likewise."""
     point, own, span = position[i], velocity[i], lists.span[i]
     rate = own.dot(state.wall[i]) - state.approach[i]
     for entry in range(span[0], span[1]):
@@ -36,7 +36,7 @@ def compression_rate(position: Vec3s, velocity: Static, lists: Neighbours, state
     return rate
 
 
-@kernel
+@repeatable
 def _push(
     position: Vec3s,
     velocity: Vec3s,
@@ -46,12 +46,6 @@ def _push(
     state: State,
     delta_v: Vec3,
     direction: float,
-    iterates: int,
 ) -> None:
-    for i in range(count * qd.select(iterates, noted(state.progress, GOING), 1)):
-        point, own, span = position[i], state.impulse[i], lists.span[i]
-        gradient = own * state.wall[i]
-        for entry in range(span[0], span[1]):
-            other = lists.other[entry]
-            gradient += lists.slope[entry] * (own + state.impulse[other]) * (position[other] - point)
-        target[i] = velocity[i] + direction * (delta_v - gradient)
+    for i in range(ready(state.holdups, count)):
+        target[i] = velocity[i] + direction * (delta_v - pressure_gradient(position, lists, state, i))

@@ -13,11 +13,12 @@ from ...grid.substeps import substeps
 from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.collide import collide
+from ...particles.holdups import ready
 from ...particles.neighbours import NeighbourSearch
 from ...particles.storage import ParticleArrays
 from ...particles.visibility import find_visibility
 from ...runtime import kernels
-from ...runtime.kernels import Static, Vec4, Vec4s, hash3, kernel, ramp, room_for, zeros
+from ...runtime.kernels import Static, Vec4, Vec4s, hash3, ramp, repeatable, zeros
 from ...runtime.tally import Tally, note_real
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.settings import Scene
@@ -32,7 +33,7 @@ from .measure import measure_liquid
 from .pressure import Pressure, Step
 from .push import push
 from .smoothing_kernels import REACHES, SHAPES
-from .state import DENSEST, State, make_state
+from .state import DENSEST, State, make_state, reserve
 from .substeps import Scales
 from .walls import measure_walls
 
@@ -69,11 +70,11 @@ class SphSolver:
         self.liquid = liquid = Liquid(scene, objects, extras=1)
         self.shape = SHAPES[scene.sph.kernel]
         self.history = History()
-        self.neighbours = NeighbourSearch(REACHES[self.shape])
+        self.neighbours = NeighbourSearch(liquid.particles, liquid.solids, REACHES[self.shape])
         self.boundary = Boundary(liquid.solids, layered=scene.sph.boundary == "adami")
-        self.pressure = Pressure(scene.sph, liquid.particles, self.boundary)
         self._top_speed = liquid.tiling.tallies.take()
-        self.state = make_state(1, self.pressure.iterations.progress, liquid.tiling.tallies.take(2))
+        self.state = make_state(liquid.particles.holdups, liquid.tiling.tallies.take(2))
+        self.pressure = Pressure(scene.sph, liquid.particles, self.boundary, self.neighbours.lists, self.state)
         self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
         self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
@@ -125,13 +126,15 @@ class SphSolver:
         atmosphere = self._press(start, dt, force_dt)
         self.boundary.follow(dt)
         is_empty = not liquid.particles.count
-        convergence = Convergence(0, 0.0) if is_empty else self._accelerate(step, scales)
+        if not is_empty:
+            self._accelerate(step, scales)
         self._move(dt, keeps_velocity=False)
         if atmosphere:
             atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
         self.blocked.update(atmosphere.sealed if atmosphere else None)
         liquid.end_substep(start, end, dt, self.blocked.full)
 
+        convergence = Convergence(0, 0.0) if is_empty else self.pressure.convergence
         mean, high = (0.0, 0.0) if is_empty else (self.pressure.mean, self.pressure.high)
         history.substeps, history.dt, history.top_speed = history.substeps + 1, dt, self._top_speed.real()
         history.overloaded = history.overloaded + 1 if mean > scales.full_pressure else 0
@@ -150,7 +153,7 @@ class SphSolver:
             self.atmosphere.press(history.substeps + 1, dt, force_dt, history.top_speed, looks=looks)
         return self.atmosphere
 
-    def _accelerate(self, step: Step, scales: Scales) -> Convergence:
+    def _accelerate(self, step: Step, scales: Scales) -> None:
         """Leaves the new velocity in the state's `trial`."""
         particles, settings = self.liquid.particles, self.scene.sph
         blend = settings.xsph * step.force_dt * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
@@ -158,8 +161,9 @@ class SphSolver:
         lists, state = self.neighbours.lists, self.state
         if self.atmosphere:
             self.atmosphere.relieve(state)
-        self.pressure.couple(self.liquid.floaters.coupling, state)
-        extra = self.pressure.remove_divergence(lists, state, step) if settings.pressure == "dfsph" else 0
+        self.pressure.couple(self.liquid.floaters.coupling)
+        if settings.pressure == "dfsph":
+            self.pressure.remove_divergence(step)
         if self.capillarity:
             velocity, impulse = particles.next.velocity, scales.tension * step.force_dt
             find_visibility(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
@@ -168,14 +172,14 @@ class SphSolver:
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
         if self.liquid.inflow_constraint:
             self._apply_viscosity(step, self.liquid.inflow_constraint.drag, scales.viscosity * step.force_dt)
-        return self.pressure.solve(lists, state, step) + Convergence(extra, 0.0)
+        self.pressure.solve(step)
 
     def _apply_viscosity(self, step: Step, inflow_constraint: Vec4s, spread: float) -> None:
         """Strong viscosity must see the velocity that gravity and pressure will leave, or honey would slump."""
         particles, lists, state = self.liquid.particles, self.neighbours.lists, self.state
         strong = spread > viscosity.EXPLICIT
         if strong:
-            self.pressure.guess(state, step)
+            self.pressure.guess(step)
             push(particles, lists, state, step.delta_v, particles.next.velocity)
         self.viscosity.apply(lists, state, inflow_constraint, spread)
         if strong:
@@ -183,10 +187,9 @@ class SphSolver:
 
     def _measure(self, dt: float, blend: np.ndarray, delta_v: np.ndarray) -> None:
         particles = self.liquid.particles
-        if self.state.density.shape[0] < particles.count:
-            self.state = make_state(room_for(particles.count), self.state.progress, self.state.totals)
-        self.neighbours.update(particles, self.liquid.solids)
+        reserve(self.state, particles.count)
         measure_walls(particles, self.boundary, self.state, dt, self.shape)
+        self.neighbours.update()
         measure_liquid(particles, self.neighbours.lists, self.state, blend, delta_v, self.shape)
 
     def _look(self) -> float:
@@ -218,7 +221,7 @@ class SphSolver:
             return False
         kernels.fill(particles.next.velocity, particles.count, 0)
         step = Step(1.0, 1.0, np.zeros(3), most_excess=0.15, least_iterations=12, agitation=1.0)
-        self.pressure.make_room(self.neighbours.lists, self.state, step)
+        self.pressure.make_room(step)
         self._move(1.0, keeps_velocity=True)
         self.liquid.escaped += particles.land(partial(collide, particles, self.liquid.solids, particles.count, 1.0))
         return True
@@ -256,15 +259,18 @@ class SphSolver:
         return self.liquid.to_world(Points(kernels.read(now.position, count), kernels.read(now.velocity, count)))
 
     def save(self) -> dict[str, np.ndarray]:
-        return {"history": np.array(astuple(self.history)), **self.liquid.save()}
+        air = {"air_lingers": np.array(self.atmosphere.looks_left)} if self.atmosphere else {}
+        return {"history": np.array(astuple(self.history)), **air, **self.liquid.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         count, overloaded, *rest = state["history"].tolist()
         self.history = History(int(count), int(overloaded), *rest)
         self.liquid.load(state)
+        if "air_lingers" in state:
+            self.atmosphere = Atmosphere(self.liquid, int(state["air_lingers"]))
 
 
-@kernel
+@repeatable
 def _move(
     before: ParticleArrays,
     after: ParticleArrays,
@@ -277,7 +283,7 @@ def _move(
 ) -> None:
     """Notes the top speed."""
     top_speed = 0.0
-    for i in range(count):
+    for i in range(ready(state.holdups, count)):
         velocity = state.trial[i]
         # No kernel can part particles that have been pressed onto one spot, as in a corner.
         shift = 0.05 * ramp(state.density[i], PACKED, 2.0 * PACKED) * hash3(i)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, zeros
+from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, make_room, zeros
 from ...runtime.tally import Tally
 
 PRESSURE, DENSITY = range(2)
@@ -32,17 +32,24 @@ class State:
     """Of the impulse, in the latest iteration."""
     trial: Vec3s
     """The velocity with that impulse."""
-    progress: Tally
-    """Of the pressure solve (linear/iterations.py)."""
+    holdups: Tally
+    """The particles' (particles/holdups.py)."""
     totals: Tally
     """Over all particles: the DENSEST, and the AGITATION, which is the sum of their speeds among their neighbours."""
 
 
-def make_state(length: int, progress: Tally, totals: Tally) -> State:
-    return State(
-        **{name: zeros(qd.f32, length) for name in ("density", "compliance", "approach", "impulse", "change")},
-        **{name: zeros(Vec3, length) for name in ("wall", "facing", "trial")},
-        contact=zeros(Vec4, length),
-        progress=progress,
-        totals=totals,
-    )
+_ELEMENTS = {
+    **dict.fromkeys(("density", "compliance", "approach", "impulse", "change"), qd.f32),
+    **dict.fromkeys(("wall", "facing", "trial"), Vec3),
+    "contact": Vec4,
+}
+
+
+def make_state(holdups: Tally, totals: Tally) -> State:
+    return State(**{name: zeros(element, 1) for name, element in _ELEMENTS.items()}, holdups=holdups, totals=totals)
+
+
+def reserve(state: State, count: int) -> None:
+    """Make room for that many particles."""
+    for name, element in _ELEMENTS.items():
+        make_room(getattr(state, name), element, count)

@@ -38,7 +38,8 @@ def test_the_pressure_equals_a_dense_solve_with_random_walls_air_and_sealed_regi
     solver, pressure = PressureSolver(tiling), kernels.zeros(qd.f32, grid.size)
     solver.assemble(kernels.uploaded(qd.f32, aperture), kernels.uploaded(qd.f32, fill))
     solver.rhs.from_numpy(source.astype(np.float32))
-    assert solver.solve(pressure, 1e-5).residual <= 1e-5
+    solver.solve(pressure, 1e-5)
+    assert solver.convergence.residual <= 1e-5
 
     matrix = dense_matrix(tiling, aperture, fill > 0)
     expected = np.linalg.lstsq(matrix, source[fill > 0], rcond=1e-10)[0]
@@ -55,7 +56,8 @@ def test_multigrid_needs_hardly_more_iterations_on_a_finer_grid():
         solver = PressureSolver(tiling)
         solver.assemble(kernels.uploaded(qd.f32, np.ones(3 * grid.size)), kernels.uploaded(qd.f32, fill))
         solver.rhs.from_numpy(source.astype(np.float32))
-        return solver.solve(kernels.zeros(qd.f32, grid.size), 1e-4).iterations
+        solver.solve(kernels.zeros(qd.f32, grid.size), 1e-4)
+        return solver.convergence.iterations
 
     assert iterations(64) <= iterations(16) + 3 <= 12
 
@@ -81,6 +83,7 @@ def test_multigrid_is_as_quick_where_the_grid_wraps(wrapped):
         solver = PressureSolver(tiling)
         solver.assemble(kernels.uploaded(qd.f32, aperture.ravel()), kernels.uploaded(qd.f32, fill))
         kernels.write(solver.rhs, source)
-        return solver.solve(kernels.zeros(qd.f32, grid.size), 1e-3).iterations
+        solver.solve(kernels.zeros(qd.f32, grid.size), 1e-3)
+        return solver.convergence.iterations
 
     assert iterations(wrapped) <= iterations(0) + 2 <= 10

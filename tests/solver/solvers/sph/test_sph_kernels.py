@@ -13,13 +13,14 @@ pytestmark = pytest.mark.usefixtures("device")
 def neighbours_of(positions, reach=1.0, **tables):
     """The sorted positions, and whether each pair is listed."""
     run = Run(tank([8, 5, 6], 8, 1, emitter=[box([0, 0, 0], [1, 1, 1])], domain=SPH, **tables))
-    liquid, search = run.solver.liquid, NeighbourSearch(reach)
+    liquid = run.solver.liquid
+    search = NeighbourSearch(liquid.particles, liquid.solids, reach)
     liquid.begin_frame(run.job.inputs(1))
     liquid.solids.move(0.0, 0.0)
     liquid.put(positions, 0 * positions, 0 * positions, {})
-    search.update(liquid.particles, liquid.solids)
-    listed, others = np.zeros((len(positions),) * 2, int), search.lists.other.to_numpy()
-    for particle, (first, last) in enumerate(search.lists.span.to_numpy()[: len(positions)]):
+    search.update()
+    listed, others = np.zeros((len(positions),) * 2, int), kernels.read(search.lists.other)
+    for particle, (first, last) in enumerate(kernels.read(search.lists.span, len(positions))):
         np.add.at(listed[particle], others[first:last], 1)
     return kernels.read(liquid.particles.now.position, len(positions)), listed
 
