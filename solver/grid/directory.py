@@ -61,6 +61,12 @@ class Directory:
         """Each tile's first cell."""
         return self.places * TILE - BORDER
 
+    def stretches(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last cell of each unbroken line of tiles along x."""
+        steps = np.diff(self.places, axis=0, prepend=-2, append=-2)
+        breaks, corners = (steps != [1, 0, 0]).any(axis=1), self.corners
+        return corners[breaks[:-1]], corners[breaks[1:]] + TILE - 1
+
     @cached_property
     def bounds(self) -> np.ndarray:
         """As the grid's."""

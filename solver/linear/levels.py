@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ..grid import boxes
 from ..grid.directory import TILE_CELLS
 from ..grid.layout import (
     BORDER,
@@ -90,15 +89,13 @@ class Levels:
         self._version, count, (low, high) = finest.version, FEWEST_LEVELS, finest.bounds
         while ((high - 1 >> count - 1) - (low >> count - 1)).max() >= 2:
             count += 1
-        corners = finest.directory.corners
-        first, last = (np.clip(cells, 0, finest.cells - 1) for cells in (corners, corners + TILE - 1))
+        first, last = (np.clip(cells, 0, finest.cells - 1) for cells in finest.directory.stretches())
         floors = np.outer(self._floors, [0, 0, 1])
         # Every cell with a child must be an inner one.
-        keys = [
-            coarse.tiles_round((first >> depth) + floors[depth], (last >> depth) + floors[depth], BORDER)
-            for depth in range(1, count)
-        ]
-        coarse.take(boxes.joined(*keys))
+        lows, highs = (
+            np.vstack([(ends >> depth) + floors[depth] for depth in range(1, count)]) for ends in (first, last)
+        )
+        coarse.take(coarse.tiles_round(lows, highs, BORDER))
         tiles = np.searchsorted(coarse.directory.places[:, 2], self._floors[: count + 1] // TILE[2])
         kernels.write(self.stack.segments, (FIRST_CELL + TILE_CELLS * tiles) // TILE[0])
         self.sizes = [finest.grid.size, *(TILE_CELLS * np.diff(tiles[1:])).tolist()]
