@@ -15,6 +15,7 @@ from .triangles import (
     BLOCKS,
     ENCLOSES,
     MARGIN,
+    NONE,
     Triangles,
     at_end,
     at_start,
@@ -94,9 +95,14 @@ def _window(grid: Grid, axis: int) -> tuple[Vec3, Vec3]:
 
 
 @kernel
-def enter(grid: Grid, triangles: Triangles, first: int, last: int, starts: Ints, used: int, dirty: Ints) -> int:
-    """List triangles in the cells that they sweep, from entry `used` on. Returns the entries needed in all."""
-    needed = used
+def enter(
+    grid: Grid, triangles: Triangles, first: int, last: int, starts: Ints, used: Int2, record: Ints, dirty: Ints
+) -> Int2:
+    """List triangles in the cells that they sweep, and give each of those a `record` (cut_cells.py) if it has none.
+
+    Takes how many entries and records are `used`, and returns how many are needed in all.
+    """
+    needed, records = used
     for thread in range(starts[last - first]):
         triangle = first + _owner(starts, last - first, thread)
         a, b, c = at_start(triangles, triangle)
@@ -129,7 +135,11 @@ def enter(grid: Grid, triangles: Triangles, first: int, last: int, starts: Ints,
                     if index >= FIRST_CELL and over_triangle(Vec3(x, y, z) + 0.5, a, b, c, 0.93 + travel):
                         entry = qd.atomic_add(needed, 1)
                         if entry < triangles.entries.shape[0]:
-                            triangles.entries[entry] = Int2(triangle, qd.atomic_exchange(triangles.head[index], entry))
+                            following = qd.atomic_exchange(triangles.head[index], entry)
+                            triangles.entries[entry] = Int2(triangle, following)
+                            if following == NONE:  # noqa: SIM102  (`and` has no short cut)
+                                if record[index] == 0:
+                                    record[index] = qd.atomic_add(records, 1)
                             triangles.busy[tile_of(grid, cell)] = 1
                             dirty[index] = 1
     for segment in range(segment_count(grid)):
@@ -138,7 +148,7 @@ def enter(grid: Grid, triangles: Triangles, first: int, last: int, starts: Ints,
                 cell = qd.math.clamp(cell_of(grid, 8 * segment) + Int3(x, y, z) * Int3(TILE), 0, counts(grid))
                 if tile_of(grid, cell) >= FIRST_CELL:
                     triangles.busy[tile_of(grid, cell) + 1] = 1
-    return needed
+    return Int2(needed, records)
 
 
 @kernel

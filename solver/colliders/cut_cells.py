@@ -11,7 +11,8 @@ import quadrants as qd
 
 from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is_inner, segment_count, shifted
 from ..grid.scan import share, shares
-from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, update
+from ..grid.tiling import Tiling
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, make_room, update, zeros
 from .holes import NO_HOLE, find_hole
 from .triangles import (
     NO_HIT,
@@ -50,23 +51,77 @@ class CutCells:
     kind: Ints
     near: Ints
     """Whether the cell or one of the 26 round it is not OPEN."""
-    of_corners: Int2s
-    of_lattice: Int2s
-    """In CUT cells, a byte each: the sides of the eight corners, and of the centres of the eight half-size cells."""
     hole: Ints
     """In cells with triangles: how much passes a hole or a rim (colliders/holes.py)."""
+    record: Ints
+    """A cell's place in the arrays below. It gets one with its first triangle; until then it reads as zeros."""
+    of_corners: Int2s
+    of_lattice: Int2s
+    """For CUT cells, a byte each: the sides of the eight corners, and of the centres of the eight half-size cells."""
     normal: Vec3s
     velocity: Vec3s
     foot: Vec3s
     owner: Ints
     friction: Floats
-    """In CUT cells and at rims, those of the nearest wall. Its foot is its nearest point, and its owner a
-    collider's number."""
+    """For CUT cells and rims, those of the nearest wall. Its foot is its nearest point, and its owner a collider's
+    number."""
+
+
+_RECORD = {"of_corners": Int2, "of_lattice": Int2, "normal": Vec3, "velocity": Vec3, "foot": Vec3}
+_RECORD |= {"owner": qd.i32, "friction": qd.f32}
+
+
+def make_cut_cells(tiling: Tiling) -> CutCells:
+    return CutCells(
+        reach=tiling.array(qd.i32, 3),
+        **{name: tiling.array(qd.i32) for name in ("inside", "kind", "near", "hole", "record")},
+        **{name: zeros(element, 1) for name, element in _RECORD.items()},
+    )
+
+
+def reserve_records(cut_cells: CutCells, count: int) -> None:
+    for name, element in _RECORD.items():
+        make_room(getattr(cut_cells, name), element, count, keeps=True)
 
 
 @func
 def byte_of(packed: Int2, number: int) -> int:
     return (qd.select(number < 4, packed[0], packed[1]) >> (8 * (number & 3))) & 255
+
+
+@func
+def corner_side(cut_cells: CutCells, cell: int, corner: int) -> int:
+    return byte_of(cut_cells.of_corners[cut_cells.record[cell]], corner)
+
+
+@func
+def half_cell_side(cut_cells: CutCells, cell: int, corner: int) -> int:
+    return byte_of(cut_cells.of_lattice[cut_cells.record[cell]], corner)
+
+
+@func
+def wall_normal(cut_cells: CutCells, cell: int) -> Vec3:
+    return cut_cells.normal[cut_cells.record[cell]]
+
+
+@func
+def wall_velocity(cut_cells: CutCells, cell: int) -> Vec3:
+    return cut_cells.velocity[cut_cells.record[cell]]
+
+
+@func
+def wall_foot(cut_cells: CutCells, cell: int) -> Vec3:
+    return cut_cells.foot[cut_cells.record[cell]]
+
+
+@func
+def wall_owner(cut_cells: CutCells, cell: int) -> int:
+    return cut_cells.owner[cut_cells.record[cell]]
+
+
+@func
+def wall_friction(cut_cells: CutCells, cell: int) -> float:
+    return cut_cells.friction[cut_cells.record[cell]]
 
 
 @func
@@ -96,7 +151,7 @@ def lattice_side(grid: Grid, cut_cells: CutCells, point: Int3) -> int:
         if cut_cells.kind[cell] == OPEN:
             side = WHOLE
         elif cut_cells.kind[cell] == CUT:
-            side = byte_of(cut_cells.of_lattice[cell], (point & 1).dot(Int3(1, 2, 4)))
+            side = half_cell_side(cut_cells, cell, (point & 1).dot(Int3(1, 2, 4)))
     return side
 
 
@@ -111,7 +166,7 @@ def side_of(grid: Grid, triangles: Triangles, cut_cells: CutCells, cell: Int3, p
         # Corners in the open are tried first, from the nearest to the farthest.
         for attempt in range(16):
             corner = closest ^ ((0x76534210 >> (4 * (attempt & 7))) & 7)
-            own = byte_of(cut_cells.of_corners[index], corner)
+            own = corner_side(cut_cells, index, corner)
             if (own != 0) == (attempt < 8):
                 hit, _last, _triangle = cast(triangles, index, point, qd.cast(cell + corner_offset(corner), qd.f32))
                 if hit == NO_HIT:
@@ -196,9 +251,9 @@ def divide_cells(
         begin, end = share(number, grid.size)
         for index in range(begin, end):
             if dirty[index] and triangles.head[index] != NONE and is_inner(grid, index):
-                cell = cell_of(grid, index)
+                cell, record = cell_of(grid, index), cut_cells.record[index]
                 groups = _group_corners(grid, cut_cells, index)
-                cut_cells.of_corners[index] = groups
+                cut_cells.of_corners[record] = groups
                 cut_cells.kind[index] = qd.select(
                     groups.any(), qd.select(byte_of(groups, 0) == WHOLE, OPEN, CUT), SOLID
                 )
@@ -207,7 +262,7 @@ def divide_cells(
                     for corner in range(8):
                         side = side_of(grid, triangles, cut_cells, cell, cell + 0.25 + 0.5 * corner_offset(corner))
                         lattice |= _as_byte(side & WHOLE, corner)
-                    cut_cells.of_lattice[index] = lattice
+                    cut_cells.of_lattice[record] = lattice
                 is_cut = cut_cells.kind[index] == CUT
                 axes = qd.select(is_cut, _axes_across(groups), qd.select(cut_cells.kind[index] == OPEN, 7, 0))
                 if holes:
@@ -215,13 +270,11 @@ def divide_cells(
                 if is_cut or cut_cells.hole[index] != NO_HOLE:
                     triangle, weights = nearest(triangles, index, cell + 0.5)
                     a, b, c = at_start(triangles, triangle)
-                    cut_cells.normal[index] = unit_normal(a, b, c)
-                    cut_cells.foot[index] = (
-                        cell + 0.5 - cut_cells.normal[index] * cut_cells.normal[index].dot(cell + 0.5 - a)
-                    )
-                    cut_cells.owner[index] = owner_of(triangles, triangle)
-                    cut_cells.friction[index] = triangles.friction[cut_cells.owner[index]]
-                    cut_cells.velocity[index] = (
+                    normal, owner = unit_normal(a, b, c), owner_of(triangles, triangle)
+                    cut_cells.normal[record] = normal
+                    cut_cells.foot[record] = cell + 0.5 - normal * normal.dot(cell + 0.5 - a)
+                    cut_cells.owner[record], cut_cells.friction[record] = owner, triangles.friction[owner]
+                    cut_cells.velocity[record] = (
                         _wall_travel(triangles, index, cell + 0.5, triangle, weights) * per_second
                     )
     for index in range(grid.size):

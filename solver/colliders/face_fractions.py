@@ -27,7 +27,22 @@ from ..grid.layout import (
 from ..grid.scan import share, shares
 from ..runtime.kernels import Floats, Int3, Int4, Ints, Vec2, Vec3, Vec4, Vec4s, both, either, func, kernel, update
 from ..runtime.tally import Tally, note, noted
-from .cut_cells import CUT, OPEN, REACH_STEPS, UNCUT, WHOLE, CutCells, byte_of, carried, lattice_side
+from .cut_cells import (
+    CUT,
+    OPEN,
+    REACH_STEPS,
+    UNCUT,
+    WHOLE,
+    CutCells,
+    carried,
+    corner_side,
+    half_cell_side,
+    lattice_side,
+    wall_foot,
+    wall_normal,
+    wall_owner,
+    wall_velocity,
+)
 from .holes import open_share
 
 SLIVER = 0.02
@@ -60,16 +75,21 @@ class FaceFractions:
 @func
 def _is_bore(grid: Grid, cut_cells: CutCells, cell: int, corner: int) -> bool:
     """Whether a corner of a cut cell lies on the hollow side of a tightly curved wall."""
-    normal = cut_cells.normal[cell]
-    normal *= qd.select(normal.dot(cell_of(grid, cell) + corner_offset(corner) - cut_cells.foot[cell]) > 0.0, 1.0, -1.0)
+    normal = wall_normal(cut_cells, cell)
+    normal *= qd.select(
+        normal.dot(cell_of(grid, cell) + corner_offset(corner) - wall_foot(cut_cells, cell)) > 0.0, 1.0, -1.0
+    )
     # Towards the hollow side the normals converge: their divergence along the wall is minus the curvature.
     converging, spread = 0.0, 1e-6
     for z, y, x in qd.ndrange((-1, 2), (-1, 2), (-1, 2)):
         other = shifted(grid, cell, Int3(x, y, z))
-        if cut_cells.kind[other] == CUT and cut_cells.owner[other] == cut_cells.owner[cell]:
-            cosine, way = normal.dot(cut_cells.normal[other]), cut_cells.foot[other] - cut_cells.foot[cell]
+        if cut_cells.kind[other] == CUT and wall_owner(cut_cells, other) == wall_owner(cut_cells, cell):
+            cosine, way = (
+                normal.dot(wall_normal(cut_cells, other)),
+                wall_foot(cut_cells, other) - wall_foot(cut_cells, cell),
+            )
             if qd.abs(cosine) > 0.5:
-                converging += (normal - qd.math.sign(cosine) * cut_cells.normal[other]).dot(way)
+                converging += (normal - qd.math.sign(cosine) * wall_normal(cut_cells, other)).dot(way)
                 spread += 0.5 * way.norm_sqr()
     return converging * WIDEST_BORE > spread
 
@@ -83,12 +103,12 @@ def choose_sides(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, subs
         if cut_cells.kind[cell] == CUT:
             best_score = 0
             for corner in range(8):
-                side = byte_of(cut_cells.of_corners[cell], corner)
+                side = corner_side(cut_cells, cell, corner)
                 if side & -side == 1 << corner:
                     size, wet = 0, False
                     for other in range(8):
                         member = (side >> other) & 1
-                        size += member + qd.select(byte_of(cut_cells.of_lattice[cell], other) == side, 8, 0)
+                        size += member + qd.select(half_cell_side(cut_cells, cell, other) == side, 8, 0)
                         marked = fractions.wet[shifted(grid, cell, corner_offset(other))] == substep
                         wet = either(wet, both(member == 1, marked))
                     dry = qd.select(side == fractions.side[cell], 1, 0)
@@ -154,7 +174,7 @@ def _slivers_beside(
         offset = (2 * (direction & 1) - 1) * corner_offset(1 << ((axis + 1 + (direction >> 1)) % 3))
         other, touching = shifted(grid, cell, offset), carried(own, offset)
         if cut_cells.kind[other] == CUT and touching != 0 and touching & fractions.side[other] == 0:
-            sliver = byte_of(cut_cells.of_corners[other], qd.math.popcnt((touching & -touching) - 1))
+            sliver = corner_side(cut_cells, other, qd.math.popcnt((touching & -touching) - 1))
             sliver &= carried(WHOLE, step)
             # One with a single corner is shared by two faces.
             share = qd.min(qd.math.popcnt(touching) / 2, 1.0) * qd.select(sliver == touching, 1.0, 0.0)
@@ -228,10 +248,11 @@ def _room_at(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, point: I
     home, offset = index_of(grid, point >> 1), cell - (point >> 1)
     room = qd.select(carried(lattice_side(grid, cut_cells, point), offset) & side, 1.0, 0.0)
     if cut_cells.kind[home] == CUT:
-        normal = cut_cells.normal[home]
-        distance = qd.abs(normal.dot(0.5 * point + 0.25 - cut_cells.foot[home]))
+        normal = wall_normal(cut_cells, home)
+        distance = qd.abs(normal.dot(0.5 * point + 0.25 - wall_foot(cut_cells, home)))
         is_swept = both(
-            qd.abs(normal.dot(cut_cells.velocity[home])) > _STILL, carried(fractions.side[home], offset) & side != 0
+            qd.abs(normal.dot(wall_velocity(cut_cells, home))) > _STILL,
+            carried(fractions.side[home], offset) & side != 0,
         )
         room = qd.select(is_swept, qd.math.mix(0.5, room, qd.min(4.0 * distance, 1.0)), room)
     return room
@@ -285,7 +306,7 @@ def open_faces(
                         if cut_cells.near[index] and fractions.side[index] != 0:
                             area, wall = wall_at_face(grid, cut_cells, fractions, index, face, up.any())
                             if wall >= 0:
-                                speed = cut_cells.velocity[wall].dot(step)
+                                speed = wall_velocity(cut_cells, wall).dot(step)
                                 displaced += (1 - 2 * high) * (1.0 - area) * speed / width.dot(step)
                         # The edge of the tiles is closed, like a wall of the domain.
                         is_side = not in_grid(grid, cell + (2 * high - 1) * step)

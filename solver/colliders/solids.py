@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -11,10 +10,10 @@ import quadrants as qd
 from ..grid.tiling import Tiling
 from ..mesh.lattice import NUDGE
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, grown, zeros
+from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, make_room, zeros
 from ..runtime.timing import timed
 from . import binning
-from .cut_cells import CutCells, divide_cells
+from .cut_cells import divide_cells, make_cut_cells, reserve_records
 from .face_fractions import FaceFractions, choose_sides, open_faces
 from .obstacle import Obstacle
 from .triangles import BLOCKS, ENCLOSES, NONE, OWNER, Triangles
@@ -36,20 +35,7 @@ class Solids:
             entries=zeros(Int2, 1),
             busy=array(qd.i32),
         )
-        self.cut_cells = CutCells(
-            inside=array(qd.i32),
-            reach=array(qd.i32, 3),
-            kind=array(qd.i32),
-            near=array(qd.i32),
-            of_corners=array(Int2),
-            of_lattice=array(Int2),
-            hole=array(qd.i32),
-            normal=array(Vec3),
-            velocity=array(Vec3),
-            foot=array(Vec3),
-            owner=array(qd.i32),
-            friction=array(qd.f32),
-        )
+        self.cut_cells, self._records = make_cut_cells(tiling), 1
         self.fractions = FaceFractions(
             side=array(qd.i32, kept=True),
             occupied=array(qd.i32),
@@ -143,7 +129,7 @@ class Solids:
 
     def _follow_tiles(self) -> None:
         """Put the walls into the new tiles, where they last were."""
-        self._lines, self._up = None, np.ones(3, np.int32)
+        self._lines, self._records, self._up = None, 1, np.ones(3, np.int32)
         self.version += 1
         if self._still:
             self._still_entries, self._stale = self._enter(0, self._still_triangles, 0, _STILL_BIT), True
@@ -185,9 +171,7 @@ class Solids:
 
     def _upload_friction(self, obstacles: list[Obstacle]) -> None:
         if obstacles:
-            friction = grown(self.triangles.friction, qd.f32, obstacles[-1].number + 1)
-            if friction is not self.triangles.friction:
-                self.triangles = replace(self.triangles, friction=friction)
+            make_room(friction := self.triangles.friction, qd.f32, obstacles[-1].number + 1)
             values = np.zeros(friction.shape[0], np.float32)
             values[[obstacle.number for obstacle in obstacles]] = [obstacle.friction for obstacle in obstacles]
             if not np.array_equal(values, self._frictions):
@@ -218,12 +202,9 @@ class Solids:
         for obstacle in obstacles:
             body, own = obstacle.body, obstacle.rows
             rows = np.column_stack([own[:, :3] + vertices, own[:, 3:] @ [BLOCKS, ENCLOSES] + OWNER * obstacle.number])
-            self.triangles = replace(
-                self.triangles,
-                start=grown(self.triangles.start, Vec3, vertices + len(body.kept), vertices),
-                end=grown(self.triangles.end, Vec3, vertices + len(body.kept), vertices),
-                corners=grown(self.triangles.corners, Int4, count + len(rows), count),
-            )
+            for positions in (self.triangles.start, self.triangles.end):
+                make_room(positions, Vec3, vertices + len(body.kept), keeps=True)
+            make_room(self.triangles.corners, Int4, count + len(rows), keeps=True)
             kernels.write(self.triangles.corners, rows, count)
             vertices, count = vertices + len(body.kept), count + len(rows)
         return vertices, count
@@ -242,11 +223,12 @@ class Solids:
         starts = self._threads.plan(self.grid, self.triangles, first, last)
         while True:
             binning.withdraw(self.grid, self.triangles, kept, self._dirty)
-            needed = binning.enter(self.grid, self.triangles, first, last, starts, kept, self._dirty)
+            marks = (kept, self._records), self.cut_cells.record, self._dirty
+            needed, self._records = binning.enter(self.grid, self.triangles, first, last, starts, *marks)
             if needed <= self.triangles.entries.shape[0]:
                 break
-            binning.withdraw(self.grid, self.triangles, kept, self._dirty)
-            self.triangles = replace(self.triangles, entries=grown(self.triangles.entries, Int2, needed, kept))
+            make_room(self.triangles.entries, Int2, needed, keeps=True)
+        reserve_records(self.cut_cells, self._records)
         lines = self._lines = self._lines or binning.lines_of_tiles(self.tiling)
         binning.mark_inside(
             self.grid, lines, self.triangles, first, last, starts, bit, self._tally, self.cut_cells.inside

@@ -10,7 +10,7 @@ other, so a floor would gather any number of them. Those that do not fit there a
 import numpy as np
 import quadrants as qd
 
-from ..colliders.cut_cells import WHOLE, CutCells, byte_of, carried, side_of
+from ..colliders.cut_cells import WHOLE, CutCells, carried, half_cell_side, side_of
 from ..colliders.face_fractions import FaceFractions
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
@@ -101,7 +101,7 @@ def _room(cut_cells: CutCells, cell: int, side: int) -> int:
     """How many particles a fill would put on a side of a cut cell, and at least two."""
     room = 0
     for corner in qd.static(range(8)):
-        room += qd.select(byte_of(cut_cells.of_lattice[cell], corner) == side, 1, 0)
+        room += qd.select(half_cell_side(cut_cells, cell, corner) == side, 1, 0)
     return qd.max(room, 2)
 
 

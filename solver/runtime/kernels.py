@@ -209,11 +209,12 @@ def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
     return longer
 
 
-def make_room(array: Array, element: Any, length: int) -> None:
-    """Lengthen an array in place, wherever it is held, if it is too short. Its values are then lost."""
+def make_room(array: Array, element: Any, length: int, *, keeps: bool = False) -> None:
+    """Lengthen an array in place, wherever it is held, if it is too short. Its values are lost unless it `keeps`."""
     if array.shape[0] < length:
-        exchange(array, zeros(element, 1))
-        exchange(array, grown(array, element, length))
+        if not keeps:
+            exchange(array, zeros(element, 1))
+        exchange(array, grown(array, element, length, array.shape[0] * keeps))
 
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, wall_foot, wall_friction, wall_normal, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, index_of
 from ...particles.friction import gripped, wall_drag
@@ -38,8 +38,14 @@ def _apply_wall_friction(grid: Grid, cut_cells: CutCells, particles: ParticleArr
         if cut_cells.near[index_of(grid, cell_at(grid, point))]:
             wall = nearest_wall(grid, cut_cells, point)
             if wall >= 0:
-                closeness = 1.0 - ramp(qd.abs(cut_cells.normal[wall].dot(point - cut_cells.foot[wall])), 0.4, 0.8)
-                drag = wall_drag(
-                    cut_cells.friction[wall], (velocity - cut_cells.velocity[wall]).norm(), dt * closeness / 0.6
+                closeness = 1.0 - ramp(
+                    qd.abs(wall_normal(cut_cells, wall).dot(point - wall_foot(cut_cells, wall))), 0.4, 0.8
                 )
-                particles.velocity[i] = gripped(velocity, cut_cells.normal[wall], cut_cells.velocity[wall], drag)
+                drag = wall_drag(
+                    wall_friction(cut_cells, wall),
+                    (velocity - wall_velocity(cut_cells, wall)).norm(),
+                    dt * closeness / 0.6,
+                )
+                particles.velocity[i] = gripped(
+                    velocity, wall_normal(cut_cells, wall), wall_velocity(cut_cells, wall), drag
+                )

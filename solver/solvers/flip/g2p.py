@@ -6,7 +6,7 @@ APIC takes the grid's velocity and its gradient (Jiang et al. 2015).
 
 import quadrants as qd
 
-from ...colliders.cut_cells import WHOLE, CutCells
+from ...colliders.cut_cells import WHOLE, CutCells, wall_friction, wall_normal, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import (
     Grid,
@@ -78,9 +78,9 @@ def _wall_near(grid: Grid, cut_cells: CutCells, point: Vec3) -> tuple[Vec3, Vec3
     normal, velocity, grip, cell = Vec3(0.0), Vec3(0.0), 0.0, nearest_wall(grid, cut_cells, point)
     if cell >= 0:
         normal, velocity, grip = (
-            cut_cells.normal[cell],
-            cut_cells.velocity[cell],
-            viscous_grip(cut_cells.friction[cell]),
+            wall_normal(cut_cells, cell),
+            wall_velocity(cut_cells, cell),
+            viscous_grip(wall_friction(cut_cells, cell)),
         )
     return normal, velocity, grip
 
@@ -166,14 +166,14 @@ def _advance(
 
         travel = velocity
         if both(cut_cells.near[cell] != 0, fields.liquid_mask[cell] >= FULL):
-            normal, wall_velocity, _grip = _wall_near(grid, cut_cells, point)
+            normal, wall_motion, _grip = _wall_near(grid, cut_cells, point)
             # Faces behind a wall count as liquid that slides along it.
             blocked = (1.0 - known) * normal
-            velocity -= blocked * normal.dot(velocity - wall_velocity)
+            velocity -= blocked * normal.dot(velocity - wall_motion)
             change -= blocked * normal.dot(change)
             shift -= blocked * normal.dot(shift)
             travel = velocity
-            regained = _lost_in_turning(velocity - wall_velocity, change, delta_v) * qd.select(normal.any(), 1.0, 0.0)
+            regained = _lost_in_turning(velocity - wall_motion, change, delta_v) * qd.select(normal.any(), 1.0, 0.0)
             velocity, change = velocity + regained, change + regained
         elif both(visibility == WHOLE, fields.fill[cell] >= FULL):
             travel += fields.bend[cell]
@@ -196,11 +196,11 @@ def _advance(
             velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
         thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
         if thinness > 0.0:
-            normal, wall_velocity, grip = _floor_under(grid, cut_cells, point, known, delta_v)
+            normal, wall_motion, grip = _floor_under(grid, cut_cells, point, known, delta_v)
             grip *= FILM_FRICTION * thinness * qd.abs(normal.dot(delta_v))
             velocity, travel = (
-                gripped(velocity, normal, wall_velocity, grip),
-                gripped(travel, normal, wall_velocity, grip),
+                gripped(velocity, normal, wall_motion, grip),
+                gripped(travel, normal, wall_motion, grip),
             )
             # What friction holds on a slope still trickles down it, unless it is the edge of a pool.
             downhill = normal.norm_sqr() * delta_v - normal * normal.dot(delta_v)

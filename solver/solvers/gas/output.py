@@ -3,7 +3,7 @@
 import numpy as np
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, byte_of
+from ...colliders.cut_cells import CUT, CutCells, half_cell_side
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, counts, index_of
@@ -96,7 +96,7 @@ def _show(
             if cut_cells.kind[cell] == CUT:
                 kept = 8
                 for corner in range(8):
-                    side = byte_of(cut_cells.of_lattice[cell], corner)
+                    side = half_cell_side(cut_cells, cell, corner)
                     kept -= qd.select(side != 0 and side & fractions.side[cell] == 0, 1, 0)
                 values *= qd.select(beyond_wall(grid, tiles, cut_cells, fractions, voxel), 0.0, 8.0 / qd.max(kept, 2))
         put_row(rows, row, values)

@@ -2,7 +2,7 @@
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, along, neighbour
 from ...grid.runs import buffer, count, largest, span, store
@@ -68,7 +68,7 @@ def _apply(
             for cell in range(first, qd.select(closed, last, first)):
                 wall = qd.select(cut_cells.kind[cell] == CUT, cell, neighbour(grid, first, cell, axis, 0, wrapped))
                 if aperture[faces + cell] == 0.0 and cut_cells.kind[wall] == CUT:
-                    values[cell - first] = along(cut_cells.velocity[wall], axis)
+                    values[cell - first] = along(wall_velocity(cut_cells, wall), axis)
             store(values, fields.velocity, faces + first, faces + last)
             qd.atomic_max(top_speed, largest(flows, last - first))
     note_real(tally, 0, top_speed)

@@ -4,7 +4,7 @@ import math
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, beside, cell_of, counts, neighbour, wraps
 from ...grid.runs import count, span
@@ -82,7 +82,9 @@ def _relax(
                                 wall = qd.select(
                                     cut_cells.kind[cell] == CUT, cell, beside(grid, cell, other, 2 * high - 1)
                                 )
-                                speed = qd.select(cut_cells.kind[wall] == CUT, cut_cells.velocity[wall][axis], 0.0)
+                                speed = qd.select(
+                                    cut_cells.kind[wall] == CUT, wall_velocity(cut_cells, wall)[axis], 0.0
+                                )
                                 total, weight = total + 2.0 * speed, weight + 2.0
                             else:
                                 total, weight = (

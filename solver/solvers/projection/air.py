@@ -24,7 +24,7 @@ from dataclasses import dataclass
 import numpy as np
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, OPEN, WHOLE, CutCells, byte_of, carried
+from ...colliders.cut_cells import CUT, OPEN, WHOLE, CutCells, carried, corner_side, wall_owner
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import (
@@ -195,7 +195,7 @@ def _hidden_corners(grid: Grid, cut_cells: CutCells, fractions: FaceFractions, c
     """A cut cell's dry corners on the sides that it does not stand for."""
     hidden = 0
     for corner in range(8):
-        if byte_of(cut_cells.of_corners[cell], corner) != 0 and _is_dry(grid, fractions, cell, corner, substep):
+        if corner_side(cut_cells, cell, corner) != 0 and _is_dry(grid, fractions, cell, corner, substep):
             hidden |= 1 << corner
     return hidden & ~fractions.side[cell]
 
@@ -219,8 +219,8 @@ def _body_marks(grid: Grid, cut_cells: CutCells, body_of: Ints, sought: int, cel
         other = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
         several = either(several, not in_grid(grid, cell_of(grid, other)))
         if cut_cells.kind[other] == CUT:
-            several = either(several, both(owner >= 0, owner != cut_cells.owner[other]))
-            owner = cut_cells.owner[other]
+            several = either(several, both(owner >= 0, owner != wall_owner(cut_cells, other)))
+            owner = wall_owner(cut_cells, other)
             floats = either(floats, body_of[owner] >= 0)
     return qd.select(floats, qd.select(several, FLOATING | IN_GAP, FLOATING), 0)
 
@@ -293,7 +293,7 @@ def find_air(
                 if (hidden >> corner) & 1:
                     node, side = (
                         shifted(grid, cell, corner_offset(corner)),
-                        byte_of(cut_cells.of_corners[cell], corner),
+                        corner_side(cut_cells, cell, corner),
                     )
                     for other in range(8):
                         if ((side & hidden) >> other) & 1:

@@ -17,7 +17,7 @@ more would drive the body along.
 import numpy as np
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, carried
+from ...colliders.cut_cells import CUT, CutCells, carried, wall_owner
 from ...colliders.face_fractions import FaceFractions, wall_at_face
 from ...colliders.solids import Solids
 from ...colliders.triangles import NONE, Triangles, at_start, cast, nearest, owner_of, unit_normal
@@ -109,7 +109,7 @@ def _rim_weight(
         offset = Int3(x, y, z)
         other = shifted(grid, cell, offset)
         if cut_cells.kind[other] == CUT and carried(sides[cell], offset) & sides[other]:  # noqa: SIM102  (`and` has no short cut)
-            if body_of[cut_cells.owner[other]] != body:
+            if body_of[wall_owner(cut_cells, other)] != body:
                 triangle = _facing(triangles, other, place + offset, sides[other])
                 at_rim = either(at_rim, body_of[owner_of(triangles, triangle)] != body)
     return qd.select(at_rim, 1.0, 1e-3)

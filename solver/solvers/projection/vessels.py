@@ -7,7 +7,7 @@ out leaves the liquid behind.
 import numpy as np
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, wall_owner, wall_velocity
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, corner_offset, shifted
@@ -97,6 +97,6 @@ def _follow_walls(
                 ):
                     for face in range(7):
                         wall = shifted(grid, cell, (2 * (face & 1) - 1) * corner_offset(1 << (face >> 1)))
-                        if cut_cells.kind[wall] == CUT and cut_cells.velocity[wall].any():
-                            squeezing[cut_cells.owner[wall]] = 1
+                        if cut_cells.kind[wall] == CUT and wall_velocity(cut_cells, wall).any():
+                            squeezing[wall_owner(cut_cells, wall)] = 1
     note(tally, 0, released)

@@ -9,7 +9,7 @@ from functools import partial
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells
+from ...colliders.cut_cells import CUT, CutCells, wall_friction, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, beside, face_of, step_along
 from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
@@ -83,7 +83,7 @@ def _wall(cut_cells: CutCells, one: int, other: int, axis: Static) -> Vec2:
     """The velocity along an axis and the grip of the wall in either of two cells, or else of the domain's."""
     cell, found = qd.select(cut_cells.kind[one] == CUT, one, other), Vec2(0.0, 1.0)
     if cut_cells.kind[cell] == CUT:
-        found = Vec2(cut_cells.velocity[cell][axis], viscous_grip(cut_cells.friction[cell]))
+        found = Vec2(wall_velocity(cut_cells, cell)[axis], viscous_grip(wall_friction(cut_cells, cell)))
     return found
 
 
