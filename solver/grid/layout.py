@@ -86,6 +86,13 @@ def index_of(grid: Grid, cell: Int3) -> int:
 
 
 @func
+def flat_index(grid: Grid, x: int, y: int) -> int:
+    """`index_of` in a flat grid, which has all its tiles. It looks nothing up, and so gets SIMD."""
+    row, pencil, within = (grid.nx + 2 * BORDER + 7) & -8, (y + BORDER) >> 2, (y + BORDER) & 3
+    return FIRST_CELL + (16 * pencil + 4 * BORDER + within) * row + x + BORDER
+
+
+@func
 def _record(index: int) -> int:
     return (index >> 3) * RECORD
 

@@ -12,6 +12,7 @@ from ...grid.layout import (
     corner_offset,
     counts,
     face_of,
+    flat_index,
     in_grid,
     index_of,
     is_open,
@@ -149,7 +150,8 @@ def _check_reach(grid: Grid, fields: Fields, axes: Static) -> None:
             ways = [vector_at(grid, fields.back, first + k, axes), vector_at(grid, fields.forth, first + k, axes)]
             for way in qd.static(ways):
                 reached = start + Int3(k, 0, 0) + qd.cast(way + qd.select(way > 0.0, 0.95, -0.95), qd.i32)
-                least *= fields.fill[index_of(grid, qd.max(lowest, qd.min(reached, highest)))]
+                held = qd.max(lowest, qd.min(reached, highest))
+                least *= fields.fill[flat_index(grid, held.x, held.y) if qd.static(axes == 2) else index_of(grid, held)]
             trust[k] = least
         store(trust, fields.trust, first, last)
 

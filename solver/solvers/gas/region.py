@@ -128,7 +128,7 @@ def _mark(
     for segment in range(segment_count(grid)):
         first, blocks = _blocks_in(grid, segment)
         for k in range(blocks):
-            seeds[first + BLOCK * k] = 0
+            update(seeds, first + BLOCK * k, 0)
     for tile in range(1, tiles.count[0]):
         # It is at most two blocks wide, and touches no more than those at its corners.
         for corner in range(8):
@@ -156,7 +156,7 @@ def _mark(
                     cramped += 1
             changed += mark ^ marks[block]
             marked += mark
-            marks[block] = mark
+            update(marks, block, mark)
     note(tally, _CHANGED, changed)
     note(tally, _MARKED, marked)
     note(tally, _CRAMPED, cramped)

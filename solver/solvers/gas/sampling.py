@@ -2,9 +2,9 @@
 
 import quadrants as qd
 
-from ...grid.layout import Grid, corner_offset, corner_weight, counts, index_of, shifted
+from ...grid.layout import Grid, corner_offset, corner_weight, counts, flat_index, index_of, shifted
 from ...grid.runs import buffer
-from ...runtime.kernels import Floats, Int3, Static, Vec3, func
+from ...runtime.kernels import Floats, Int3, Int4, Static, Vec3, func
 
 
 @func
@@ -61,16 +61,24 @@ def sample_run(
     loop of its own.
     """
     lowest = [qd.cast(buffer(), qd.i32) for _ in qd.static(range(3))]
+    flat_rows = [qd.cast(buffer(), qd.i32) for _ in qd.static(range(2 if axes == 2 else 0))]
     corners, offset = [buffer() for _ in qd.static(range(1 << axes))], axis * grid.size
     for k in range(length):
         base, fraction = stencil(grid, Vec3(run[0][k], run[1][k], run[2][k]), axes, wrapped)
         lowest[0][k], lowest[1][k], lowest[2][k] = base
         for other in qd.static(range(axes)):
             run[other][k] = fraction[other]
+        for row in qd.static(range(len(flat_rows))):
+            flat_rows[row][k] = flat_index(grid, base.x, base.y + row)
     for k in range(length):
-        first = index_of(grid, Int3(lowest[0][k], lowest[1][k], lowest[2][k]))
+        rows = Int4(0)
+        if qd.static(axes == 2):
+            rows = Int4(flat_rows[0][k], flat_rows[1][k], 0, 0)
+        else:
+            first = index_of(grid, Int3(lowest[0][k], lowest[1][k], lowest[2][k]))
+            rows = Int4([shifted(grid, first, corner_offset(2 * row)) for row in qd.static(range(4))])
         for corner in qd.static(range(1 << axes)):
-            corners[corner][k] = values[offset + shifted(grid, first, corner_offset(corner))]
+            corners[corner][k] = values[offset + rows[corner >> 1] + (corner & 1)]
     for k in range(length):
         fraction = Vec3(run[0][k], run[1][k], run[2][k])
         mixed = qd.Vector([corner[k] for corner in qd.static(corners)])
