@@ -16,6 +16,7 @@ from .running import Run, Table, box, last_of, tank
 
 Measures = dict[str, list[float]]
 
+_DECLARERS = {"kernel", "repeatable"}
 _LIQUID_OUTPUTS = dict.fromkeys(("particles", "speed", "age", "vorticity"), True)
 _POOL = box([0, 0, 0], [1, 1, 0.3], color=[0.1, 0.3, 1])
 _TAP = box([0.1, 0.1, 0.5], [0.35, 0.35, 0.6], mode="inflow", velocity=[0, 0, -2], color=[1, 0.2, 0])
@@ -192,7 +193,7 @@ def all_kernels() -> set[str]:
         ".".join([*path.relative_to(root).with_suffix("").parts, node.name])
         for path in root.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.FunctionDef) and any("kernel" in ast.unparse(one) for one in node.decorator_list)
+        if isinstance(node, ast.FunctionDef) and _DECLARERS & set(map(ast.unparse, node.decorator_list))
     }
 
 
