@@ -35,7 +35,7 @@ class Threads:
 
     def plan(self, grid: Grid, triangles: Triangles, first: int, last: int) -> Array:
         """The first thread of each triangle from `first` on. One more element holds the number of threads."""
-        self._starts = grown(self._starts, qd.i32, last - first + 1)
+        self._starts = grown(self._starts, last - first + 1)
         _count_threads(grid, triangles, first, last, self._starts)
         prefix_sum(self._starts, last - first + 1, self._sums)
         return self._starts

@@ -12,7 +12,7 @@ import quadrants as qd
 from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is_inner, segment_count, shifted
 from ..grid.scan import share, shares
 from ..grid.tiling import Tiling
-from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, func, kernel, make_room, update, zeros
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blank, func, kernel, make_room, update
 from .holes import NO_HOLE, find_hole
 from .triangles import (
     NO_HIT,
@@ -67,21 +67,20 @@ class CutCells:
     number."""
 
 
-_RECORD = {"of_corners": Int2, "of_lattice": Int2, "normal": Vec3, "velocity": Vec3, "foot": Vec3}
-_RECORD |= {"owner": qd.i32, "friction": qd.f32}
+_RECORD = ("of_corners", "of_lattice", "normal", "velocity", "foot", "owner", "friction")
 
 
 def make_cut_cells(tiling: Tiling) -> CutCells:
-    return CutCells(
+    return blank(
+        CutCells,
         reach=tiling.array(qd.i32, 3),
         **{name: tiling.array(qd.i32) for name in ("inside", "kind", "near", "hole", "record")},
-        **{name: zeros(element, 1) for name, element in _RECORD.items()},
     )
 
 
 def reserve_records(cut_cells: CutCells, count: int) -> None:
-    for name, element in _RECORD.items():
-        make_room(getattr(cut_cells, name), element, count, keeps=True)
+    for name in _RECORD:
+        make_room(getattr(cut_cells, name), count, keeps=True)
 
 
 @func

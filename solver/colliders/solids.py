@@ -10,7 +10,7 @@ import quadrants as qd
 from ..grid.tiling import Tiling
 from ..mesh.lattice import NUDGE
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int4, Vec3, Vec4, make_room, zeros
+from ..runtime.kernels import Array, Vec4, blank, make_room
 from ..runtime.timing import timed
 from . import binning
 from .cut_cells import divide_cells, make_cut_cells, reserve_records
@@ -26,15 +26,7 @@ class Solids:
         """Only liquid makes use of holes and rims that are smaller than a cell."""
         self._finds_holes = finds_holes
         self.tiling, self.grid, array = tiling, tiling.grid, tiling.array
-        self.triangles = Triangles(
-            start=zeros(Vec3, 1),
-            end=zeros(Vec3, 1),
-            corners=zeros(Int4, 1),
-            friction=zeros(qd.f32, 1),
-            head=array(qd.i32, initial=NONE),
-            entries=zeros(Int2, 1),
-            busy=array(qd.i32),
-        )
+        self.triangles = blank(Triangles, head=array(qd.i32, initial=NONE), busy=array(qd.i32))
         self.cut_cells, self._records = make_cut_cells(tiling), 1
         self.fractions = FaceFractions(
             side=array(qd.i32, kept=True),
@@ -171,7 +163,7 @@ class Solids:
 
     def _upload_friction(self, obstacles: list[Obstacle]) -> None:
         if obstacles:
-            make_room(friction := self.triangles.friction, qd.f32, obstacles[-1].number + 1)
+            make_room(friction := self.triangles.friction, obstacles[-1].number + 1)
             values = np.zeros(friction.shape[0], np.float32)
             values[[obstacle.number for obstacle in obstacles]] = [obstacle.friction for obstacle in obstacles]
             if not np.array_equal(values, self._frictions):
@@ -203,8 +195,8 @@ class Solids:
             body, own = obstacle.body, obstacle.rows
             rows = np.column_stack([own[:, :3] + vertices, own[:, 3:] @ [BLOCKS, ENCLOSES] + OWNER * obstacle.number])
             for positions in (self.triangles.start, self.triangles.end):
-                make_room(positions, Vec3, vertices + len(body.kept), keeps=True)
-            make_room(self.triangles.corners, Int4, count + len(rows), keeps=True)
+                make_room(positions, vertices + len(body.kept), keeps=True)
+            make_room(self.triangles.corners, count + len(rows), keeps=True)
             kernels.write(self.triangles.corners, rows, count)
             vertices, count = vertices + len(body.kept), count + len(rows)
         return vertices, count
@@ -227,7 +219,7 @@ class Solids:
             needed, self._records = binning.enter(self.grid, self.triangles, first, last, starts, *marks)
             if needed <= self.triangles.entries.shape[0]:
                 break
-            make_room(self.triangles.entries, Int2, needed, keeps=True)
+            make_room(self.triangles.entries, needed, keeps=True)
         reserve_records(self.cut_cells, self._records)
         lines = self._lines = self._lines or binning.lines_of_tiles(self.tiling)
         binning.mark_inside(

@@ -69,7 +69,7 @@ class ForceFields:
     def begin_frame(self, forces: tuple[Force, ...]) -> None:
         self.count, self.strongest = len(forces), sum(_strongest(force, self._space) for force in forces)
         if forces:
-            self._rows = grown(self._rows, Vec4, ROWS * self.count)
+            self._rows = grown(self._rows, ROWS * self.count)
             kernels.write(self._rows, np.vstack([_rows(force, self._space) for force in forces]))
             self.table = Table(self._rows, self._noise())
 

@@ -1,15 +1,15 @@
 """A multigrid V-cycle over the `levels` of the pressure equation: relax, restrict the residual to the next level, solve
 there likewise, prolong that correction, and relax again. It is linear, symmetric and positive, as PCG needs.
 
-Small levels would cost more to launch than to relax. So one *team* goes through all of them in a single loop: a block
-of a GPU's threads, which meet after each pass, or one thread of a CPU.
+Small levels would cost more to launch than to relax. So one team (runtime/team.py) goes through all of them.
 """
 
 import quadrants as qd
 
 from ..grid.layout import cell_of, corner_offset, index_of, shifted, step_along, step_round
 from ..grid.runs import buffer, span, store
-from ..runtime.kernels import Floats, Int2, Int3, Int4, Static, func, kernel, on_cpu
+from ..runtime import team
+from ..runtime.kernels import Floats, Int3, Int4, Static, func, kernel, on_cpu
 from ..runtime.tally import noted
 from . import pcg
 from .iterations import GOING
@@ -22,7 +22,6 @@ FIRST_WEIGHT = {2: 0.5617, 3: 0.5695}
 SECOND_WEIGHT = {2: 1.390, 3: 1.732}
 # A CPU would not share a level of fewer cells among its threads anyway.
 _SMALL = 32_768
-_GPU_TEAM = 256
 
 
 def cycle(levels: Levels, vectors: Vectors) -> None:
@@ -66,7 +65,7 @@ def _whole_cycle(
     wrapped: Static,
 ) -> None:
     going = noted(vectors.progress, GOING)
-    works = [_work(going * stack.runs[depth], 0, 1) for depth in qd.static(range(FEWEST_LEVELS))]
+    works = [team.share(going * stack.runs[depth], 0, 1) for depth in qd.static(range(FEWEST_LEVELS))]
     _restrict(finest, coarse, stack, 0, works[0], works[1], False, axes, wrapped)
     for depth in qd.static(range(1, FEWEST_LEVELS - 1)):
         _restrict(coarse, coarse, stack, depth, works[depth], works[depth + 1], False, axes, wrapped)
@@ -81,13 +80,13 @@ def _whole_cycle(
 
 @kernel
 def _restrict_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: Static, wrapped: Static) -> None:
-    work, coarse_work = _work(stack.runs[depth], 0, 1), _work(stack.runs[depth + 1], 0, 1)
+    work, coarse_work = team.share(stack.runs[depth], 0, 1), team.share(stack.runs[depth + 1], 0, 1)
     _restrict(fine, coarse, stack, depth, work, coarse_work, False, axes, wrapped)
 
 
 @kernel
 def _prolong_level(fine: Level, coarse: Level, stack: Stack, depth: int, axes: Static, wrapped: Static) -> None:
-    _prolong(fine, coarse, stack, depth, _work(stack.runs[depth], 0, 1), True, False, axes, wrapped)
+    _prolong(fine, coarse, stack, depth, team.share(stack.runs[depth], 0, 1), True, False, axes, wrapped)
 
 
 @kernel
@@ -103,33 +102,32 @@ def _cycle_small_levels(coarse: Level, stack: Stack, first: int, levels: int, ax
 @func
 def _cycle_in_team(level: Level, stack: Stack, first: int, levels: int, axes: Static, wrapped: Static) -> None:
     """From the `first` depth to the last of the `levels`, which is only relaxed, and back."""
-    team, meets = qd.static(1 if on_cpu() else _GPU_TEAM, not on_cpu())
-    qd.loop_config(block_dim=team, serialize=qd.static(on_cpu()))
-    for member in range(team):
+    members, meets = qd.static(team.size(), not on_cpu())
+    qd.loop_config(block_dim=members, serialize=qd.static(on_cpu()))
+    for member in range(members):
         for depth in range(first, levels):
             below = qd.select(depth + 1 < levels, stack.runs[depth + 1], 0)
-            work, coarse_work = _work(stack.runs[depth], member, team), _work(below, member, team)
+            work, coarse_work = team.share(stack.runs[depth], member, members), team.share(below, member, members)
             _restrict(level, level, stack, depth, work, coarse_work, meets, axes, wrapped)
         for height in range(levels - first):
             depth = levels - 1 - height
             _prolong(
-                level, level, stack, depth, _work(stack.runs[depth], member, team), height > 0, meets, axes, wrapped
+                level,
+                level,
+                stack,
+                depth,
+                team.share(stack.runs[depth], member, members),
+                height > 0,
+                meets,
+                axes,
+                wrapped,
             )
-
-
-@func
-def _work(runs: Int2, member: int, team: int) -> Int3:
-    """A member's share of a range of runs: the first, how many, and the step between them. As the whole of a kernel's
-    outermost loop, it is that of a team of one."""
-    return Int3(runs.x + member, qd.raw_div(runs.y - runs.x - member + team - 1, team), team)
 
 
 @func
 def _meet(meets: Static) -> None:
     if qd.static(meets):
-        # On Vulkan and Metal the barrier alone does not order what is stored to arrays.
-        qd.simt.grid.mem_fence()
-        qd.simt.block.sync()
+        team.meet()
 
 
 @func

@@ -56,9 +56,9 @@ class NeighbourSearch:
         particles, solids, lists, budget = self._particles, self._solids, self.lists, self._budget
         if count > MAX_SPH_PARTICLES or count * budget >= 1 << 31:
             raise SpindriftError(f"The liquid has grown past SPH's limit of {MAX_SPH_PARTICLES:,} particles")
-        make_room(lists.span, Int2, count)
-        make_room(lists.other, qd.i32, count * budget)
-        make_room(lists.slope, qd.f32, count * budget)
+        make_room(lists.span, count)
+        make_room(lists.other, count * budget)
+        make_room(lists.slope, count * budget)
         walls = solids.grid, solids.triangles, solids.cut_cells
         places = particles.now.position, particles.start, particles.masks
         _search(*walls, *places, lists, count, budget, self._reach, self._needed, particles.holdups)

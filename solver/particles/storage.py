@@ -61,7 +61,7 @@ class Particles:
             raise SpindriftError(f"The liquid has grown past the limit of {MAX_PARTICLES:,} particles")
         if count > self.capacity:
             # The first fill is often all the liquid that there will be.
-            self.masks = grown(self.masks, qd.i32, count, self.count) if self.count else zeros(qd.i32, count)
+            self.masks = grown(self.masks, count, self.count) if self.count else zeros(qd.i32, count)
             self._ranks = zeros(qd.i32, self.capacity)
             self.now, self.next = self._grown(self.now), self._grown(self.next)
 

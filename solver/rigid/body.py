@@ -23,9 +23,13 @@ _MOST_CORNERS = 200
 _SHORTEST_ARMS = (0.2, 0.4)
 
 
-def jacobian(directions: np.ndarray, arms: np.ndarray) -> np.ndarray:
-    """Rows that take a twist to the speeds of points along directions."""
-    return np.concatenate([directions, np.cross(arms, directions)], axis=-1)
+def velocity_rows(arms: np.ndarray) -> np.ndarray:
+    """Points × 3 × 6: the Jacobians, which take a twist to the velocities of points at those arms."""
+    rows, (x, y, z) = np.zeros((len(arms), 3, 6)), arms.T
+    rows[:, [0, 1, 2], [0, 1, 2]] = 1
+    rows[:, 0, 4], rows[:, 1, 5], rows[:, 2, 3] = z, x, y
+    rows[:, 1, 3], rows[:, 2, 4], rows[:, 0, 5] = -z, -x, -y
+    return rows
 
 
 class RigidBody:
@@ -64,15 +68,6 @@ class RigidBody:
     def arms(self) -> np.ndarray:
         """From the centre to the probes, as the body is turned now."""
         return self.probes @ self.turn.T
-
-    @property
-    def velocity_rows(self) -> np.ndarray:
-        """Probes × 3 × 6: what takes a twist to each one's velocity."""
-        rows, (x, y, z) = np.zeros((len(self.probes), 3, 6)), self.arms.T
-        rows[:, [0, 1, 2], [0, 1, 2]] = 1
-        rows[:, 0, 4], rows[:, 1, 5], rows[:, 2, 3] = z, x, y
-        rows[:, 1, 3], rows[:, 2, 4], rows[:, 0, 5] = -z, -x, -y
-        return rows
 
     @property
     def inertia(self) -> np.ndarray:

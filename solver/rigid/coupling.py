@@ -4,7 +4,7 @@ An entry joins one unknown, a cell or a particle, to one body. Its row takes the
 unknown is compressed, and the unknown's impulse pushes the body back along that same row.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import quadrants as qd
@@ -24,7 +24,6 @@ from ..runtime.kernels import (
     Vec4,
     Vec4s,
     func,
-    grown,
     kernel,
     zeros,
 )
@@ -62,41 +61,36 @@ class Entries:
 
 
 class Coupling:
-    def __init__(self, numbers: list[int], colliders: int) -> None:
-        """`numbers` are the bodies' among the colliders."""
-        body_of = kernels.uploaded(
-            qd.i32, np.array([numbers.index(k) if k in numbers else -1 for k in range(colliders)])
-        )
-        bodies = len(numbers)
-        floats = (zeros(qd.f32, length * bodies) for length in (36, 6, 6, 6, 6, OUTLINE))
-        vectors = zeros(Vec3, bodies), zeros(Vec3, 3 * bodies), zeros(Vec2, bodies)
-        self.entries = Entries(
-            zeros(qd.i32, 1), zeros(Int2, 1), zeros(Vec3, 1), zeros(Vec4, 1), body_of, *vectors, *floats
+    def __init__(self, body_of: np.ndarray) -> None:
+        """See `Entries.body_of`."""
+        bodies = int(body_of.max()) + 1
+        lengths = {"mobility": 36, "shown": 6, "twist": 6, "wrench": 6, "settled": 6, "outline": OUTLINE}
+        self.entries = kernels.blank(
+            Entries,
+            body_of=kernels.uploaded(qd.i32, body_of),
+            volumes=zeros(Vec2, bodies),
+            **{name: zeros(qd.f32, each * bodies) for name, each in lengths.items()},
         )
 
     def begin(self, bodies: list[RigidBody], mobility: np.ndarray, shown: np.ndarray, twists: np.ndarray) -> None:
         """`shown` are the twists with which the bodies' walls move, and `twists` those that they have by now."""
         kernels.clear(self.entries.settled)
         kernels.clear(self.entries.count)
-        given = {
+        kernels.write_all(
+            self.entries,
             # The solids hold every wall a little aside. About the true centre, the lift would be a steady torque.
-            "centres": np.array([body.centre for body in bodies]) + NUDGE,
-            "leverage": np.vstack([body.leverage for body in bodies]),
-            "volumes": np.array([(body.volume * body.is_seen, body.exposure) for body in bodies]),
-            "mobility": mobility.ravel(),
-            "shown": shown,
-            "twist": twists - shown,
-        }
-        for name, values in given.items():
-            kernels.write(getattr(self.entries, name), values.astype(np.float32))
+            centres=np.array([body.centre for body in bodies]) + NUDGE,
+            leverage=np.vstack([body.leverage for body in bodies]),
+            volumes=np.array([(body.volume * body.is_seen, body.exposure) for body in bodies]),
+            mobility=mobility.ravel(),
+            shown=shown.ravel(),
+            twist=(twists - shown).ravel(),
+        )
 
     def make_room(self, count: int) -> Entries:
         """With no entries yet, and room for that many."""
-        if self.entries.joins.shape[0] < count:
-            joins = grown(self.entries.joins, Int2, count)
-            self.entries = replace(
-                self.entries, joins=joins, rows=zeros(Vec3, 2 * joins.shape[0]), arms=zeros(Vec4, joins.shape[0])
-            )
+        for array, each in ((self.entries.joins, 1), (self.entries.rows, 2), (self.entries.arms, 1)):
+            kernels.make_room(array, each * count)
         kernels.clear(self.entries.count)
         return self.entries
 
@@ -145,18 +139,18 @@ def add_wrench(entries: Entries, target: Static, entry: int, amount: float) -> N
 
 
 @func
-def _yielded(entries: Entries, wrench: Static, k: int) -> float:
+def yielded(mobility: Static, wrench: Static, k: int) -> float:
     """One number of the twists that wrenches cause."""
     total = 0.0
     for column in range(6):
-        total += entries.mobility[6 * k + column] * wrench[k // 6 * 6 + column]
+        total += mobility[6 * k + column] * wrench[k // 6 * 6 + column]
     return total
 
 
 @func
 def yield_to_wrenches(entries: Entries) -> None:
     for k in range(entries.twist.shape[0]):
-        entries.twist[k] = _yielded(entries, entries.wrench, k)
+        entries.twist[k] = yielded(entries.mobility, entries.wrench, k)
 
 
 @func
@@ -181,7 +175,7 @@ def _respond(entries: Entries, impulses: Floats, mass: float) -> None:
 @kernel
 def _take_settled(entries: Entries) -> None:
     for k in range(entries.twist.shape[0]):
-        entries.twist[k] = entries.twist[k] + _yielded(entries, entries.settled, k)
+        entries.twist[k] = entries.twist[k] + yielded(entries.mobility, entries.settled, k)
 
 
 @kernel

@@ -11,9 +11,9 @@ from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
 from ..scene.space import Space
-from . import buoyancy, contacts, surroundings
-from .body import RigidBody
-from .contacts import Contacts
+from . import buoyancy, surroundings
+from .body import RigidBody, velocity_rows
+from .contacts import WALL, Contacts, ContactSolver
 from .coupling import Coupling
 from .immersion import Immersion
 from .probe import Findings, probe
@@ -25,7 +25,7 @@ _LEAST_INERTIA = 0.25
 
 def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
     """The inverse of a body's inertia, which in no direction is less than that of a layer of liquid on its wet side."""
-    rows = body.velocity_rows.reshape(-1, 6)
+    rows = velocity_rows(body.arms).reshape(-1, 6)
     layer = (rows.T * np.repeat(_LEAST_INERTIA * body.areas * found.wetness, 3)) @ rows
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
@@ -50,8 +50,10 @@ class Floaters:
         """Returns the obstacles, with the floating ones where they are and where they seem to be going."""
         bodies = [self._body(obstacle) for obstacle in obstacles if obstacle.density]
         if bodies != self.bodies:
-            numbers = [body.rest.number for body in bodies]
-            self.bodies, self.coupling = bodies, Coupling(numbers, self._colliders) if bodies else None
+            self._body_of = np.full(self._colliders + 1, WALL)
+            self._body_of[[body.rest.number for body in bodies]] = range(len(bodies))
+            self.bodies, self.coupling = bodies, Coupling(self._body_of) if bodies else None
+            self._contacts = ContactSolver()
         self._seconds, self._first_poses = seconds, [body.pose() for body in bodies]
         self._last_poses: list[np.ndarray] = []
         self._cover()
@@ -93,6 +95,7 @@ class Floaters:
         if not self.coupling:
             return
         shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
+        others = surroundings.Others(self._body_of, np.array([body.centre for body in self.bodies]))
         for number, body in enumerate(self.bodies):
             points, normals, grid = body.centre + body.arms, body.normals @ body.turn.T, self._solids.grid
             found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
@@ -101,15 +104,11 @@ class Floaters:
             self._immersion.radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
-            parts.append(surroundings.touches(self.bodies, number, walls, gravity, self._dt, cushioned * force_dt))
+            parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
             self._immersion.drag(body, found, float(np.linalg.norm(gravity)), force_dt)
             mobilities[number] = _mobility(body, found)
-            before = shown[6 * number : 6 * number + 6]
-            body.twist = before + mobilities[number] @ body.inertia @ (body.twist - before)
-        self._contacts = Contacts(
-            *(np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True))
-        )
-        self._mobility = np.einsum("aij,ab->aibj", mobilities, np.eye(len(mobilities))).reshape(len(shown), -1)
+            body.twist = shown[number] + mobilities[number] @ body.inertia @ (body.twist - shown[number])
+        self._contacts.begin(Contacts(*map(np.concatenate, zip(*parts, strict=True))), mobilities)
         self._force_dt, self._shown, self._free, self._mobilities = force_dt, shown, self._twists(), mobilities
         self._taken = np.zeros((len(self.bodies), 6))
         self.couple()
@@ -118,15 +117,15 @@ class Floaters:
         """Begin the coupling anew, for a solve that sees the bodies with their velocities `ahead` by that much."""
         if not self.coupling:
             return
-        free = self._free + np.tile(np.append(ahead * np.ones(3), np.zeros(3)), len(self.bodies))
+        free = self._free + np.append(ahead * np.ones(3), np.zeros(3))
         # The liquid must see a body that rests on the floor as resting, though it bears part of its weight.
         expected = np.array([body.pushed for body in self.bodies]) * self._force_dt - self._taken
-        held = free + contacts.resolve(self._contacts, self._mobility, free + self._mobility @ expected.ravel())
+        held = free + self._contacts.resolve(free + self._yielded(expected))
         self.coupling.begin(self.bodies, self._mobilities, self._shown, held)
 
     def take(self, impulses: np.ndarray) -> None:
         """Let a first solve's impulses act, and begin the coupling for the next."""
-        self._free, self._taken = self._free + self._mobility @ impulses.ravel(), self._taken + impulses
+        self._free, self._taken = self._free + self._yielded(impulses), self._taken + impulses
         self.couple()
 
     def finish(self, start: float, end: float) -> None:
@@ -135,13 +134,13 @@ class Floaters:
             return
         with timed("floating"):
             impulses = self.coupling.impulses()
-            twists = self._free + self._mobility @ impulses.ravel()
-            check_stable(*twists)
-            twists += (stopped := contacts.resolve(self._contacts, self._mobility, twists))
-            for body, mobility, change in zip(self.bodies, self._mobilities, stopped.reshape(-1, 6), strict=True):
+            twists = self._free + self._yielded(impulses)
+            check_stable(*twists.ravel())
+            twists += (stopped := self._contacts.resolve(twists))
+            for body, mobility, change in zip(self.bodies, self._mobilities, stopped, strict=True):
                 body.borne = np.linalg.solve(mobility, change) / self._force_dt
-            recovery = contacts.recovery(self._contacts, self._mobility, twists, self._dt).reshape(-1, 6)
-            moves = twists.reshape(-1, 6) + recovery
+            recovery = self._contacts.recovery(twists, self._dt)
+            moves = twists + recovery
             for body, twist, impulse in zip(self.bodies, moves, impulses + self._taken, strict=True):
                 body.twist, body.pushed, body.is_new = twist, impulse / self._force_dt, False
             self.steer(start, end)
@@ -151,7 +150,11 @@ class Floaters:
         self._solids.sweep(start, end)
 
     def _twists(self) -> np.ndarray:
-        return np.concatenate([body.twist for body in self.bodies])
+        return np.array([body.twist for body in self.bodies])
+
+    def _yielded(self, impulses: np.ndarray) -> np.ndarray:
+        """The twists that they cause."""
+        return np.einsum("bij,bj->bi", self._mobilities, impulses)
 
     def span_frame(self) -> None:
         """Have the solids take the bodies the straight way through the frame that has passed."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..colliders.solids import Solids
 from ..particles.storage import Particles
 from . import buoyancy, radiation, surroundings
-from .body import RigidBody
+from .body import RigidBody, velocity_rows
 from .probe import Findings, probe
 
 # Skin friction, and the drag by which small waves carry a bob's energy off.
@@ -74,7 +74,7 @@ class Immersion:
         inertia = body.inertia
         expected = np.linalg.solve(inertia, time * (body.pushed + body.borne))
         twist = body.twist + expected
-        rows = body.velocity_rows
+        rows = velocity_rows(body.arms)
         slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
         grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
         weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..grid.layout import Grid
 from . import buoyancy, contacts
-from .body import RigidBody, jacobian
-from .contacts import Contacts
+from .body import RigidBody
+from .contacts import WALL, Contacts
 from .probe import Findings
 
 # The share of a body's surface that counts as a broad side.
@@ -23,6 +23,14 @@ class Wall(NamedTuple):
     normal: np.ndarray
     velocity: np.ndarray
     owner: np.ndarray
+
+
+class Others(NamedTuple):
+    """The bodies that one may touch."""
+
+    body_of: np.ndarray
+    """For each collider its body, or WALL. So is the last, which stands for the domain's sides."""
+    centres: np.ndarray
 
 
 def walls_round(body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarray, dt: float) -> list[Wall]:
@@ -69,24 +77,19 @@ def exposure(body: RigidBody, walls: list[Wall]) -> float:
 
 
 def touches(
-    bodies: list[RigidBody], number: int, walls: list[Wall], gravity: np.ndarray, dt: float, cushioned: float
+    body: RigidBody, walls: list[Wall], others: Others, gravity: np.ndarray, dt: float, cushioned: float
 ) -> Contacts:
-    """The contacts that one of the bodies may have within dt. Particles under it bear the impulse `cushioned`."""
-    body = bodies[number]
+    """The contacts that a body may have within dt. Particles under it bear the impulse `cushioned`."""
     reach = min((buoyancy.CUSHION if cushioned else buoyancy.NARROWEST) + body.top_speed * dt, buoyancy.WIDEST_VOID)
     gap, normal, velocity, owner, arm = (
         np.concatenate([part[wall.gap < reach] for wall, part in zip(walls, column, strict=True)])
         for column in (*zip(*walls, strict=True), [body.arms] * len(walls))
     )
-    axes, rows = contacts.frames(normal), np.zeros((len(gap), 3, len(bodies), 6))
-    rows[:, :, number] = jacobian(axes, arm[:, None])
-    for place, other in enumerate(bodies):
-        theirs = owner == other.rest.number
-        rows[theirs, :, place] -= jacobian(axes[theirs], (body.centre + arm[theirs] - other.centre)[:, None])
-        velocity[theirs] = 0
-    wanted = np.einsum("nij,nj->ni", axes, velocity)
-    wanted[:, 0] += contacts.least_speed(gap, dt)
+    other = others.body_of[owner]
+    bodies = np.column_stack([np.full(len(gap), others.body_of[body.rest.number]), other])
+    arms = np.stack([arm, body.centre + arm - others.centres[other]], axis=1)
+    wanted = velocity * (other == WALL)[:, None] + contacts.least_speed(gap, dt)[:, None] * normal
     friction, overlap = body.rest.friction * buoyancy.grip(body, normal, gravity), np.maximum(contacts.SKIN - gap, 0)
     bears = (gap < buoyancy.CUSHION) & (normal @ gravity < -buoyancy.STEEP * np.linalg.norm(gravity))
     shares = bears / max(bears.sum(), 1)
-    return Contacts(rows.reshape(len(gap), 3, 6 * len(bodies)), wanted, friction, overlap, cushioned * shares)
+    return Contacts(bodies, arms, normal, wanted, friction, overlap, cushioned * shares)

@@ -9,7 +9,7 @@ import warnings
 import weakref
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import quadrants as qd
@@ -26,6 +26,8 @@ from .lookahead import catch_up
 from .memory import physical_memory
 
 warnings.filterwarnings("ignore", message=r".*PURE\.VIOLATION.*")
+
+Record = TypeVar("Record")
 
 _SMALL_ARRAY = 1 << 20
 # About this share of the arrays' pages is written to, and so takes memory on the CPU.
@@ -199,22 +201,40 @@ def _read_rows(source: qd.types.NDArray, rows: qd.types.NDArray, width: Static) 
             rows[i, k] = source[i][k]
 
 
-def grown(array: Array, element: Any, length: int, keep: int = 0) -> Array:
+def _element(array: Array) -> Any:
+    return qd.types.vector(*array.element_shape, array.dtype) if array.element_shape else array.dtype
+
+
+def grown(array: Array, length: int, keep: int = 0) -> Array:
     """The array if it is long enough, or else a longer one with the same first `keep` elements."""
     if array.shape[0] >= length:
         return array
+    element = _element(array)
     longer = zeros(element, max(length, min(room_for(length), largest_array // _element_bytes(element))))
     if keep:
         copy(array, longer, keep)
     return longer
 
 
-def make_room(array: Array, element: Any, length: int, *, keeps: bool = False) -> None:
+def make_room(array: Array, length: int, *, keeps: bool = False) -> None:
     """Lengthen an array in place, wherever it is held, if it is too short. Its values are lost unless it `keeps`."""
     if array.shape[0] < length:
         if not keeps:
-            exchange(array, zeros(element, 1))
-        exchange(array, grown(array, element, length, array.shape[0] * keeps))
+            exchange(array, zeros(_element(array), 1))
+        exchange(array, grown(array, length, array.shape[0] * keeps))
+
+
+def blank(record: type[Record], /, **given: Any) -> Record:
+    """A dataclass whose arrays, except those that are given, have the declared type and one element so far."""
+    hints = {name: hint for name, hint in record.__annotations__.items() if name not in given}
+    return record(**{name: zeros(hint.dtype, 1) for name, hint in hints.items()}, **given)
+
+
+def write_all(record: object, **rows: np.ndarray) -> None:
+    """Write to a dataclass's arrays by name, and lengthen those that are too short."""
+    for name, values in rows.items():
+        make_room(getattr(record, name), len(values))
+        write(getattr(record, name), values)
 
 
 def write(target: Array, rows: np.ndarray, offset: int = 0) -> None:

@@ -17,7 +17,7 @@ class Newborn:
         """Take the particles from `first` on, before they are sorted."""
         self.count, self.rate = particles.count - first, 1 / (PARTICLES_PER_CELL * dt)
         if self.count:
-            self.cells = grown(self.cells, Int3, self.count)
+            self.cells = grown(self.cells, self.count)
             _locate(particles.grid, particles.now.position, first, self.count, self.cells)
 
 

@@ -22,8 +22,8 @@ class UploadedStamp:
 
     def holding(self, stamp: Stamp) -> "UploadedStamp":
         if stamp is not self._held:
-            self._held, self.rows = stamp, grown(self.rows, qd.f32, stamp.rows.size)
-            self.corners = grown(self.corners, Int3, 2 * len(stamp.boxes))
+            self._held, self.rows = stamp, grown(self.rows, stamp.rows.size)
+            self.corners = grown(self.corners, 2 * len(stamp.boxes))
             kernels.write(self.rows, stamp.rows.ravel())
             kernels.write(self.corners, stamp.boxes.reshape(-1, 3))
         return self

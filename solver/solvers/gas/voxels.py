@@ -183,7 +183,7 @@ class Voxels:
 
     def copy_of(self, layer: str) -> Array:
         """It lasts until the next call."""
-        self._copy = grown(self._copy, Vec4, self.length)
+        self._copy = grown(self._copy, self.length)
         kernels.copy(getattr(self, layer), self._copy, self.length)
         return self._copy
 
@@ -258,14 +258,14 @@ class Voxels:
         if self.length > MAX_VOXELS:
             raise SpindriftError(f"The gas has grown past the limit of {MAX_VOXELS:,} voxels")
         if self.count > self.live.shape[0]:
-            self.tiles = replace(self.tiles, place=grown(self.tiles.place, Int3, self.count, before))
+            self.tiles = replace(self.tiles, place=grown(self.tiles.place, self.count, before))
             self.live, self.woken, self._source = (zeros(qd.i32, self.tiles.place.shape[0]) for _ in range(3))
         _renumber(self.tiles, self._listed, self._wanted, self._source)
         for layer in self.layers():
-            self.spare = grown(self.spare, Vec4, self.length)
+            self.spare = grown(self.spare, self.length)
             _move(self.tiles, self._source, getattr(self, layer), self.spare)
             self.swap(layer)
-        self.spare = grown(self.spare, Vec4, self.length)
+        self.spare = grown(self.spare, self.length)
 
 
 @func

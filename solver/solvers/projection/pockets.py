@@ -57,7 +57,7 @@ class Pockets:
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
         joining = self._grid, fluid, fractions, self._fields
         while (needed := _join(*joining, self.surfaces)) > self.surfaces.joins.shape[0]:
-            joins = grown(self.surfaces.joins, Int2, needed)
+            joins = grown(self.surfaces.joins, needed)
             self.surfaces = replace(self.surfaces, joins=joins, conductance=zeros(qd.f32, joins.shape[0]))
 
     def stiffen(self, pressure: Floats, product: Floats) -> None:

@@ -93,8 +93,8 @@ class Boundary:
         self._layout, self._count, self._version = layout, 0, -1
         for number, first, friction in layout:
             sampling, count = self._samplings[number], self._count + len(self._samplings[number].triangle)
-            self._rows = grown(self._rows, Vec4, count, self._count)
-            self._surfaces = grown(self._surfaces, Vec2, count, self._count)
+            self._rows = grown(self._rows, count, self._count)
+            self._surfaces = grown(self._surfaces, count, self._count)
             # A float cannot hold a triangle's number whole.
             rows = np.column_stack([sampling.weights[:, 1:], *np.divmod(sampling.triangle + first, 4096)])
             kernels.write(self._rows, rows, self._count)
@@ -121,7 +121,7 @@ class Boundary:
 
     def _make_ghosts(self) -> Ghosts:
         now, count = self.samples.now, self.samples.count
-        self._volume, self._pressure = grown(self._volume, Vec2, count), grown(self._pressure, Vec4, count)
+        self._volume, self._pressure = grown(self._volume, count), grown(self._pressure, count)
         return Ghosts(
             now.position, now.velocity, now.extra, self.samples.start, self._near, self._volume, self._pressure
         )

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import quadrants as qd
-
-from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4, Vec4s, make_room, zeros
+from ...runtime.kernels import Floats, Vec3s, Vec4s, blank, make_room
 from ...runtime.tally import Tally
 
 PRESSURE, DENSITY = range(2)
@@ -38,18 +36,12 @@ class State:
     """Over all particles: the DENSEST, and the AGITATION, which is the sum of their speeds among their neighbours."""
 
 
-_ELEMENTS = {
-    **dict.fromkeys(("density", "compliance", "approach", "impulse", "change"), qd.f32),
-    **dict.fromkeys(("wall", "facing", "trial"), Vec3),
-    "contact": Vec4,
-}
-
-
 def make_state(holdups: Tally, totals: Tally) -> State:
-    return State(**{name: zeros(element, 1) for name, element in _ELEMENTS.items()}, holdups=holdups, totals=totals)
+    return blank(State, holdups=holdups, totals=totals)
 
 
 def reserve(state: State, count: int) -> None:
     """Make room for that many particles."""
-    for name, element in _ELEMENTS.items():
-        make_room(getattr(state, name), element, count)
+    for name, hint in State.__annotations__.items():
+        if hint is not Tally:
+            make_room(getattr(state, name), count)
