@@ -169,6 +169,9 @@ class Tiling:
             moves = uploaded(Int2, pairs.reshape(-1, 2))
         for declared in self._declared:
             if array := declared.array():
+                if not declared.kept:
+                    # So that the old and the new never take memory at once.
+                    kernels.exchange(array, zeros(declared.element, 1))
                 fresh = self._make(declared.element, declared.per_cell, declared.initial)
                 if declared.kept and carries:
                     _carry(moves, array, fresh, declared.per_cell)
