@@ -84,6 +84,6 @@ def mesh_frames(
 
     loop = FrameLoop(job, Replay(job, objects, source), caller.check)
     for frame in frames:
-        loop.frame = loop.solver.frame = frame - 1
+        loop.frame = frame - 1
         write_points(target, job.scene, frame, loop.advance(), job.time_scale(frame))
         target.publish(frame)

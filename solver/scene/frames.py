@@ -52,6 +52,7 @@ class ColliderInput(ObjectInput):
 class FrameInputs:
     """The time that leads up to a frame. The first frame's lasts no time, but its meshes show the motion to come."""
 
+    frame: int
     duration: float
     mesh_duration: float
     """The seconds in which the meshes go from phase 0 to 1."""

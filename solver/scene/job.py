@@ -91,7 +91,9 @@ class Job:
         forces = tuple(_force_at(force, start, self.time(start)) for force in self._forces if force.enabled(start))
         seconds, gravity = self.seconds_from(start), self._world.value("gravity", (start + frame) / 2)
         strokes = tuple(self._strokes.get(start, ())) if frame > start else ()
-        return FrameInputs((frame - start) * seconds, seconds, gravity, emitters, colliders, outflows, forces, strokes)
+        return FrameInputs(
+            frame, (frame - start) * seconds, seconds, gravity, emitters, colliders, outflows, forces, strokes
+        )
 
     def _collider(self, track: Track, settings: Collider, frame: int) -> ColliderInput:
         """A floating one is given as it starts."""

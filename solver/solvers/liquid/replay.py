@@ -25,19 +25,17 @@ class Replay:
         self._job, self._source = job, source
         self._stats = {entry["frame"]: entry for entry in source.read_stats()}
         self._checkpoints = source.checkpoints()
-        self.frame = job.scene.frames[0] - 1
-        """The latest that was made. Without whitewater, frames can be made in any order."""
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
-        self.frame += 1
-        liquid, space, stats = self.liquid, self.liquid.space, self._stats[self.frame]
+        """Without whitewater, frames can be made in any order."""
+        liquid, space, frame, stats = self.liquid, self.liquid.space, inputs.frame, self._stats[inputs.frame]
         liquid.begin_frame(inputs)
         if "floating" in stats:
-            liquid.floaters.replay(space, self._stats.get(self.frame - 1, stats)["floating"], stats["floating"])
-        points = read_ply(self._source.frame_file("particles", self.frame))
+            liquid.floaters.replay(space, self._stats.get(frame - 1, stats)["floating"], stats["floating"])
+        points = read_ply(self._source.frame_file("particles", frame))
         # Rounding must not take a particle out of the domain.
         positions = np.clip(transform(space.to_grid, points.positions), 1e-3, space.extent - 1e-3)
-        velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(self.frame)
+        velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(frame)
         liquid.put(positions, velocities, np.empty(0, np.float32), points.attributes)
         return []
 
@@ -46,15 +44,15 @@ class Replay:
         outputs = self.liquid.outputs(stats)
         kept = {
             name: value
-            for name, value in self._stats[self.frame].items()
+            for name, value in self._stats[self.liquid.inputs.frame].items()
             if name not in ("whitewater", "device_change")
         }
         return replace(outputs, stats=outputs.stats | kept)
 
     def save(self) -> dict[str, np.ndarray]:
         """The earlier bake's checkpoint with the new whitewater, or nothing if it has none for this frame."""
-        if self.frame not in self._checkpoints:
+        if (frame := self.liquid.inputs.frame) not in self._checkpoints:
             return {}
-        _, state = read_checkpoint(self._source, self.frame)
+        _, state = read_checkpoint(self._source, frame)
         kept = {name: values for name, values in state.items() if not name.startswith(PREFIX)}
         return kept | (self.liquid.whitewater.save() if self.liquid.whitewater else {})
