@@ -25,7 +25,7 @@ from ...grid.runs import count, list_runs, span
 from ...grid.tiling import Tiling
 from ...linear.poisson import PressureSolver
 from ...runtime import kernels
-from ...runtime.kernels import Int3, Int3s, Ints, both, func, kernel, update, zeros
+from ...runtime.kernels import Floats, Int3, Int3s, Ints, both, func, kernel, update, zeros
 from ...runtime.tally import Tally, note
 from ...runtime.timing import timed
 from .advect import centre_velocity
@@ -44,6 +44,7 @@ class Region:
         if everywhere:
             tiling.add_all()
         self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32, initial=int(everywhere))
+        self._is_active = tiling.array(qd.f32)
         self._walls_version, self._has_changed, self._tally = 0, True, tiling.tallies.take(3)
         self.share = float(everywhere)
         """Of the domain, that is simulated."""
@@ -86,8 +87,8 @@ class Region:
     def list_active(self) -> None:
         """Make `active` the cells that own a face of one with `fill`, and leave ambient air in those that were."""
         grid, fields = self._tiling.grid, self._fields
-        _mark_active(grid, fields)
-        list_runs(fields.added, 0.5, grid.size, fields.active)
+        _mark_active(grid, fields, self._is_active)
+        list_runs(self._is_active, 0.5, grid.size, fields.active)
 
     @timed("tiles")
     def trim(self) -> None:
@@ -181,18 +182,17 @@ def _activate(grid: Grid, fields: Fields, side: Ints, marks: Ints) -> None:
 
 
 @kernel
-def _mark_active(grid: Grid, fields: Fields) -> None:
-    """Leaves in `added` a 1 for each active cell."""
+def _mark_active(grid: Grid, fields: Fields, is_active: Floats) -> None:
     for cell in range(FIRST_CELL, grid.size):
         own = fields.fill[cell]
         above = qd.select(grid.nz > 1, fields.fill[beside(grid, cell, 2, -1)], 0.0)
-        update(fields.added, cell, qd.max(own, fields.fill[cell - 1], fields.fill[beside(grid, cell, 1, -1)], above))
+        update(is_active, cell, qd.max(own, fields.fill[cell - 1], fields.fill[beside(grid, cell, 1, -1)], above))
         update(fields.pressure, cell, own * fields.pressure[cell])
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, last):
-            if fields.added[cell] == 0.0:
-                fields.curl[cell], fields.trust[cell] = qd.Vector.zero(qd.f32, 4), 0.0
+            if is_active[cell] == 0.0:
+                fields.curl[cell], fields.trust[cell], fields.added[cell] = qd.Vector.zero(qd.f32, 4), 0.0, 0.0
                 for axis in qd.static(range(3)):
                     face = axis * grid.size + cell
                     fields.velocity[face], fields.advected[face] = fields.ambient[face], fields.ambient[face]

@@ -164,7 +164,6 @@ class GasSolver:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
         self._emit(inputs, 0.0, 0.0)
-        kernels.clear(self.fields.added)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
 

@@ -18,6 +18,8 @@ through its centre, and the least pressure would shoot a jet out of it."""
 class Fields:
     active: CellList
     """The cells that own a face of a cell with any fill."""
+    nearby_fill: Floats
+    """What that list is made from: the most of any cell whose face this one owns."""
     volume: Floats
     """The particles' tent-weighted volume round each cell's centre."""
     fill: Floats
@@ -43,7 +45,7 @@ class Fields:
 def make_fields(tiling: Tiling) -> Fields:
     return Fields(
         active=make_cell_list(tiling),
-        **{name: tiling.array(qd.f32) for name in ("volume", "fill", "liquid_mask", "correction")},
+        **{name: tiling.array(qd.f32) for name in ("nearby_fill", "volume", "fill", "liquid_mask", "correction")},
         air=tiling.array(qd.i32, kept=True),
         pressure=tiling.array(qd.f32, kept=True),
         momentum=tiling.array(Vec2, 3),

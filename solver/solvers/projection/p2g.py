@@ -86,8 +86,7 @@ def extend_velocity(solids: Solids, fields: Fields, delta_v: Vec3) -> None:
     """With the final fill, set `active`, `liquid_mask` and `velocity`. `delta_v` is what gravity adds."""
     grid = solids.grid
     _mark_active(grid, solids.fractions, fields)
-    # The correction is not needed until later, and meanwhile holds what the list is made from.
-    list_cells(fields.correction, TRACE, grid.size, fields.active)
+    list_cells(fields.nearby_fill, TRACE, grid.size, fields.active)
     _average(grid, fields, delta_v)
 
 
@@ -265,7 +264,7 @@ def _mark_active(grid: Grid, fractions: FaceFractions, fields: Fields) -> None:
         update(fractions.former, cell, qd.select(fields.fill[cell] >= FULL, side, -side))
         below = qd.max(*[fields.fill[beside(grid, cell, axis, -1)] for axis in qd.static(range(3))])
         holds_any = qd.select(fields.volume[cell] > 0.0, 1.0, 0.0)
-        update(fields.correction, cell, qd.max(below, fields.fill[cell], holds_any))
+        update(fields.nearby_fill, cell, qd.max(below, fields.fill[cell], holds_any))
 
 
 @kernel

@@ -32,6 +32,8 @@ class System:
     """Arrays are over faces, and zero between solves, unless they say otherwise."""
 
     cells: Runs
+    velocity: Floats
+    """The liquid's before the solve; the wall's on a closed face."""
     share: Floats
     """How much of the face's open part is liquid; the wall's grip on a closed one."""
     diagonal: Floats
@@ -50,7 +52,7 @@ class Viscosity:
     def __init__(self, tiling: Tiling, inflow_constraint: Vec4s) -> None:
         """`inflow_constraint` is a drag over cells: times a velocity, and itself."""
         self._grid, self._inflow_constraint = tiling.grid, inflow_constraint
-        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in (3, 3, 3, 6, 6, 3, 1)))
+        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in (3, 3, 3, 3, 6, 6, 3, 1)))
         arrays, self._iterations = [tiling.array(qd.f32, 3) for _ in range(5)], Iterations(tiling.tallies)
         self._vectors = pcg.make_vectors(self._system.cells, arrays, self._iterations.progress)
 
@@ -148,7 +150,7 @@ def _assemble(
     vectors: Vectors,
     spread: float,
 ) -> None:
-    """Also begins the solve. Until then `preconditioned` holds the velocity."""
+    """Also begins the solve."""
     r_dot_z = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
@@ -158,7 +160,7 @@ def _assemble(
             state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
             if aperture[face] == 0.0:
                 state = _wall(cut_cells, cell, below, axis)
-            vectors.preconditioned[face], system.share[face] = state.x, state.y
+            system.velocity[face], system.share[face] = state.x, state.y
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
@@ -171,7 +173,7 @@ def _assemble(
                 shares = _edge(grid, system.share, cell, cell, (axis + 1) % 3, (axis + 2) % 3)
                 shear = spread * shares.min() * means.max() ** 2 / means.min()
             system.weight[3 * grid.size + low] = shear
-    _find_stresses(grid, system, vectors.preconditioned, count(system.cells))
+    _find_stresses(grid, system, system.velocity, count(system.cells))
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         for axis in qd.static(range(3)):
@@ -183,9 +185,7 @@ def _assemble(
                 system.diagonal[face] = system.share[face] * aperture[face] + drag.y
                 inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, cell, axis, 1.0))
                 residual = (
-                    drag.x
-                    - drag.y * vectors.preconditioned[face]
-                    - _around(grid, system.stress, cell, cell, axis, -1.0)
+                    drag.x - drag.y * system.velocity[face] - _around(grid, system.stress, cell, cell, axis, -1.0)
                 )
             vectors.residual[face], vectors.preconditioned[face] = residual, inverse * residual
             system.inverse[face] = inverse
@@ -224,6 +224,6 @@ def _finish(grid: Grid, fields: Fields, system: System, vectors: Vectors) -> Non
             face = axis * grid.size + fields.active.cells[i]
             fields.faces[face][CHANGE] = fields.faces[face][CHANGE] + fields.faces[face][KNOWN] * system.change[face]
             system.share[face], system.change[face], vectors.preconditioned[face] = 0.0, 0.0, 0.0
-            system.marks[fields.active.cells[i]] = 0.0
+            system.velocity[face], system.marks[fields.active.cells[i]] = 0.0, 0.0
             for part in qd.static((0, 3)):
                 system.weight[part * grid.size + face], system.stress[part * grid.size + face] = 0.0, 0.0

@@ -60,6 +60,8 @@ class Atmosphere:
     def __init__(self, liquid: Liquid, looks_left: int = 0) -> None:
         self._liquid, self._fields = liquid, make_fields(liquid.tiling)
         self.projector = Projector(liquid, self._fields, None, _SLACK)
+        self._at_rest = liquid.tiling.array(qd.f32)
+        """The pressure that the liquid would have."""
         self.looks_left = looks_left
         """For which the air still acts."""
         self._force_dt, self._is_sealed = np.inf, False
@@ -119,7 +121,7 @@ class Atmosphere:
     def _hangs_or_is_sealed(self) -> bool:
         """Whether the liquid, if it were at rest, would pull on a collider; or more than a drop touches no air."""
         liquid, solver = self._liquid, self.projector.solver
-        down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._fields.correction
+        down, pressure = liquid.gravity / (np.linalg.norm(liquid.gravity) or 1.0), self._at_rest
         _weigh(liquid.grid, solver.fluid, liquid.solids.fractions.aperture, down, solver.rhs, pressure)
         solver.solve(pressure, 0.02)
         _survey(solver.fluid, solver.regions, liquid.solids.cut_cells.near, pressure, self._surveyed)
