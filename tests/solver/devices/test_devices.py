@@ -1,5 +1,6 @@
 """Choosing a device, holding a bake against it, and surviving it. No GPU and no stand-in is needed."""
 
+import gc
 import json
 import os
 import pickle
@@ -16,6 +17,7 @@ from blenders import CHECKOUT
 from spindrift import checks
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.writer import FrameWriter
+from spindrift.checks import check_job
 from spindrift.devices import choice
 from spindrift.devices.verdicts import Verdicts
 from spindrift.errors import DeviceError, InputError, Mishap, OutOfMemory, SpindriftError, Stopped, Unstable
@@ -26,6 +28,7 @@ from spindrift.scene import limits
 from spindrift.scene.frames import FrameOutputs
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene, read_scene
+from validation.running import Run, box, last_of, tank
 
 GB = 10**9
 CHIP = Device("vulkan", "Intel Iris Xe", 16 * GB, 16 * GB, "integrated")
@@ -147,9 +150,27 @@ def test_a_bake_is_held_against_free_memory_and_the_longest_array():
         return choice.shortfall(device, limits.estimate([1, 1, 1], resolution, volume, 1))
 
     assert fault(CARD, 180) == fault(CARD, 4096, 1e-5) == ""
-    assert fault(CARD, 256) == "has 7.0 GB of memory free, and the bake needs about 14.2 GB"
+    assert fault(CARD, 256) == "has 7.0 GB of memory free, and the bake needs about 13.9 GB"
     large = Device("vulkan", "GPU", 80 * GB, 80 * GB, largest_array=2**31 - 1)
     assert (fault(large, 300), fault(large, 352)[:27]) == ("", "takes no array over 2.1 GB,")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+@pytest.mark.parametrize(
+    ("solver", "tables"),
+    [
+        ("flip", {}),
+        ("flip", {"liquid": {"viscosity": 1}}),
+        ("sph", {"collider": [box([0.4, 0.4, 0], [0.6, 0.6, 0.3])]}),
+        ("gas", {}),
+    ],
+)
+def test_the_estimate_for_a_gpu_follows_the_arrays_that_are_made(solver, tables):
+    gc.collect()
+    before, fluid = kernels.memory(), box([0, 0, 0], [1, 1, 0.05 if solver == "gas" else 0.6])
+    run = Run(tank([1, 1, 1], 24 if solver == "sph" else 32, 2, emitter=[fluid], domain={"solver": solver}, **tables))
+    assert last_of(run.outputs()).stats["memory"] - before == pytest.approx(check_job(run.job)[1].gpu_memory, rel=0.15)
 
 
 def test_particles_whose_numbers_would_overflow_an_index_are_refused():
