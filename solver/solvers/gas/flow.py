@@ -27,6 +27,11 @@ class Flow:
         self._top_speed = tiling.tallies.take()
 
     @property
+    def traced_share(self) -> float:
+        """Of a substep: how far the fields' `back` and `forth` reach after `predict`."""
+        return 0.5 if self._settings.advection == "reflection" else 1.0
+
+    @property
     def top_speed(self) -> float:
         """Of the latest projection, in cells a second."""
         return self._top_speed.real()

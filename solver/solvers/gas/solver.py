@@ -138,9 +138,7 @@ class GasSolver:
         convergence += self.flow.project(dt / 2)
         self.transport.plan(voxels, fields, aperture, dt)
         if self.turbulence:
-            self.turbulence.stir(
-                voxels, self.transport, solids, fields, gas.detail_turbulence * dt, self.history.substeps
-            )
+            self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
         rounds = self.transport.rounds(voxels)
         self._note_speed(convergence)
         self.transport.move(voxels, rounds, burns="flame" in self.channels)

@@ -7,7 +7,6 @@ gas, and is as strong as the swirl that the grid does show.
 import numpy as np
 import quadrants as qd
 
-from ...colliders.solids import Solids
 from ...grid.layout import Grid, cell_at, cell_of, corner_offset, counts, index_of
 from ...grid.noise import PERIOD, WAVELENGTH, noise_at
 from ...grid.runs import count, span
@@ -17,6 +16,7 @@ from ...runtime.kernels import Array, Floats, Int3, Ints, Static, Vec3, Vec3s, V
 from ...runtime.timing import timed
 from .advect import vector_at
 from .fields import Fields
+from .flow import Flow
 from .sampling import across, stencil
 from .transport import Transport
 from .voxels import SIDE, Tiles, Voxels, in_voxels, locate, on_axis, stored, voxel_counts, voxel_of, voxels_per_cell
@@ -36,13 +36,12 @@ class UpresTurbulence:
         """Over cells: where the gas was when the noise began, as an offset, and how far eddies move it."""
 
     @timed("eddies")
-    def stir(
-        self, voxels: Voxels, transport: Transport, solids: Solids, fields: Fields, strength: float, substep: int
-    ) -> None:
-        """Add the eddies to the transport's travel. `strength` is the setting times the substep's length."""
-        grid = solids.grid
-        continues = substep % LIFETIME > 0
-        _carry(grid, fields, solids.cut_cells.near, self._drift, self._next, continues, _SPEED * strength, *grid.form)
+    def stir(self, voxels: Voxels, transport: Transport, flow: Flow, strength: float, substep: int) -> None:
+        """Add the eddies to the travel that the transport has planned. `strength` is the setting times the substep's
+        length. The flow's `curl` and `back` must be this substep's."""
+        grid, near, continues = flow.grid, flow.solids.cut_cells.near, substep % LIFETIME > 0
+        stretch = continues / flow.traced_share
+        _carry(grid, flow.fields, near, self._drift, self._next, stretch, _SPEED * strength, *grid.form)
         self._drift, self._next = self._next, self._drift
         shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
         scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)
@@ -82,17 +81,18 @@ def _carry(
     near: Ints,
     before: Vec4s,
     after: Vec4s,
-    continues: int,
+    stretch: float,
     strength: float,
     axes: Static,
     wrapped: Static,
 ) -> None:
+    """`stretch` takes the way `back` to that of a whole substep. With 0 the noise starts afresh."""
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, last):
             offset, place = Vec3(0.0), cell_of(grid, cell)
-            if continues and fields.fill[cell] > 0.0:
-                back = vector_at(grid, fields.back, cell, axes)
+            if stretch > 0.0 and fields.fill[cell] > 0.0:
+                back = stretch * vector_at(grid, fields.back, cell, axes)
                 offset = back + _drift_at(grid, before, place + back, axes, wrapped).xyz
             rim = qd.min(place, counts(grid) - 1 - place) + corner_offset(grid.wrapped) + Int3(0, 0, 3 - axes)
             in_the_open = both(rim.min() > 0, near[cell] == 0)
