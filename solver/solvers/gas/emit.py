@@ -1,5 +1,7 @@
 """Putting smoke, heat and fuel into the voxels, and taking them out."""
 
+from typing import NamedTuple
+
 import numpy as np
 import quadrants as qd
 
@@ -17,22 +19,31 @@ from .uploads import ROW, UploadedStamp
 from .voxels import DENSITY, Tiles, Voxels, locate, voxels_per_cell
 
 
+class Emission(NamedTuple):
+    """What an emitter or a stroke gives in a substep."""
+
+    number: int
+    """The emitter's. Strokes share the one after the last."""
+    gas: GasInput
+    uploaded: UploadedStamp
+    velocity: np.ndarray
+    inherited: float
+    """The share of the emitter's own motion that is added."""
+
+
 @timed("emit")
 def emit(
     voxels: Voxels,
     fields: Fields,
     solids: Solids,
     noise: Array,
-    gas: GasInput,
-    uploaded: UploadedStamp,
-    velocity: np.ndarray,
-    inherited: float,
+    emission: Emission,
     time: float,
     cell_size: float,
     made: Ints,
-    number: int,
 ) -> None:
     """Raise the content of an emitter's voxels to its own. Those that are not in a solid count to `made[number]`."""
+    number, gas, uploaded, velocity, inherited = emission
     if not len((stamp := uploaded.stamp).rows):
         return
     # The noise has two lumps across the emitter, and changes as fast as a flame of that size flickers.

@@ -26,6 +26,7 @@ from ...scene.settings import Scene
 from ...sources.emission import Source
 from . import emit, output
 from .ambient import Ambient
+from .emit import Emission
 from .fields import load_flow, save_flow
 from .flow import Flow
 from .forces import add_fields, find_forces
@@ -128,7 +129,9 @@ class GasSolver:
         dt, aperture = (end - start) * inputs.duration, solids.fractions.aperture
 
         self.obstacles.move(self.voxels, start, end)
-        self._emit(inputs, start, end)
+        speed, emissions = self._expected_speed(inputs), self._emissions(inputs, start, end)
+        self._choose_region(speed, emissions, dt)
+        self._emit(emissions)
         burning = burn_rate(gas, self.history.fuel_width)
         find_forces(self.grid, fields, voxels, solids.fractions, gas, gravity, self.history.jet_speed, burning)
         if self.forces.count:
@@ -161,7 +164,9 @@ class GasSolver:
     def _begin(self, inputs: FrameInputs) -> None:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
-        self._emit(inputs, 0.0, 0.0)
+        emissions = self._emissions(inputs, 0.0, 0.0)
+        self._choose_region(0.0, emissions, 0.0)
+        self._emit(emissions)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
 
@@ -174,9 +179,9 @@ class GasSolver:
             max(self.history.top_speed, self._wall_speed, strokes.top_speed(inputs.strokes, self.space), *asked)
         )
 
-    def _emit(self, inputs: FrameInputs, start: float, end: float) -> None:
-        travel = self._expected_speed(inputs) * (end - start) * inputs.duration + 1.5
-        stamps: dict[int, UploadedStamp] = {}
+    def _emissions(self, inputs: FrameInputs, start: float, end: float) -> list[Emission]:
+        """What emitters and strokes give between two phases of the frame. A fill that is due is used up."""
+        emissions = []
         for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
             with timed("emit"):
                 if source.fill_is_due:
@@ -186,31 +191,30 @@ class GasSolver:
                     source.progress = 0.0
                 else:
                     continue
-                stamps[number] = self._uploads["emitter", number].holding(stamp)
-        dabs = [strokes.Dab.of(stroke, self.space, start, end) for stroke in inputs.strokes]
-        painted = [
-            self._uploads["stroke", number].holding(stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell))
-            for number, dab in enumerate(dabs)
-        ]
-        self.voxels.make_room([*stamps.values(), *painted], math.ceil(travel * self.voxels.tiles.detail))
+                uploaded, velocity = self._uploads["emitter", number].holding(stamp), source.velocity((start + end) / 2)
+            emissions.append(Emission(number, source.emitter.gas, uploaded, velocity, source.emitter.inherit_velocity))
+        for number, stroke in enumerate(inputs.strokes):
+            dab = strokes.Dab.of(stroke, self.space, start, end)
+            stamp = stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell)
+            gas = GasInput(stroke.density, stroke.temperature, 0.0, np.array(stroke.color), 0.0)
+            uploaded = self._uploads["stroke", number].holding(stamp)
+            emissions.append(Emission(len(self._emitters), gas, uploaded, dab.velocity, 0.0))
+        return emissions
+
+    def _choose_region(self, speed: float, emissions: list[Emission], dt: float) -> None:
+        """Store the voxels that gas can reach within dt, simulate the cells round them, and assemble their pressure."""
+        travel = math.ceil((speed * dt + 1.5) * self.voxels.tiles.detail)
+        self.voxels.make_room([emission.uploaded for emission in emissions], travel)
         self.region.follow_gas(self.voxels, self.history.top_speed, is_blown=self.ambient.moves)
         self.region.follow_walls(self.solids, self.flow.pressure)
-        for number, uploaded in stamps.items():
-            source = self.objects.sources[number]
-            velocity = source.velocity((start + end) / 2)
-            self._give(number, source.emitter.gas, uploaded, velocity, source.emitter.inherit_velocity)
-        for stroke, dab, uploaded in zip(inputs.strokes, dabs, painted, strict=True):
-            gas = GasInput(stroke.density, stroke.temperature, 0.0, np.array(stroke.color), 0.0)
-            self._give(len(self._emitters), gas, uploaded, dab.velocity, 0.0)
 
-    def _give(
-        self, number: int, gas: GasInput, uploaded: UploadedStamp, velocity: np.ndarray, inherited: float
-    ) -> None:
+    def _emit(self, emissions: list[Emission]) -> None:
         history, cell_size = self.history, self.space.cell_size
-        history.jet_speed = max(history.jet_speed, float(np.linalg.norm(velocity)))
-        history.fuel_width = max(history.fuel_width, uploaded.stamp.size * cell_size * (gas.fuel > 0))
-        targets = self.voxels, self.fields, self.solids, self.noise
-        emit.emit(*targets, gas, uploaded, velocity, inherited, history.time, cell_size, self._made, number)
+        for emission in emissions:
+            history.jet_speed = max(history.jet_speed, float(np.linalg.norm(emission.velocity)))
+            if emission.gas.fuel > 0:
+                history.fuel_width = max(history.fuel_width, emission.uploaded.stamp.size * cell_size)
+            emit.emit(self.voxels, self.fields, self.solids, self.noise, emission, history.time, cell_size, self._made)
 
     def _count_emitted(self) -> None:
         """Only to tell which emitters have made nothing, so a GPU is not asked once all have."""
