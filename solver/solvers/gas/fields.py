@@ -20,12 +20,14 @@ class Fields:
     """1 in the cells that are simulated. Elsewhere the air has the `ambient` velocity, and is open to the sky."""
     pressure: Floats
     added: Floats
-    """The volume that burning and moving walls add to a cell each second."""
+    """The source of divergence: the volume that burning and moving walls add to a cell each second."""
     trust: Floats
     """1 where the way back and the way forth both stay in simulated cells."""
     velocity: Floats
     advected: Floats
     """Over faces. Both hold in their border what the domain's walls imply."""
+    undiffused: Floats
+    """Over faces, if the gas has a viscosity: the velocity before that acts."""
     ambient: Floats
     """Over faces: the velocity of the air round the gas (solvers/gas/ambient.py)."""
     least: Floats
@@ -43,7 +45,7 @@ class Fields:
     """The velocity that emitters ask for, times its weight, and that weight."""
 
 
-def make_fields(tiling: Tiling) -> Fields:
+def make_fields(tiling: Tiling, *, is_viscous: bool) -> Fields:
     array, axes = tiling.array, tiling.grid.axes
     return Fields(
         active=make_runs(tiling),
@@ -51,6 +53,7 @@ def make_fields(tiling: Tiling) -> Fields:
         **{name: array(qd.f32) for name in ("added", "trust", "drive_weight")},
         velocity=array(qd.f32, 3, kept=True),
         advected=array(qd.f32, 3),
+        undiffused=array(qd.f32, 3 * is_viscous),
         ambient=array(qd.f32, 3),
         **{name: array(qd.f32, axes) for name in ("least", "greatest", "back", "forth", "force")},
         curl=array(Vec4),

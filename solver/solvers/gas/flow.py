@@ -21,7 +21,7 @@ class Flow:
         self.tiling, self.grid, self.walls, self._settings = tiling, tiling.grid, walls, settings
         self._viscosity = settings.viscosity / cell_size**2
         self.solids = Solids(tiling, finds_holes=False)
-        self.fields, self.pressure = make_fields(tiling), PressureSolver(tiling)
+        self.fields, self.pressure = make_fields(tiling, is_viscous=self._viscosity > 0), PressureSolver(tiling)
         self.pressure_time = math.inf
         """The time in which the latest pressure acted."""
         self._top_speed = tiling.tallies.take()

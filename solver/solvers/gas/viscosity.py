@@ -19,7 +19,7 @@ _MOST_SWEEPS = 300
 
 @timed("viscosity")
 def diffuse_velocity(solids: Solids, fields: Fields, walls: Walls, spread: float) -> None:
-    """`spread` is the kinematic viscosity times the substep, in square cells."""
+    """`spread` is the diffusion number: the kinematic viscosity times the substep, in square cells."""
     grid, aperture = solids.grid, solids.fractions.aperture
     jacobi = 2 * grid.axes * spread / (1 + 2 * grid.axes * spread)
     relaxation = 2 / (1 + math.sqrt(1 - jacobi**2))
@@ -36,7 +36,7 @@ def _remember(grid: Grid, fields: Fields, axes: Static) -> None:
         for cell in range(first, last):
             for axis in qd.static(range(axes)):
                 face = axis * grid.size + cell
-                fields.advected[face] = fields.velocity[face]
+                fields.undiffused[face] = fields.velocity[face]
 
 
 @func
@@ -91,5 +91,5 @@ def _relax(
                                     total + fields.velocity[faces + neighbour(grid, first, cell, other, high, wrapped)],
                                     weight + 1.0,
                                 )
-                        solved = (fields.advected[faces + cell] + spread * total) / (1.0 + spread * weight)
+                        solved = (fields.undiffused[faces + cell] + spread * total) / (1.0 + spread * weight)
                         fields.velocity[faces + cell] = qd.math.mix(fields.velocity[faces + cell], solved, relaxation)
