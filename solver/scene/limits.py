@@ -49,10 +49,10 @@ _PLUME_SPEED, _PLUME_SPREAD = 0.6, 0.42
 _PLUME_FILL = {False: 0.4, True: 0.65}
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
-_GPU_CELL_BYTES = {"flip": (335, 48), "sph": (128, 32), "gas": (412, 36)}
+_GPU_CELL_BYTES = {"flip": (339, 48), "sph": (128, 32), "gas": (412, 36)}
 _GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 220, 196, 36
 # SPH among colliders keeps a grid for the pressure of the air.
-_GPU_ATMOSPHERE_BYTES = 240
+_GPU_ATMOSPHERE_BYTES = 244
 _GPU_PARTICLE_BYTES = {"flip": 60, "sph": 450}
 _VECTOR_BYTES, _NEIGHBOUR_BYTES = 12, 4 * 34
 

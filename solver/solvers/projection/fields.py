@@ -22,8 +22,10 @@ class Fields:
     """What that list is made from: the most of any cell whose face this one owns."""
     volume: Floats
     """The particles' tent-weighted volume round each cell's centre."""
-    fill: Floats
+    raw_fill: Floats
     """That volume over the cell's capacity."""
+    fill: Floats
+    """The same, with the gaps closed that are only chance."""
     liquid_mask: Floats
     """The fill, less the cells that are coming away from a wall and so bear no pressure."""
     air: Ints
@@ -39,13 +41,17 @@ class Fields:
     """What the particles read: the new VELOCITY, its CHANGE in this substep, the SHIFT that evens out the density,
     and 1 where these are KNOWN. Side by side, so that one interpolation serves all four."""
     bend: Vec3s
-    """How the new velocity changes from a cell's centre to halfway along its path in this substep."""
+    """The second-order term of the midpoint rule: how the new velocity changes from a cell's centre to halfway along
+    its path in this substep."""
 
 
 def make_fields(tiling: Tiling) -> Fields:
     return Fields(
         active=make_cell_list(tiling),
-        **{name: tiling.array(qd.f32) for name in ("nearby_fill", "volume", "fill", "liquid_mask", "correction")},
+        **{
+            name: tiling.array(qd.f32)
+            for name in ("nearby_fill", "volume", "raw_fill", "fill", "liquid_mask", "correction")
+        },
         air=tiling.array(qd.i32, kept=True),
         pressure=tiling.array(qd.f32, kept=True),
         momentum=tiling.array(Vec2, 3),

@@ -62,9 +62,11 @@ ENCLOSED = 0.75
 def particles_to_grid(
     particles: Particles, fields: Fields, solids: Solids, pressure_scale: float, affine: bool
 ) -> None:
-    """Set the fields' volume, fill and momentum."""
+    """P2G: set the fields' `volume`, `momentum` and `fill`.
+
+    The latest `pressure` becomes the next solve's first guess: it is scaled, and dropped where the liquid has left.
+    """
     grid = particles.grid
-    _clear(grid, fields)
     given = (
         grid,
         particles.now,
@@ -75,6 +77,7 @@ def particles_to_grid(
         particles.extras * affine,
     )
     if on_cpu():
+        _clear(grid, fields)
         for items, pencils, _ in particles.passes():
             _scatter(*given, items, pencils)
     else:
@@ -82,8 +85,9 @@ def particles_to_grid(
     _measure_fill(grid, solids.fractions, solids.cut_cells, fields, pressure_scale)
 
 
-def extend_velocity(solids: Solids, fields: Fields, delta_v: Vec3) -> None:
-    """With the final fill, set `active`, `liquid_mask` and `velocity`. `delta_v` is what gravity adds."""
+def begin_projection(solids: Solids, fields: Fields, delta_v: Vec3) -> None:
+    """Once the `fill` is final: list the `active` cells, and give their faces the particles' mean velocity plus
+    gravity's `delta_v`. Also begins `liquid_mask` and `faces` anew, and notes the cut cells' `former` sides."""
     grid = solids.grid
     _mark_active(grid, solids.fractions, fields)
     list_cells(fields.nearby_fill, TRACE, grid.size, fields.active)
@@ -106,12 +110,11 @@ def face_stencil(grid: Grid, point: Vec3, axis: Static) -> tuple[Int3, Vec3, int
 
 @kernel
 def _clear(grid: Grid, fields: Fields) -> None:
-    for i in range(fields.active.count[0]):
-        cell = fields.active.cells[i]
-        fields.volume[cell] = 0.0
-        for axis in qd.static(range(3)):
-            fields.momentum[axis * grid.size + cell] = Vec2(0.0)
-            fields.faces[axis * grid.size + cell] = Vec4(0.0)
+    for cell in range(grid.size):
+        update(fields.volume, cell, 0.0)
+    for face in range(3 * grid.size):
+        if fields.momentum[face].y != 0.0:
+            fields.momentum[face] = Vec2(0.0)
 
 
 @kernel
@@ -172,10 +175,9 @@ def _gather(
                         way = qd.select(corner_offset(1 << axis) == 1, corner - point, -offset)
                         velocity[axis] += particles.extra[extras * i + axis].dot(way)
                     volume, momenta, weights = volume + shares.w, momenta + shares.xyz * velocity, weights + shares.xyz
-        if volume + weights.sum() > 0.0:
-            fields.volume[cell] = volume / PARTICLES_PER_CELL
-            for axis in qd.static(range(3)):
-                fields.momentum[axis * grid.size + cell] = Vec2(momenta[axis], weights[axis])
+        fields.volume[cell] = volume / PARTICLES_PER_CELL
+        for axis in qd.static(range(3)):
+            fields.momentum[axis * grid.size + cell] = Vec2(momenta[axis], weights[axis])
 
 
 @func
@@ -219,9 +221,7 @@ def _fill_at_rim(grid: Grid, fractions: FaceFractions, cut_cells: CutCells, fiel
         share = open_share(cut_cells.hole[cell], axis)
         low, high = fractions.aperture[face_of(grid, cell, axis, 0)], fractions.aperture[face_of(grid, cell, axis, 1)]
         if share >= 0.0 and qd.min(low, high) <= share < qd.max(low, high):
-            fill = (1.0 - share) * qd.min(
-                fields.liquid_mask[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0
-            )
+            fill = (1.0 - share) * qd.min(fields.raw_fill[beside(grid, cell, axis, qd.select(low < high, 1, -1))], 1.0)
     return fill
 
 
@@ -235,15 +235,15 @@ def _measure_fill(
             fill = _fill_beside_wall(grid, fractions, fields, cell)
         elif fields.volume[cell] > 0.0:
             fill = fields.volume[cell] / qd.max(fractions.capacity[cell].sum(), 1e-3)
-        update(fields.liquid_mask, cell, fill)
+        update(fields.raw_fill, cell, fill)
     for cell in range(grid.size):
-        fill = fields.liquid_mask[cell]
+        fill = fields.raw_fill[cell]
         # A gap of one cell is chance, not a bubble. As air it would draw in all that the pressure can push its way.
         if 0.0 < fill < FULL:
             around, faces = 0.0, 1e-6
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 area = fractions.aperture[face_of(grid, cell, axis, high)]
-                around += area * qd.min(fields.liquid_mask[beside(grid, cell, axis, 2 * high - 1)], 1.0)
+                around += area * qd.min(fields.raw_fill[beside(grid, cell, axis, 2 * high - 1)], 1.0)
                 faces += area
             fill = qd.select(around > ENCLOSED * faces, around / faces, fill)
             # Nor does a gap open under a ceiling that the liquid presses on. A floating body would drop into it.
@@ -258,6 +258,9 @@ def _measure_fill(
 
 @kernel
 def _mark_active(grid: Grid, fractions: FaceFractions, fields: Fields) -> None:
+    for i in range(fields.active.count[0]):
+        for axis in qd.static(range(3)):
+            fields.faces[axis * grid.size + fields.active.cells[i]] = Vec4(0.0)
     for cell in range(1, grid.size):
         update(fields.liquid_mask, cell, fields.fill[cell])
         side = qd.select(fractions.side[cell] == WHOLE, 0, fractions.side[cell])

@@ -25,7 +25,7 @@ from .air import VACUUM, Air
 from .fields import Fields
 from .floating import join_cells
 from .inflow import add_births
-from .p2g import TRACE, extend_velocity, particles_to_grid
+from .p2g import TRACE, begin_projection, particles_to_grid
 from .pockets import Pockets
 from .separation import RELEASED, TORN, separate
 from .vessels import Vessels
@@ -57,7 +57,7 @@ class Step:
     vacuum: float
     """The lowest pressure that there is, which is negative."""
     spread: float
-    """The viscosity's, in square cells."""
+    """The diffusion number: the kinematic viscosity times the time, in square cells."""
 
     @classmethod
     def of(cls, liquid: Liquid, number: int, dt: float, force_dt: float, top_speed: float) -> "Step":
@@ -94,7 +94,8 @@ class Projector:
         return self._top_speed.real()
 
     def prepare(self, step: Step, coupling: Coupling | None, *, hopes: bool = False) -> None:
-        """Tell liquid from air, and set up the equation. Air that may be trapped is followed into new tiles.
+        """After P2G: tell liquid from air, add gravity, and set up the equation. Air that may be trapped is followed
+        into new tiles.
 
         If it `hopes` that none is, that is only checked after the rough solve, when it costs a GPU no wait.
         """
@@ -104,7 +105,7 @@ class Projector:
             find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
             particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
         with timed("pressure"):
-            extend_velocity(self._solids, self._fields, step.delta_v)
+            begin_projection(self._solids, self._fields, step.delta_v)
             self.solver.assemble(self._solids.fractions.aperture, self._fields.fill)
 
     def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:

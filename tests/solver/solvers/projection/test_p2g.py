@@ -22,8 +22,8 @@ def test_gathering_gives_what_scattering_does(device, transfer):
     find_visibility(liquid.particles, liquid.solids, 99, liquid.gravity)
 
     def transferred(*, scatters):
-        kernels.clear(fields.volume)
-        kernels.clear(fields.momentum)
+        for stale in (fields.volume, fields.momentum):
+            kernels.write(stale, 2 * kernels.read(stale))
         with mock.patch.object(p2g, "on_cpu", return_value=scatters):
             p2g.particles_to_grid(liquid.particles, fields, liquid.solids, 1.0, transfer == "apic")
         return np.append(kernels.read(fields.volume), kernels.read(fields.momentum))
