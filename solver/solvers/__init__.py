@@ -15,7 +15,7 @@ class Advancing(Protocol):
         """Move the fluid to the next frame, and return how each substep's pressure solve went."""
 
     def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
-        """The frame that has just been simulated, with more statistics."""
+        """The frame that has just been simulated, with more statistics. It moves nothing."""
 
     def save(self) -> State: ...
 

@@ -145,8 +145,15 @@ class Liquid:
         self.escaped += escaped
 
     def end_frame(self) -> None:
-        """Keep the particles on their side of the colliders that now jump, or get another mesh."""
+        """Keep the particles on their side of the colliders that now jump, or get another mesh. Whitewater follows."""
         self._seams.cross(self.objects.seams())
+        self.advance_whitewater()
+
+    def advance_whitewater(self) -> None:
+        """Through the whole frame that the liquid has just gone."""
+        if self.whitewater:
+            self.floaters.span_frame()
+            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs.duration)
 
     def _count_births(self, made: list[int]) -> None:
         self.objects.emitted += np.array(made, np.int64)
@@ -175,8 +182,6 @@ class Liquid:
     def _whitewater(self) -> Points | None:
         if not self.whitewater:
             return None
-        self.floaters.span_frame()
-        self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs.duration)
         points = self.whitewater.points()
         points.attributes["radius"] *= self.space.cell_size
         return self.to_world(points)

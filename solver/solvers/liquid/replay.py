@@ -37,6 +37,7 @@ class Replay:
         positions = np.clip(transform(space.to_grid, points.positions), 1e-3, space.extent - 1e-3)
         velocities = space.vectors_to_grid(points.velocities) / self._job.time_scale(frame)
         liquid.put(positions, velocities, np.empty(0, np.float32), points.attributes)
+        liquid.advance_whitewater()
         return []
 
     def outputs(self, stats: dict[str, Any]) -> FrameOutputs:

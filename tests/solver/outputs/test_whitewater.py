@@ -19,6 +19,14 @@ def plunge(tank, amount=1.0, frames=24, scale=1.0, **tables):
     return Run(tank([scale] * 3, 20, frames, fps=24 / scale**0.5, **tables))
 
 
+def test_it_moves_with_the_frames_and_not_with_their_outputs(tank):
+    run = plunge(tank, 3, 12)
+    last_of(run.steps())
+    first, again = (run.solver.outputs({}).whitewater.positions for _ in range(2))
+    assert len(first) > 10
+    assert np.array_equal(first, again)
+
+
 def test_a_still_pool_and_a_falling_block_make_none(tank):
     fills = [box([0, 0, 0], [1, 1, 0.25]), box([0.3, 0.3, 1.7], [0.7, 0.7, 2])]
     run = Run(tank([1, 1, 2], 24, 12, emitter=fills, liquid={"whitewater": 20}))
