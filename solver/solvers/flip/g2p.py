@@ -28,7 +28,7 @@ from ...particles.visibility import SURPLUS, towards_visible, visibility_of
 from ...runtime.kernels import Ints, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
-from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
+from ..projection.interpolation import downstream, interpolate, limited, mean_of
 from .friction import nearest_wall
 
 # The share of a particle's difference from the grid that fades while that difference carries it one cell.
@@ -46,7 +46,10 @@ GENTLE_TURN = 0.5
 def grid_to_particles(
     particles: Particles, fields: Fields, solids: Solids, delta_v: Vec3, damping: float, dt: float, affine: bool
 ) -> None:
-    """Write the particles' new velocities and positions to `next`. `damping` is the FLIP blend, a rate per second."""
+    """G2P and advection in one pass: write the particles' new velocities and positions to `next`.
+
+    `damping` is the FLIP blend, a rate per second.
+    """
     grid, count, extras = particles.grid, particles.count, particles.extras * affine
     _advance(
         grid,
@@ -155,11 +158,7 @@ def _advance(
             total, slope = interpolate(grid, fields.faces, cell, point, visibility, axis, affine)
             known[axis] = total[KNOWN]
             # A particle that sees no face flies freely.
-            mean = qd.select(
-                total[KNOWN] > 1e-4,
-                total / qd.max(total[KNOWN], 1e-4),
-                Vec4(own[axis] + delta_v[axis], delta_v[axis], 0.0, 0.0),
-            )
+            mean = mean_of(total, Vec4(own[axis] + delta_v[axis], delta_v[axis], 0.0, 0.0))
             velocity[axis], change[axis], shift[axis] = mean[VELOCITY], mean[CHANGE], mean[SHIFT]
             if qd.static(affine):
                 after.extra[extras * i + axis] = slope
@@ -208,4 +207,4 @@ def _advance(
             trickle = TRICKLE * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
             travel += trickle * downhill * qd.rsqrt(delta_v.norm() * dt + 1e-12)
         after.velocity[i] = velocity
-        after.position[i] = point + dt * travel + shift * (LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT))
+        after.position[i] = point + dt * travel + limited(shift)

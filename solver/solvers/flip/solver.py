@@ -80,9 +80,7 @@ class FlipSolver:
         # Velocities belong to the middle of a substep, so forces act from one middle to the next.
         force_dt = (history.dt + dt) / 2
         step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
-        damping = _DAMPING * math.sqrt(liquid.acceleration + liquid.tension) + min(
-            _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
-        )
+        damping = _DAMPING * liquid.wave_rate + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
 
         liquid.begin_substep(start, end, force_dt)
         find_visibility(particles, solids, history.substeps + 1, liquid.gravity)

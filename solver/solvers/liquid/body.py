@@ -1,5 +1,6 @@
 """A liquid's particles among the scene's objects: how they come and go, and what is made of them for a frame."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -98,6 +99,11 @@ class Liquid:
     def acceleration(self) -> float:
         """At most, from gravity and the force fields."""
         return float(np.linalg.norm(self.gravity)) + self.forces.strongest
+
+    @property
+    def wave_rate(self) -> float:
+        """How fast the shortest surface waves swing."""
+        return math.sqrt(self.acceleration + self.tension)
 
     def driven_speed(self) -> float:
         """The highest that inflows and strokes give."""

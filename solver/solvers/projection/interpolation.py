@@ -7,7 +7,7 @@ from ...runtime.kernels import Static, Vec3, Vec4, func
 from .fields import KNOWN, VELOCITY
 from .p2g import face_stencil
 
-LONGEST_SHIFT = 1.5
+_LONGEST_SHIFT = 1.5
 """In cells: how far evening out the density may move a particle in a substep."""
 
 
@@ -31,6 +31,17 @@ def interpolate(
     if qd.static(affine):
         slope -= known_slope * total[VELOCITY] / qd.max(total[KNOWN], 1e-4)
     return total, slope
+
+
+@func
+def mean_of(total: Vec4, unknown: Vec4) -> Vec4:
+    """What `interpolate` found, over the weight of the faces that are KNOWN. If none is, the `unknown`."""
+    return qd.select(total[KNOWN] > 1e-4, total / qd.max(total[KNOWN], 1e-4), unknown)
+
+
+@func
+def limited(shift: Vec3) -> Vec3:
+    return shift * (_LONGEST_SHIFT / qd.max(shift.norm(), _LONGEST_SHIFT))
 
 
 @func

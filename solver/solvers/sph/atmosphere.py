@@ -23,13 +23,13 @@ from ...grid.union_find import AIR
 from ...linear.sealed import Regions
 from ...particles.holdups import ready
 from ...particles.visibility import find_visibility, visibility_of
-from ...runtime.kernels import Array, Floats, Int4, Ints, Static, Vec3, Vec3s, Vec4s, func, kernel, repeatable
+from ...runtime.kernels import Array, Floats, Int4, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, func, kernel, repeatable
 from ...runtime.tally import Tally, note, note_real
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
-from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields, make_fields
+from ..projection.fields import CHANGE, SHIFT, VELOCITY, Fields, make_fields
 from ..projection.floating import partial_impulses
-from ..projection.interpolation import LONGEST_SHIFT, downstream, interpolate
+from ..projection.interpolation import downstream, interpolate, limited, mean_of
 from ..projection.p2g import particles_to_grid
 from ..projection.project import Projector, Step
 from ..projection.vessels import LEAST_VOLUME, SQUEEZED
@@ -172,8 +172,7 @@ def _sample(grid: Grid, fields: Fields, cell: int, point: Vec3, visibility: int,
     found = unknown
     for axis in qd.static(range(3)):
         total, _slope = interpolate(grid, fields.faces, cell, point, visibility, axis, False)
-        if total[KNOWN] > 1e-4:
-            found[axis] = total.dot(qd.cast(Int4(0, 1, 2, 3) == part, qd.f32)) / total[KNOWN]
+        found[axis] = mean_of(total, Vec4(unknown[axis])).dot(qd.cast(Int4(0, 1, 2, 3) == part, qd.f32))
     return found
 
 
@@ -246,6 +245,4 @@ def _shift(
             visibility = visibility_of(grid, near, masks, i, position[i])
             shift = _sample(grid, fields, cell, position[i], visibility, SHIFT, Vec3(0.0))
             shift = downstream(shift, target[i] - position[i], fields.pressure[cell])
-            target[i] = target[i] + qd.select(
-                fields.fill[cell] > _CRUSHED / 2, 1.0, share
-            ) * shift * LONGEST_SHIFT / qd.max(shift.norm(), LONGEST_SHIFT)
+            target[i] = target[i] + qd.select(fields.fill[cell] > _CRUSHED / 2, 1.0, share) * limited(shift)

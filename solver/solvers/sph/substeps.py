@@ -21,8 +21,7 @@ CAPILLARY_RATE = 6.0
 @dataclass(frozen=True)
 class Scales:
     gravity: np.ndarray
-    acceleration: float
-    """At most, with the force fields."""
+    wave_rate: float
     tension: float
     viscosity: float
     """Both over the density."""
@@ -43,7 +42,7 @@ class Scales:
         forced = liquid.forces.strongest * float(extent.max())
         return cls(
             gravity,
-            liquid.acceleration,
+            liquid.wave_rate,
             liquid.tension,
             liquid.viscosity,
             liquid.driven_speed(),
@@ -51,11 +50,6 @@ class Scales:
             math.sqrt(2 * (top - lowest) + forced),
             highest - lowest + forced + 20 * liquid.tension,
         )
-
-    @property
-    def wave_rate(self) -> float:
-        """How fast the shortest surface waves swing."""
-        return math.sqrt(self.acceleration + self.tension)
 
     def speed(self, top_speed: float) -> float:
         return max(top_speed, self.driven_speed, self.wall_speed, self.wave_rate)
