@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import assert_never, get_args, get_type_hints
 
 import numpy as np
 import quadrants as qd
@@ -14,7 +15,9 @@ from ..scene.motion import affine, euler_matrix
 from ..scene.settings import Force
 from ..scene.space import Space
 
-WIND, FORCE, VORTEX, TURBULENCE, DRAG = range(5)
+# In the order of the setting's choices, so that a new one cannot be left out.
+_TYPES = get_args(get_type_hints(Force)["type"])
+WIND, FORCE, VORTEX, TURBULENCE, DRAG = range(len(_TYPES))
 POINT, LINE, PLANE = range(3)
 SPHERE, TUBE, CONE = range(3)
 # A field's rows: three that take a point to its own space, three to that of its noise, and its settings.
@@ -34,7 +37,7 @@ def _rows(force: Force, space: Space) -> np.ndarray:
     to_noise = anchor[:3] * WAVELENGTH / (2 * force.size)
     to_noise[:, 3] = (to_noise[:, 3] + np.random.RandomState(force.seed).uniform(0, PERIOD, 3)) % PERIOD
     kinds = [
-        ("wind", "force", "vortex", "turbulence", "drag").index(force.type),
+        _TYPES.index(force.type),
         ("point", "line", "plane").index(force.shape),
         ("sphere", "tube", "cone").index(force.falloff),
         {"both": 0, "positive": 1, "negative": -1}[force.z_direction],
@@ -48,9 +51,19 @@ def _rows(force: Force, space: Space) -> np.ndarray:
 
 
 def _strongest(force: Force, space: Space) -> float:
-    """A bound on the acceleration within the domain, in cells/s²."""
-    if force.type != "vortex":
-        return abs(force.strength) * (force.type != "drag") / space.cell_size
+    """A bound on the acceleration within the domain, in cells/s². It limits every solver's substep."""
+    match force.type:
+        case "wind" | "force" | "turbulence":
+            return abs(force.strength) / space.cell_size
+        case "vortex":
+            return _strongest_vortex(force, space)
+        case "drag":
+            return 0.0
+        case unknown:
+            assert_never(unknown)
+
+
+def _strongest_vortex(force: Force, space: Space) -> float:
     farthest = np.linalg.norm(space.to_world[:3, 3] - force.position) + np.linalg.norm(space.extent) * space.cell_size
     lever = min(float(farthest), force.max_distance if force.falloff == "sphere" else np.inf) / force.unit
     speed = abs(force.strength) * lever / (1 + lever) ** min(force.power, 1)

@@ -29,7 +29,10 @@ class Dab:
         return cls(first + start * (last - first), first + end * (last - first), radius, velocity, end - start)
 
     def cover(self, points: np.ndarray) -> np.ndarray:
-        """From 1 on its axis to 0 at its radius, for points with two or three coordinates."""
+        """From 1 on its axis to 0 at its radius, for points with two or three coordinates.
+
+        Gas is stamped on the host by this, and `_stir` has the same law for particles on the device.
+        """
         offsets, way = points - self.start[: points.shape[1]], (self.end - self.start)[: points.shape[1]]
         offsets -= np.clip(offsets @ way / max(way @ way, 1e-12), 0, 1)[:, None] * way
         return np.maximum(1 - np.sum(offsets**2, axis=1) / self.radius**2, 0) ** 2

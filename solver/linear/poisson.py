@@ -48,7 +48,7 @@ class PressureSolver:
         self.equation = finest = self._levels.finest
         self.regions = sealed.make_regions(tiling)
         self.rhs = tiling.array(qd.f32, kept=True)
-        """What should flow out of each fluid cell."""
+        """What should flow out of each fluid cell. Solves leave it, and a gas reads its latest in the next substep."""
         # The V-cycle takes the residual as its right-hand side.
         arrays = [finest.rhs, finest.result, *(tiling.array(qd.f32) for _ in range(3))]
         self._vectors = pcg.make_vectors(finest.unknowns, arrays, self._iterations.progress)

@@ -27,7 +27,10 @@ _MASK_SHIFT = 16
 
 
 def find_visibility(particles: Particles, solids: Solids, substep: int, gravity: np.ndarray) -> None:
-    """Find the particles' sides, let the cells that walls divide choose theirs, and find the particles' masks."""
+    """Find the particles' sides, let the cells that walls divide choose theirs, and find the particles' masks.
+
+    The cells' choice also brings the solids' face fractions up to date, which P2G and the pressure solve read.
+    """
     if solids.present:
         _place(particles, solids, substep)
     solids.update_fractions(substep, gravity)

@@ -123,7 +123,7 @@ class SphSolver:
             least_iterations=scales.least_iterations(history.pressure),
         )
         liquid.begin_substep(start, end, force_dt)
-        atmosphere = self._press(start, dt, force_dt)
+        atmosphere = self._project_on_grid(start, dt, force_dt)
         self.boundary.follow(dt)
         is_empty = not liquid.particles.count
         if not is_empty:
@@ -142,7 +142,7 @@ class SphSolver:
         check_stable(history.top_speed, convergence.residual)
         return convergence
 
-    def _press(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
+    def _project_on_grid(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
         """Let the air act, if anything can enclose the liquid."""
         liquid, history = self.liquid, self.history
         looks = (start == 0 and (liquid.solids.present or has_stream(liquid))) or history.overloaded >= _PATIENCE
@@ -154,7 +154,8 @@ class SphSolver:
         return self.atmosphere
 
     def _accelerate(self, step: Step, scales: Scales) -> None:
-        """Leaves the new velocity in the state's `trial`."""
+        """The velocity passes through three arrays, and a force must act on the one that holds it. Measuring takes it
+        from the particles' `now` to their `next`, and the pressure solve from there to the state's `trial`."""
         particles, settings = self.liquid.particles, self.scene.sph
         blend = settings.xsph * step.force_dt * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
         self._measure(step.force_dt, blend, step.delta_v)
