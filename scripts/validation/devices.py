@@ -24,7 +24,7 @@ _RACE_BY_DESIGN = tuple(f"read race in find_{what}" for what in ("sealed", "air"
 # A GPU runs the same functions in a single kernel, and gathers what a CPU scatters.
 _ONLY_ON_CPU = {
     f"linear.multigrid._{name}" for name in ("restrict_level", "prolong_level", "cycle_small_levels", "multiply_finest")
-} | {"solvers.projection.p2g._scatter"}
+} | {"solvers.projection.p2g._clear", "solvers.projection.p2g._scatter"}
 # CUDA's driver copies arrays itself.
 _NOT_ON_CUDA = frozenset({"runtime.kernels._read_rows", "runtime.kernels._write_rows"})
 
