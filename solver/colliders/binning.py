@@ -14,8 +14,8 @@ from ..runtime.kernels import Array, Int2, Int3, Int3s, Ints, Vec3, func, grown,
 from .triangles import (
     BLOCKS,
     ENCLOSES,
+    END,
     MARGIN,
-    NONE,
     Triangles,
     at_end,
     at_start,
@@ -137,7 +137,7 @@ def enter(
                         if entry < triangles.entries.shape[0]:
                             following = qd.atomic_exchange(triangles.head[index], entry)
                             triangles.entries[entry] = Int2(triangle, following)
-                            if following == NONE:  # noqa: SIM102  (`and` has no short cut)
+                            if following == END:  # noqa: SIM102  (`and` has no short cut)
                                 if record[index] == 0:
                                     record[index] = qd.atomic_add(records, 1)
                             triangles.busy[tile_of(grid, cell)] = 1

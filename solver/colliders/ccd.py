@@ -7,6 +7,7 @@ from ..runtime.kernels import Int3, Vec2, Vec3, Vec4, both, either, func
 from .cut_cells import OPEN, CutCells
 from .triangles import (
     ENCLOSES,
+    END,
     NO_HIT,
     NONE,
     Triangles,
@@ -114,7 +115,7 @@ def first_met(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3, clea
     found, earliest, facing = NONE, NO_HIT, 1.0
     for _ in range(qd.abs(last - cell).sum() + 1):
         entry = triangles.head[index_of(grid, cell)]
-        while entry != NONE:
+        while entry != END:
             triangle = triangles.entries[entry][0]
             entry = triangles.entries[entry][1]
             when, height = _meets(triangles, triangle, source, target, clearance)
@@ -185,7 +186,7 @@ def _only_leaves(grid: Grid, triangles: Triangles, source: Vec3, step: Int3, ste
     for visit in range(8 * steps):
         cell = cell_at(grid, source) + step * (corner_offset(visit) + (visit >> 3))
         entry = triangles.head[index_of(grid, cell)]
-        while entry != NONE:
+        while entry != END:
             triangle = triangles.entries[entry][0]
             entry = triangles.entries[entry][1]
             share, from_front = crossing(triangles, triangle, source, target)

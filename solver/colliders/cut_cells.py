@@ -15,8 +15,8 @@ from ..grid.tiling import Tiling
 from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blank, func, kernel, make_room, update
 from .holes import NO_HOLE, find_hole
 from .triangles import (
+    END,
     NO_HIT,
-    NONE,
     Triangles,
     at_start,
     barycentric,
@@ -208,7 +208,7 @@ def _wall_travel(triangles: Triangles, cell: int, point: Vec3, nearest_triangle:
     a, b, c = at_start(triangles, nearest_triangle)
     normal, own = unit_normal(a, b, c), travel_at(triangles, nearest_triangle, weights)
     travel, steepest, entry = own, STEEP, triangles.head[cell]
-    while entry != NONE:
+    while entry != END:
         triangle = triangles.entries[entry][0]
         entry = triangles.entries[entry][1]
         if owner_of(triangles, triangle) != owner_of(triangles, nearest_triangle):
@@ -243,13 +243,13 @@ def divide_cells(
     for segment in range(segment_count(grid)):
         begin, end = inner_span(grid, segment)
         for index in range(begin, end):
-            if triangles.head[index] == NONE:
+            if triangles.head[index] == END:
                 update(cut_cells.kind, index, qd.select(cut_cells.inside[index] == 0, OPEN, SOLID))
                 update(cut_cells.hole, index, NO_HOLE)
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            if dirty[index] and triangles.head[index] != NONE and is_inner(grid, index):
+            if dirty[index] and triangles.head[index] != END and is_inner(grid, index):
                 cell, record = cell_of(grid, index), cut_cells.record[index]
                 groups = _group_corners(grid, cut_cells, index)
                 cut_cells.of_corners[record] = groups

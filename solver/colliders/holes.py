@@ -8,7 +8,7 @@ import quadrants as qd
 
 from ..grid.layout import Grid, along, beside, cell_of
 from ..runtime.kernels import Vec2, Vec3, both, func
-from .triangles import NONE, Triangles, at_start
+from .triangles import END, Triangles, at_start
 
 RAYS = 16
 _ALL = (1 << RAYS) - 1
@@ -20,7 +20,7 @@ NO_HOLE = 0
 def _blocked_rays(grid: Grid, triangles: Triangles, cell: int, axis: int) -> int:
     """A bit for each of 4×4 rays through a cell, if a wall in the cell stops it."""
     blocked, entry, origin = 0, triangles.head[cell], qd.cast(cell_of(grid, cell), qd.f32)
-    while entry != NONE and blocked != _ALL:
+    while entry != END and blocked != _ALL:
         corners = at_start(triangles, triangles.entries[entry][0])
         entry = triangles.entries[entry][1]
         a, b, c = [_turned(corners[k] - origin, axis) for k in qd.static(range(3))]

@@ -16,9 +16,10 @@ from . import binning
 from .cut_cells import divide_cells, make_cut_cells, reserve_records
 from .face_fractions import FaceFractions, choose_sides, open_faces
 from .obstacle import Obstacle
-from .triangles import BLOCKS, ENCLOSES, NONE, OWNER, Triangles
+from .triangles import BLOCKS, ENCLOSES, END, OWNER, Triangles
 
 _STILL_BIT, _MOVING_BIT = 1, 2
+_FIRST_ENTRY = END + 1
 
 
 class Solids:
@@ -26,7 +27,7 @@ class Solids:
         """Only liquid makes use of holes and rims that are smaller than a cell."""
         self._finds_holes = finds_holes
         self.tiling, self.grid, array = tiling, tiling.grid, tiling.array
-        self.triangles = blank(Triangles, head=array(qd.i32, initial=NONE), busy=array(qd.i32))
+        self.triangles = blank(Triangles, head=array(qd.i32), busy=array(qd.i32))
         self.cut_cells, self._records = make_cut_cells(tiling), 1
         self.fractions = FaceFractions(
             side=array(qd.i32, kept=True),
@@ -45,7 +46,8 @@ class Solids:
         self._threads, self._changes = binning.Threads(), tiling.tallies.take()
         self._still: list[Obstacle] = []
         self._moving: list[Obstacle] = []
-        self._still_vertices = self._still_triangles = self._still_entries = self._all_triangles = 0
+        self._still_vertices = self._still_triangles = self._all_triangles = 0
+        self._still_entries = _FIRST_ENTRY
         self._mesh_duration, self._frictions = 1.0, np.empty(0, np.float32)
         self._opened_version = -1
         self._up = np.ones(3, np.int32)
@@ -86,7 +88,7 @@ class Solids:
             self._still = still
             self._still_vertices, self._still_triangles = self._upload_triangles(still, 0, 0)
             self._still_top = self._upload_vertices(still, 0, 0.0, 0.0)
-            self._still_entries = self._enter(0, self._still_triangles, 0, _STILL_BIT)
+            self._still_entries = self._enter(0, self._still_triangles, _FIRST_ENTRY, _STILL_BIT)
             self._stale = True
         self._set_moving(self._moving)
 
@@ -124,7 +126,7 @@ class Solids:
         self._lines, self._records, self._up = None, 1, np.ones(3, np.int32)
         self.version += 1
         if self._still:
-            self._still_entries, self._stale = self._enter(0, self._still_triangles, 0, _STILL_BIT), True
+            self._still_entries, self._stale = self._enter(0, self._still_triangles, _FIRST_ENTRY, _STILL_BIT), True
         self._sweep(*self._phases)
         self._divide()
 

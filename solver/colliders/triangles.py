@@ -14,6 +14,8 @@ ENCLOSES = 2
 OWNER = 4
 
 NONE = -1
+END = 0
+"""Of a list of entries. Being zero, it takes no memory in cells that have none."""
 NO_HIT = 2.0
 MARGIN = 0.06
 
@@ -28,7 +30,7 @@ class Triangles:
     friction: Floats
     """For each collider."""
     head: Ints
-    """Each cell's first entry, or NONE."""
+    """Each cell's first entry, or END."""
     entries: Int2s
     """A triangle and the cell's next entry. Those of moving triangles come before those of still ones."""
     busy: Ints
@@ -106,7 +108,7 @@ def cast(triangles: Triangles, cell: int, source: Vec3, target: Vec3) -> tuple[f
     """Where a segment first and last crosses a cell's triangles, from 0 to 1 or NO_HIT, and the first triangle."""
     first, last, found = NO_HIT, 0.0, NONE
     entry = triangles.head[cell]
-    while entry != NONE:
+    while entry != END:
         triangle = triangles.entries[entry][0]
         entry = triangles.entries[entry][1]
         share, _from_front = crossing(triangles, triangle, source, target)
@@ -122,7 +124,7 @@ def nearest(triangles: Triangles, cell: int, point: Vec3) -> tuple[int, Vec3]:
     """The nearest of a cell's triangles, and roughly the weights of its nearest point."""
     found, found_weights, least = NONE, Vec3(0.0), 1e30
     entry = triangles.head[cell]
-    while entry != NONE:
+    while entry != END:
         triangle = triangles.entries[entry][0]
         entry = triangles.entries[entry][1]
         a, b, c = at_start(triangles, triangle)

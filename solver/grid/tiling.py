@@ -15,7 +15,7 @@ import quadrants as qd
 
 from ..errors import SpindriftError
 from ..runtime import kernels
-from ..runtime.kernels import Array, Int2, Int3, kernel, uploaded, zeros
+from ..runtime.kernels import Array, Int2, Int3, kernel, update, uploaded, zeros
 from ..runtime.tally import Tallies
 from ..scene.limits import MAX_CELLS
 from ..scene.settings import Domain
@@ -184,4 +184,6 @@ def _carry(moves: qd.types.NDArray, before: qd.types.NDArray, after: qd.types.ND
     for i in range(8 * moves.shape[0]):
         former, present = 8 * moves[i >> 3] + (i & 7)
         for part in range(parts):
-            after[part * (after.shape[0] // parts) + present] = before[part * (before.shape[0] // parts) + former]
+            update(
+                after, part * (after.shape[0] // parts) + present, before[part * (before.shape[0] // parts) + former]
+            )

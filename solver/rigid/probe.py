@@ -8,6 +8,7 @@ import quadrants as qd
 from ..colliders.solids import Solids
 from ..colliders.triangles import (
     ENCLOSES,
+    END,
     NONE,
     Triangles,
     at_start,
@@ -61,7 +62,7 @@ def _nearest_wall(grid: Grid, triangles: Triangles, point: Vec3, owner: int, rea
     found, least = NONE, reach
     for z, y, x in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1), (low.x, high.x + 1)):
         entry = triangles.head[index_of(grid, Int3(x, y, z))]
-        while entry != NONE:
+        while entry != END:
             triangle = triangles.entries[entry][0]
             entry = triangles.entries[entry][1]
             if owner_of(triangles, triangle) != owner:

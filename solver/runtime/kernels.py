@@ -317,8 +317,12 @@ def accumulate(array: Static, index: int, value: Static, exclusive: Static) -> N
 
 @func
 def update(array: Static, index: int, value: Static) -> None:
-    """Store a number unless it is there already, so that pages of `zeros` which stay zero take no memory."""
-    if array[index] != value:
+    """Store a value unless it is there already, so that pages of `zeros` which stay zero take no memory."""
+    differs = array[index] != value
+    if qd.static(differs.is_tensor()):
+        if differs.any():
+            array[index] = value
+    elif differs:
         array[index] = value
 
 

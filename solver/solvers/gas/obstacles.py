@@ -10,10 +10,10 @@ from ...colliders.ccd import first_met
 from ...colliders.cut_cells import CUT, WHOLE, CutCells, carried, side_of
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
-from ...colliders.triangles import NONE, Triangles
-from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of
+from ...colliders.triangles import END, NONE, Triangles
+from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, is_inner
 from ...grid.scan import share, shares
-from ...runtime.kernels import Ints, Vec4, Vec4s, kernel
+from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, update
 from .voxels import Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
 
 PASSED = 256
@@ -23,7 +23,8 @@ class Obstacles:
     def __init__(self, solids: Solids) -> None:
         self._solids = solids
         self._former = solids.tiling.array(qd.i32, kept=True)
-        """Each cell's side in the latest substep, with PASSED if a wall went over its centre."""
+        """Each cell's side in the latest substep, with PASSED if a wall went over its centre. It is stored XOR WHOLE,
+        so that open air takes no memory."""
         self._version = -1
         solids.tiling.on_change(self._choose_sides)
 
@@ -62,11 +63,12 @@ def _remember(grid: Grid, triangles: Triangles, side: Ints, former: Ints, moving
     for number in range(shares(grid.size)):
         begin, end = share(number, grid.size)
         for index in range(begin, end):
-            former[index] = side[index]
-            if moving and triangles.head[index] != NONE:
+            passed = 0
+            if moving and triangles.head[index] != END:
                 centre = cell_of(grid, index) + 0.5
                 triangle, _facing = first_met(grid, triangles, centre, centre, 0.0)
-                former[index] = side[index] | qd.select(triangle == NONE, 0, PASSED)
+                passed = qd.select(triangle == NONE, 0, PASSED)
+            update(former, index, (side[index] | passed) ^ qd.select(is_inner(grid, index), WHOLE, 0))
 
 
 @kernel
@@ -77,14 +79,14 @@ def _hand_over(grid: Grid, tiles: Tiles, side: Ints, former: Ints, layer: Vec4s)
             voxel, block = voxel_of(tiles, index), voxels_per_cell(tiles)
             owner = voxel // block
             cell = index_of(grid, owner)
-            if former[cell] & PASSED or (former[cell] != 0 and former[cell] & side[cell] == 0):
+            own = former[cell] ^ WHOLE
+            if own & PASSED or (own != 0 and own & side[cell] == 0):
                 for direction in range(6):
                     offset = corner_offset(1 << (direction >> 1)) * (2 * (direction & 1) - 1)
                     other, target = index_of(grid, owner + offset), locate(tiles, voxel + offset * block)
-                    stays = (
-                        in_grid(grid, owner + offset) and former[other] < PASSED and former[other] & side[other] != 0
-                    )
-                    if stays and target >= first and carried(former[cell] & WHOLE, offset) & former[other]:
+                    theirs = former[other] ^ WHOLE
+                    stays = in_grid(grid, owner + offset) and theirs < PASSED and theirs & side[other] != 0
+                    if stays and target >= first and carried(own & WHOLE, offset) & theirs:
                         qd.atomic_add(layer[target], layer[index])
                         break
                 layer[index] = Vec4(0.0)
