@@ -1,7 +1,6 @@
 """What can be known to be wrong with a job, before it is baked and from what it has made. No kernels."""
 
 import math
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,14 @@ from .errors import InputError
 from .mesh.bodies import enclosed_shares, sample, volume
 from .objects import Objects
 from .runtime.memory import physical_memory
-from .scene import limits
-from .scene.channels import channels, is_coloured
+from .scene import estimates, limits
 from .scene.job import Job
 from .scene.space import Space
 from .scene.track import Track
-from .scene.walls import resolve_walls
 from .sources.emission import Source
 
 
-def check_job(job: Job) -> tuple[Objects, limits.Estimate, list[str]]:
+def check_job(job: Job) -> tuple[Objects, estimates.Estimate, list[str]]:
     """Refuse a job that cannot be baked. Returns its objects on the first frame, its size, and warnings."""
     check_size(job)
     objects = Objects(job.scene)
@@ -32,44 +29,12 @@ def check_job(job: Job) -> tuple[Objects, limits.Estimate, list[str]]:
     return objects, size, warnings
 
 
-def check_size(job: Job, fluid_volume: float = 0.0) -> limits.Estimate:
+def check_size(job: Job, fluid_volume: float = 0.0) -> estimates.Estimate:
     """Estimate a bake that starts with that many m³, and refuse it past the limits."""
     scene = job.scene
     frames = scene.frames[1] - scene.frames[0] + 1
-    size, resolution = (
-        np.subtract(scene.domain.max, scene.domain.min).tolist(),
-        limits.resolution_of(vars(scene.domain)),
-    )
-    seconds = job.time(scene.frames[1])
-    if scene.domain.solver == "gas":
-        everywhere = "wrap" in resolve_walls(scene.domain).values() or np.any(astuple(scene.domain.sliding))
-        estimate = limits.estimate_gas(
-            size,
-            resolution,
-            fluid_volume,
-            frames,
-            seconds=seconds,
-            detail=scene.gas.detail,
-            channels=channels(scene),
-            everywhere=bool(everywhere),
-        )
-    else:
-        estimate = limits.estimate(
-            size,
-            resolution,
-            fluid_volume,
-            frames,
-            seconds=seconds,
-            solver=scene.domain.solver,
-            transfer=scene.liquid.transfer,
-            whitewater=scene.liquid.whitewater,
-            save_particles=scene.output.particles,
-            surface=scene.output.surface,
-            viscous=scene.liquid.viscosity > 0,
-            attributes=is_coloured(scene) + scene.output.age,
-            colliders=bool(scene.collider),
-        )
-    limits.check_limits(estimate, frames)
+    estimate = estimates.estimate_of(scene, fluid_volume, frames, job.time(scene.frames[1]))
+    estimates.check_limits(estimate, frames)
     return estimate
 
 

@@ -11,8 +11,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ...solver.errors import InputError
-from ...solver.scene import limits, settings
-from ...solver.scene.channels import channels
+from ...solver.scene import estimates, limits, settings
 from ..common import animation
 from ..model import members, recording
 from ..model.members import label
@@ -29,7 +28,7 @@ _MOST_FACES_TO_PROBE = 20_000
 class Survey:
     """The scene at the current frame, as the panel reports it. The bake judges by all frames."""
 
-    estimate: limits.Estimate | None = None
+    estimate: estimates.Estimate | None = None
     flat_axis: int | None = None
     has_colours: bool = False
     has_floating: bool = False
@@ -109,7 +108,7 @@ def filled_volume(
 
 def require_size(domain: bpy.types.Object, box: Box, volume: float = 0.0) -> None:
     try:
-        limits.check_limits(_estimate(domain, box, volume), _frame_count(domain))
+        estimates.check_limits(_estimate(domain, box, volume), _frame_count(domain))
     except InputError as error:
         raise InputError(f"{label(domain)} is too large. {error}") from error
 
@@ -170,7 +169,7 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
         )
         require_image_frames(domain, box)
         require_size(domain, box)
-        limits.check_limits(found.estimate, _frame_count(domain))
+        estimates.check_limits(found.estimate, _frame_count(domain))
         if found.flat_axis is None and not recording.paints(domain):
             require_emitter(domain, [path[-1] for path in paths], unused)
     except InputError as error:
@@ -238,46 +237,24 @@ def _lies_level(
     return bool(abs(gravity @ normal) > 0.9999 * np.linalg.norm(gravity)) and not is_stirred
 
 
-def _channels(domain: bpy.types.Object, emitters: Sequence[bpy.types.Object]) -> list[str]:
-    gas = settings.Scene(
-        domain=settings.Domain(min=settings.ZERO, max=settings.ZERO),
-        output=settings.Output(**members.domain_tables(domain)["output"]),
-        emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
-    )
-    return channels(gas)
-
-
 def _estimate(
     domain: bpy.types.Object,
     box: Box,
     volume: float = 0.0,
     seconds: float = 0.0,
     emitters: Sequence[bpy.types.Object] = (),
-) -> limits.Estimate:
-    options = domain.spindrift.domain
+) -> estimates.Estimate:
     limits.check_resolution(_grid_table(domain, box))
-    if members.fluid(domain) == "gas":
-        size, grids = box.size.tolist(), _channels(domain, emitters)
-        return limits.estimate_gas(
-            size,
-            resolution(domain, box),
-            volume,
-            _frame_count(domain),
-            seconds=seconds,
-            detail=options.gas.detail,
-            channels=grids,
-        )
-    return limits.estimate(
-        box.size.tolist(),
-        resolution(domain, box),
-        volume,
-        _frame_count(domain),
-        seconds=seconds,
-        solver=options.solver.lower(),
-        transfer=options.liquid.transfer.lower(),
-        whitewater=options.liquid.whitewater,
-        save_particles=options.output.particles,
+    tables = members.domain_tables(domain)
+    tables["domain"].update(box.as_table(), walls=settings.Walls(**tables["domain"]["walls"]))
+    scene = settings.Scene(
+        domain=settings.Domain(**tables["domain"]),
+        liquid=settings.Liquid(**tables.get("liquid", {})),
+        gas=settings.Gas(**tables.get("gas", {})),
+        output=settings.Output(**tables["output"]),
+        emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
     )
+    return estimates.estimate_of(scene, volume, _frame_count(domain), seconds)
 
 
 def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types.Object, sides: np.ndarray) -> float:

@@ -14,7 +14,8 @@ from ..runtime.drivers import BACKENDS, KINDS, Device, cpu, list_gpus
 from ..runtime.isolation import Caller, isolated
 from ..runtime.running import Work, run_on
 from ..runtime.startup import check_cache
-from ..scene.limits import Estimate, format_bytes
+from ..scene.estimates import Estimate
+from ..scene.limits import format_bytes
 from .verdicts import Verdicts
 
 GPU_VARIABLE = "SPINDRIFT_GPU"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import DeviceError, SpindriftError
 from ..runtime.startup import diagnosed, needs, start_on
-from ..scene.limits import Estimate
+from ..scene.estimates import Estimate
 from .choice import Succession
 
 

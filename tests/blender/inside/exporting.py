@@ -381,6 +381,10 @@ def test_the_panel_names_problems_before_a_bake(folder: Path) -> None:
     memory, domain.spindrift.domain.resolution = survey().estimate.memory, 256
     assert survey().estimate.memory > 3 * memory
     options = domain.spindrift.domain
+    disk, options.output.particles = survey().estimate.disk, True
+    with_both, options.output.surface = survey().estimate.disk, False
+    assert with_both > max(disk, survey().estimate.disk)
+    options.output.surface, options.output.particles = True, False
     options.use_cell_size, domain.scale.x = True, 2 * domain.scale.x
     assert (options.cell_size, survey().estimate.cell_size, survey().estimate.cells[0]) == (1 / 256, 1 / 256, 512)
     options.use_cell_size = False

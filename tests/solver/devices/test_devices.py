@@ -24,7 +24,7 @@ from spindrift.errors import DeviceError, InputError, Mishap, OutOfMemory, Spind
 from spindrift.runtime import endings, kernels, memory, startup
 from spindrift.runtime.drivers import Device
 from spindrift.runtime.isolation import Caller, isolated
-from spindrift.scene import limits
+from spindrift.scene import estimates, limits
 from spindrift.scene.frames import FrameOutputs
 from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene, read_scene
@@ -147,7 +147,7 @@ def test_a_containers_limit_counts_as_the_machines_memory(tmp_path, monkeypatch)
 
 def test_a_bake_is_held_against_free_memory_and_the_longest_array():
     def fault(device, resolution, volume=0.5):
-        return choice.shortfall(device, limits.estimate([1, 1, 1], resolution, volume, 1))
+        return choice.shortfall(device, estimates.estimate([1, 1, 1], resolution, volume, 1))
 
     assert fault(CARD, 180) == fault(CARD, 4096, 1e-5) == ""
     assert fault(CARD, 256) == "has 7.0 GB of memory free, and the bake needs about 13.9 GB"
@@ -174,10 +174,10 @@ def test_the_estimate_for_a_gpu_follows_the_arrays_that_are_made(solver, tables)
 
 
 def test_particles_whose_numbers_would_overflow_an_index_are_refused():
-    size = limits.estimate([1, 1, 1], 256, 1.0, 1, transfer="apic", attributes=2)
+    size = estimates.estimate([1, 1, 1], 256, 1.0, 1, transfer="apic", attributes=2)
     assert size.particles < limits.MAX_PARTICLES and size.particles * 15 * limits.GROWTH > 2**31
     with pytest.raises(InputError, match="over the limit of 114,"):
-        limits.check_limits(size, 1)
+        estimates.check_limits(size, 1)
 
 
 @pytest.mark.usefixtures("device")
