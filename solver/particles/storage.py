@@ -31,8 +31,8 @@ class ParticleArrays:
 
 
 class Particles:
-    """Forces change the velocities `now` in place. The stage that moves the particles writes all of `next`, after
-    which `now` is only where they came from. `sort` then makes `next` the new `now`."""
+    """Forces change the velocities `now` in place. The stage that moves the particles writes their `next`, with the
+    solver's own extras; whoever owns another extra carries that over. `sort` then makes `next` the new `now`."""
 
     def __init__(self, tiling: Tiling, extras: int = 0, *, claims_tiles: bool = True) -> None:
         """Unless they claim tiles wherever they go, they must keep to inner cells and be sorted anew with the tiles."""

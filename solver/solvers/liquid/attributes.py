@@ -39,14 +39,16 @@ class ParticleAttributes:
 
     @timed("looks")
     def carry(self, solids: Solids, dt: float, mixing: float) -> None:
-        """From `now` to `next`. Colours blend within each cell, which keeps their sum, but not through a wall."""
+        """All of them from `now` to `next`. Colours blend within each cell, which keeps their sum, but not through
+        a wall."""
         particles = self._particles
         now, following, count, extras = particles.now, particles.next, particles.count, particles.extras
-        if "colour" in self.places:
-            blend, place = 1 - np.exp(-mixing * dt).item(), self.places["colour"]
-            _mix(particles.grid, now, following, count, extras, place, particles.start, solids.cut_cells.kind, blend)
-        if "age" in self.places:
-            _grow_older(now, following, count, extras, self.places["age"], dt)
+        for name, place in self.places.items():
+            if name == "colour":
+                walls, blend = solids.cut_cells.kind, 1 - np.exp(-mixing * dt).item()
+                _mix(particles.grid, now, following, count, extras, place, particles.start, walls, blend)
+            else:
+                _add(now, following, count, extras, place, dt * (name == "age"))
 
     def by_name(self) -> dict[str, np.ndarray]:
         """For each particle, by the names that the files use."""
@@ -98,6 +100,6 @@ def _mix(
 
 
 @repeatable
-def _grow_older(before: ParticleArrays, after: ParticleArrays, count: int, extras: int, place: int, dt: float) -> None:
+def _add(before: ParticleArrays, after: ParticleArrays, count: int, extras: int, place: int, amount: float) -> None:
     for i in range(count):
-        after.extra[extras * i + place] = before.extra[extras * i + place] + Vec3(dt, 0.0, 0.0)
+        after.extra[extras * i + place] = before.extra[extras * i + place] + Vec3(amount, 0.0, 0.0)
