@@ -55,6 +55,8 @@ OPEN_LAYERS = (0.125, 0.375, 0.375, 0.125)
 
 @dataclass(frozen=True)
 class FaceFractions:
+    """They hold from `Solids.update_fractions` until the walls move or the tiles change."""
+
     side: Ints
     """The side that each cell stands for."""
     occupied: Ints

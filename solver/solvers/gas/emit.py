@@ -42,7 +42,10 @@ def emit(
     cell_size: float,
     made: Ints,
 ) -> None:
-    """Raise the content of an emitter's voxels to its own. Those that are not in a solid count to `made[number]`."""
+    """Raise the content of an emitter's voxels to its own. Those that are not in a solid count to `made[number]`.
+
+    Its velocity is only noted, in the fields' `drive`. `Flow.drive` applies it, after advection.
+    """
     number, gas, uploaded, velocity, inherited = emission
     if not len((stamp := uploaded.stamp).rows):
         return
@@ -57,7 +60,7 @@ def emit(
         uploaded.rows,
         len(stamp.rows),
         voxels.content,
-        voxels.spare if voxels.colour is None else voxels.colour,
+        voxels.colour or voxels.content,
         fields,
         noise,
         np.array([gas.density, gas.temperature, gas.fuel]),
@@ -68,6 +71,7 @@ def emit(
         gas.noise,
         made,
         number,
+        voxels.colour is not None,
     )
 
 
@@ -115,6 +119,7 @@ def _emit(
     roughness: float,
     made: Ints,
     number: int,
+    is_coloured: int,
 ) -> None:
     total = 0
     for i in range(count):
@@ -127,9 +132,10 @@ def _emit(
             wanted = Vec4(cover * qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0) * amounts, 0.0)
             before = content[index]
             content[index] = qd.max(before, wanted)
-            # The emitter's dye replaces as much of what was there as it covers.
-            renewed = qd.min(wanted[DENSITY] / qd.max(before[DENSITY], 1e-9), 1.0)
-            colour[index] = (1.0 - renewed) * colour[index] + Vec4(wanted[DENSITY] * tint, 0.0)
+            if is_coloured:
+                # The emitter's dye replaces as much of what was there as it covers.
+                renewed = qd.min(wanted[DENSITY] / qd.max(before[DENSITY], 1e-9), 1.0)
+                colour[index] = (1.0 - renewed) * colour[index] + Vec4(wanted[DENSITY] * tint, 0.0)
             asked = velocity + inherited * own_velocity
             if asked.any():
                 asked += 0.3 * roughness * asked.norm() * lumps.yzx

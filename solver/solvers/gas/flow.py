@@ -37,7 +37,8 @@ class Flow:
         return self._top_speed.real()
 
     def predict(self, dt: float, *, jolted: bool) -> Convergence:
-        """All of a substep but its last half of pressure, which `project(dt / 2)` adds.
+        """Advection, forces, viscosity and the emitters' velocity: all of a substep but its last half of pressure,
+        which `project(dt / 2)` adds.
 
         The pressure of a moving wall comes in jolts. One that was `jolted` must not act twice.
         """

@@ -140,6 +140,7 @@ class GasSolver:
         self.ambient.push(start, end, dt)
         convergence += self.flow.project(dt / 2)
         self.transport.plan(voxels, fields, aperture, dt)
+        voxels.update_live()
         if self.turbulence:
             self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
         rounds = self.transport.rounds(voxels)

@@ -37,7 +37,6 @@ class Transport:
         self._dt = dt
         _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, self._tally, grid.axes)
         _refine(grid, voxels.tiles, fields.fill, self._profile, dt, self.travel, grid.axes)
-        voxels.update_live()
 
     @timed("transport")
     def rounds(self, voxels: Voxels) -> int:
@@ -49,7 +48,7 @@ class Transport:
 
     @timed("transport")
     def move(self, voxels: Voxels, rounds: int, *, burns: bool) -> None:
-        """Move the content by `travel`."""
+        """Move the content by `travel`. Tiles that are not `live` hold only traces, which are dropped."""
         for layer in (*voxels.layers(), "spare"):
             _clear_idle(voxels.tiles, voxels.live, getattr(voxels, layer))
         channels = 3 if burns or voxels.colour is not None else 2

@@ -156,6 +156,7 @@ class Voxels:
         self.tiles = Tiles(nx, ny, nz, detail, width, 0 if flat else 3, grid.wrapped, grid, count, table, place)
         self.count = 1
         self.content, self.spare = zeros(Vec4, self.tile_size), zeros(Vec4, self.tile_size)
+        """A stage writes its result to `spare`, and may `swap` that in. It holds nothing between stages."""
         self._copy = zeros(Vec4, 1)
         self.colour = zeros(Vec4, self.tile_size) if coloured else None
         self._wanted = tiling.array(qd.f32)

@@ -133,7 +133,8 @@ class Liquid:
             strokes.Dab.of(stroke, self.space, start, end).stir(now.position, now.velocity, count)
 
     def end_substep(self, start: float, end: float, dt: float, full: Array) -> None:
-        """With the particles' `next` set: pour, stop them at walls, drain, and make that their `now`."""
+        """With the particles' `next` set: move the floating bodies, carry the attributes, pour, stop the particles at
+        walls, drain, and make that their `now`."""
         particles, placed = self.particles, self.particles.count
         self.floaters.finish(start, end)
         self.attributes.carry(self.solids, dt, self.scene.liquid.mixing)
