@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..cache.files import link, remove
 from ..cache.folder import BakeFolder, BakeRecord
 from ..errors import InputError
-from ..scene.load import keyed_values, parse_scene
+from ..scene.load import fixed_values, keyed_values, parse_scene
 from ..scene.settings import FINISH, Scene
 
 
@@ -22,14 +22,11 @@ class Origin:
 
 def _fixed(scene: Scene, *, rebuilds: bool) -> dict[str, object]:
     """What a checkpoint's arrays depend on, or for a rebuild all that moved the particles."""
-    values = dict(keyed_values(scene))
+    values = fixed_values(scene)
     if rebuilds:
         free = ("frames", "domain.device", "output.", *(f"liquid.{name}" for name in FINISH["liquid"]))
-        keys = [key for key in values if not key.startswith(free)]
-    else:
-        keys = [f"domain.{name}" for name in ("solver", "min", "max", "rotation", "resolution", "cell_size")]
-        keys += {"gas": ["gas.detail"], "flip": ["liquid.transfer"]}.get(scene.domain.solver, [])
-    return {key: values[key] for key in keys} | {"the first frame": scene.frames[0]}
+        values = {key: value for key, value in keyed_values(scene) if not key.startswith(free)}
+    return values | {"the first frame": scene.frames[0]}
 
 
 def check_origin(origin: Origin, scene: Scene) -> int:

@@ -7,6 +7,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -125,6 +126,13 @@ def _override(content: Any, dotted: str, value: Any) -> None:
         raise InputError(
             f"The scene has no '{dotted}'. Objects are counted from 1, as in 'emitter[1].velocity'"
         ) from error
+
+
+def fixed_values(scene: Scene) -> dict[str, object]:
+    """The settings that a solver's saved state depends on, by their keys."""
+    keys = [f"domain.{name}" for name in ("solver", "min", "max", "rotation", "resolution", "cell_size")]
+    keys += {"gas": ["gas.detail"], "flip": ["liquid.transfer"]}.get(scene.domain.solver, [])
+    return {key: attrgetter(key)(scene) for key in keys}
 
 
 def keyed_values(table: Any, prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -14,7 +14,7 @@ from ...runtime.memory import physical_memory
 from ...scene.channels import channels
 from ...scene.job import Job
 from ...scene.limits import format_bytes
-from ...scene.load import parse_scene
+from ...scene.load import fixed_values, parse_scene
 from ...scene.settings import KEYED, ZERO, Output, Scene, Stroke
 from ...solvers import make_solver
 from ...solvers.loop import FrameLoop
@@ -47,11 +47,7 @@ def _structure(scene: Scene) -> Any:
 
 def same_grid(scene: Scene, other: Scene) -> bool:
     """Whether the fluid of one scene can go on in the other."""
-    first, second = (
-        (d.solver, d.min, d.max, d.rotation, d.resolution, d.cell_size, s.gas.detail, s.liquid.transfer)
-        for s, d in ((scene, scene.domain), (other, other.domain))
-    )
-    return first == second
+    return fixed_values(scene) == fixed_values(other)
 
 
 def filled_volume(scene: Scene, live_objects: LiveObjects) -> float:
