@@ -155,9 +155,11 @@ def enter(
 def withdraw(grid: Grid, triangles: Triangles, kept: int, dirty: Ints) -> None:
     """Take the entries from `kept` on out of the cells' lists."""
     for cell in range(grid.size):
-        while triangles.head[cell] >= kept:
-            triangles.head[cell] = triangles.entries[triangles.head[cell]][1]
-            dirty[cell] = 1
+        entry = triangles.head[cell]
+        if entry >= kept:
+            while entry >= kept:
+                entry = triangles.entries[entry][1]
+            triangles.head[cell], dirty[cell] = entry, 1
 
 
 def lines_of_tiles(tiling: Tiling) -> Array:

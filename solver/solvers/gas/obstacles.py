@@ -11,7 +11,7 @@ from ...colliders.cut_cells import CUT, WHOLE, CutCells, carried, side_of
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...colliders.triangles import END, NONE, Triangles
-from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of, is_inner
+from ...grid.layout import Grid, cell_of, corner_offset, in_grid, index_of
 from ...grid.scan import share, shares
 from ...runtime.kernels import Ints, Vec4, Vec4s, kernel, update
 from .voxels import Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
@@ -68,7 +68,7 @@ def _remember(grid: Grid, triangles: Triangles, side: Ints, former: Ints, moving
                 centre = cell_of(grid, index) + 0.5
                 triangle, _facing = first_met(grid, triangles, centre, centre, 0.0)
                 passed = qd.select(triangle == NONE, 0, PASSED)
-            update(former, index, (side[index] | passed) ^ qd.select(is_inner(grid, index), WHOLE, 0))
+            update(former, index, (side[index] | passed) ^ WHOLE)
 
 
 @kernel
