@@ -67,10 +67,11 @@ _SAVED = 6
 def save_flow(tiling: Tiling, fields: Fields, rhs: Floats) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The active `cells`, numbered through the domain and its border with x fastest, and the `flow` of each: its faces'
     velocities, its pressure, source and fill. Also returns their indices."""
-    indices, in_layer, layers = places = np.empty((3, _count_active(fields)), np.int32)
+    indices = np.empty(_count_active(fields), np.int32)
+    in_layer, layers = places = np.empty((2, len(indices)), np.int32)
     flow = np.empty((len(indices), _SAVED), np.float32)
     if len(indices):
-        _gather(tiling.grid, fields, rhs, places, flow)
+        _gather(tiling.grid, fields, rhs, indices, places, flow)
     x, y, z = (tiling.cells + 2 * BORDER).tolist()
     cells = layers.astype(np.int32 if x * y * z < 1 << 31 else np.int64) * (x * y) + in_layer
     return {"cells": cells, "flow": flow}, indices
@@ -99,7 +100,9 @@ def _count_active(fields: Fields) -> int:
 
 
 @kernel
-def _gather(grid: Grid, fields: Fields, rhs: Floats, places: qd.types.NDArray, flow: qd.types.NDArray) -> None:
+def _gather(
+    grid: Grid, fields: Fields, rhs: Floats, indices: qd.types.NDArray, places: qd.types.NDArray, flow: qd.types.NDArray
+) -> None:
     total = 0
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -109,13 +112,8 @@ def _gather(grid: Grid, fields: Fields, rhs: Floats, places: qd.types.NDArray, f
             for axis in qd.static(range(3)):
                 flow[row, axis] = fields.velocity[axis * grid.size + cell]
             x, y, z = cell_of(grid, cell) + BORDER
-            places[1, row], places[2, row] = x + (grid.nx + 2 * BORDER) * y, z
-            places[0, row], flow[row, 3], flow[row, 4], flow[row, 5] = (
-                cell,
-                fields.pressure[cell],
-                rhs[cell],
-                fields.fill[cell],
-            )
+            indices[row], places[0, row], places[1, row] = cell, x + (grid.nx + 2 * BORDER) * y, z
+            flow[row, 3], flow[row, 4], flow[row, 5] = fields.pressure[cell], rhs[cell], fields.fill[cell]
 
 
 @kernel
