@@ -259,10 +259,10 @@ def uploaded(element: Any, rows: np.ndarray) -> Array:
 
 def read(source: Array, count: int | None = None) -> np.ndarray:
     """The first elements of an array, or all. Vectors are rows."""
+    catch_up()
     shape = source.shape[0] if count is None else count, *source.element_shape
     if shape[0] > source.shape[0]:
         raise ValueError("the array has fewer elements")
-    catch_up()
     rows = np.empty(shape, _kind(source))
     if on_cpu():
         rows[:] = _view(source)[: len(rows)]
