@@ -25,7 +25,7 @@ from ...linear.poisson import FULL
 from ...particles.friction import FILM_FRICTION, gripped, viscous_grip
 from ...particles.storage import ParticleArrays, Particles
 from ...particles.visibility import SURPLUS, towards_visible, visibility_of
-from ...runtime.kernels import Ints, Static, Vec3, Vec4, both, func, hash3, kernel, ramp
+from ...runtime.kernels import Ints, Static, Vec3, Vec4, both, func, hash3, kernel, ramp, update
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
 from ..projection.interpolation import downstream, interpolate, limited, mean_of
@@ -148,7 +148,7 @@ def _advance(
     """`extras` is 0 for FLIP, and for APIC how many the particles have."""
     affine = qd.static(extras > 0)
     for i in range(fields.active.count[0]):
-        fields.bend[fields.active.cells[i]] = _bend(grid, fields, cut_cells, fields.active.cells[i], dt)
+        update(fields.bend, fields.active.cells[i], _bend(grid, fields, cut_cells, fields.active.cells[i], dt))
     for i in range(count):
         point, own = before.position[i], before.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
