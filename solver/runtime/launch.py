@@ -10,6 +10,7 @@ from functools import cache, partial
 from itertools import compress
 from typing import Any
 
+import numpy as np
 import quadrants as qd
 from quadrants.lang import _wrap_inspect, kernel_impl
 from quadrants.lang._fast_caching import function_hasher
@@ -49,7 +50,8 @@ class _Launcher(kernel_impl.Kernel):
             lookahead.catch_up()
         name = *compress(call, self._is_static), *map(kind_of, compress(call, self._takes_any))
         if name not in self._variants:
-            key = super().ensure_compiled(*call)
+            # Quadrants cannot hash a tuple, and would translate the kernel anew in every process.
+            key = super().ensure_compiled(*(np.array(one) if isinstance(one, tuple) else one for one in call))
             context = self.materialized_kernels[key].make_launch_context()
             used = self.used_py_dataclass_parameters_by_key_enforcing[key]
             context.use_graph = self.use_graph

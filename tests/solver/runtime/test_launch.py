@@ -39,3 +39,14 @@ def test_a_launch_uses_the_numbers_and_arrays_that_it_is_given_now():
 def _note(tally: Tally, count: int, value: float) -> None:
     note(tally, 0, count)
     note_real(tally, 1, value)
+
+
+@kernels.kernel
+def _note_sum(tally: Tally, numbers: kernels.Int2) -> None:
+    note(tally, 0, numbers.sum())
+
+
+def test_a_kernel_that_is_given_a_tuple_has_a_key_in_the_cache():
+    _note_sum(tally := Tallies().take(), (3, 4))
+    assert tally.count() == 7
+    assert _note_sum.fast_checksum
