@@ -37,7 +37,7 @@ class Stretch:
         writer = FrameWriter(self.folder, job.scene, self.frames.stop - 1, caller.report, shares_cores=kernels.on_cpu())
         try:
             for frame in self.frames:
-                writer.write(frame, self._advance(loop), partial(_saved, loop), job.time_scale(frame))
+                writer.write(frame, self._advance(loop, writer), partial(_saved, loop), job.time_scale(frame))
         finally:
             writer.finish()
         return self.objects.emitted.tolist()
@@ -56,8 +56,8 @@ class Stretch:
                 raise InputError(f"Cannot resume: {cause}") from error
         return loop
 
-    def _advance(self, loop: FrameLoop) -> FrameOutputs:
-        outputs = loop.advance()
+    def _advance(self, loop: FrameLoop, writer: FrameWriter) -> FrameOutputs:
+        outputs = loop.advance(writer.make_room)
         if self.device_change and loop.frame == self.frames.start:
             outputs.stats["device_change"] = self.device_change
         return outputs

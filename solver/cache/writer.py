@@ -80,6 +80,11 @@ class FrameWriter:
             state, self._saved_at = save(), time.monotonic()
         self._pending = self._thread.submit(self._write, frame, outputs, state, time_scale)
 
+    def make_room(self) -> None:
+        """Before a frame's outputs are made. On shared cores, holding two frames would gain no time."""
+        if self._shares_cores:
+            self._wait()
+
     def finish(self) -> None:
         """Returns when all is on disk, or raises what stopped that. Frames that got no checkpoint are removed."""
         self._wait()

@@ -39,14 +39,16 @@ class FrameLoop:
         self.frame += 1
         return frame_stats(solves)
 
-    def advance(self) -> FrameOutputs:
+    def advance(self, before_outputs: Callable[[], None] = lambda: None) -> FrameOutputs:
         """`simulate`, and make the frame's outputs and statistics."""
         from ..runtime import kernels
 
         assert startup.started
         self._between_substeps()
         start = time.perf_counter()
-        outputs = self.solver.outputs(self.simulate())
+        stats = self.simulate()
+        before_outputs()
+        outputs = self.solver.outputs(stats)
         outputs.stats.update(
             frame=self.frame,
             seconds=round(time.perf_counter() - start, 4),
