@@ -3,7 +3,7 @@
 import quadrants as qd
 
 from ..grid.tiling import Tiling
-from ..runtime.kernels import Array, clear, copy
+from ..runtime.kernels import Array, Ints, kernel, update
 
 _SEALED_SUBSTEPS = 24
 
@@ -20,7 +20,13 @@ class BlockedCells:
         """`sealed` is not zero in the cells that have no room in this substep."""
         self._remaining -= 1
         if sealed is not None:
-            copy(sealed, self.full, self.full.shape[0])
+            _remember(sealed, self.full, 1)
             self._remaining = _SEALED_SUBSTEPS
         elif self._remaining == 0:
-            clear(self.full)
+            _remember(self.full, self.full, 0)
+
+
+@kernel
+def _remember(sealed: Ints, full: Ints, still: int) -> None:
+    for cell in range(full.shape[0]):
+        update(full, cell, still * sealed[cell])
