@@ -135,7 +135,8 @@ def _install(grid: Grid, tables: qd.types.NDArray, tiles: int) -> None:
             cell = corner + (Int3(other % 3, other // 3 % 3, other // 9) - 1) * Int3(TILE)
             if _is_stored(grid, cell):
                 missing |= qd.select(index_of(grid, cell) < FIRST_CELL, 1 << other, 0)
-        for row in range(_ROWS):
+        # Nothing leads to the layers beyond the border, which in a flat grid are three of eight.
+        for row in range(qd.min(_ROWS, TILE[1] * (grid.nz + BORDER - corner.z))):
             cell = corner + Int3(0, row & 3, row >> 2)
             index, in_domain = index_of(grid, cell), 0
             record = (index >> 3) * RECORD

@@ -40,7 +40,6 @@ class _Declared:
     element: Any
     per_cell: int
     kept: bool
-    initial: int
 
 
 class Tiling:
@@ -77,10 +76,10 @@ class Tiling:
     def is_whole(self) -> bool:
         return bool(len(self.directory.keys) == self.across.prod())
 
-    def array(self, element: Any, per_cell: int = 1, *, kept: bool = False, initial: int = 0) -> Array:
+    def array(self, element: Any, per_cell: int = 1, *, kept: bool = False) -> Array:
         """Declare an array with that many elements a cell. With none it has a single one, reset with the rest."""
-        array = self._make(element, per_cell, initial)
-        self._declared.append(_Declared(weakref.ref(array), element, per_cell, kept, initial))
+        array = zeros(element, per_cell * self.grid.size)
+        self._declared.append(_Declared(weakref.ref(array), element, per_cell, kept))
         return array
 
     def on_change(self, method: Callable[[], None]) -> None:
@@ -155,12 +154,6 @@ class Tiling:
         is_most = len(keys) > _MOST_SHARE * every and TILE_CELLS * every <= MAX_CELLS
         return np.arange(every) if is_most or every < _FEWEST_TILES else keys
 
-    def _make(self, element: Any, per_cell: int, initial: int) -> Array:
-        array = zeros(element, per_cell * self.grid.size)
-        if initial:
-            kernels.fill(array, array.shape[0], initial)
-        return array
-
     def _renew_arrays(self, before: Directory) -> None:
         self._declared = [declared for declared in self._declared if declared.array()]
         stayed, former = boxes.look_up(before.keys, self.directory.keys)
@@ -172,7 +165,7 @@ class Tiling:
                 if not declared.kept:
                     # So that the old and the new never take memory at once.
                     kernels.exchange(array, zeros(declared.element, 1))
-                fresh = self._make(declared.element, declared.per_cell, declared.initial)
+                fresh = zeros(declared.element, declared.per_cell * self.grid.size)
                 if declared.kept and carries:
                     _carry(moves, array, fresh, declared.per_cell)
                 kernels.exchange(array, fresh)

@@ -43,7 +43,7 @@ class Region:
         self._tiling, self._fields, self.everywhere = tiling, fields, everywhere
         if everywhere:
             tiling.add_all()
-        self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32, initial=int(everywhere))
+        self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32)
         self._is_active = tiling.array(qd.f32)
         self._walls_version, self._has_changed, self._tally = 0, True, tiling.tallies.take(3)
         self.share = float(everywhere)
@@ -80,7 +80,7 @@ class Region:
             self._walls_version, self._has_changed = solids.version, False
             if grid.wrapped:
                 join_wrapped_faces(grid, solids.fractions.aperture)
-            _activate(grid, fields, solids.fractions.side, self._marks)
+            _activate(grid, fields, solids.fractions.side, self._marks, self.everywhere)
             self.list_active()
             solver.assemble(solids.fractions.aperture, fields.fill)
 
@@ -173,11 +173,11 @@ def _list_seeds(grid: Grid, seeds: Ints, listed: Int3s) -> int:
 
 
 @kernel
-def _activate(grid: Grid, fields: Fields, side: Ints, marks: Ints) -> None:
+def _activate(grid: Grid, fields: Fields, side: Ints, marks: Ints, everywhere: int) -> None:
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
         for cell in range(first, last):
-            simulated = both(marks[_block_of(grid, cell_of(grid, cell))] != 0, side[cell] != 0)
+            simulated = both(everywhere | marks[_block_of(grid, cell_of(grid, cell))] != 0, side[cell] != 0)
             update(fields.fill, cell, qd.select(both(simulated, is_deep(grid, cell)), 1.0, 0.0))
 
 

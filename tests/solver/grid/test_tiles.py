@@ -71,14 +71,14 @@ def test_kept_arrays_follow_their_cells_and_the_rest_begin_anew(seed):
     random = np.random.default_rng(seed)
     tiling = Tiling([20, 17, 22])
     at_random(random, tiling, 0.6)
-    kept, other = tiling.array(qd.f32, 3, kept=True), tiling.array(qd.i32, initial=-1)
+    kept, other = tiling.array(qd.f32, 3, kept=True), tiling.array(qd.i32)
     values, before = random.random((3, tiling.grid.size), np.float32), tiling.box()
     kept.from_numpy(values.ravel())
     other.fill(5)
     at_random(random, tiling, 0.6)
     expected = values[:, before] * (before >= FIRST_CELL) * (tiling.box() >= FIRST_CELL)
     assert np.array_equal(kept.to_numpy().reshape(3, -1)[:, tiling.box()], expected)
-    assert other.to_numpy().tolist() == [-1] * tiling.grid.size
+    assert other.to_numpy().tolist() == [0] * tiling.grid.size
 
 
 @pytest.mark.slow
