@@ -34,7 +34,6 @@ def trace(solids: Solids, fields: Fields, walls: Walls, dt: float) -> None:
     grid = solids.grid
     fill_border(grid, walls, fields.velocity, grid.axes)
     _trace(grid, fields, dt, *grid.form)
-    _check_reach(grid, fields, grid.axes)
     if solids.present:
         _stop_at_walls(grid, solids.triangles, solids.fractions.aperture, fields, *grid.form)
 
@@ -98,6 +97,12 @@ def _aim(samples: Static, k: int, place: Vec3, axes: Static) -> None:
 
 @kernel
 def _trace(grid: Grid, fields: Fields, dt: float, axes: Static, wrapped: Static) -> None:
+    _follow_flow(grid, fields, dt, axes, wrapped)
+    _check_reach(grid, fields, axes)
+
+
+@func
+def _follow_flow(grid: Grid, fields: Fields, dt: float, axes: Static, wrapped: Static) -> None:
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         start, samples = qd.cast(cell_of(grid, first), qd.f32), [buffer(), buffer(), buffer()]
@@ -136,7 +141,7 @@ def _stop_at_walls(
                     fields.back[index], fields.forth[index] = back[axis], forth[axis]
 
 
-@kernel
+@func
 def _check_reach(grid: Grid, fields: Fields, axes: Static) -> None:
     """Trust a cell if the furthest cells that its two samples read are simulated, or hardly count."""
     for run in range(count(fields.active)):

@@ -119,7 +119,7 @@ class Ambient:
     def save(self) -> dict[str, np.ndarray]:
         if not (coarse := self._coarse):
             return {}
-        state, _ = save_flow(coarse.tiling, coarse.fields, coarse.pressure.rhs)
+        state, _ = save_flow(coarse.tiling, coarse.fields, coarse.pressure.rhs, self._region.active)
         return {_PREFIX + name: values for name, values in state.items()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:

@@ -64,10 +64,10 @@ def make_fields(tiling: Tiling, *, is_viscous: bool) -> Fields:
 _SAVED = 6
 
 
-def save_flow(tiling: Tiling, fields: Fields, rhs: Floats) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def save_flow(tiling: Tiling, fields: Fields, rhs: Floats, active: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The active `cells`, numbered through the domain and its border with x fastest, and the `flow` of each: its faces'
     velocities, its pressure, source and fill. Also returns their indices."""
-    indices = np.empty(_count_active(fields), np.int32)
+    indices = np.empty(active, np.int32)
     in_layer, layers = places = np.empty((2, len(indices)), np.int32)
     flow = np.empty((len(indices), _SAVED), np.float32)
     if len(indices):
@@ -88,15 +88,6 @@ def load_flow(tiling: Tiling, fields: Fields, rhs: Floats, state: dict[str, np.n
     if len(indices):
         _scatter(tiling.grid, fields, rhs, indices, flow)
     return indices
-
-
-@kernel
-def _count_active(fields: Fields) -> int:
-    total = 0
-    for run in range(count(fields.active)):
-        first, last = span(fields.active, run)
-        total += last - first
-    return total
 
 
 @kernel

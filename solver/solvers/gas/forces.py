@@ -33,7 +33,6 @@ def find_forces(
     burning: float,
 ) -> None:
     """Set the fields' `curl`, `force` and `added`. `jet_speed` is the highest that an emitter has given."""
-    _curl(grid, fields, voxels.tiles, grid.axes)
     lift, weight, swirl = -gas.buoyancy * gravity, gas.weight * gravity, _CONFINEMENT[grid.axes] * gas.turbulence
     _force(
         grid,
@@ -78,7 +77,7 @@ def _visibility(mean: Vec4) -> float:
     return ramp(mean[DENSITY] + mean[HEAT], 0.0, 0.05)
 
 
-@kernel
+@func
 def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
@@ -139,6 +138,7 @@ def _force(
     axes: Static,
     wrapped: Static,
 ) -> None:
+    _curl(grid, fields, tiles, axes)
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         start = cell_of(grid, first)

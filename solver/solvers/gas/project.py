@@ -29,9 +29,10 @@ def project(
         _scale_pressure(fields, guess)
     negative_divergence(grid, solver.fluid, aperture, fields.velocity, fields.added, solver.rhs, grid.axes)
     solver.solve(fields.pressure, TOLERANCE)
+    convergence = solver.convergence
     _apply(grid, fields, solids.cut_cells, aperture, top_speed, *grid.form)
     fill_border(grid, walls, fields.velocity, grid.axes)
-    return solver.convergence
+    return convergence
 
 
 @func

@@ -35,7 +35,7 @@ from .walls import join_wrapped_faces
 
 # Air that passes through the ambient air at this share of the top speed is simulated even with nothing in it.
 _DRAUGHT = 0.15
-_CHANGED, _MARKED, _CRAMPED = range(3)
+_CHANGED, _MARKED, _CRAMPED, _ACTIVE = range(4)
 
 
 class Region:
@@ -45,10 +45,15 @@ class Region:
             tiling.add_all()
         self._seeds, self._marks = tiling.array(qd.i32, kept=True), tiling.array(qd.i32)
         self._is_active = tiling.array(qd.f32)
-        self._walls_version, self._has_changed, self._tally = 0, True, tiling.tallies.take(3)
+        self._walls_version, self._has_changed, self._tally = 0, True, tiling.tallies.take(4)
         self.share = float(everywhere)
         """Of the domain, that is simulated."""
         tiling.on_change(self.list_active)
+
+    @property
+    def active(self) -> int:
+        """How many cells the fields' `active` has."""
+        return self._tally.count(_ACTIVE)
 
     @timed("tiles")
     def follow_gas(self, voxels: Voxels, top_speed: float, *, is_blown: bool) -> None:
@@ -87,7 +92,7 @@ class Region:
     def list_active(self) -> None:
         """Make `active` the cells that own a face of one with `fill`, and leave ambient air in those that were."""
         grid, fields = self._tiling.grid, self._fields
-        _mark_active(grid, fields, self._is_active)
+        _mark_active(grid, fields, self._is_active, self._tally)
         list_runs(self._is_active, 0.5, grid.size, fields.active)
 
     @timed("tiles")
@@ -182,12 +187,16 @@ def _activate(grid: Grid, fields: Fields, side: Ints, marks: Ints, everywhere: i
 
 
 @kernel
-def _mark_active(grid: Grid, fields: Fields, is_active: Floats) -> None:
+def _mark_active(grid: Grid, fields: Fields, is_active: Floats, tally: Tally) -> None:
+    active = 0
     for cell in range(FIRST_CELL, grid.size):
         own = fields.fill[cell]
         above = qd.select(grid.nz > 1, fields.fill[beside(grid, cell, 2, -1)], 0.0)
-        update(is_active, cell, qd.max(own, fields.fill[cell - 1], fields.fill[beside(grid, cell, 1, -1)], above))
+        mark = qd.max(own, fields.fill[cell - 1], fields.fill[beside(grid, cell, 1, -1)], above)
+        update(is_active, cell, mark)
+        active += qd.select(mark > 0.5, 1, 0)
         update(fields.pressure, cell, own * fields.pressure[cell])
+    note(tally, _ACTIVE, active)
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, last):

@@ -238,7 +238,7 @@ class GasSolver:
             )
 
     def save(self) -> dict[str, np.ndarray]:
-        flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs)
+        flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs, self.region.active)
         flow |= self.ambient.save()
         flow |= self.turbulence.save(indices) if self.turbulence else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)

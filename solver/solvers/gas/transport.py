@@ -35,8 +35,7 @@ class Transport:
         if self.travel.shape[0] < 3 * voxels.length:
             self.travel = zeros(qd.f32, 3 * room_for(voxels.length))
         self._dt = dt
-        _fit_profiles(grid, voxels.tiles, fields, aperture, self._profile, self._tally, grid.axes)
-        _refine(grid, voxels.tiles, fields.fill, self._profile, dt, self.travel, grid.axes)
+        _plan(grid, voxels.tiles, fields, aperture, self._profile, dt, self.travel, self._tally, grid.axes)
 
     @timed("transport")
     def rounds(self, voxels: Voxels) -> int:
@@ -98,6 +97,22 @@ def _profile(grid: Grid, velocity: Floats, aperture: Floats, first: int, cell: i
 
 
 @kernel
+def _plan(
+    grid: Grid,
+    tiles: Tiles,
+    fields: Fields,
+    aperture: Floats,
+    profile: Vec3s,
+    dt: float,
+    travel: Floats,
+    tally: Tally,
+    axes: Static,
+) -> None:
+    _fit_profiles(grid, tiles, fields, aperture, profile, tally, axes)
+    _refine(grid, tiles, fields.fill, profile, dt, travel, axes)
+
+
+@func
 def _fit_profiles(
     grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, profile: Vec3s, tally: Tally, axes: Static
 ) -> None:
@@ -138,7 +153,7 @@ def _polynomials(grid: Grid, profile: Vec3s, cell: int, across: Vec3, axes: Stat
     return terms
 
 
-@kernel
+@func
 def _refine(grid: Grid, tiles: Tiles, fill: Floats, profile: Vec3s, dt: float, travel: Floats, axes: Static) -> None:
     """The flow through the voxels' faces, by an interpolation that adds no divergence (Balsara 2001)."""
     first, last = stored(tiles)

@@ -45,18 +45,8 @@ class UpresTurbulence:
         self._drift, self._next = self._next, self._drift
         shift = np.random.RandomState(substep // LIFETIME).uniform(0, PERIOD, 3)
         scale = WAVELENGTH / max(_WAVELENGTH_IN_CELLS, WAVELENGTH / voxels.tiles.detail * 0.75)
-        _potential(
-            grid,
-            voxels.tiles,
-            voxels.live,
-            self._drift,
-            self._noise,
-            shift,
-            scale,
-            voxels.spare,
-            *grid.form,
-        )
-        _add_curl(voxels.tiles, voxels.live, voxels.spare, transport.travel, grid.axes)
+        noise = self._drift, self._noise, shift, scale
+        _stir(grid, voxels.tiles, voxels.live, *noise, voxels.spare, transport.travel, *grid.form)
 
     def save(self, cells: np.ndarray) -> dict[str, np.ndarray]:
         return {"drift": kernels.pick(self._drift, cells)}
@@ -100,6 +90,24 @@ def _carry(
 
 
 @kernel
+def _stir(
+    grid: Grid,
+    tiles: Tiles,
+    live: Ints,
+    drift: Vec4s,
+    noise: Vec3s,
+    shift: Vec3,
+    scale: float,
+    potential: Vec4s,
+    travel: Floats,
+    axes: Static,
+    wrapped: Static,
+) -> None:
+    _potential(grid, tiles, live, drift, noise, shift, scale, potential, axes, wrapped)
+    _add_curl(tiles, live, potential, travel, axes)
+
+
+@func
 def _potential(
     grid: Grid,
     tiles: Tiles,
@@ -137,7 +145,7 @@ def _potential(
                 potential[SIDE * row + k] = Vec4(value, 0.0)
 
 
-@kernel
+@func
 def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Floats, axes: Static) -> None:
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
