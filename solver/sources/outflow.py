@@ -27,18 +27,22 @@ class Outflows:
         tiling.on_change(self._mark)
 
     @timed("outflow")
-    def drain(self, particles: Particles, bodies: list[Body], phase: float) -> None:
-        """Mark the particles whose way from `now` to `next` touches a body: a stage for `Particles.land`."""
+    def follow(self, bodies: list[Body], phase: float) -> None:
+        """Set the `mask` to the bodies at a phase of the frame."""
         if not bodies:
             self._bodies, self.mask = [], None
-            return
-        if len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
+        elif len(bodies) != len(self._bodies) or not all(map(Body.unchanged_from, bodies, self._bodies)):
             self._bodies, self._phase = bodies, phase
             self.mask = self.mask or self._tiling.array(qd.i32)
             clear(self.mask)
             self._mark()
-        ways = particles.now.position, particles.next.position
-        _drain(particles.grid, self.mask, *ways, particles.count, particles.holdups, self._drained)
+
+    @timed("outflow")
+    def drain(self, particles: Particles) -> None:
+        """Mark the particles whose way from `now` to `next` touches the mask: a stage for `Particles.land`."""
+        if self.mask:
+            ways = particles.now.position, particles.next.position
+            _drain(particles.grid, self.mask, *ways, particles.count, particles.holdups, self._drained)
 
     @property
     def drained(self) -> int:

@@ -126,6 +126,8 @@ class Liquid:
         self.floaters.steer(start, end)
         self.solids.move(start, end)
         self.floaters.prepare(self.gravity, force_dt)
+        if not self.outflows.mask:
+            self.outflows.follow(list(self.objects.outflows.values()), start)
         if self.inflow_constraint:
             self.inflow_constraint.update(self.objects.sources, start, end)
         self.forces.push(now.position, now.velocity, count, force_dt)
@@ -144,7 +146,8 @@ class Liquid:
         falling = self.gravity / (1 + 10 * self.viscosity * dt)
         self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
         self.newborn.note(particles, first_poured, dt)
-        drain = partial(self.outflows.drain, particles, list(self.objects.outflows.values()), end)
+        self.outflows.follow(list(self.objects.outflows.values()), end)
+        drain = partial(self.outflows.drain, particles)
         escaped = particles.land(partial(collide, particles, self.solids, placed, dt), drain) - self.outflows.drained
         self.drained += self.outflows.drained
         if escaped and not self.grid.open_sides:
@@ -224,7 +227,7 @@ class Liquid:
         state, count, extras = self.particles.save(), self.particles.count, self.particles.extras
         state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
         state["left"] = np.array([self.drained, self.escaped])
-        state |= self.whitewater.save() if self.whitewater else {}
+        state |= self.newborn.save() | (self.whitewater.save() if self.whitewater else {})
         return {**state, **self.attributes.by_name(), **self.objects.save(), **self.floaters.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
@@ -232,5 +235,6 @@ class Liquid:
         self.put(state["position"], state["velocity"], state["extra"], state)
         self.objects.load(state)
         self.floaters.load(state)
+        self.newborn.load(state, self.grid)
         if self.whitewater:
             self.whitewater.load(state)

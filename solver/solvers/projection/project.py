@@ -97,7 +97,9 @@ class Projector:
         """After P2G: tell liquid from air, add gravity, and set up the equation. Air that may be trapped is followed
         into new tiles.
 
-        If it `hopes` that none is, that is only checked after the rough solve, when it costs a GPU no wait.
+        Air that touches the liquid's `outflows` is open, and what was `newborn` in the last substep is a source.
+        If it `hopes` that no air is trapped, that is only checked after the rough solve, when it costs a GPU
+        no wait.
         """
         liquid, body_of = self._liquid, coupling.entries.body_of if coupling else None
         hopes = hopes and not (coupling or liquid.newborn.count)
