@@ -127,6 +127,7 @@ def accelerated(table: Table, count: int, point: Vec3, velocity: Vec3, dt: float
             away = qd.select(kinds.y == LINE or kinds.x == VORTEX, Vec3(local.xy, 0.0), Vec3(0.0, 0.0, local.z))
         share = _falloff(table, first, local, away.norm())
         if share > 0.0:
+            # Each type's law gives `own`, in the field's axes. Strength and falloff scale it, and Flow adds a drag.
             own, around = Vec3(0.0, 0.0, kinds.x == WIND), Vec3(-local.y, local.x, 0.0)
             if kinds.x == FORCE:
                 own = away.normalized(1e-12)

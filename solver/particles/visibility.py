@@ -30,6 +30,7 @@ def find_visibility(particles: Particles, solids: Solids, substep: int, gravity:
     """Find the particles' sides, let the cells that walls divide choose theirs, and find the particles' masks.
 
     The cells' choice also brings the solids' face fractions up to date, which P2G and the pressure solve read.
+    Wet corners are stamped with the `substep`, by which the search for trapped air knows them.
     """
     if solids.present:
         _place(particles, solids, substep)

@@ -83,7 +83,7 @@ class FlipSolver:
         damping = _DAMPING * liquid.wave_rate + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
 
         liquid.begin_substep(start, end, force_dt)
-        find_visibility(particles, solids, history.substeps + 1, liquid.gravity)
+        find_visibility(particles, solids, step.number, liquid.gravity)
         apply_wall_friction(particles, solids, force_dt)
         if self.capillarity:
             impulse = liquid.tension * force_dt

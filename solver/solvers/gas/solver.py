@@ -129,7 +129,8 @@ class GasSolver:
         dt, aperture = (end - start) * inputs.duration, solids.fractions.aperture
 
         self.obstacles.move(self.voxels, start, end)
-        speed, emissions = self._expected_speed(inputs), self._emissions(inputs, start, end)
+        speed = self._expected_speed(inputs)  # with that of the fills, which the next line uses up
+        emissions = self._emissions(inputs, start, end)
         self._choose_region(speed, emissions, dt)
         self._emit(emissions)
         burning = burn_rate(gas, self.history.fuel_width)

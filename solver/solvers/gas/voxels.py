@@ -210,6 +210,7 @@ class Voxels:
         self._tiling.add(self._tiling.tiles_round(first // self.per_cell, last // self.per_cell, MARGIN))
 
     def update_live(self) -> None:
+        """Due after tiles or content have been added, before any stage that skips the tiles that are not `live`."""
         _find_live(self.tiles, self.content, self.live)
 
     def find_live(self) -> tuple[np.ndarray, np.ndarray]:

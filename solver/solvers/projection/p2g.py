@@ -65,6 +65,7 @@ def particles_to_grid(
     """P2G: set the fields' `volume`, `momentum` and `fill`.
 
     The latest `pressure` becomes the next solve's first guess: it is scaled, and dropped where the liquid has left.
+    Before that it keeps the cells under a ceiling liquid that it pressed on.
     """
     grid = particles.grid
     given = (
