@@ -20,3 +20,8 @@ def substeps(seconds: float, per_second: Callable[[], float]) -> Iterator[tuple[
             )
         start, phase = phase, 1.0 if left == 1 else phase + (1 - phase) / left
         yield start, phase
+
+
+def force_time(latest_dt: float, dt: float) -> float:
+    """A liquid's velocities belong to the middle of a substep, so forces act from one middle to the next."""
+    return (latest_dt + dt) / 2

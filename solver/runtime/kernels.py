@@ -332,6 +332,12 @@ def ramp(value: float, low: float, high: float) -> float:
 
 
 @func
+def curl_of(slopes: Static) -> Vec3:
+    """Each row of `slopes` is a vector field's derivative along one axis."""
+    return Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+
+
+@func
 def hash3(seed: int) -> Vec3:
     """Three numbers from -1 to 1 that look random, and are the same on every device."""
     state, numbers = seed, Vec3(0.0)

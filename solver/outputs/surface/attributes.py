@@ -7,7 +7,7 @@ from ...grid.layout import Grid, beside, centre_stencil, corner_offset, corner_w
 from ...grid.tiling import Tiling
 from ...particles.storage import Particles
 from ...runtime import kernels
-from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, func, kernel, zeros
+from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, curl_of, func, kernel, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.settings import Output
@@ -69,7 +69,7 @@ def _sum_swirl(grid: Grid, field: Field, sums: Vec3s) -> None:
             rise = ahead * (_mean(field.motion, high) - _mean(field.motion, cell))
             rise += behind * (_mean(field.motion, cell) - _mean(field.motion, low))
             slopes[axis, :] = rise / qd.max(ahead + behind, 1.0)
-        curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+        curl = curl_of(slopes)
         sums[cell] = Vec3(curl.norm() * field.motion[cell].w, 0.0, 0.0)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...grid.substeps import substeps
+from ...grid.substeps import force_time, substeps
 from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.visibility import find_visibility
@@ -77,8 +77,7 @@ class FlipSolver:
         """Advance the liquid by dt seconds, from one phase of the frame to another."""
         liquid, fields, history = self.liquid, self.fields, self.history
         particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
-        # Velocities belong to the middle of a substep, so forces act from one middle to the next.
-        force_dt = (history.dt + dt) / 2
+        force_dt = force_time(history.dt, dt)
         step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
         damping = _DAMPING * liquid.wave_rate + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
 

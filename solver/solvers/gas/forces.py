@@ -9,7 +9,7 @@ from ...colliders.face_fractions import FaceFractions
 from ...forces.fields import ForceFields, Table, accelerated
 from ...grid.layout import Grid, along, cell_of, counts, is_open, neighbour, step_along, wraps
 from ...grid.runs import buffer, count, span, store
-from ...runtime.kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, func, kernel, ramp
+from ...runtime.kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, curl_of, func, kernel, ramp
 from ...runtime.timing import timed
 from ...scene.settings import Gas
 from .advect import centre_velocity, on_face
@@ -89,7 +89,7 @@ def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
                     ahead = centre_velocity(grid, fields.velocity, first + up, cell + up, axes)
                     behind = centre_velocity(grid, fields.velocity, first + down, cell + down, axes)
                     slopes[axis, :] = 0.5 * (ahead - behind)
-            curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+            curl = curl_of(slopes)
             fields.curl[cell] = Vec4(curl, curl.norm())
 
 

@@ -12,7 +12,7 @@ from ...grid.noise import PERIOD, WAVELENGTH, noise_at
 from ...grid.runs import count, span
 from ...grid.tiling import Tiling
 from ...runtime import kernels
-from ...runtime.kernels import Array, Floats, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel
+from ...runtime.kernels import Array, Floats, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, curl_of, func, kernel
 from ...runtime.timing import timed
 from .advect import vector_at
 from .fields import Fields
@@ -163,7 +163,7 @@ def _add_curl(tiles: Tiles, live: Ints, potential: Vec4s, travel: Floats, axes: 
                         qd.select(k + 1 < length, index + 1, ahead.x) if qd.static(axis == 0) else ahead[axis] + k
                     )
                     slopes[axis, :] = (potential[following] - potential[index]).xyz
-                curl = Vec3(slopes[1, 2] - slopes[2, 1], slopes[2, 0] - slopes[0, 2], slopes[0, 1] - slopes[1, 0])
+                curl = curl_of(slopes)
                 for axis in qd.static(range(axes)):
                     face = on_axis(travel, axis) + index
                     travel[face] = travel[face] + curl[axis]

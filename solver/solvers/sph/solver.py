@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import quadrants as qd
 
-from ...grid.substeps import substeps
+from ...grid.substeps import force_time, substeps
 from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.collide import collide
@@ -109,8 +109,7 @@ class SphSolver:
     def step(self, start: float, end: float, dt: float, scales: Scales) -> Convergence:
         """Advance the liquid by dt seconds, from one phase of the frame to another."""
         liquid, history = self.liquid, self.history
-        # Velocities belong to the middle of a substep, so forces act from one middle to the next.
-        force_dt = (history.dt + dt) / 2
+        force_dt = force_time(history.dt, dt)
         step = Step(
             dt,
             force_dt,
