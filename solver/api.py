@@ -9,6 +9,7 @@ from typing import Any
 from .apps import bake as baking
 from .cache.folder import BakeRecord
 from .errors import InputError, SpindriftError, SpindriftWarning
+from .runtime import float_mode
 from .scene.frames import Points, Volume
 from .scene.scripted import Scene, job_of, parse_scene, read_scene
 from .simulation import Frame, Simulation
@@ -42,10 +43,16 @@ def bake(
     `progress` gets each frame's statistics once the frame is on disk, possibly in another thread.
     """
     reasons: list[str] = []
-    controls = baking.Controls(
-        started=lambda _record, why: reasons.extend(why), finished_frame=progress or (lambda stats: None)
-    )
-    record = baking.bake(job_of(scene, device), Path(folder), resume=resume, controls=controls)
+    scripts_mode = float_mode.present()
+
+    def report(stats: dict[str, Any]) -> None:
+        if progress:
+            with float_mode.using(scripts_mode):
+                progress(stats)
+
+    controls = baking.Controls(started=lambda _record, why: reasons.extend(why), finished_frame=report)
+    with float_mode.of_solver():
+        record = baking.bake(job_of(scene, device), Path(folder), resume=resume, controls=controls)
     for message in (*reasons, *record.warnings):
         warnings.warn(message, SpindriftWarning, stacklevel=2)
     return record

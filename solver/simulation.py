@@ -10,7 +10,7 @@ import numpy as np
 from . import checks
 from .devices import local
 from .errors import SpindriftError, SpindriftWarning
-from .runtime import startup
+from .runtime import float_mode, startup
 from .scene.frames import FrameOutputs, Points, Volume
 from .scene.scripted import Scene, job_of
 from .solvers import make_solver
@@ -46,11 +46,12 @@ class Simulation:
         self.warnings: list[str] = []
         """All that have been given so far, as `SpindriftWarning`."""
         domain = job.scene.domain
-        self.device = local.start(domain.device, solver=domain.solver, size=size, passed_over=found.append)
-        """What it runs on, such as "CPU (8 threads)"."""
+        with float_mode.of_solver():
+            self.device = local.start(domain.device, solver=domain.solver, size=size, passed_over=found.append)
+            """What it runs on, such as "CPU (8 threads)"."""
         self._warn(found)
         self._started = startup.started
-        with local.working_on(self.device):
+        with float_mode.of_solver(), local.working_on(self.device):
             self._loop = FrameLoop(job, make_solver(job.scene, self._objects))
         self._is_midway = False
 
@@ -72,7 +73,7 @@ class Simulation:
         if self._is_midway:
             raise SpindriftError("This simulation was interrupted within a frame, and cannot go on")
         self._is_midway = True
-        with local.working_on(self.device):
+        with float_mode.of_solver(), local.working_on(self.device):
             made = self._loop.advance()
         self._is_midway = False
         return made

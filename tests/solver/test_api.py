@@ -37,6 +37,22 @@ def test_the_names_are_those_of_the_api_and_load_nothing_until_they_are_used():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
+@pytest.mark.slow
+def test_a_script_keeps_its_denormal_numbers(tmp_path):
+    script = f"""
+import sys, spindrift
+def check(_=None):
+    print(sys.float_info.min / 4 * 4 > 0)
+scene = spindrift.parse_scene({tank([1, 1, 1], 16, 2, emitter=[box([0, 0, 0], [1, 1, 0.3])])!r})
+for frame in spindrift.Simulation(scene, "cpu").frames():
+    check()
+spindrift.bake(scene, "bake", device="cpu", progress=check)
+check()
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert re.findall("True|False", output) == ["True"] * 5
+
+
 def test_numpy_values_and_paths_give_the_same_scene_as_plain_ones():
     plain = tank([1, 2, 1], 16, 4, collider=[{"mesh": "cup.obj", "friction": 0.25, "enabled": False}])
     collider = {"mesh": Path("cup.obj"), "friction": np.float32(0.25), "enabled": np.False_}
