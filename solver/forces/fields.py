@@ -11,7 +11,7 @@ from ..grid.noise import PERIOD, WAVELENGTH, make_noise, noise_at
 from ..runtime import kernels
 from ..runtime.kernels import Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
 from ..runtime.timing import timed
-from ..scene.motion import affine, euler_matrix
+from ..scene.motion import affine, euler_matrix, transform
 from ..scene.settings import Force
 from ..scene.space import Space
 
@@ -50,21 +50,22 @@ def _rows(force: Force, space: Space) -> np.ndarray:
     return np.vstack([to_local[:3], to_noise, kinds, amounts, axial, radial])
 
 
-def _strongest(force: Force, space: Space) -> float:
-    """A bound on the acceleration within the domain, in cells/s². It limits every solver's substep."""
+def _strongest(force: Force, space: Space, bounds: np.ndarray) -> float:
+    """A bound on the acceleration between two corners of the grid, in cells/s². It limits every solver's substep."""
     match force.type:
         case "wind" | "force" | "turbulence":
             return abs(force.strength) / space.cell_size
         case "vortex":
-            return _strongest_vortex(force, space)
+            return _strongest_vortex(force, space, bounds)
         case "drag":
             return 0.0
         case unknown:
             assert_never(unknown)
 
 
-def _strongest_vortex(force: Force, space: Space) -> float:
-    farthest = np.linalg.norm(space.to_world[:3, 3] - force.position) + np.linalg.norm(space.extent) * space.cell_size
+def _strongest_vortex(force: Force, space: Space, bounds: np.ndarray) -> float:
+    offsets = np.abs(bounds - transform(space.to_grid, np.array([force.position])))
+    farthest = np.linalg.norm(offsets.max(axis=0)) * space.cell_size * np.ptp(bounds, axis=0).any()
     lever = min(float(farthest), force.max_distance if force.falloff == "sphere" else np.inf) / force.unit
     speed = abs(force.strength) * lever / (1 + lever) ** min(force.power, 1)
     return speed * (1 + abs(force.strength) / force.unit * (force.shape != "point")) / space.cell_size
@@ -79,8 +80,9 @@ class ForceFields:
         self._rows = zeros(Vec4, 1)
 
     @timed("forces")
-    def begin_frame(self, forces: tuple[Force, ...]) -> None:
-        self.count, self.strongest = len(forces), sum(_strongest(force, self._space) for force in forces)
+    def begin_frame(self, forces: tuple[Force, ...], bounds: np.ndarray) -> None:
+        """`bounds` are the tiles', so that the empty part of a box costs no substeps."""
+        self.count, self.strongest = len(forces), sum(_strongest(force, self._space, bounds) for force in forces)
         if forces:
             self._rows = grown(self._rows, ROWS * self.count)
             kernels.write(self._rows, np.vstack([_rows(force, self._space) for force in forces]))

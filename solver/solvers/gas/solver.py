@@ -95,7 +95,7 @@ class GasSolver:
             self.region.trim()
         self.objects.begin_frame(inputs)
         self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
-        self.forces.begin_frame(inputs.forces)
+        self.forces.begin_frame(inputs.forces, self.tiling.bounds)
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
             self._begin(inputs)

@@ -84,7 +84,7 @@ class Liquid:
         self.objects.begin_frame(inputs)
         obstacles = self.floaters.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.solids.begin_frame(obstacles, inputs.mesh_duration)
-        self.forces.begin_frame(inputs.forces)
+        self.forces.begin_frame(inputs.forces, self.tiling.bounds)
 
     @timed("sort")
     def _trim_tiles(self) -> None:

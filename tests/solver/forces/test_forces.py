@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from validation.gas import CLOSED, gas_tank, grid_of
-from validation.running import Run, last_of, tank
+from validation.running import Run, box, last_of, tank
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
 
@@ -114,3 +114,14 @@ def test_a_stroke_paints_a_round_spot_on_a_wide_canvas():
     assert (rows.mean(), columns.mean()) == pytest.approx((15.5, 63.5), abs=0.1)
     assert np.ptp(rows) == np.ptp(columns) > 14
     assert image[16, 64, :3].tolist() == [0, 255, 0]
+
+
+def test_a_vortex_costs_no_more_substeps_in_a_larger_box():
+    def substeps(side):
+        domain = {"min": [-side, -side, 0], "max": [side, side, side], "cell_size": 0.04}
+        vortex, pool = {"type": "vortex", "shape": "plane", "strength": 2}, box([-0.2, -0.2, 0], [0.2, 0.2, 0.1])
+        run = Run({"frames": [1, 6], "domain": domain, "emitter": [pool], "force": [vortex]})
+        last_of(run.steps())
+        return run.solver.history.substeps
+
+    assert substeps(40) == pytest.approx(substeps(3), abs=1)
