@@ -12,6 +12,7 @@ import quadrants as qd
 from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is_inner, segment_count, shifted
 from ..grid.scan import share, shares
 from ..grid.tiling import Tiling
+from ..mesh.lattice import NUDGE
 from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blank, func, kernel, make_room, update
 from .holes import NO_HOLE, find_hole
 from .triangles import (
@@ -37,6 +38,9 @@ OPEN, CUT, SOLID = range(3)
 UNCUT = 0
 REACH_STEPS = 32767
 OVERSHOOT = 2e-4
+# Walls are held a NUDGE aside. An edge in a low side of the domain is lifted further, or it would pass under a wall
+# that stands there.
+_LIFT = 2 * float(NUDGE.max())
 # The squared sine of the least angle at which two walls count as meeting, and not as lying on each other.
 STEEP = 0.5
 
@@ -230,9 +234,10 @@ def divide_cells(
         begin, end = share(number, grid.size)
         for index in range(begin, end):
             if dirty[index]:
-                node = qd.cast(cell_of(grid, index), qd.f32)
+                lowest = cell_of(grid, index)
                 for axis in range(3):
                     along = qd.cast(corner_offset(1 << axis), qd.f32)
+                    node = lowest + qd.select(lowest == 0, _LIFT * (1.0 - along), 0.0)
                     first, last, _triangle = cast(
                         triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
                     )
