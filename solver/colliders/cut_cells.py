@@ -13,7 +13,7 @@ from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is
 from ..grid.scan import share, shares
 from ..grid.tiling import Tiling
 from ..mesh.lattice import NUDGE
-from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blank, func, kernel, make_room, update
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blank, both, func, kernel, make_room, update
 from .holes import NO_HOLE, find_hole
 from .triangles import (
     END,
@@ -38,8 +38,8 @@ OPEN, CUT, SOLID = range(3)
 UNCUT = 0
 REACH_STEPS = 32767
 OVERSHOOT = 2e-4
-# Walls are held a NUDGE aside. An edge in a low side of the domain is lifted further, or it would pass under a wall
-# that stands there.
+# Walls are held a NUDGE aside. An edge or a ray to a low side of the domain is lifted further, or it would pass
+# under a wall that stands there.
 _LIFT = 2 * float(NUDGE.max())
 # The squared sine of the least angle at which two walls count as meeting, and not as lying on each other.
 STEEP = 0.5
@@ -171,8 +171,13 @@ def side_of(grid: Grid, triangles: Triangles, cut_cells: CutCells, cell: Int3, p
             corner = closest ^ ((0x76534210 >> (4 * (attempt & 7))) & 7)
             own = corner_side(cut_cells, index, corner)
             if (own != 0) == (attempt < 8):
-                hit, _last, _triangle = cast(triangles, index, point, qd.cast(cell + corner_offset(corner), qd.f32))
-                if hit == NO_HIT:
+                node, is_seen = cell + corner_offset(corner), True
+                for lifted in range(qd.select(both(node.min() == 0, own != 0), 2, 1)):
+                    hit, _last, _triangle = cast(
+                        triangles, index, point, node + qd.select(node == 0, lifted * _LIFT, 0.0)
+                    )
+                    is_seen = both(is_seen, hit == NO_HIT)
+                if is_seen:
                     side = qd.select(own != 0, own, BURIED)
                     break
     return side
