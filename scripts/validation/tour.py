@@ -22,7 +22,7 @@ _POOL = box([0, 0, 0], [1, 1, 0.3], color=[0.1, 0.3, 1])
 _TAP = box([0.1, 0.1, 0.5], [0.35, 0.35, 0.6], mode="inflow", velocity=[0, 0, -2], color=[1, 0.2, 0])
 _PADDLE = box([0.7, 0.1, 0.05], [0.7, 0.5, 0.6], keys=[{"frame": n, "rotation": [0, 0, 4 * n]} for n in (1, 9)])
 _RAFT = box([0.3, 0.6, 0.2], [0.6, 0.9, 0.4], floating=True)
-_BRICK = box([0.35, 0.1, 0], [0.55, 0.35, 0.15], floating=True, density=2000)
+_SHELF, _BRICK = box([0.4, 0.05, 0.7], [0.7, 0.35, 0.8]), box([0.45, 0.1, 0.8], [0.65, 0.3, 0.95], floating=True)
 _DRAIN = box([0.8, 0.8, 0], [1, 1, 0.15])
 _JET = box([0.1, 0.65, 0.3], [0.25, 0.9, 0.55], velocity=[0, 0, -4])
 _SPRAY = box([0.8, 0.8, 0.8], [0.82, 0.82, 0.82])
@@ -70,7 +70,7 @@ SCENES = {
         "flip",
         16,
         emitter=[_POOL, _TAP, _JET, _SPRAY],
-        collider=[{**_PADDLE, "friction": 1}, _RAFT, _BRICK],
+        collider=[{**_PADDLE, "friction": 1}, _RAFT, _SHELF, _BRICK],
         liquid={"whitewater": 10},
         output=_LIQUID_OUTPUTS,
         **_STIRRED,
