@@ -17,7 +17,9 @@ from ..runtime.kernels import Floats, Int2, Int2s, Int3, Ints, Vec3, Vec3s, blan
 from .holes import NO_HOLE, find_hole
 from .triangles import (
     END,
+    FLOATS,
     NO_HIT,
+    NONE,
     Triangles,
     at_start,
     barycentric,
@@ -159,6 +161,12 @@ def lattice_side(grid: Grid, cut_cells: CutCells, point: Int3) -> int:
 
 
 @func
+def _floats(triangles: Triangles, triangle: int) -> bool:
+    """Such a body rests a little above the floor, so the gap under it is open from the start."""
+    return both(triangle != NONE, triangles.corners[qd.max(triangle, 0)][3] & FLOATS != 0)
+
+
+@func
 def side_of(grid: Grid, triangles: Triangles, cut_cells: CutCells, cell: Int3, point: Vec3) -> int:
     """The side of a point in a cell; BURIED in a solid, and zero in a crevice that hides all the corners."""
     index = index_of(grid, cell)
@@ -173,10 +181,8 @@ def side_of(grid: Grid, triangles: Triangles, cut_cells: CutCells, cell: Int3, p
             if (own != 0) == (attempt < 8):
                 node, is_seen = cell + corner_offset(corner), True
                 for lifted in range(qd.select(both(node.min() == 0, own != 0), 2, 1)):
-                    hit, _last, _triangle = cast(
-                        triangles, index, point, node + qd.select(node == 0, lifted * _LIFT, 0.0)
-                    )
-                    is_seen = both(is_seen, hit == NO_HIT)
+                    hit, _last, met = cast(triangles, index, point, node + qd.select(node == 0, lifted * _LIFT, 0.0))
+                    is_seen = both(is_seen, hit == NO_HIT or (lifted == 1 and _floats(triangles, met)))
                 if is_seen:
                     side = qd.select(own != 0, own, BURIED)
                     break
@@ -242,10 +248,14 @@ def divide_cells(
                 lowest = cell_of(grid, index)
                 for axis in range(3):
                     along = qd.cast(corner_offset(1 << axis), qd.f32)
-                    node = lowest + qd.select(lowest == 0, _LIFT * (1.0 - along), 0.0)
-                    first, last, _triangle = cast(
-                        triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
-                    )
+                    first, last = NO_HIT, NO_HIT
+                    for attempt in range(2):
+                        node = lowest + qd.select(lowest == 0, (1 - attempt) * _LIFT * (1.0 - along), 0.0)
+                        first, last, met = cast(
+                            triangles, index, node - OVERSHOOT * along, node + (1 + OVERSHOOT) * along
+                        )
+                        if lowest.min() > 0 or not _floats(triangles, met):
+                            break
                     reach = qd.cast(first * REACH_STEPS, qd.i32) | (qd.cast((1.0 - last) * REACH_STEPS, qd.i32) << 16)
                     update(
                         cut_cells.reach, axis * grid.size + index, qd.select(first == NO_HIT, UNCUT, reach | 1 << 15)

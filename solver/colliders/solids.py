@@ -16,7 +16,7 @@ from . import binning
 from .cut_cells import divide_cells, make_cut_cells, reserve_records
 from .face_fractions import FaceFractions, choose_sides, open_faces
 from .obstacle import Obstacle
-from .triangles import BLOCKS, ENCLOSES, END, OWNER, Triangles
+from .triangles import BLOCKS, ENCLOSES, END, FLOATS, OWNER, Triangles
 
 _STILL_BIT, _MOVING_BIT = 1, 2
 _FIRST_ENTRY = END + 1
@@ -195,7 +195,8 @@ class Solids:
         """Store triangles after that many vertices and triangles, and return the new totals."""
         for obstacle in obstacles:
             body, own = obstacle.body, obstacle.rows
-            rows = np.column_stack([own[:, :3] + vertices, own[:, 3:] @ [BLOCKS, ENCLOSES] + OWNER * obstacle.number])
+            marks = FLOATS * bool(obstacle.density) + OWNER * obstacle.number
+            rows = np.column_stack([own[:, :3] + vertices, own[:, 3:] @ [BLOCKS, ENCLOSES] + marks])
             for positions in (self.triangles.start, self.triangles.end):
                 make_room(positions, vertices + len(body.kept), keeps=True)
             make_room(self.triangles.corners, count + len(rows), keeps=True)

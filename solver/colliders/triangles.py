@@ -11,7 +11,8 @@ BLOCKS = 1
 """The triangle stops fluid. Caps do not."""
 ENCLOSES = 2
 """The triangle bounds a solid, and faces outwards."""
-OWNER = 4
+FLOATS = 4
+OWNER = 8
 
 NONE = -1
 END = 0
@@ -26,7 +27,7 @@ class Triangles:
     end: Vec3s
     """The vertices, at the start and the end of the substep."""
     corners: Int4s
-    """Three vertices; and BLOCKS, ENCLOSES and OWNER times the number of its collider."""
+    """Three vertices; and BLOCKS, ENCLOSES, FLOATS and OWNER times the number of its collider."""
     friction: Floats
     """For each collider."""
     head: Ints
