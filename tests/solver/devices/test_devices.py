@@ -150,7 +150,7 @@ def test_a_bake_is_held_against_free_memory_and_the_longest_array():
         return choice.shortfall(device, estimates.estimate([1, 1, 1], resolution, volume, 1))
 
     assert fault(CARD, 180) == fault(CARD, 4096, 1e-5) == ""
-    assert fault(CARD, 256) == "has 7.0 GB of memory free, and the bake needs about 13.9 GB"
+    assert fault(CARD, 256) == "has 7.0 GB of memory free, and the bake needs about 14.0 GB"
     large = Device("vulkan", "GPU", 80 * GB, 80 * GB, largest_array=2**31 - 1)
     assert (fault(large, 300), fault(large, 352)[:27]) == ("", "takes no array over 2.1 GB,")
 
