@@ -33,9 +33,10 @@ def main(device: str, solver: str, frames: str) -> None:
         scene["liquid"] = {**scene["liquid"], "whitewater": 0.3}
         scene["outflow"] = [box([0.4, 0, 0.35], [1, 1, 1])]
     if solver == "flip":
-        # Sooner or later a splash seals a crevice. Loading the kernels for that is a step, and no leak.
+        # Sooner or later a splash seals a crevice, and the raft meets a wall. Loading kernels is a step, and no leak.
         local.start(device)
         tour.measure("sealed flip")
+        tour.measure("brick")
     sizes: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         controls = Controls(finished_frame=lambda stats: sizes.append(resident_megabytes()))

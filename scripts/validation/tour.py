@@ -70,7 +70,7 @@ SCENES = {
         "flip",
         16,
         emitter=[_POOL, _TAP, _JET, _SPRAY],
-        collider=[{**_PADDLE, "friction": 1}, _RAFT, _SHELF, _BRICK],
+        collider=[{**_PADDLE, "friction": 1}, _RAFT],
         liquid={"whitewater": 10},
         output=_LIQUID_OUTPUTS,
         **_STIRRED,
@@ -101,6 +101,7 @@ SCENES = {
         liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
     ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
+    "brick": _scene("flip", 12, emitter=[box([0.1, 0.55, 0.5], [0.5, 0.9, 0.9])], collider=[_SHELF, _BRICK]),
     "enclosed sph": _scene(
         "sph",
         10,
