@@ -103,24 +103,7 @@ def _stir(
     axes: Static,
     wrapped: Static,
 ) -> None:
-    _potential(grid, tiles, live, drift, noise, shift, scale, potential, axes, wrapped)
-    _add_curl(tiles, live, potential, travel, axes)
-
-
-@func
-def _potential(
-    grid: Grid,
-    tiles: Tiles,
-    live: Ints,
-    drift: Vec4s,
-    noise: Vec3s,
-    shift: Vec3,
-    scale: float,
-    potential: Vec4s,
-    axes: Static,
-    wrapped: Static,
-) -> None:
-    """A vector potential on the voxels' edges. It is zero by every wall, so nothing flows through one."""
+    """Add the curl of a vector potential on the voxels' edges. That is zero by walls, so nothing flows through one."""
     first, last = stored(tiles)
     for row in range(first // SIDE, last // SIDE):
         voxel, size = voxel_of(tiles, SIDE * row), 1.0 / voxels_per_cell(tiles)
@@ -143,6 +126,7 @@ def _potential(
                 # The slope of the noise is about one for each entry of its table.
                 value = own.w * tiles.detail**2 / scale * noise_at(noise, shift + scale * (place + own.xyz))
                 potential[SIDE * row + k] = Vec4(value, 0.0)
+    _add_curl(tiles, live, potential, travel, axes)
 
 
 @func
