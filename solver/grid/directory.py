@@ -1,6 +1,6 @@
 """Laying a set of tiles out in memory: the tables that grid/layout.py reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,9 @@ class Directory:
     """The length of its pencil's rows."""
     heads: np.ndarray
     """The tiles that begin a pencil."""
+    layer_rows: int
+    """As the grid's."""
+    cells: int
 
     @classmethod
     def of(cls, keys: np.ndarray, across: np.ndarray) -> "Directory":
@@ -49,12 +52,19 @@ class Directory:
         lengths = np.diff(heads, append=len(keys))
         head = np.repeat(heads, lengths)
         first = FIRST_CELL + TILE_CELLS * head + TILE[0] * (np.arange(len(keys)) - head)
-        return cls(keys, boxes.places_of(keys, across), first, TILE[0] * np.repeat(lengths, lengths), heads)
+        row = TILE[0] * np.repeat(lengths, lengths)
+        return cls(keys, boxes.places_of(keys, across), first, row, heads, TILE[1], TILE_CELLS * len(keys))
+
+    @classmethod
+    def of_flat_grid(cls, across: np.ndarray) -> "Directory":
+        tiled, (row, rows) = cls.of(np.arange(across.prod()), across), (across * TILE)[:2].tolist()
+        first = FIRST_CELL + (tiled.places * TILE) @ [1, row, row * rows]
+        return replace(tiled, first=first, layer_rows=rows, cells=row * rows * (1 + 2 * BORDER))
 
     @property
     def size(self) -> int:
         """With a void at both ends."""
-        return FIRST_CELL + TILE_CELLS * len(self.keys) + VOID
+        return FIRST_CELL + self.cells + VOID
 
     @property
     def corners(self) -> np.ndarray:
@@ -75,9 +85,14 @@ class Directory:
         corners = self.corners
         return np.array([corners.min(axis=0), corners.max(axis=0) + TILE])
 
+    def rows_on(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """How many rows after a tile's first that at y and z within it is stored."""
+        return y + self.layer_rows * z
+
     def segments(self, tiles: np.ndarray) -> np.ndarray:
         """Tiles × rows."""
-        return (self.first[tiles, None] + self.row[tiles, None] * np.arange(_ROWS)) // TILE[0]
+        z, y = np.divmod(np.arange(_ROWS), TILE[1])
+        return (self.first[tiles, None] + self.row[tiles, None] * self.rows_on(y, z)) // TILE[0]
 
 
 def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
@@ -96,7 +111,7 @@ def install(grid: Grid, directory: Directory, across: np.ndarray) -> None:
         (grid.pencils, grid.directory, grid.segments), (qd.i32, Int2, qd.i32), lengths, strict=True
     ):
         kernels.exchange(array, zeros(element, length))
-    kernels.amend(grid, size=directory.size)
+    kernels.amend(grid, size=directory.size, layer_rows=directory.layer_rows)
     # In one upload, since each makes a GPU wait.
     tables = directory.bounds, pencils, entries, np.column_stack([places, row_lengths])
     _install(grid, np.concatenate([table.ravel() for table in tables], dtype=np.int32), len(places))
@@ -135,7 +150,7 @@ def _install(grid: Grid, tables: qd.types.NDArray, tiles: int) -> None:
             cell = corner + (Int3(other % 3, other // 3 % 3, other // 9) - 1) * Int3(TILE)
             if _is_stored(grid, cell):
                 missing |= qd.select(index_of(grid, cell) < FIRST_CELL, 1 << other, 0)
-        # Nothing leads to the layers beyond the border, which in a flat grid are three of eight.
+        # Nothing leads to the layers beyond the border, and a flat grid does not store them.
         for row in range(qd.min(_ROWS, TILE[1] * (grid.nz + BORDER - corner.z))):
             cell = corner + Int3(0, row & 3, row >> 2)
             index, in_domain = index_of(grid, cell), 0

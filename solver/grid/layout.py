@@ -2,7 +2,8 @@
 
 The tiles that follow each other along x make a *pencil*, and each of a pencil's 16 rows is stored whole, without the
 gaps between its tiles. So the next cell along x is always the next index, as SIMD and sorted particles need. The step
-to another row is looked up, and is the same for a whole run of cells.
+to another row is looked up, and is the same for a whole run of cells. A flat grid has all its tiles, and is stored
+layer by layer, so that the layers of its border take no pages.
 
 A cell owns its lowest corner, the three edges that leave that corner, and its three low faces. An array over faces or
 edges holds all those of x, then y, then z.
@@ -36,6 +37,8 @@ class Grid:
     nz: int
     size: int
     """The length of an array over cells. It changes with the tiles."""
+    layer_rows: int
+    """The rows from one layer of a tile to the next."""
     pencils: Ints
     """Over the tiles' places in y and z: where that pencil begins in the `directory`."""
     directory: Int2s
@@ -82,14 +85,13 @@ def extents(grid: Grid) -> Vec3:
 def index_of(grid: Grid, cell: Int3) -> int:
     x, y, z = cell + BORDER
     first, row = grid.directory[grid.pencils[(y >> 2) + (z >> 2) * ((grid.ny + 2 * BORDER + 3) >> 2)] + (x >> 3)]
-    return first + (x & 7) + ((y & 3) + 4 * (z & 3)) * row
+    return first + (x & 7) + ((y & 3) + grid.layer_rows * (z & 3)) * row
 
 
 @func
 def flat_index(grid: Grid, x: int, y: int) -> int:
-    """`index_of` in a flat grid, which has all its tiles. It looks nothing up, and so gets SIMD."""
-    row, pencil, within = (grid.nx + 2 * BORDER + 7) & -8, (y + BORDER) >> 2, (y + BORDER) & 3
-    return FIRST_CELL + (16 * pencil + 4 * BORDER + within) * row + x + BORDER
+    """`index_of` in a flat grid. It looks nothing up, and so gets SIMD."""
+    return FIRST_CELL + (grid.layer_rows * BORDER + y + BORDER) * ((grid.nx + 2 * BORDER + 7) & -8) + x + BORDER
 
 
 @func

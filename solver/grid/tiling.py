@@ -46,12 +46,12 @@ class Tiling:
     def __init__(
         self, cells: Sequence[int], extent: Sequence[float] | None = None, open_sides: int = 0, wrapped: int = 0
     ) -> None:
-        """It starts with no tiles, unless it is small."""
+        """It starts with no tiles, unless it is small or flat."""
         self.cells = np.array(cells, int)
         self.across = -(-(self.cells + 2 * BORDER) // TILE)
         (nx, ny, nz), (x, y, z) = self.cells.tolist(), map(float, extent or cells)
         pencils, directory, segments, bounds = (zeros(element, 2) for element in (qd.i32, Int2, qd.i32, Int3))
-        self.grid = Grid(nx, ny, nz, 0, pencils, directory, segments, bounds, x, y, z, open_sides, wrapped)
+        self.grid = Grid(nx, ny, nz, 0, 0, pencils, directory, segments, bounds, x, y, z, open_sides, wrapped)
         self.directory = Directory.of(np.empty(0, np.int64), self.across)
         self.version = 0
         """Rises whenever the tiles change."""
@@ -122,10 +122,11 @@ class Tiling:
             self.take(keys)
 
     def take(self, keys: np.ndarray) -> None:
-        """Have exactly these tiles."""
+        """Have exactly these tiles. For a flat grid they must be all."""
         if TILE_CELLS * len(keys) > MAX_CELLS:
             raise SpindriftError(f"The fluid has spread past the limit of {MAX_CELLS:,} cells. Lower the resolution")
-        before, self.directory = self.directory, Directory.of(keys, self.across)
+        before, is_flat = self.directory, self.grid.axes == 2
+        self.directory = Directory.of_flat_grid(self.across) if is_flat else Directory.of(keys, self.across)
         self.version += 1
         self.bounds = np.clip(self.directory.bounds, 0, self.cells)
         """The first cell of the box round the tiles, and the one after its last, within the domain."""
@@ -141,7 +142,9 @@ class Tiling:
         places, (x, y, z) = (cells + BORDER) // TILE, ((cells + BORDER) % TILE).T
         found, tiles = boxes.look_up(self.directory.keys, boxes.keys_of(places, self.across))
         indices = VOID + x
-        indices[found] += self.directory.first[tiles] + (y + TILE[1] * z)[found] * self.directory.row[tiles] - VOID
+        indices[found] += (
+            self.directory.first[tiles] + self.directory.rows_on(y, z)[found] * self.directory.row[tiles] - VOID
+        )
         return indices
 
     def box(self, border: int = 0) -> np.ndarray:
@@ -152,7 +155,7 @@ class Tiling:
     def _rounded_up(self, keys: np.ndarray) -> np.ndarray:
         every = int(self.across.prod())
         is_most = len(keys) > _MOST_SHARE * every and TILE_CELLS * every <= MAX_CELLS
-        return np.arange(every) if is_most or every < _FEWEST_TILES else keys
+        return np.arange(every) if is_most or every < _FEWEST_TILES or self.grid.axes == 2 else keys
 
     def _renew_arrays(self, before: Directory) -> None:
         self._declared = [declared for declared in self._declared if declared.array()]

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 import quadrants as qd
 
-from ..grid.layout import TILE
+from ..grid.layout import BORDER, TILE
 from ..grid.tiling import Tiling
 from ..runtime.kernels import Array, Int2, Static, func, on_cpu, uploaded
 
@@ -45,7 +45,11 @@ class Batches:
         # A thread takes a run of items. Each run visits all heights and widths, wherever the fluid is.
         heads = directory.heads[np.argsort(np.arange(len(directory.heads)) * (5**0.5 - 1) / 2 % 1)]
         colours = directory.places[heads] % 2 @ [0, 1, 2]
-        spans = directory.first[heads, None] + np.outer(directory.row[heads], [0, TILE[1] * TILE[2]])
+        rows = np.array([0, TILE[1] * TILE[2]])
+        if self._tiling.grid.axes == 2:
+            heads, colours = (own[directory.places[heads, 2] == 0] for own in (heads, colours))
+            rows = directory.layer_rows * BORDER + np.array([0, TILE[1]])
+        spans = directory.first[heads, None] + np.outer(directory.row[heads], rows)
         return [spans[colours == colour] for colour in range(4)]
 
 

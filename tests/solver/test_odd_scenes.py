@@ -85,3 +85,12 @@ def test_a_domain_far_from_the_origin_acts_as_one_at_it(tank):
         return (ending(tank([1, 1, 1], 16, 8, emitter=[emitter], domain=corners)) - offset).mean(axis=0)
 
     assert centre(np.array([2000.0, -500, 30])) == pytest.approx(centre(np.zeros(3)), abs=1e-3)
+
+
+def test_liquid_in_a_domain_one_cell_high_moves_as_in_one_of_two(tank):
+    scenes = (
+        tank([1, 1, cells / 32], 32, 9, emitter=[box([0, 0, 0], [0.4, 0.5, 1])], gravity=[0, -9.81, 0])
+        for cells in (1, 2)
+    )
+    one, two = (last_of(Run(scene).particles()).positions[:, :2].mean(axis=0) for scene in scenes)
+    assert one == pytest.approx(two, rel=0.1) and one[0] > 0.35

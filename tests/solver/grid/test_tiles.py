@@ -56,6 +56,16 @@ def test_cells_and_their_neighbours_are_found_among_any_tiles(seed):
     assert np.array_equal(found[inner, 6:].ravel(), tiling.indices((cells[inner, None] + OFFSETS).reshape(-1, 3)))
 
 
+def test_a_flat_grid_is_stored_layer_by_layer():
+    tiling = Tiling([150, 90, 1])
+    cells = np.argwhere(np.ones(tiling.cells, bool)).astype(np.int32, order="C")
+    found = np.empty((len(cells), 33), np.int32)
+    describe(tiling.grid, cells, found)
+    assert np.array_equal(found[:, 3:6], cells) and found[:, 1:3].all()
+    assert np.array_equal(found[:, 6:].ravel(), tiling.indices((cells[:, None] + OFFSETS).reshape(-1, 3)))
+    assert np.ptp(found[:, 0]) < 1.1 * len(cells) and tiling.box(BORDER).max() < tiling.grid.size < 6 * len(cells)
+
+
 @seeds
 def test_boxes_unfold_into_the_tiles_that_they_hold(seed):
     random, across = np.random.default_rng(seed), np.array([9, 14, 11])
