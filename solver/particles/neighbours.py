@@ -46,11 +46,7 @@ class NeighbourSearch:
     @timed("neighbours")
     def update(self) -> None:
         """Also leaves in the `masks` the side of each particle that is near a wall."""
-        particles, solids = self._particles, self._solids
-        walls = solids.grid, solids.triangles, solids.cut_cells
-        if solids.present:
-            _find_sides(*walls, particles.now.position, particles.masks, particles.count)
-        self._search(particles.count)
+        self._search(self._particles.count)
 
     def _search(self, count: int) -> None:
         particles, solids, lists, budget = self._particles, self._solids, self.lists, self._budget
@@ -61,7 +57,7 @@ class NeighbourSearch:
         make_room(lists.slope, count * budget)
         walls = solids.grid, solids.triangles, solids.cut_cells
         places = particles.now.position, particles.start, particles.masks
-        _search(*walls, *places, lists, count, budget, self._reach, self._needed, particles.holdups)
+        _search(*walls, solids.present, *places, lists, count, budget, self._reach, self._needed, particles.holdups)
         lookahead.hope(self._has_overflowed, partial(self._search, count))
 
     def _has_overflowed(self) -> bool:
@@ -82,7 +78,7 @@ def row_near(grid: Grid, start: Static, point: Vec3, row: int, reach: float) -> 
     return first, qd.select(left > 0.0, start[middle + qd.select((1.0 - within.x) ** 2 < left, 2, 1)], first)
 
 
-@kernel
+@func
 def _find_sides(
     grid: Grid, triangles: Triangles, cut_cells: CutCells, position: Vec3s, masks: Ints, count: int
 ) -> None:
@@ -109,6 +105,7 @@ def _search(
     grid: Grid,
     triangles: Triangles,
     cut_cells: CutCells,
+    has_walls: int,
     position: Vec3s,
     start: Ints,
     masks: Ints,
@@ -120,6 +117,7 @@ def _search(
     holdups: Tally,
 ) -> None:
     """Notes the budget that the most crowded run needs."""
+    _find_sides(grid, triangles, cut_cells, position, masks, count * has_walls)
     needed = 0
     for number in range(shares(count)):
         begin, end = piece_of(number, count)
