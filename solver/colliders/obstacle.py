@@ -6,6 +6,9 @@ import numpy as np
 
 from ..mesh.bodies import Body
 
+# The sine by which an upright face may lean over, and the cells within which one lies on a wall of the domain.
+_UPRIGHT, _TOUCHING = 0.01, 0.01
+
 
 @dataclass(frozen=True)
 class Obstacle:
@@ -42,3 +45,13 @@ class Seam:
 
     before: Obstacle
     after: Obstacle
+
+
+def has_underside(obstacle: Obstacle, gravity: np.ndarray, extent: np.ndarray) -> bool:
+    """Whether a face that looks down reaches into a domain. A sheet looks both ways, and without gravity all do."""
+    rows = obstacle.rows
+    a, b, c = corners = obstacle.body.at(0.0)[rows[:, :3].T]
+    normals = np.cross(b - a, c - a)
+    is_up = normals @ gravity < _UPRIGHT * np.linalg.norm(normals, axis=1) * np.linalg.norm(gravity)
+    is_within = (corners.max(axis=0) > _TOUCHING).all(axis=1) & (corners.min(axis=0) < extent - _TOUCHING).all(axis=1)
+    return bool((is_within & normals.any(axis=1) & ~(is_up & (rows[:, 4] == 1))).any())

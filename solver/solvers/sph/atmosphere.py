@@ -8,7 +8,8 @@ In a sealed vessel that is too small for them no pressure would be enough. There
 
 A falling stream needs that pull too. Without it, or surface tension, it would keep its width and come apart.
 
-Many scenes need none of it, so once a frame the liquid is looked at, and otherwise left alone.
+Many scenes need none of it. If a collider could enclose the liquid, that is looked at once a frame, and otherwise left
+alone.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 import quadrants as qd
 
+from ...colliders.obstacle import has_underside
 from ...grid.layout import Grid, cell_at, face_of, index_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
@@ -54,6 +56,12 @@ _PULL, _SEALED = range(2)
 def has_stream(liquid: Liquid) -> bool:
     """Whether an inflow pours liquid that nothing else holds together."""
     return not liquid.tension and any(source.rate for source in liquid.objects.sources)
+
+
+def may_enclose(liquid: Liquid) -> bool:
+    """Whether any collider moves, or has an underside. Air rises past the rest, and nothing hangs from them."""
+    solids = liquid.solids
+    return solids.moving or any(has_underside(one, liquid.gravity, liquid.grid.extent) for one, _ in solids.placed)
 
 
 class Atmosphere:

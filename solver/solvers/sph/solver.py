@@ -26,7 +26,7 @@ from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from . import detection, viscosity
-from .atmosphere import Atmosphere, has_stream
+from .atmosphere import Atmosphere, has_stream, may_enclose
 from .boundary import Boundary
 from .cohesion import cohere
 from .measure import measure_liquid
@@ -79,7 +79,7 @@ class SphSolver:
         self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
-        """Made when there is first a collider, a stream, or a domain that seems full."""
+        """Made when there is first a collider that may enclose it, a stream, or a domain that seems full."""
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         liquid, history = self.liquid, self.history
@@ -144,7 +144,7 @@ class SphSolver:
     def _project_on_grid(self, start: float, dt: float, force_dt: float) -> Atmosphere | None:
         """Let the air act, if anything can enclose the liquid."""
         liquid, history = self.liquid, self.history
-        looks = (start == 0 and (liquid.solids.present or has_stream(liquid))) or history.overloaded >= _PATIENCE
+        looks = (start == 0 and (has_stream(liquid) or may_enclose(liquid))) or history.overloaded >= _PATIENCE
         if looks and not self.atmosphere:
             self.atmosphere = Atmosphere(liquid)
         if self.atmosphere:

@@ -112,3 +112,21 @@ def test_a_falling_stream_narrows_and_stays_so(tmp_path):
         radii.append(np.sqrt(2 * np.sum(distances**2) / max(len(distances), 1)))
     # Its cross-section goes with one over its speed.
     assert radii[5:] == pytest.approx([0.025 * (1 + 2 * 9.81 * 0.08 / 0.5**2) ** -0.25] * 15, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("collider", "gravity", "needs_air"),
+    [
+        (box([0.4, 0.4, 0], [0.6, 0.6, 0.5]), [0, 0, -9.81], False),
+        (box([0.4, -1, -1], [0.6, 2, 0.5]), [0, 0, -9.81], False),
+        (box([0.4, 0.4, 0.1], [0.6, 0.6, 0.5]), [0, 0, -9.81], True),
+        (box([0.4, 0.4, 0.3], [0.6, 0.6, 0.3]), [0, 0, -9.81], True),
+        (box([0.4, 0.4, 0], [0.6, 0.6, 0.5]), [3, 0, -9], True),
+        (box([0.4, 0.4, 0], [0.6, 0.6, 0.5]), [0, 0, 0], True),
+    ],
+)
+def test_the_grid_is_only_set_up_for_colliders_with_an_underside(collider, gravity, needs_air):
+    pool = box([0, 0, 0], [1, 1, 0.2])
+    run = Run(tank([1, 1, 1], 10, 2, emitter=[pool], collider=[collider], domain=SPH, gravity=gravity))
+    last_of(run.steps())
+    assert (run.solver.atmosphere is not None) == needs_air
