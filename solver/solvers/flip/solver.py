@@ -80,6 +80,7 @@ class FlipSolver:
         force_dt = force_time(history.dt, dt)
         step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
         damping = _DAMPING * liquid.wave_rate + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
+        pressure_guess = force_dt / (history.force_dt or math.inf)  # as a multiple of the latest impulse
 
         liquid.begin_substep(start, end, force_dt)
         find_visibility(particles, solids, step.number, liquid.gravity)
@@ -87,7 +88,7 @@ class FlipSolver:
         if self.capillarity:
             impulse = liquid.tension * force_dt
             self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
-        particles_to_grid(particles, fields, solids, force_dt / (history.force_dt or math.inf), self._affine)
+        particles_to_grid(particles, fields, solids, pressure_guess, self._affine)
         self.projector.prepare(step, liquid.floaters.coupling, hopes=True)
         projection = self.projector.project(step, liquid.floaters.coupling)
         self.blocked.update(pressure.regions.root if projection.is_sealed else None)

@@ -192,7 +192,8 @@ def accelerate(
             for cell in range(first, last):
                 below = neighbour(grid, first, cell, axis, 0, wrapped)
                 change = dt * on_face(fields.fill, fields.force, faces, cell, below)
-                # Half the square of the angle by which a swirl turns in a substep, if dt is half of that.
+                # In a swirl, ∇²p is half the vorticity squared. With dt half a substep, this is thus half the square
+                # of the angle by which it turns, also where there is no smoke and so no `curl`.
                 turn = dt * qd.max(qd.abs(rhs[cell]), qd.abs(rhs[below]))
                 change += shares[cell - first] * (1.0 - ramp(turn, 0.08, 0.32)) * pressure_push(fields, cell, below)
                 change = qd.select(aperture[faces + cell] > 0.0, change, 0.0)

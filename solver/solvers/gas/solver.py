@@ -145,7 +145,7 @@ class GasSolver:
         if self.turbulence:
             self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
         rounds = self.transport.rounds(voxels)
-        self._note_speed(convergence)
+        self._note_speed(convergence)  # here, to share the wait for the rounds
         self.transport.move(voxels, rounds, burns="flame" in self.channels)
         if gas.diffusion:
             diffuse(self.grid, voxels, aperture, gas.diffusion * dt * (voxels.tiles.detail / self.space.cell_size) ** 2)

@@ -36,7 +36,8 @@ class Fields:
     momentum: Vec2s
     """Over faces: the particles' weighted velocity, and their weight."""
     velocity: Floats
-    """Over faces, after forces and before pressure."""
+    """Over faces, after gravity and before pressure. It is the projection's own: that may build it again, and particles
+    do not get what others add to it. Forces act on the particles (forces/fields.py)."""
     faces: Vec4s
     """What the particles read: the new VELOCITY, its CHANGE in this substep, the SHIFT that evens out the density,
     and 1 where these are KNOWN. Side by side, so that one interpolation serves all four."""

@@ -95,7 +95,7 @@ class Projector:
 
     def prepare(self, step: Step, coupling: Coupling | None, *, hopes: bool = False) -> None:
         """After P2G: tell liquid from air, add gravity, and set up the equation. Air that may be trapped is followed
-        into new tiles.
+        into new tiles, on which P2G is done again.
 
         Air that touches the liquid's `outflows` is open, and what was `newborn` in the last substep is a source.
         If it `hopes` that no air is trapped, that is only checked after the rough solve, when it costs a GPU
