@@ -8,7 +8,7 @@ from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from spindrift.scene import settings
+from spindrift.scene import object_settings, schema, settings
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "settings.md"
 
@@ -17,7 +17,7 @@ _INTRODUCTION = """\
 
 Every key of a [scene file](scene-files.md), and what the panels call it. In a Blender script a choice is in upper
 case: `emitter.mode = 'INFLOW'`. Settings that exist only in Blender are in [the add-on's manual](blender.md).
-`scripts/settings_reference.py` writes this page.
+A setting marked ◆ can be [keyed](directing.md#keys). `scripts/settings_reference.py` writes this page.
 """
 
 # A heading, its table, and the table whose keys it has besides.
@@ -30,29 +30,27 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`[sph]`", settings.Sph, None),
     ("`[gas]`", settings.Gas, None),
     ("`[output]`", settings.Output, None),
-    ("`[[emitter]]`, `[[collider]]` and `[[outflow]]`", settings.SceneObject, None),
-    ("`[[emitter]]` also", settings.Emitter, settings.SceneObject),
-    ("`[[collider]]` also", settings.Collider, settings.SceneObject),
-    ("`box`", settings.Box, None),
-    ("`sphere`", settings.Sphere, None),
-    ("`keys`", settings.EmitterKey, None),
+    ("`[[emitter]]`, `[[collider]]` and `[[outflow]]`", object_settings.SceneObject, None),
+    ("`[[emitter]]` also", settings.Emitter, object_settings.SceneObject),
+    ("`[[collider]]` also", settings.Collider, object_settings.SceneObject),
+    ("`box`", object_settings.Box, None),
+    ("`sphere`", object_settings.Sphere, None),
     ("`[[force]]`", settings.Force, None),
-    ("A force's `keys` also", settings.ForceKey, settings.Key),
     ("`[[stroke]]`", settings.Stroke, None),
     ("`[[keys]]` at the top level", settings.SceneKey, None),
 ]
 
 
 def _row(field: Field[Any]) -> str:
-    about = settings.about(field)
+    about = schema.about(field)
     default = "required" if field.default is MISSING else ""
     if not (default or is_dataclass(field.default) or field.default in (None, (), "")):
         default = f"`{json.dumps(field.default)}`"
-    bounded = about.minimum is not None and about.maximum is not None and about.maximum < settings.MAX_FRAME
+    bounded = about.minimum is not None and about.maximum is not None and about.maximum < schema.MAX_FRAME
     values = f"{about.minimum:g} to {about.maximum:g} {about.unit}".strip() if bounded else about.unit
     meaning = "<br>".join([about.description, *(f"`{choice.value}`: {choice.description}" for choice in about.choices)])
     label = f"{about.label} ({about.only})" if about.only else about.label
-    return f"| `{field.name}` | {label} | {default} | {values} | {meaning} |"
+    return f"| `{field.name}`{' ◆' * about.keyable} | {label} | {default} | {values} | {meaning} |"
 
 
 def render() -> str:

@@ -33,7 +33,7 @@ def check_size(job: Job, fluid_volume: float = 0.0) -> estimates.Estimate:
     """Estimate a bake that starts with that many m³, and refuse it past the limits."""
     scene = job.scene
     frames = scene.frames[1] - scene.frames[0] + 1
-    estimate = estimates.estimate_of(scene, fluid_volume, frames, job.time(scene.frames[1]))
+    estimate = estimates.estimate_of(scene, fluid_volume, frames, job.time(scene.frames[1]) + scene.domain.preroll)
     estimates.check_limits(estimate, frames)
     return estimate
 
@@ -51,7 +51,7 @@ def filled_volume(objects: Objects) -> float:
 
 def check_emitters(job: Job, objects: Objects) -> list[str]:
     """Warnings for emitters that can make nothing, or an error if none can. `objects` are at the first frame."""
-    painted = job.scene.domain.solver == "gas" and bool(job.scene.stroke)
+    painted = (job.scene.domain.solver == "gas" and job.scene.stroke) or job.scene.domain.start_from
     if not job.emitters and not painted:
         raise InputError("The scene has no emitter, so there would be no fluid")
     faults = [_fault(job, objects, *pair) for pair in zip(job.emitters, objects.sources, strict=True)]
@@ -140,6 +140,6 @@ def check_emitted(job: Job, counts: list[int], warned: list[str]) -> list[str]:
     idle = [track.name for track, count in zip(job.emitters, counts, strict=True) if not count]
     cause = "made nothing: while enabled it was outside the domain, in a solid or in other liquid, or had no speed"
     warnings = [f"{name} {cause}" for name in idle if not any(warning.startswith(f"{name} ") for warning in warned)]
-    if not (any(counts) or job.scene.stroke):
+    if not (any(counts) or job.scene.stroke or job.scene.domain.start_from):
         raise InputError("; ".join([*warnings, *warned][:3]))
     return warnings

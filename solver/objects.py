@@ -12,7 +12,8 @@ from .mesh.vessels import gliding
 from .runtime.timing import timed
 from .scene.frames import ColliderInput, FrameInputs, ObjectInput
 from .scene.motion import MovingMesh
-from .scene.settings import Scene, SceneObject
+from .scene.object_settings import SceneObject
+from .scene.settings import Scene
 from .scene.space import Space
 from .sources.emission import Source
 

@@ -10,6 +10,7 @@ import bpy
 from ...solver.cache.folder import BakeFolder, BakeRecord
 from ...solver.errors import InputError
 from ...solver.scene.settings import FINISH
+from ..common import animation
 from ..export import checks
 from ..model import members
 from ..model.members import label
@@ -85,5 +86,7 @@ def write_rebuilding_job(domain: bpy.types.Object, source: Path, folder: BakeFol
     job, tables = json.loads(folder.job.read_bytes()), members.domain_tables(domain)
     for table, names in FINISH.items():
         job[table] |= {name: tables[table][name] for name in names}
+    unkeyed = [name for name in FINISH["liquid"] if not animation.is_animated(domain.spindrift.domain.liquid, name)]
+    job["liquid"]["keys"] = [key | dict.fromkeys(unkeyed) for key in job["liquid"].get("keys", ())]
     job["domain"]["device"] = tables["domain"]["device"]
     folder.job.write_text(json.dumps(job, indent=1), encoding="utf-8")

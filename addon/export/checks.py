@@ -76,6 +76,10 @@ def remapped_images(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) 
     return [f"{label(domain)} is flat, and under Time Remapping only Cycles shows its images on the right frames"]
 
 
+def needs_emitter(domain: bpy.types.Object) -> bool:
+    return not (recording.paints(domain) or domain.spindrift.domain.start_from)
+
+
 def require_emitter(
     domain: bpy.types.Object,
     objects: list[bpy.types.Object],
@@ -170,7 +174,7 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
         require_image_frames(domain, box)
         require_size(domain, box)
         estimates.check_limits(found.estimate, _frame_count(domain))
-        if found.flat_axis is None and not recording.paints(domain):
+        if found.flat_axis is None and needs_emitter(domain):
             require_emitter(domain, [path[-1] for path in paths], unused)
     except InputError as error:
         found.errors.append(str(error))

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -32,7 +33,7 @@ def export_job(
     checks.require_frames(domain)
     checks.require_walls(domain)
     checks.require_output(domain)
-    if not recording.paints(domain):
+    if checks.needs_emitter(domain):
         checks.require_emitter(
             domain, [path[-1] for path in paths], unused, can_be_painted=members.fluid(domain) == "gas"
         )
@@ -73,6 +74,7 @@ def _read_job(
     checks.require_image_frames(domain, box)
     warnings += checks.remapped_images(scene, domain, box)
     job, contents = _settings(scene, domain, box), left_out.Contents(view_layer, objects)
+    _take_start(domain, job["domain"], folder)
     elsewhere = checks.in_other_domains(view_layer, domain, objects, members.metres_per_unit(scene))
     cell_size = box.size.max() / checks.resolution(domain, box)
     tracks = [Track(obj, folder.job.parent / str(n), timeline, box, cell_size) for n, obj in enumerate(objects)]
@@ -93,7 +95,7 @@ def _read_job(
     job |= surroundings.close(warnings)
     unused_emitters = []
     for track in tracks:
-        table, role = track.close(members.fluid(domain)), track.obj.spindrift.role
+        table, role = track.close(), track.obj.spindrift.role
         if track.has_faces and track.reaches_domain:
             job[role.lower()].append(table)
             warnings += contents.partly_faceless(track.obj)
@@ -106,7 +108,7 @@ def _read_job(
             warnings.append(problem)
     warnings += contents.scattered()
     job["stroke"] = recording.tables(domain, job)
-    if not (job["emitter"] or recording.paints(domain)):
+    if not job["emitter"] and checks.needs_emitter(domain):
         raise InputError(". ".join([problem for problem in unused_emitters if problem in warnings] or unused_emitters))
     return job
 
@@ -123,6 +125,14 @@ def _settings(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) -> dic
     }
 
 
+def _take_start(domain: bpy.types.Object, table: dict[str, Any], folder: BakeFolder) -> None:
+    """The job gets its own copy of the state that it starts from, so that it can go to a farm."""
+    if table["start_from"]:
+        source = BakeFolder(Path(bpy.path.abspath(table["start_from"], library=domain.library)))
+        source.copy_start(table["start_at"], BakeFolder(folder.job.parent / "start"))
+        table["start_from"] = "start"
+
+
 def _record(
     timeline: Timeline,
     tracks: list[Track],
@@ -137,7 +147,7 @@ def _record(
     for track in tracks:
         latest[track] = track.sample(frames.start)
         track.add(latest[track])
-        track.add_settings(frames.start)
+        track.add_settings(frames.start, members.fluid(domain))
         yield frames.start
     is_scripted = timeline.is_scripted()
     for frame in frames[1:]:
@@ -156,7 +166,7 @@ def _record(
         surroundings.add(frame)
         spans = {track: (latest[track], track.sample(frame)) for track in moving}
         for track in moving:
-            track.add_settings(frame)
+            track.add_settings(frame, members.fluid(domain))
         yield frame
         for _ in add_subframes(timeline, spans):
             yield frame

@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 from mathutils import Matrix, Vector
 
-from ...solver.scene import settings
+from ...solver.scene import schema, settings
 from ..common import animation
 from ..model import members
-from ..model.tables import keys_of, rounded
+from ..model.tables import keyed_table, keys_of, rounded
 from .timeline import Timeline
 
 # Blender keeps several of these under two names, so each type lists only those that its own panel shows.
@@ -28,7 +28,7 @@ _SHARED_SETTINGS = (
 )
 _SHAPES = ("POINT", "LINE", "PLANE")
 _IGNORED = ("use_absorption", "use_2d_force")
-_KEYED = [setting.name for setting in fields(settings.ForceKey) if setting.name != "frame"]
+_KEYED = {setting.name for setting in schema.keyable(settings.Force)}
 
 
 def _label(obj: bpy.types.Object) -> str:
@@ -92,7 +92,7 @@ def read_force(evaluated: bpy.types.Object, metres_per_unit: float) -> dict[str,
     }
     for setting in fields(settings.Force):
         if isinstance(value := table.get(setting.name), float):
-            about: Any = settings.about(setting)
+            about: Any = schema.about(setting)
             table[setting.name] = rounded(min(max(value, about.minimum), about.maximum))
     return table
 
@@ -111,12 +111,13 @@ def gravity_curves(scene: bpy.types.Scene) -> list[bpy.types.FCurve]:
 
 
 class Surroundings:
-    """The force fields, gravity and time scale of a domain, frame by frame."""
+    """The force fields, gravity, time scale and fluid settings of a domain, frame by frame."""
 
     def __init__(self, timeline: Timeline, domain: bpy.types.Object, force_fields: list[bpy.types.Object]) -> None:
         self._timeline, self._domain = timeline, domain
         self._forces: dict[bpy.types.Object, dict[int, dict[str, Any]]] = {obj: {} for obj in force_fields}
         self._world: dict[int, dict[str, Any]] = {}
+        self._fluid: dict[str, dict[int, dict[str, Any]]] = {}
 
     def depends_on_time(self) -> bool:
         """Valid once the timeline has moved on."""
@@ -132,17 +133,19 @@ class Surroundings:
             "gravity": members.gravity(scene, domain),
             "time_scale": members.time_scale(scene, domain),
         }
+        for name, table in members.fluid_tables(domain).items():
+            self._fluid.setdefault(name, {})[frame] = table
         for obj, tables in self._forces.items():
             tables[frame] = read_force(obj.evaluated_get(depsgraph), scale)
 
     def close(self, warnings: list[str]) -> dict[str, Any]:
-        """The scene file's `force` and `keys`."""
+        """The scene file's `force`, `keys`, and the fluid's tables."""
         forces = []
         for obj, tables in self._forces.items():
             first = tables[min(tables)]
-            keyable = {frame: {name: table.get(name) for name in _KEYED} for frame, table in tables.items()}
-            forces.append({"name": obj.name, **first, "keys": keys_of(keyable)})
+            forces.append({"name": obj.name, **keyed_table(tables, settings.Force)})
             fixed = [name for name in first if name not in _KEYED]
             for name in (name for name in fixed if any(table.get(name) != first[name] for table in tables.values())):
                 warnings.append(f"{_label(obj)} keeps the {name.replace('_', ' ')} that it has on the first frame")
-        return {"force": forces, "keys": keys_of(self._world)}
+        fluid = {name: keyed_table(tables, members.OF_KIND[name]) for name, tables in self._fluid.items()}
+        return {"force": forces, "keys": keys_of(self._world), **fluid}

@@ -11,7 +11,7 @@ from ...solver.errors import InputError
 from ...solver.scene.limits import check_triangles
 from ...solver.scene.recording import RecordingWriter
 from ..model.members import TABLES, frame_length, frame_rate, label, metres_per_unit, role_settings
-from ..model.tables import exposed, is_keyable, keys_of, read_table
+from ..model.tables import keyed_table, read_table
 from .box import Box
 from .courses import Course
 from .passages import Passage, Pose, Sample, explore
@@ -23,7 +23,7 @@ class Track:
     """One object's recording and keys."""
 
     def __init__(self, obj: bpy.types.Object, folder: Path, timeline: Timeline, box: Box, cell_size: float) -> None:
-        self.obj, self.folder = obj, folder
+        self.obj, self.folder, self._table = obj, folder, TABLES[obj.spindrift.role]
         self.has_faces = self.reaches_domain = False
         self._timeline, self._box, self._cell_size = timeline, box, cell_size
         self._writer = RecordingWriter(folder)
@@ -108,20 +108,16 @@ class Track:
         self.has_faces |= bool(len(triangles))
         self._written, self._last_box = pose, box
 
-    def add_settings(self, frame: int) -> None:
+    def add_settings(self, frame: int, fluid: str) -> None:
         evaluated = self.obj.evaluated_get(self._timeline.depsgraph)
-        self._tables[frame] = read_table(role_settings(evaluated), TABLES[self.obj.spindrift.role])
+        self._tables[frame] = read_table(role_settings(evaluated), self._table, fluid)
 
-    def close(self, fluid: str) -> dict[str, Any]:
+    def close(self) -> dict[str, Any]:
         """Finish the recording, and return the object's table for the scene file."""
         while self._passages:
             self._write_passage()
         self._writer.close()
-        used, start = exposed(TABLES[self.obj.spindrift.role], fluid), self._tables[min(self._tables)]
-        first = {setting.name: start[setting.name] for setting in used}
-        keyable = [setting.name for setting in used if is_keyable(setting)]
-        keys = keys_of({frame: {name: table[name] for name in keyable} for frame, table in self._tables.items()})
-        return {"name": self.obj.name, "recording": self.folder.name, **first, "keys": keys}
+        return {"name": self.obj.name, "recording": self.folder.name, **keyed_table(self._tables, self._table)}
 
 
 def add_subframes(timeline: Timeline, spans: dict[Track, tuple[Sample, Sample]]) -> Iterator[None]:

@@ -9,7 +9,7 @@ from ..playback import result
 from .tables import read_table, rounded
 
 TABLES = {"EMITTER": settings.Emitter, "COLLIDER": settings.Collider, "OUTFLOW": settings.Outflow}
-_OF_KIND = {"liquid": settings.Liquid, "sph": settings.Sph, "gas": settings.Gas}
+OF_KIND = {"liquid": settings.Liquid, "sph": settings.Sph, "gas": settings.Gas}
 
 SOURCE = "spindrift_source"
 """The custom property by which a stand-in names the object that it stands for."""
@@ -100,16 +100,20 @@ def kinds(domain: bpy.types.Object) -> tuple[str, str]:
     return fluid(domain), domain.spindrift.domain.solver.lower()
 
 
-def domain_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
-    """A domain's tables of the scene file, without its box, and with only what its solver uses."""
+def fluid_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
+    """Those of "liquid", "sph" and "gas" that a domain's solver uses."""
     options, used = domain.spindrift.domain, kinds(domain)
-    tables = {
-        name: read_table(getattr(options, name), table, *used) for name, table in _OF_KIND.items() if name in used
-    }
+    tables = {name: read_table(getattr(options, name), table, *used) for name, table in OF_KIND.items() if name in used}
     if "sph" in tables and tables["sph"]["pressure"] != "wcsph":
         del tables["sph"]["free_surface"]
-    output = read_table(options.output, settings.Output, *used)
-    return {"domain": read_table(options, settings.Domain), **tables, "output": output}
+    return tables
+
+
+def domain_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
+    """A domain's tables of the scene file, without its box, and with only what its solver uses."""
+    options = domain.spindrift.domain
+    output = read_table(options.output, settings.Output, *kinds(domain))
+    return {"domain": read_table(options, settings.Domain), **fluid_tables(domain), "output": output}
 
 
 def role_settings(obj: bpy.types.Object) -> Any:

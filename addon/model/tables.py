@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 
 from ...solver.scene import settings
-from ...solver.scene.settings import KEYED, Choice, about
+from ...solver.scene.schema import Choice, about, keyable
+from ..common import compat
 from . import overrides
 
 # The exporter takes these from the object itself.
@@ -19,18 +20,13 @@ def _named(table: Any, *names: str) -> list[Field[Any]]:
     return [setting for setting in fields(table) if setting.name in names]
 
 
-# Every role shares the emitter's `enabled`.
-_KEYABLE = {
-    *_named(settings.Emitter, *KEYED),
-    *_named(settings.Domain, "time_scale"),
-    *_named(settings.Scene, "gravity"),
-}
 _SLIDER_LIMITS = {
     setting: limits
     for table, names, limits in (
         (settings.Domain, ["resolution"], (16, 512)),
         (settings.Domain, ["cell_size"], (0.001, 1.0)),
         (settings.Domain, ["time_scale"], (0.005, 4.0)),
+        (settings.Domain, ["preroll"], (0.0, 30.0)),
         (settings.Emitter, ["velocity"], (-20.0, 20.0)),
         (settings.Emitter, ["density", "temperature"], (0.0, 5.0)),
         (settings.Gas, ["buoyancy", "weight"], (-2.0, 2.0)),
@@ -67,22 +63,21 @@ def tag_owner(group: Any, _context: bpy.types.Context) -> None:
     group.id_data.update_tag(refresh={"OBJECT"})
 
 
-def is_keyable(setting: Field[Any]) -> bool:
-    return setting in _KEYABLE
-
-
 def make_property(setting: Field[Any]) -> Any:
     details, default = about(setting), setting.default
     # Blender would multiply a property that has a unit by the scene's unit scale, so the label holds the unit.
     common: dict[str, Any] = {
         "name": f"{details.label} ({details.unit})" if details.unit else details.label,
         "description": details.description,
-        "options": {"ANIMATABLE"} if is_keyable(setting) else set(),
+        "options": {"ANIMATABLE"} if details.keyable else set(),
         "update": tag_owner,
     }
     if details.choices:
         items = [(choice.value.upper(), choice.label, choice.description, choice.number) for choice in choices(setting)]
         return bpy.props.EnumProperty(items=items, default=str(default).upper(), **common)
+    if isinstance(default, str):
+        is_path = {"subtype": "DIR_PATH", "options": compat.PATH_OPTIONS} if setting.name == "start_from" else {}
+        return bpy.props.StringProperty(**common | is_path)
     if isinstance(default, bool):
         return bpy.props.BoolProperty(default=default, **common)
     number = int if isinstance(default, int) else float
@@ -118,6 +113,13 @@ def keys_of(tables: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
     return [keys[frame] for frame in sorted(keys)]
 
 
+def keyed_table(tables: dict[int, dict[str, Any]], table: Any) -> dict[str, Any]:
+    """The first of a table's values at successive frames, with the keys of those that can have them."""
+    first = tables[min(tables)]
+    names = [setting.name for setting in keyable(table) if setting.name in first]
+    return first | {"keys": keys_of({frame: {name: own.get(name) for name in names} for frame, own in tables.items()})}
+
+
 def rounded(value: float) -> float:
     """Blender keeps 32 bits, which would put 0.001 just outside a range that ends there."""
     return float(f"{value:.7g}")
@@ -127,7 +129,7 @@ def _read(value: Any, setting: Field[Any]) -> Any:
     if is_dataclass(setting.default):
         return read_table(value, setting.default)
     if isinstance(value, str):
-        return value.lower()
+        return value.lower() if about(setting).choices else value
     if isinstance(value, float):
         return rounded(value)
     return list(value) if isinstance(setting.default, tuple) else value

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...solver.scene import settings
+from ...solver.scene import schema, settings
 
 # The power of the size that each unit goes with, such that a flow under gravity keeps its shape (Froude similarity).
 _POWERS = {"m": 1.0, "s": 0.5, "1/s": -0.5, "m/s": 0.5, "m²/s": 1.5}
@@ -149,7 +149,7 @@ def scaled(values: dict[str, Any], table: Any, width: float) -> dict[str, Any]:
     """A preset's values for a table, with those that have a unit fitted to an emitter of this width in m."""
     fitted = dict(values)
     for setting in fields(table):
-        if power := _POWERS.get(settings.about(setting).unit):
+        if power := _POWERS.get(schema.about(setting).unit):
             value = values.get(setting.name, setting.default)
             fitted[setting.name] = np.multiply(value, width**power).tolist()
     return fitted

@@ -1,5 +1,7 @@
 """The settings that would do nothing as things are, and which the panels therefore leave out."""
 
+from typing import Any
+
 import bpy
 
 from ..common import animation
@@ -11,12 +13,17 @@ def _unless(**acts: object) -> set[str]:
     return {name for name, does_act in acts.items() if not does_act}
 
 
+def _may_be(group: Any, *names: str) -> bool:
+    """Whether any is other than zero, on this frame or another."""
+    return any(getattr(group, name) or animation.is_animated(group, name) for name in names)
+
+
 def of_role(obj: bpy.types.Object) -> set[str]:
     if obj.spindrift.role == "COLLIDER":
         return _unless(density=obj.spindrift.collider.floating)
     emitter = obj.spindrift.emitter
     has_hue = emitter.color.s > 0 or animation.is_animated(emitter, "color")
-    return _unless(hue_range=has_hue, hue_period=has_hue and emitter.hue_range)
+    return _unless(hue_range=has_hue, hue_period=has_hue and _may_be(emitter, "hue_range"))
 
 
 def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
@@ -26,9 +33,9 @@ def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
     return _unless(
         smoothing=output.surface,
         anisotropy=output.surface,
-        adhesion=liquid.surface_tension,
+        adhesion=_may_be(liquid, "surface_tension"),
         mixing=survey and survey.has_colours,
-        density=liquid.viscosity or liquid.surface_tension or saves_pressure or (survey and survey.has_floating),
+        density=_may_be(liquid, "viscosity", "surface_tension") or saves_pressure or (survey and survey.has_floating),
     )
 
 
@@ -36,7 +43,7 @@ def of_sph(domain: bpy.types.Object) -> set[str]:
     options = domain.spindrift.domain
     is_weak = options.sph.pressure == "WCSPH"
     return _unless(
-        tension=options.liquid.surface_tension,
+        tension=_may_be(options.liquid, "surface_tension"),
         detection=options.output.particles,
         free_surface=is_weak,
         tensile_correction=is_weak and options.sph.free_surface == "TENSION",

@@ -8,7 +8,7 @@ import bpy
 
 from ...solver.cache.folder import DeviceSpan
 from ...solver.errors import InputError
-from ...solver.scene import limits, settings
+from ...solver.scene import limits, schema, settings
 from ..bakes import baking, old_bakes, revisions, status, store
 from ..model import members
 from ..model.tables import choices, exposed
@@ -47,7 +47,7 @@ def _settings(
 ) -> None:
     """`idle` are the settings that would do nothing as things are."""
     for setting in exposed(table, *kinds):
-        if settings.about(setting).advanced == advanced and setting.name not in idle:
+        if schema.about(setting).advanced == advanced and setting.name not in idle:
             layout.prop(group, setting.name)
 
 
@@ -345,6 +345,18 @@ class SPINDRIFT_PT_gas(_DomainPanel):
         _settings(layout, options.gas, settings.Gas)
 
 
+class SPINDRIFT_PT_time(_DomainPanel):
+    bl_label = "Time"
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        layout.prop(options, "seed")
+        layout.prop(options, "preroll")
+        layout.separator()
+        layout.prop(options, "start_from")
+        if options.start_from:
+            layout.prop(options, "start_at")
+
+
 class SPINDRIFT_PT_walls(_DomainPanel):
     bl_label = "Walls"
 
@@ -353,7 +365,7 @@ class SPINDRIFT_PT_walls(_DomainPanel):
         layout.use_property_split = False
         for wall in exposed(settings.Walls):
             if "xyz".index(wall.name[0]) != flat:
-                row = _captioned(layout, settings.about(wall).label, share=0.12)
+                row = _captioned(layout, schema.about(wall).label, share=0.12)
                 for choice in choices(wall):
                     if choice.only in ("", fluid):
                         row.prop_enum(options.walls, wall.name, choice.value.upper())
@@ -408,6 +420,7 @@ CLASSES = (
     SPINDRIFT_PT_emitter,
     SPINDRIFT_PT_liquid,
     SPINDRIFT_PT_gas,
+    SPINDRIFT_PT_time,
     SPINDRIFT_PT_walls,
     SPINDRIFT_PT_output,
     SPINDRIFT_PT_advanced,

@@ -14,7 +14,7 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...solver.scene import settings
+from ...solver.scene import schema, settings
 from ..bakes import status, store
 from ..bakes.old_bakes import OldBake
 from ..bakes.old_bakes import find as find_old_bakes
@@ -71,7 +71,7 @@ def _frame_property(name: str, label: str, description: str) -> Any:
             domain.use_scene_frames = False
         setattr(domain, f"own_{name}", frame)
 
-    limit = settings.MAX_FRAME
+    limit = schema.MAX_FRAME
     return IntProperty(name=label, description=description, min=-limit, max=limit, get=read, set=write, options=set())
 
 

@@ -13,6 +13,7 @@ from ..cache.checkpoint import checkpoint_frame, read_checkpoint, write_checkpoi
 from ..cache.files import is_litter
 from ..cache.folder import BakeFolder, BakeRecord
 from ..cache.lock import locked
+from ..cache.start import frame_to_start_from
 from ..devices.choice import Succession
 from ..errors import InputError, SpindriftError, Stopped
 from ..objects import Objects
@@ -52,6 +53,8 @@ def bake(
     (first, last), earlier = scene.frames, _check_folder(folder, job, digest, resume)
     taken = check_origin(origin, scene) if origin else None
     state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
+    if scene.domain.start_from and not (origin or (earlier and earlier.frames)):
+        frame_to_start_from(job)
     objects, size, warnings = checks.check_job(job)
     with _explained(folder):
         domain = scene.domain

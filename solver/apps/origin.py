@@ -1,7 +1,7 @@
 """Starting a bake from an earlier one, which is never changed: going on from a checkpoint, or rebuilding."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..cache.files import link, remove
 from ..cache.folder import BakeFolder, BakeRecord
@@ -25,8 +25,14 @@ def _fixed(scene: Scene, *, rebuilds: bool) -> dict[str, object]:
     values = fixed_values(scene)
     if rebuilds:
         free = ("frames", "domain.device", "output.", *(f"liquid.{name}" for name in FINISH["liquid"]))
-        values = {key: value for key, value in keyed_values(scene) if not key.startswith(free)}
+        values = {key: value for key, value in keyed_values(_without_finish_keys(scene)) if not key.startswith(free)}
     return values | {"the first frame": scene.frames[0]}
+
+
+def _without_finish_keys(scene: Scene) -> Scene:
+    keys = (replace(key, **dict.fromkeys(FINISH["liquid"])) for key in scene.liquid.keys)
+    left = tuple(key for key in keys if key != type(key)(frame=key.frame))
+    return replace(scene, liquid=replace(scene.liquid, keys=left))
 
 
 def check_origin(origin: Origin, scene: Scene) -> int:

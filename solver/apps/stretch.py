@@ -6,7 +6,7 @@ from functools import partial
 from ..cache.checkpoint import State, read_checkpoint
 from ..cache.folder import BakeFolder
 from ..cache.writer import FrameWriter, write_points
-from ..errors import DeviceError, InputError
+from ..errors import DeviceError
 from ..objects import Objects
 from ..runtime.isolation import Caller
 from ..scene.frames import FrameOutputs
@@ -49,11 +49,7 @@ class Stretch:
             return FrameLoop(self.job, Replay(self.job, self.objects, self.replayed, meshes=self.meshes), caller.check)
         loop = FrameLoop(self.job, make_solver(self.job.scene, self.objects), caller.check)
         if self.frames.start > self.job.scene.frames[0]:
-            try:
-                loop.resume(self.frames.start - 1, read_checkpoint(self.folder)[1])
-            except (KeyError, ValueError) as error:
-                cause = f"the checkpoint in {self.folder.path} does not fit this scene"
-                raise InputError(f"Cannot resume: {cause}") from error
+            loop.resume(self.frames.start - 1, read_checkpoint(self.folder)[1])
         return loop
 
     def _advance(self, loop: FrameLoop, writer: FrameWriter) -> FrameOutputs:

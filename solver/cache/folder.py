@@ -4,14 +4,14 @@ import json
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import InputError
-from .files import PARTIAL_SUFFIX, is_litter, patiently, remove, replacing
+from .files import PARTIAL_SUFFIX, is_litter, link, patiently, remove, replacing
 
 FORMAT_VERSION = 1
 # Blender reads and deletes on its main thread, and cannot wait long for a file that is held.
@@ -24,7 +24,8 @@ _OUR_FILES = re.compile(
     "("
     + "".join(rf"{kind}_-?\d+\.{suffix}({re.escape(_UNPUBLISHED)})?|" for kind, suffix in _SUFFIXES.items())
     + r"checkpoint\.npz|preview\.png|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
-    + rf"|job/scene\.json|job/\d+/(motion|mesh_\d+)\.npz)({re.escape(PARTIAL_SUFFIX)})?"
+    + r"|job/scene\.json|job/\d+/(motion|mesh_\d+)\.npz|job/start/(checkpoint\.npz|bake\.json))"
+    + rf"({re.escape(PARTIAL_SUFFIX)})?"
 )
 
 
@@ -110,6 +111,23 @@ class BakeFolder:
         kept = [frame for frame in frames[:-1] if self.frame_file("checkpoint", frame).exists()]
         return kept + frames[-1:] * self.checkpoint.exists()
 
+    def start(self, frame: int) -> tuple[BakeRecord, int]:
+        """For a bake that starts from this one: its record, and that frame, or the last if that is sooner."""
+        if not ((record := self.read_record()) and (frames := self.checkpoints())):
+            raise InputError(f"Cannot start from {self.path}: it holds no bake with a checkpoint")
+        if (frame := min(frame, frames[-1])) not in frames:
+            there = ", ".join(map(str, frames[-20:]))
+            raise InputError(f"Cannot start from frame {frame} of {self.path}: its checkpoints are at {there}")
+        return record, frame
+
+    def copy_start(self, frame: int, target: "BakeFolder") -> None:
+        """Give a new folder just enough for a bake to start from it."""
+        record, frame = self.start(frame)
+        kept = self.frame_file("checkpoint", frame)
+        target.path.mkdir(parents=True)
+        link(kept if kept.exists() else self.checkpoint, target.checkpoint)
+        target.write_record(replace(record, frames=[frame]))
+
     def read_record(self) -> BakeRecord | None:
         """The bake's record, or None before the solver has started."""
         path = self.path / "bake.json"
@@ -162,7 +180,7 @@ class BakeFolder:
         deadline, failure = time.monotonic() + _SECONDS_TO_DELETE, None
         for path in self._entries(self.path):
             if path.is_dir() and not path.is_symlink():
-                if re.fullmatch(r"job(/\d+)?", path.relative_to(self.path).as_posix()):
+                if re.fullmatch(r"job(/\d+|/start)?", path.relative_to(self.path).as_posix()):
                     _remove_if_empty(path)
             elif _OUR_FILES.fullmatch(path.relative_to(self.path).as_posix()):
                 try:

@@ -12,7 +12,7 @@ from ..runtime import kernels
 from ..runtime.kernels import Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
 from ..runtime.timing import timed
 from ..scene.motion import affine, euler_matrix, transform
-from ..scene.settings import Force
+from ..scene.object_settings import Force
 from ..scene.space import Space
 
 # In the order of the setting's choices, so that a new one cannot be left out.

@@ -7,7 +7,7 @@ import quadrants as qd
 
 from ..runtime.kernels import Vec3, Vec3s, kernel
 from ..scene.motion import transform
-from ..scene.settings import Stroke
+from ..scene.object_settings import Stroke
 from ..scene.space import Space
 
 

@@ -12,9 +12,9 @@ WAVELENGTH = 8.0
 """Of the strongest waves, in entries of the table."""
 
 
-def make_noise() -> Array:
+def make_noise(seed: int = 0) -> Array:
     """Three independent channels, each with a standard deviation of 1."""
-    white = np.random.RandomState(1).standard_normal((3, PERIOD, PERIOD, PERIOD))
+    white = np.random.RandomState(1 + seed).standard_normal((3, PERIOD, PERIOD, PERIOD))
     waves = np.linalg.norm(np.meshgrid(*[np.fft.fftfreq(PERIOD)] * 3, indexing="ij"), axis=0) * WAVELENGTH
     band = np.fft.ifftn(np.fft.fftn(white, axes=(1, 2, 3)) * waves**2 * np.exp(-2 * waves**2), axes=(1, 2, 3)).real
     table = zeros(Vec3, PERIOD**3)

@@ -3,7 +3,7 @@
 import quadrants as qd
 
 from ..runtime.kernels import Vec3, func
-from ..scene.settings import NATURAL_FRICTION
+from ..scene.object_settings import NATURAL_FRICTION
 
 FILM_FRICTION = 0.4
 """Coulomb's coefficient for drops and thin films."""

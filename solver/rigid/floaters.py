@@ -1,5 +1,6 @@
 """The floating colliders of a domain, substep by substep. With none, every method returns at once."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,8 @@ def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
 
 
 class Floaters:
-    def __init__(
-        self, solids: Solids, liquid: Particles, colliders: int, density: float, viscosity: float, *, is_sph: bool
-    ) -> None:
-        self._colliders, self._immersion = colliders, Immersion(solids, liquid, viscosity, is_sph=is_sph)
+    def __init__(self, solids: Solids, liquid: Particles, colliders: int, density: float, *, is_sph: bool) -> None:
+        self._colliders, self._immersion = colliders, Immersion(solids, liquid, is_sph=is_sph)
         self._solids, self._liquid, self._density = solids, liquid, density
         self._known: dict[str, RigidBody] = {}
         self._loaded: dict[str, np.ndarray] = {}
@@ -77,7 +76,10 @@ class Floaters:
             body = self._known[obstacle.key] = RigidBody(obstacle, obstacle.density / self._density)
             if (state := self._loaded.get(f"body_{obstacle.key}")) is not None:
                 body.load(state)
-        return self._known[obstacle.key]
+        body = self._known[obstacle.key]
+        if body.rest.friction != obstacle.friction:
+            body.rest = replace(body.rest, friction=obstacle.friction)
+        return body
 
     def top_speed(self) -> float:
         """Of the bodies that are in the domain."""
@@ -90,7 +92,7 @@ class Floaters:
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
-    def prepare(self, gravity: np.ndarray, force_dt: float) -> None:
+    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float) -> None:
         """Let all but the liquid's pressure act, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
@@ -105,7 +107,7 @@ class Floaters:
             body.twist[:3] += force_dt * gravity
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
-            self._immersion.drag(body, found, float(np.linalg.norm(gravity)), force_dt)
+            self._immersion.drag(body, found, float(np.linalg.norm(gravity)), viscosity, force_dt)
             mobilities[number] = _mobility(body, found)
             body.twist = shown[number] + mobilities[number] @ body.inertia @ (body.twist - shown[number])
         self._contacts.begin(Contacts(*map(np.concatenate, zip(*parts, strict=True))), mobilities)

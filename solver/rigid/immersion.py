@@ -15,8 +15,8 @@ _DRAG, _RIPPLE_DRAG = 0.02, 0.02
 
 
 class Immersion:
-    def __init__(self, solids: Solids, liquid: Particles, viscosity: float, *, is_sph: bool) -> None:
-        self._solids, self._liquid, self._viscosity, self._is_sph = solids, liquid, viscosity, is_sph
+    def __init__(self, solids: Solids, liquid: Particles, *, is_sph: bool) -> None:
+        self._solids, self._liquid, self._is_sph = solids, liquid, is_sph
 
     def float_up(
         self, body: RigidBody, walls: list[surroundings.Wall], wetness: np.ndarray, gravity: np.ndarray, time: float
@@ -65,7 +65,7 @@ class Immersion:
                     body, found, area, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body)
                 )
 
-    def drag(self, body: RigidBody, found: Findings, gravity: float, time: float) -> None:
+    def drag(self, body: RigidBody, found: Findings, gravity: float, viscosity: float, time: float) -> None:
         """Implicit, so that no liquid is too thick.
 
         It acts on the twist that pressure and contacts will leave. The body's fall until then is no slip, and
@@ -76,7 +76,7 @@ class Immersion:
         twist = body.twist + expected
         rows = velocity_rows(body.arms)
         slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
-        grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + self._viscosity / 0.8)
+        grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + viscosity / 0.8)
         weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T
         momentum = inertia @ twist + weighted @ found.flow.ravel()
         body.twist = np.linalg.solve(inertia + weighted @ rows.reshape(-1, 6), momentum) - expected

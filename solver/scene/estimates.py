@@ -7,6 +7,7 @@ from statistics import fmean
 
 from ..errors import InputError
 from .channels import channels, is_coloured
+from .keys import ever, values_of
 from .limits import (
     GROWTH,
     LIGHT_VERTICES,
@@ -92,10 +93,10 @@ def estimate_of(scene: Scene, volume: float, frames: int, seconds: float) -> Est
         seconds=seconds,
         solver=domain.solver,
         transfer=scene.liquid.transfer,
-        whitewater=scene.liquid.whitewater,
+        whitewater=max(values_of(scene.liquid, "whitewater")),
         save_particles=scene.output.particles,
         surface=scene.output.surface,
-        viscous=scene.liquid.viscosity > 0,
+        viscous=ever(scene.liquid, "viscosity"),
         attributes=is_coloured(scene) + scene.output.age,
         colliders=bool(scene.collider),
     )

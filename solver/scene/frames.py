@@ -1,13 +1,14 @@
 """What goes into a solver for a frame, and what comes out: world space, SI units, simulated time."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .motion import MovingMesh, transform
-from .settings import Force, Stroke
+from .object_settings import Force, Stroke
+from .settings import Gas, Liquid, Sph
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class ObjectInput:
     """As messages show it, role included."""
     mesh: MovingMesh
     enabled: bool
+
+    @property
+    def held(self) -> Self:
+        """At rest where it starts."""
+        return replace(self, mesh=self.mesh.held)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,10 @@ class FrameInputs:
     emitters: tuple[EmitterInput, ...]
     colliders: tuple[ColliderInput, ...]
     outflows: tuple[ObjectInput, ...]
+    liquid: Liquid
+    sph: Sph
+    gas: Gas
+    """The settings as they are in this frame."""
     forces: tuple[Force, ...] = ()
     strokes: tuple[Stroke, ...] = ()
 

@@ -2,43 +2,43 @@
 
 import colorsys
 import hashlib
-from dataclasses import fields, replace
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .frames import ColliderInput, EmitterInput, FrameInputs, GasInput, ObjectInput
 from .keys import Keyed
 from .load import keyed_values, label
-from .settings import Collider, Emitter, Force, ForceKey, Scene, Stroke
+from .object_settings import Emitter, Force, Stroke
+from .settings import FLUID_TABLES, Scene
 from .shapes import Mesh
 from .track import Track
 
 
-def _gas_input(track: Track, settings: Emitter, frame: int, time: float) -> GasInput:
-    hue, saturation, value = colorsys.rgb_to_hsv(*track.value("color", frame))
-    turns = time / settings.hue_period
-    hue += turns if settings.hue_range == 0.5 else settings.hue_range * np.sin(2 * np.pi * turns)
-    density, temperature, fuel = (float(track.value(name, frame)) for name in ("density", "temperature", "fuel"))
-    return GasInput(
-        density, temperature, fuel, np.array(colorsys.hsv_to_rgb(hue % 1, saturation, value)), settings.noise
-    )
+def _gas_input(now: Emitter, time: float) -> GasInput:
+    hue, saturation, value = colorsys.rgb_to_hsv(*now.color)
+    turns = time / now.hue_period
+    hue += turns if now.hue_range == 0.5 else now.hue_range * np.sin(2 * np.pi * turns)
+    color = np.array(colorsys.hsv_to_rgb(hue % 1, saturation, value))
+    return GasInput(now.density, now.temperature, now.fuel, color, now.noise)
 
 
-def _force_at(force: Keyed, frame: int, time: float) -> Force:
+def _force_at(force: Keyed, frame: int, time: float, take: int) -> Force:
     """With its noise, which is smooth over a fifth of a second."""
-    names = [field.name for field in fields(ForceKey) if field.name not in ("frame", "enabled")]
-    values = {name: force.value(name, frame).tolist() for name in names}
-    tick, share = divmod(5 * time, 1)
-    gusts = [np.random.RandomState([force.settings.seed, int(tick) + k]).uniform(-1, 1) for k in range(2)]
-    values["strength"] += values["noise"] * (gusts[0] + share * (gusts[1] - gusts[0]))
-    return replace(force.settings, keys=(), **values)
+    now, (tick, share) = force.at(frame), divmod(5 * time, 1)
+    seed = now.seed + 1_000_003 * take % 2**31
+    gusts = [np.random.RandomState([seed, int(tick + k) % 2**32]).uniform(-1, 1) for k in range(2)]
+    return replace(now, seed=seed, strength=now.strength + now.noise * (gusts[0] + share * (gusts[1] - gusts[0])))
 
 
 class Job:
     def __init__(self, scene: Scene, folder: Path, meshes: dict[str, Mesh] | None = None) -> None:
         """`folder` is where the scene's mesh files and recordings are looked for, unless `meshes` has the name."""
-        self.scene, given = scene, meshes or {}
+        self.scene, self.folder, given = scene, folder, meshes or {}
         self.emitters, self.colliders, self.outflows = (
             [
                 Track(label(role, number, item), item, folder, given.get(item.mesh))
@@ -48,6 +48,7 @@ class Job:
         )
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)
         self._forces = [Keyed(force, force.keys) for force in scene.force]
+        self._fluid = {name: Keyed(table := getattr(scene, name), table.keys) for name in FLUID_TABLES}
         self._times = [0.0]
         self._strokes: dict[int, list[Stroke]] = {}
         for stroke in scene.stroke:
@@ -69,37 +70,57 @@ class Job:
     def inputs(self, frame: int) -> FrameInputs:
         """What takes the solver to `frame` from the frame before."""
         start = max(frame - 1, self.scene.frames[0])
-        emitters = tuple(
-            EmitterInput(
-                track.name,
-                track.mesh(start),
-                track.enabled(start),
-                settings.mode,
-                np.array([track.value("velocity", start), track.value("velocity", frame)]),
-                pours=not track.ever_nonzero("velocity"),
-                fastest=track.largest("velocity"),
-                inherit_velocity=settings.inherit_velocity,
-                gas=_gas_input(track, settings, start, self.time(start)),
-            )
-            for track, settings in zip(self.emitters, self.scene.emitter, strict=True)
-        )
-        colliders = tuple(
-            self._collider(track, settings, start)
-            for track, settings in zip(self.colliders, self.scene.collider, strict=True)
-        )
-        outflows = tuple(ObjectInput(track.name, track.mesh(start), track.enabled(start)) for track in self.outflows)
-        forces = tuple(_force_at(force, start, self.time(start)) for force in self._forces if force.enabled(start))
-        seconds, gravity = self.seconds_from(start), self._world.value("gravity", (start + frame) / 2)
-        strokes = tuple(self._strokes.get(start, ())) if frame > start else ()
+        return self._inputs(start, frame, self.time(start))
+
+    def opening(self) -> Iterator[FrameInputs]:
+        """What leads to the first frame: time zero, and then any pre-roll, in which no object moves."""
+        first, seconds = self.scene.frames[0], self.scene.domain.preroll
+        if not seconds:
+            yield self.inputs(first)
+            return
+        count = math.ceil(seconds * self.scene.fps / max(self.time_scale(first), 1.0))
+        for done in range(count + 1):
+            inputs = self._inputs(first, first, (max(done - 1, 0) / count - 1) * seconds)
+            held: dict[str, Any] = {
+                name: tuple(one.held for one in getattr(inputs, name)) for name in ("emitters", "colliders", "outflows")
+            }
+            yield replace(inputs, duration=min(done, 1) * seconds / count, mesh_duration=seconds / count, **held)
+
+    def _inputs(self, start: int, frame: int, time: float) -> FrameInputs:
+        seconds, middle, take = self.seconds_from(start), (start + frame) / 2, self.scene.domain.seed
         return FrameInputs(
-            frame, (frame - start) * seconds, seconds, gravity, emitters, colliders, outflows, forces, strokes
+            frame,
+            (frame - start) * seconds,
+            seconds,
+            self._world.value("gravity", middle),
+            tuple(self._emitter(track, start, frame, time) for track in self.emitters),
+            tuple(self._collider(track, start) for track in self.colliders),
+            tuple(ObjectInput(track.name, track.mesh(start), track.enabled(start)) for track in self.outflows),
+            **{name: table.at(middle) for name, table in self._fluid.items()},
+            forces=tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start)),
+            strokes=tuple(self._strokes.get(start, ())) if frame > start else (),
         )
 
-    def _collider(self, track: Track, settings: Collider, frame: int) -> ColliderInput:
+    def _emitter(self, track: Track, start: int, frame: int, time: float) -> EmitterInput:
+        now = track.at(start)
+        return EmitterInput(
+            track.name,
+            track.mesh(start),
+            track.enabled(start),
+            now.mode,
+            np.array([track.value("velocity", start), track.value("velocity", frame)]),
+            pours=not track.ever_nonzero("velocity"),
+            fastest=track.largest("velocity"),
+            inherit_velocity=now.inherit_velocity,
+            gas=_gas_input(now, time),
+        )
+
+    def _collider(self, track: Track, frame: int) -> ColliderInput:
         """A floating one is given as it starts."""
-        floats = settings.floating and self.scene.domain.solver != "gas"
-        mesh, density = track.mesh(self.scene.frames[0] if floats else frame), settings.density if floats else None
-        return ColliderInput(track.name, mesh, track.enabled(frame), settings.interior, settings.friction, density)
+        now = track.at(frame)
+        floats = now.floating and self.scene.domain.solver != "gas"
+        mesh, density = track.mesh(self.scene.frames[0] if floats else frame), now.density if floats else None
+        return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density)
 
     def changed_since(self, earlier: Scene) -> str:
         """A setting that differs from an earlier bake's, if any does but the device and the last frame."""

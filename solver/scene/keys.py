@@ -1,6 +1,6 @@
 """Settings over time."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,12 @@ class Keyed:
         before, after, share = locate(frames, frame)
         return values[before] + share * (values[after] - values[before])
 
+    def at(self, frame: float) -> Any:
+        """The settings with their values at a frame, and no keys. Ask `enabled` about that one."""
+        values = {name: self.value(name, frame).tolist() for name in self._curves if name not in ("frame", "enabled")}
+        plain = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+        return replace(self.settings, keys=(), **plain) if self._curves else self.settings
+
     def ever_nonzero(self, name: str) -> bool:
         return self.largest(name) > 0
 
@@ -49,3 +55,13 @@ class Keyed:
         """The first of these frames on which the object is enabled."""
         changes = (int(frame) for frame in self._curves.get("enabled", [[]])[0] if first < frame <= last)
         return next((frame for frame in (first, *changes) if self.enabled(frame)), None)
+
+
+def values_of(table: Any, name: str) -> list[Any]:
+    """Those of its keys, or else its own."""
+    return [getattr(key, name) for key in table.keys if getattr(key, name) is not None] or [getattr(table, name)]
+
+
+def ever(table: Any, name: str) -> bool:
+    """Whether a number is other than zero at any time."""
+    return any(values_of(table, name))

@@ -14,8 +14,11 @@ from typing import Any, get_args
 import pydantic
 
 from ..errors import InputError
+from .keys import ever
 from .limits import check_resolution
-from .settings import Force, Scene, SceneObject, about
+from .object_settings import Force, SceneObject
+from .schema import about
+from .settings import FLUID_TABLES, Scene
 from .walls import resolve_walls
 
 SHAPES = ("box", "sphere", "mesh", "recording")
@@ -206,7 +209,7 @@ def _check_walls(scene: Scene) -> None:
             raise InputError(f"{wall} is for gas only")
         if kind == "wrap" and kinds[f"{name[0]}_min"] != kinds[f"{name[0]}_max"]:
             raise InputError(f"{wall} needs the opposite side to wrap too")
-        if kind == "no_slip" and not scene.gas.viscosity:
+        if kind == "no_slip" and not ever(scene.gas, "viscosity"):
             raise InputError(f"{wall} needs gas.viscosity above 0, or nothing sticks to it")
         if kind != "no_slip" and any(getattr(scene.domain.sliding, name)):
             raise InputError(f"{wall} cannot slide: make it 'no_slip'")
@@ -237,6 +240,8 @@ def _check_relations(scene: Scene) -> None:
     for number, force in enumerate(scene.force):
         _check_keys(label("force", number, force), force.keys)
     _check_keys("The scene", scene.keys)
+    for name in FLUID_TABLES:
+        _check_keys(f"The table '{name}'", getattr(scene, name).keys)
 
 
 def _check_keys(name: str, keys: tuple[Any, ...]) -> None:

@@ -93,6 +93,11 @@ class MovingMesh:
     def still(self) -> bool:
         return self.rests_as(self)
 
+    @property
+    def held(self) -> "MovingMesh":
+        """At rest where it starts."""
+        return self if self.still else self.at_rest(self.vertices[0], self.triangles, self.matrices[0])
+
     def rests_as(self, other: "MovingMesh") -> bool:
         """Whether this mesh stays throughout as `other` starts."""
         return (

@@ -10,7 +10,7 @@ from . import recording
 from .keys import Keyed
 from .limits import MAX_TURNS, check_triangles, too_fast
 from .motion import MovingMesh, affine, blend_matrices, euler_matrix, locate
-from .settings import SceneObject
+from .object_settings import SceneObject
 from .shapes import Mesh, box_mesh, read_mesh_file, sphere_mesh
 
 _DEGREES_PER_SAMPLE = 20

@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..cache.checkpoint import State
+from ..cache.start import state_to_start_from
+from ..errors import InputError
 from ..linear.convergence import frame_stats
 from ..objects import Objects
 from ..runtime import startup, timing
 from ..scene.frames import FrameOutputs
 from ..scene.job import Job
-from ..scene.settings import Stroke
+from ..scene.object_settings import Stroke
 from . import Advancing, make_solver
 
 
@@ -23,19 +25,30 @@ class FrameLoop:
     ) -> None:
         self.job, self._between_substeps = job, between_substeps
         self.solver: Any = solver or make_solver(job.scene, Objects(job.scene))
+        self._simulates = hasattr(self.solver, "load")
+        """A rebuild does not."""
         self.frame = job.scene.frames[0] - 1
         """The latest that was simulated."""
 
     def resume(self, frame: int, state: State) -> None:
         """Go on from what a solver saved after that frame."""
-        self.solver.load(state)
+        self._load(state, "Cannot resume: the checkpoint")
         self.frame = frame
+
+    def _load(self, state: State, subject: str) -> None:
+        try:
+            self.solver.load(state)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{subject} does not fit this scene") from error
 
     def simulate(self, strokes: tuple[Stroke, ...] | None = None) -> dict[str, Any]:
         """Go to the next frame, with any strokes in place of the scene's, and return how its pressure solves went."""
-        inputs = self.job.inputs(self.frame + 1)
-        inputs = inputs if strokes is None else replace(inputs, strokes=strokes)
-        solves = self.solver.simulate(inputs, self._between_substeps)
+        opens = self._simulates and self.frame < self.job.scene.frames[0]
+        if opens and (state := state_to_start_from(self.job)):
+            self._load(state, f"Cannot start from {self.job.scene.domain.start_from}: its checkpoint")
+        for inputs in self.job.opening() if opens else [self.job.inputs(self.frame + 1)]:
+            stirred = inputs if strokes is None else replace(inputs, strokes=strokes)
+            solves = self.solver.simulate(stirred, self._between_substeps)
         self.frame += 1
         return frame_stats(solves)
 

@@ -5,18 +5,19 @@ counts by its curve. Everything that a member refers to counts, unless it is kno
 """
 
 from collections.abc import Generator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 
 from ....solver.scene.settings import FINISH
+from ...common import animation
 from ...export import forces
 from ...model import members
 from ...model.tables import exposed
 from .graph import Graph, digest
 from .outside import Files
 
-VERSION = f"{bpy.app.version_string}, 2"
+VERSION = f"{bpy.app.version_string}, 3"
 """Fingerprints compare only within one version. Raise the number whenever an unchanged scene gets another digest."""
 
 
@@ -46,6 +47,7 @@ def in_steps(
     """Yield "" after each short piece of work, and then the fingerprint. `files` learns which files it depends on."""
     options, graph = domain.spindrift.domain, Graph(scene, domain, files)
     tables, fluid = members.domain_tables(domain), members.fluid(domain)
+    keyed = _take_keyed(options, tables)
     finish = [tables.get(table, {}).pop(name, None) for table, names in FINISH.items() for name in names]
     tables["domain"] |= {"device": None, "time_scale": None}
     del tables["domain"]["resolution" if options.cell_size else "cell_size"]
@@ -57,6 +59,7 @@ def in_steps(
     reader, last_frame = graph.root(), str(options.frame_end)
     reader.add(tables, timing, options.live.strokes, reader.refer(domain))
     reader.add(reader.values(*gravity), reader.values(options, "time_scale"))
+    reader.add([(name, reader.values(group, name)) for group, name in keyed])
     for *instancers, obj in paths:
         role, reader = obj.spindrift.role, graph.root()
         used = (setting.name for setting in exposed(members.TABLES[role], fluid))
@@ -70,3 +73,14 @@ def in_steps(
         yield ""
     for found in graph.digests():
         yield found and str(Parts(found, digest(finish), last_frame))
+
+
+def _take_keyed(options: Any, tables: dict[str, dict[str, Any]]) -> list[tuple[Any, str]]:
+    """Remove the fluid's settings that are animated, which count by their curves. A rebuild cannot change those."""
+    taken = []
+    for table in (name for name in members.OF_KIND if name in tables):
+        group = getattr(options, table)
+        for name in [name for name in tables[table] if animation.is_animated(group, name)]:
+            del tables[table][name]
+            taken.append((group, name))
+    return taken

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...scene.settings import STANDARD_GRAVITY, Vector
+from ...scene.schema import Vector
+from ...scene.settings import STANDARD_GRAVITY
 from .strokes import as_rows
 
 _MOST_PIECES = 6

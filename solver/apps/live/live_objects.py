@@ -7,7 +7,8 @@ import numpy as np
 
 from ...scene.job import Job
 from ...scene.motion import MovingMesh, blend_matrices, transform
-from ...scene.settings import Domain, Scene, SceneObject
+from ...scene.object_settings import SceneObject
+from ...scene.settings import Domain, Scene
 from ...scene.track import Track
 
 ROLES = ("emitter", "collider", "outflow")

@@ -82,4 +82,4 @@ class Session:
 
 
 def _at(scene: Scene, resolution: int) -> Scene:
-    return replace(scene, domain=replace(scene.domain, resolution=resolution, cell_size=0.0))
+    return replace(scene, domain=replace(scene.domain, resolution=resolution, cell_size=0.0, start_from=""))

@@ -1,7 +1,7 @@
 """A solver that runs for as long as it is asked to, while its scene changes."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from ...scene.channels import channels
 from ...scene.job import Job
 from ...scene.limits import format_bytes
 from ...scene.load import fixed_values, parse_scene
-from ...scene.settings import KEYED, ZERO, Output, Scene, Stroke
+from ...scene.object_settings import Stroke
+from ...scene.schema import ZERO, about, keyable
+from ...scene.settings import FLUID_TABLES, Output, Scene
 from ...solvers import make_solver
 from ...solvers.loop import FrameLoop
 from . import strokes
@@ -36,13 +38,17 @@ def read_scene(table: dict[str, Any], earlier: Scene | None) -> Scene:
 
 def _structure(scene: Scene) -> Any:
     """What a solver is built for. The rest reaches it through each frame's inputs."""
-    objects = [
-        {name: value for name, value in vars(item).items() if name not in KEYED}
-        for role in ROLES
-        for item in getattr(scene, role)
-    ]
     bare = replace(scene, domain=replace(scene.domain, time_scale=1.0), gravity=ZERO, force=())
-    return replace(bare, emitter=(), collider=(), outflow=()), objects, channels(scene)
+    objects = [_unkeyable(item) for role in ROLES for item in getattr(scene, role)]
+    fluid = [getattr(scene, name) for name in FLUID_TABLES]
+    # A stage is only made if its setting is not zero.
+    stages = [bool(getattr(table, setting.name)) for table in fluid for setting in keyable(table)]
+    rest = {name: value for name, value in vars(bare).items() if name not in (*ROLES, *FLUID_TABLES)}
+    return rest, objects, list(map(_unkeyable, fluid)), stages, channels(scene)
+
+
+def _unkeyable(table: Any) -> list[Any]:
+    return [getattr(table, setting.name) for setting in fields(table) if not about(setting).keyable]
 
 
 def same_grid(scene: Scene, other: Scene) -> bool:

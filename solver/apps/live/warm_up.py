@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...scene.job import Job
-from ...scene.settings import Box, Collider, Domain, Emitter, Force, Key, Outflow, Output, Scene, Stroke
+from ...scene.object_settings import Box, Collider, Emitter, Force, Outflow, Stroke
+from ...scene.settings import Domain, Output, Scene
 from ...solvers.loop import FrameLoop
 from .auto_resolution import axes
 from .readout import read_out
@@ -16,7 +17,8 @@ _RED = (1.0, 0.0, 0.0)
 
 def program(scene: Scene) -> tuple[Any, ...]:
     """The choices that have kernels of their own, and too many of them to compile all in advance."""
-    return scene.domain.solver, axes(scene), scene.liquid.transfer, scene.sph, scene.gas.advection, scene.gas.sampling
+    sph = replace(scene.sph, xsph=0.0)
+    return scene.domain.solver, axes(scene), scene.liquid.transfer, sph, scene.gas.advection, scene.gas.sampling
 
 
 def compile_all(scene: Scene) -> Iterator[float]:
@@ -64,7 +66,8 @@ def _tiny(scene: Scene, *, busy: bool) -> Scene:
             Collider(box=_box(0.6, 0.6), friction=1.0),
             Collider(box=Box(min=(0.0, 0.0, 0.25), max=(0.3, 0.3, 0.5)), floating=True, enabled=busy),
             Collider(
-                box=_box(0.25, 0.0), keys=(Key(frame=0, position=(0, 0, 0)), Key(frame=2, position=(-0.02, 0, 0)))
+                box=_box(0.25, 0.0),
+                keys=tuple(Collider.Key(frame=frame, position=(-0.01 * frame, 0, 0)) for frame in (0, 2)),
             ),
         ),
         outflow=(Outflow(box=_box(0.0, 0.6)),),

@@ -42,13 +42,13 @@ RADIUS = 0.045
 
 
 class Whitewater:
-    def __init__(self, tiling: Tiling, amount: float) -> None:
+    def __init__(self, tiling: Tiling, seed: int) -> None:
         self.particles = Particles(tiling, extras=1)
-        self._amount, self._survey = amount, survey.make_survey(tiling)
+        self._seed, self._survey = seed, survey.make_survey(tiling)
         self._frames, self._top_speed = 0, 0.0
 
     def advance(
-        self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, seconds: float
+        self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, amount: float, seconds: float
     ) -> None:
         """Catch up with the liquid, which is at the end of a frame of that length."""
         grid, own, strength = liquid.grid, self.particles, float(np.linalg.norm(gravity))
@@ -71,13 +71,13 @@ class Whitewater:
                 own.land(partial(collide, own, solids, 0, dt))
         if seconds:
             solids.move(1.0, 1.0)
-            self._give_birth(liquid, solids, scale, seconds)
+            self._give_birth(liquid, solids, amount, scale, seconds)
 
     @timed("whitewater")
-    def _give_birth(self, liquid: Particles, solids: Solids, scale: float, seconds: float) -> None:
+    def _give_birth(self, liquid: Particles, solids: Solids, amount: float, scale: float, seconds: float) -> None:
         grid, own = liquid.grid, self.particles
         survey.find_births(grid, solids.cut_cells, self._survey, scale)
-        each, seed = self._amount * _BIRTHS * scale * seconds, self._frames * 7919 % 1_000_003
+        each, seed = amount * _BIRTHS * scale * seconds, (self._frames + 4099 * self._seed) * 7919 % 1_000_003
         wanted = _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
         total = min(own.count + wanted, MAX_WHITEWATER)
         own.reserve(total)

@@ -9,7 +9,7 @@ from ...particles.friction import gripped, wall_drag
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Vec3, func, kernel, ramp
 from ...runtime.timing import timed
-from ...scene.settings import NATURAL_FRICTION
+from ...scene.object_settings import NATURAL_FRICTION
 
 
 @timed("collide")

@@ -12,6 +12,7 @@ from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.visibility import find_visibility
 from ...scene.frames import FrameInputs, FrameOutputs
+from ...scene.keys import ever
 from ...scene.settings import Scene
 from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
@@ -52,7 +53,7 @@ class FlipSolver:
         liquid.pressure = self.fields.pressure
         viscosity = Viscosity(liquid.tiling, liquid.inflow_constraint.drag) if liquid.inflow_constraint else None
         self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
-        self.capillarity = Capillarity(liquid.tiling) if liquid.tension else None
+        self.capillarity = Capillarity(liquid.tiling) if ever(scene.liquid, "surface_tension") else None
         self.blocked = BlockedCells(liquid.tiling)
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
@@ -85,9 +86,9 @@ class FlipSolver:
         liquid.begin_substep(start, end, force_dt)
         find_visibility(particles, solids, step.number, liquid.gravity)
         apply_wall_friction(particles, solids, force_dt)
-        if self.capillarity:
+        if self.capillarity and liquid.tension:
             impulse = liquid.tension * force_dt
-            self.capillarity.pull(particles, solids, particles.now.velocity, impulse, self.scene.liquid.adhesion)
+            self.capillarity.pull(particles, solids, particles.now.velocity, impulse, liquid.settings.adhesion)
         particles_to_grid(particles, fields, solids, pressure_guess, self._affine)
         self.projector.prepare(step, liquid.floaters.coupling, hopes=True)
         projection = self.projector.project(step, liquid.floaters.coupling)

@@ -81,14 +81,14 @@ class Ambient:
             self._woken().solids.begin_frame(seen, mesh_duration)
 
     @timed("ambient")
-    def push(self, start: float, end: float, dt: float) -> None:
+    def push(self, start: float, end: float, dt: float, viscosity: float) -> None:
         """Advance the coarse air between two phases of the frame, and let it act on the fine velocity."""
         if coarse := self._coarse:
             coarse.solids.move(start, end)
             choose_sides(coarse.solids)
             self._region.follow_walls(coarse.solids, coarse.pressure)
             kernels.copy(coarse.solids.fractions.displaced, coarse.fields.added, coarse.grid.size)
-            coarse.predict(dt, jolted=True)
+            coarse.predict(dt, viscosity, jolted=True)
             coarse.project(dt / 2)
             self._hand_down(pushes=True)
 

@@ -7,6 +7,7 @@ from ...grid.tiling import Tiling
 from ...linear.convergence import Convergence
 from ...linear.poisson import PressureSolver
 from ...runtime.timing import timed
+from ...scene.keys import ever
 from ...scene.settings import Gas
 from .advect import advect, trace
 from .fields import make_fields
@@ -19,9 +20,9 @@ from .walls import Walls
 class Flow:
     def __init__(self, tiling: Tiling, walls: Walls, settings: Gas, cell_size: float) -> None:
         self.tiling, self.grid, self.walls, self._settings = tiling, tiling.grid, walls, settings
-        self._viscosity = settings.viscosity / cell_size**2
+        self._cell_size = cell_size
         self.solids = Solids(tiling, finds_holes=False)
-        self.fields, self.pressure = make_fields(tiling, is_viscous=self._viscosity > 0), PressureSolver(tiling)
+        self.fields, self.pressure = make_fields(tiling, is_viscous=ever(settings, "viscosity")), PressureSolver(tiling)
         self.pressure_time = math.inf
         """The time in which the latest pressure acted."""
         self._top_speed = tiling.tallies.take()
@@ -36,9 +37,9 @@ class Flow:
         """Of the latest projection, in cells a second."""
         return self._top_speed.real()
 
-    def predict(self, dt: float, *, jolted: bool) -> Convergence:
+    def predict(self, dt: float, viscosity: float, *, jolted: bool) -> Convergence:
         """Advection, forces, viscosity and the emitters' velocity: all of a substep but its last half of pressure,
-        which `project(dt / 2)` adds.
+        which `project(dt / 2)` adds. The viscosity is in m²/s.
 
         The pressure of a moving wall comes in jolts. One that was `jolted` must not act twice.
         """
@@ -47,11 +48,11 @@ class Flow:
             convergence = self._reflect(dt)
         else:
             self._leapfrog(dt, 0.0 if jolted else dt / 2 / self.pressure_time)
-        if self._viscosity:
+        if viscosity:
             # Viscosity must see the velocity that pressure will leave, or the gas would slip along walls.
             share = dt / 2 / self.pressure_time
             self._accelerate(0.0, share)
-            diffuse_velocity(self.solids, self.fields, self.walls, self._viscosity * dt)
+            diffuse_velocity(self.solids, self.fields, self.walls, viscosity * dt / self._cell_size**2)
             self._accelerate(0.0, -share)
         self.drive()
         return convergence

@@ -21,6 +21,7 @@ from ...runtime import kernels
 from ...runtime.timing import timed
 from ...scene.channels import channels
 from ...scene.frames import FrameInputs, FrameOutputs, GasInput
+from ...scene.keys import ever
 from ...scene.limits import gas_detail
 from ...scene.settings import Scene
 from ...sources.emission import Source
@@ -72,10 +73,10 @@ class GasSolver:
             tiling, gas_detail(scene.gas.detail, flat=grid.axes == 2), coloured="color" in self.channels
         )
         self.transport = Transport(tiling)
-        self.noise = make_noise()
+        self.noise = make_noise(scene.domain.seed)
         self.turbulence = (
             UpresTurbulence(tiling, self.noise)
-            if scene.gas.detail_turbulence and self.voxels.tiles.detail > 1
+            if ever(scene.gas, "detail_turbulence") and self.voxels.tiles.detail > 1
             else None
         )
         self._wall_speed = float(np.abs(kernels.read(self.flow.walls.grip, 6)[:, :3]).max())
@@ -103,7 +104,7 @@ class GasSolver:
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
         self.ambient.begin_frame([] if self.region.everywhere else self.objects.obstacles, inputs.mesh_duration)
-        lift = float(np.linalg.norm(gravity)) * max(abs(self.scene.gas.buoyancy), abs(self.scene.gas.weight))
+        lift = float(np.linalg.norm(gravity)) * max(abs(inputs.gas.buoyancy), abs(inputs.gas.weight))
         lift += self.forces.strongest
         # An emitter that takes its gas along pushes the air ahead of it as a wall does.
         carriers = [source.emitter.inherit_velocity * source.own_speed for source in self._giving()]
@@ -125,7 +126,7 @@ class GasSolver:
 
     def step(self, inputs: FrameInputs, start: float, end: float, gravity: np.ndarray) -> Convergence:
         """Advance the gas from one phase of the frame to another."""
-        gas, fields, voxels, solids = self.scene.gas, self.fields, self.voxels, self.solids
+        gas, fields, voxels, solids = inputs.gas, self.fields, self.voxels, self.solids
         dt, aperture = (end - start) * inputs.duration, solids.fractions.aperture
 
         self.obstacles.move(self.voxels, start, end)
@@ -137,8 +138,8 @@ class GasSolver:
         find_forces(self.grid, fields, voxels, solids.fractions, gas, gravity, self.history.jet_speed, burning)
         if self.forces.count:
             add_fields(self.grid, fields, voxels, self.forces, dt)
-        convergence = self.flow.predict(dt, jolted=self._collider_speed > 0)
-        self.ambient.push(start, end, dt)
+        convergence = self.flow.predict(dt, gas.viscosity, jolted=self._collider_speed > 0)
+        self.ambient.push(start, end, dt, gas.viscosity)
         convergence += self.flow.project(dt / 2)
         self.transport.plan(voxels, fields, aperture, dt)
         voxels.update_live()

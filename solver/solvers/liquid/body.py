@@ -25,6 +25,7 @@ from ...runtime import kernels
 from ...runtime.kernels import Array
 from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, FrameOutputs, Points
+from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
 from ...sources import emit
@@ -48,25 +49,20 @@ class Liquid:
         self.scene, self.objects, self.space = scene, objects, objects.space
         self.tiling = tiling = Tiling.of(scene.domain, self.space)
         self.grid, self._frames = tiling.grid, 0
-        self.viscosity = scene.liquid.viscosity / scene.liquid.density / self.space.cell_size**2
-        self.tension = scene.liquid.surface_tension / scene.liquid.density / self.space.cell_size**3
+        self.settings = scene.liquid
+        """As they are in this frame."""
         self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
         places = attribute_places(scene, extras)
         self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
         self.attributes = ParticleAttributes(self.particles, places)
         self.solids = Solids(tiling, finds_holes=True)
         self.floaters = Floaters(
-            self.solids,
-            self.particles,
-            len(scene.collider),
-            scene.liquid.density,
-            self.viscosity,
-            is_sph=scene.domain.solver == "sph",
+            self.solids, self.particles, len(scene.collider), scene.liquid.density, is_sph=scene.domain.solver == "sph"
         )
         self._seams = Seams(self.particles, self.solids)
         self.forces = ForceFields(self.space)
-        self.inflow_constraint = InflowConstraint(tiling) if self.viscosity else None
-        self.whitewater = Whitewater(tiling, scene.liquid.whitewater) if scene.liquid.whitewater else None
+        self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
+        self.whitewater = Whitewater(tiling, scene.domain.seed) if ever(scene.liquid, "whitewater") else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
@@ -78,6 +74,7 @@ class Liquid:
 
     def begin_frame(self, inputs: FrameInputs) -> None:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
+        self.settings = inputs.liquid
         self._frames, self.tiling.foresight = self._frames + 1, _FORESIGHT * inputs.duration
         if self._frames % TRIM_INTERVAL == 0:
             self._trim_tiles()
@@ -94,6 +91,14 @@ class Liquid:
     @property
     def fill_is_due(self) -> bool:
         return any(source.fill_is_due for source in self.objects.sources)
+
+    @property
+    def viscosity(self) -> float:
+        return self.settings.viscosity / self.settings.density / self.space.cell_size**2
+
+    @property
+    def tension(self) -> float:
+        return self.settings.surface_tension / self.settings.density / self.space.cell_size**3
 
     @property
     def acceleration(self) -> float:
@@ -125,7 +130,7 @@ class Liquid:
         now, count = self.particles.now, self.particles.count
         self.floaters.steer(start, end)
         self.solids.move(start, end)
-        self.floaters.prepare(self.gravity, force_dt)
+        self.floaters.prepare(self.gravity, self.viscosity, force_dt)
         if not self.outflows.mask:
             self.outflows.follow(list(self.objects.outflows.values()), start)
         if self.inflow_constraint:
@@ -139,7 +144,7 @@ class Liquid:
         walls, drain, and make that their `now`."""
         particles, placed = self.particles, self.particles.count
         self.floaters.finish(start, end)
-        self.attributes.carry(self.solids, dt, self.scene.liquid.mixing)
+        self.attributes.carry(self.solids, dt, self.settings.mixing)
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
         first_poured = particles.count
         # Thick liquid hangs from its spout.
@@ -163,7 +168,8 @@ class Liquid:
         """Through the whole frame that the liquid has just gone."""
         if self.whitewater:
             self.floaters.span_frame()
-            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs.duration)
+            amount, seconds = self.settings.whitewater, self.inputs.duration
+            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, amount, seconds)
 
     def _count_births(self, made: list[int]) -> None:
         self.objects.emitted += np.array(made, np.int64)
@@ -199,11 +205,10 @@ class Liquid:
     def surface(self, phase: float) -> Points:
         """The liquid's surface in world space, against the colliders as they are at a phase of the frame."""
         assert self.mesher
-        settings = self.scene.liquid
         with self.solids.replaced([seam.after for seam in self.objects.seams()]):
             self.solids.move(phase, phase)
             pressure = self.pressure if self.solids.present else None
-            look = settings.smoothing, settings.anisotropy
+            look = self.settings.smoothing, self.settings.anisotropy
             surface = self.mesher.build(self.particles, self.solids, *look, self.space.to_world, pressure)
         return replace(surface, attributes=self._vertex_attributes.of(surface, self.mesher, self.particles))
 

@@ -128,10 +128,11 @@ class Projector:
                 self.prepare(step, coupling)
                 rough += self._solve(_ROUGH_TOLERANCE, step, coupling)
             is_sealed = solver.sealed > 0
-        if self._viscosity:
+        viscosity = self._viscosity if step.spread else None
+        if viscosity:
             with timed("viscosity"):
                 self._update_faces(step, _UNLIMITED)
-                self._viscosity.solve(fields, self._solids, step.spread)
+                viscosity.solve(fields, self._solids, step.spread)
         with timed("pressure"):
             self._separate(step)
             unsealed = is_sealed and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt)
@@ -152,8 +153,8 @@ class Projector:
             if most is None:
                 most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
             self._update_faces(step, most)
-            if self._viscosity:
-                self._viscosity.finish(fields)
+            if viscosity:
+                viscosity.finish(fields)
         return Projection(Convergence(rough.iterations + final.iterations, final.residual), is_sealed, most)
 
     def _update_faces(self, step: Step, most: float) -> None:

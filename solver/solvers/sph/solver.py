@@ -21,6 +21,7 @@ from ...runtime import kernels
 from ...runtime.kernels import Static, Vec4, Vec4s, hash3, ramp, repeatable, zeros
 from ...runtime.tally import Tally, note_real
 from ...scene.frames import FrameInputs, FrameOutputs, Points
+from ...scene.keys import ever
 from ...scene.settings import Scene
 from ...sources.blocked import BlockedCells
 from ..liquid.body import Liquid
@@ -75,7 +76,7 @@ class SphSolver:
         self._top_speed = liquid.tiling.tallies.take()
         self.state = make_state(liquid.particles.holdups, liquid.tiling.tallies.take(2))
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary, self.neighbours.lists, self.state)
-        self.capillarity = Capillarity(liquid.tiling, _WELL) if liquid.tension else None
+        self.capillarity = Capillarity(liquid.tiling, _WELL) if ever(scene.liquid, "surface_tension") else None
         self.viscosity = viscosity.Viscosity(liquid.particles)
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
@@ -155,7 +156,7 @@ class SphSolver:
     def _accelerate(self, step: Step, scales: Scales) -> None:
         """The velocity passes through three arrays, and a force must act on the one that holds it. Measuring takes it
         from the particles' `now` to their `next`, and the pressure solve from there to the state's `trial`."""
-        particles, settings = self.liquid.particles, self.scene.sph
+        particles, settings = self.liquid.particles, self.liquid.inputs.sph
         blend = settings.xsph * step.force_dt * np.array([_CALMING * scales.wave_rate, _EDDY_DAMPING])
         self._measure(step.force_dt, blend, step.delta_v)
         lists, state = self.neighbours.lists, self.state
@@ -164,13 +165,13 @@ class SphSolver:
         self.pressure.couple(self.liquid.floaters.coupling)
         if settings.pressure == "dfsph":
             self.pressure.remove_divergence(step)
-        if self.capillarity:
+        if self.capillarity and scales.tension:
             velocity, impulse = particles.next.velocity, scales.tension * step.force_dt
             find_visibility(particles, self.liquid.solids, self.history.substeps + 1, scales.gravity)
-            self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.scene.liquid.adhesion)
+            self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.liquid.settings.adhesion)
             if settings.tension == "cohesion":
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
-        if self.liquid.inflow_constraint:
+        if self.liquid.inflow_constraint and scales.viscosity:
             self._apply_viscosity(step, self.liquid.inflow_constraint.drag, scales.viscosity * step.force_dt)
         self.pressure.solve(step)
 

@@ -1,0 +1,246 @@
+"""The settings of what acts on the fluid: emitters, colliders, outflows, forces and strokes. See settings.py."""
+
+from dataclasses import MISSING, dataclass
+from typing import Any, Literal
+
+from .schema import (
+    MAX_FRAME,
+    MAX_LENGTH,
+    ZERO,
+    Choice,
+    Table,
+    Vector,
+    amount,
+    angles,
+    keyed,
+    keys,
+    method,
+    number,
+    point,
+    setting,
+    velocity_setting,
+)
+
+NATURAL_FRICTION = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Box(Table):
+    min: Vector = point(MISSING, "Minimum", "The lowest corner")
+    max: Vector = point(MISSING, "Maximum", "The highest corner. A box with no thickness is a flat sheet")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sphere(Table):
+    center: Vector = point(MISSING, "Center", "The middle of the sphere")
+    radius: float = setting(MISSING, "Radius", "The sphere's radius", unit="m", minimum=1e-6, maximum=MAX_LENGTH)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneObject(Table):
+    """What emitters, colliders and outflows share. Each has exactly one of box, sphere, mesh and recording."""
+
+    name: str = setting("", "Name", "What messages call the object")
+    box: Box | None = setting(None, "Box", "A box as the shape")
+    sphere: Sphere | None = setting(None, "Sphere", "A sphere as the shape")
+    mesh: str | None = setting(None, "Mesh", "An OBJ, PLY or STL file as the shape, relative to the scene file")
+    recording: str | None = setting(None, "Recording", "A folder of geometry that the add-on exported, as the shape")
+    scale: Vector = setting(
+        (1.0, 1.0, 1.0),
+        "Scale",
+        "Scales a box or sphere about its centre, and a mesh about its origin",
+        minimum=-MAX_LENGTH,
+        maximum=MAX_LENGTH,
+    )
+    rotation: Vector = angles(ZERO, "Then turns it about that point: about X, then Y, then Z", keyable=True)
+    position: Vector = point(ZERO, "Position", "Then moves it by this much", keyable=True)
+    enabled: bool = setting(True, "Enabled", "Whether the object acts on the fluid", keyable=True)
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Emitter(SceneObject):
+    mode: Literal["fill", "inflow"] = setting(
+        "fill",
+        "Mode",
+        "How the emitter makes fluid",
+        choices=(
+            Choice("fill", 0, "Fill", "Fills the shape once, when it is first enabled"),
+            Choice(
+                "inflow",
+                1,
+                "Inflow",
+                "Gives for as long as it is enabled; of liquid, its cross-section times its speed",
+            ),
+        ),
+    )
+    velocity: Vector = velocity_setting(
+        ZERO,
+        "The new fluid's velocity, in world space. A liquid inflow that never has one pours under its own weight, "
+        "or along its normals if it is flat. With no gravity either, it leaves a still trail",
+        keyable=True,
+    )
+    inherit_velocity: float = setting(
+        1.0,
+        "Inherit Velocity",
+        "How much of the object's own motion new fluid takes along",
+        minimum=0.0,
+        maximum=1.0,
+        keyable=True,
+    )
+    density: float = amount(1.0, "Density", "How thick the smoke or ink is", 100.0)
+    temperature: float = amount(1.0, "Temperature", "How hot the gas is. A flame has 1", 100.0)
+    fuel: float = amount(0.0, "Fuel", "What burns. With 1, flames reach the domain's Flame Height", 10.0)
+    color: Vector = amount((1.0, 1.0, 1.0), "Colour", "The fluid's colour, in linear RGB. Colours mix", 1.0, only="")
+    hue_range: float = amount(
+        0.0,
+        "Hue Range",
+        "How far the colour's hue swings each way; at 0.5 it goes right round",
+        0.5,
+        advanced=True,
+        only="",
+    )
+    hue_period: float = amount(
+        4.0,
+        "Hue Period",
+        "The time of one swing of the hue",
+        10_000.0,
+        minimum=0.01,
+        unit="s",
+        advanced=True,
+        only="",
+        keyable=False,
+    )
+    noise: float = amount(0.5, "Noise", "How uneven the emission is", 2.0, advanced=True)
+    source: Literal["volume", "surface"] = setting(
+        "volume",
+        "Source",
+        "Which part of the shape gives off gas",
+        only="gas",
+        advanced=True,
+        choices=(
+            Choice("volume", 0, "Volume", "All of the inside"),
+            Choice("surface", 1, "Surface", "A thin layer on its faces, as of a burning log"),
+        ),
+    )
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Collider(SceneObject):
+    interior: Literal["auto", "solid", "container"] = setting(
+        "auto",
+        "Interior",
+        "What is inside a closed mesh. Its surface blocks fluid from both sides either way",
+        choices=(
+            Choice("auto", 0, "Auto", "Solid, unless it encloses an emitter at the start"),
+            Choice("solid", 1, "Solid", "No fluid can be inside. Holes, cracks and a missing base are closed"),
+            Choice("container", 2, "Container", "Hollow: fluid can be inside"),
+        ),
+    )
+    friction: float = setting(
+        NATURAL_FRICTION,
+        "Friction",
+        "At 0 any liquid slips, at 0.5 thick liquid clings as it does in nature, and at 1 even water sticks. "
+        "A floating object also slides on walls with this coefficient",
+        minimum=0.0,
+        maximum=1.0,
+        only="liquid",
+        keyable=True,
+    )
+    floating: bool = setting(
+        False, "Floating", "From where it is on the first frame, the liquid and gravity move it", only="liquid"
+    )
+    density: float = setting(
+        500.0,
+        "Density",
+        "A floating object's mass over its volume, with any holes closed. Wood has 500, and water 1000",
+        unit="kg/m³",
+        minimum=1.0,
+        maximum=1e5,
+        only="liquid",
+    )
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Outflow(SceneObject):
+    """Removes the fluid that enters it."""
+
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Force(Table):
+    """A force field as Blender has them. Its axis is its own Z."""
+
+    name: str = setting("", "Name", "What messages call the field")
+    type: Literal["wind", "force", "vortex", "turbulence", "drag"] = method(
+        "Type",
+        "What the field does",
+        ("wind", "Wind", "Pushes along its axis"),
+        ("force", "Force", "Pushes away from its shape, or pulls with a negative strength"),
+        ("vortex", "Vortex", "Drives round its axis"),
+        ("turbulence", "Turbulence", "Pushes in directions that vary from place to place"),
+        ("drag", "Drag", "Slows the fluid"),
+    )
+    shape: Literal["point", "line", "plane"] = method(
+        "Shape",
+        "What distances are measured from",
+        ("point", "Point", "Its position"),
+        ("line", "Line", "Its axis"),
+        ("plane", "Plane", "The plane across its axis; for a vortex, the axis"),
+    )
+    position: Vector = point(ZERO, "Position", "Where the field is", keyable=True)
+    rotation: Vector = angles(ZERO, "Turns it about X, then Y, then Z", keyable=True)
+    enabled: bool = setting(True, "Enabled", "Whether the field acts", keyable=True)
+    strength: float = number(1.0, "Strength", "The acceleration; for a vortex, at 1 m from its axis", -1e6, unit="m/s²")
+    flow: float = number(0.0, "Flow", "Drag, by which a wind has the speed strength ÷ flow", unit="1/s")
+    noise: float = number(0.0, "Noise", "How much the strength varies over time", unit="m/s²")
+    seed: int = setting(1, "Seed", "Chooses the noise and the turbulence", minimum=0, maximum=1_000_000)
+    size: float = number(1.0, "Size", "Turbulence only: the size of its swirls", 1e-6, unit="m")
+    use_global_coords: bool = setting(False, "Global", "Turbulence only: its pattern does not move with the field")
+    linear_drag: float = number(0.0, "Linear", "Drag only: the part that goes with the speed", unit="1/s")
+    quadratic_drag: float = number(0.0, "Quadratic", "Drag only: the part that goes with its square", unit="1/m")
+    falloff: Literal["sphere", "tube", "cone"] = method(
+        "Falloff",
+        "What the field weakens with",
+        ("sphere", "Sphere", "The distance from its shape"),
+        ("tube", "Tube", "The distance along its axis, and radially that from it"),
+        ("cone", "Cone", "The distance along its axis, and radially the angle from it in degrees"),
+    )
+    z_direction: Literal["both", "positive", "negative"] = method(
+        "Z Direction",
+        "The side on which it acts",
+        ("both", "Both", "Both sides"),
+        ("positive", "+Z", "Ahead of it"),
+        ("negative", "-Z", "Behind it"),
+    )
+    power: float = number(0.0, "Power", "Beyond Min Distance by d, the field is divided by (1 + d) to this power")
+    min_distance: float = number(0.0, "Min Distance", "Up to here it has its whole strength", unit="m")
+    max_distance: float = number(1e6, "Max Distance", "Beyond this it does nothing", unit="m")
+    radial_power: float = number(0.0, "Radial Power", "As Power, radially")
+    radial_min: float = number(0.0, "Radial Min", "As Min Distance, radially")
+    radial_max: float = number(1e6, "Radial Max", "As Max Distance, radially")
+    unit: float = number(
+        1.0, "Unit", "The length that counts as 1 in the falloff and for a vortex", 1e-6, unit="m", keyable=False
+    )
+    keys: tuple[Any, ...] = keys()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stroke(Table):
+    """A push with the mouse, during one frame."""
+
+    frame: int = setting(MISSING, "Frame", "It acts from this frame to the next", minimum=-MAX_FRAME, maximum=MAX_FRAME)
+    start: Vector = point(MISSING, "Start", "Where it begins")
+    end: Vector = point(MISSING, "End", "Where it ends")
+    radius: float = setting(MISSING, "Radius", "How far it reaches", unit="m", minimum=1e-6, maximum=MAX_LENGTH)
+    velocity: Vector = velocity_setting(ZERO, "The velocity that it gives the fluid; with none it only adds dye")
+    density: float = amount(1.0, "Density", "The smoke or ink that it adds", 100.0, keyable=False)
+    temperature: float = amount(0.0, "Temperature", "The heat that it adds", 100.0, keyable=False)
+    color: Vector = amount((1.0, 1.0, 1.0), "Colour", "The dye's colour", 1.0, keyable=False)
