@@ -10,6 +10,7 @@ from .mesh.bodies import enclosed_shares, sample, volume
 from .objects import Objects
 from .runtime.memory import physical_memory
 from .scene import estimates, limits
+from .scene.emitters import EmitterTrack
 from .scene.job import Job
 from .scene.space import Space
 from .scene.track import Track
@@ -59,7 +60,11 @@ def check_emitters(job: Job, objects: Objects) -> list[str]:
     if all(faults) and not painted:
         raise InputError("; ".join(warnings[:3]))
     seen = ("density", "fuel", *["temperature"] * job.scene.output.temperature)
-    gives = any(track.ever_nonzero(name) for track in job.emitters for name in seen)
+    gives = any(
+        track.ever_nonzero(name) or getattr(track.settings, f"{name}_attribute")
+        for track in job.emitters
+        for name in seen
+    )
     if job.scene.domain.solver == "gas" and not (painted or gives):
         warnings.append("No emitter has density or fuel, so there will be nothing to see")
     return warnings
@@ -89,12 +94,14 @@ def _ever_near(track: Track, frames: range, space: Space) -> bool:
     return False
 
 
-def _fault(job: Job, objects: Objects, track: Track, source: Source) -> str:
+def _fault(job: Job, objects: Objects, track: EmitterTrack, source: Source) -> str:
     first, last = job.scene.frames
     if track.enabled_within(first, last) is None:
         return f"is never enabled in frames {first} to {last}"
     gas = job.scene.domain.solver == "gas"
-    if gas and not any(map(track.ever_nonzero, ("density", "temperature", "fuel", "velocity"))):
+    if track.has_points:
+        return ""
+    if gas and not any(map(track.ever_nonzero, ("density", "temperature", "fuel", "velocity", "normal_speed"))):
         return "has no density, temperature, fuel or velocity"
     frames = range(first, last + 1)
     fault = _fault_at_start(job, objects, track, source) if track.still or source.fill_is_due else None
@@ -116,7 +123,11 @@ def _fault_at_start(job: Job, objects: Objects, track: Track, source: Source) ->
             shell, one = np.unique(obstacle.body.shells.shell, return_index=True)
             if len(shell) and enclosed_shares(obstacle.body, samples)[one] @ obstacle.signs[one] > 0.999:
                 return f"is inside {obstacle.name}, which is solid: set its interior to Container"
-    steady = source.emitter.mode == "inflow" and source.emitter.enabled and not track.settings.keys
+    steady = (
+        source.emitter.mode == "inflow"
+        and source.emitter.enabled
+        and not (track.settings.keys or track.settings.weight)
+    )
     if steady and not gas and not (source.rate or any(source.stillness)):
         return "is flat and its velocity runs along it, so nothing flows through it"
     return ""

@@ -60,6 +60,10 @@ class Objects:
             number: self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled
         }
 
+    def end_frame(self) -> None:
+        for source in self.sources:
+            source.note_points_given()
+
     @timed("geometry")
     def seams(self) -> list[Seam]:
         """Those at the end of this frame. The meshes that are made ready here serve the next frame too."""

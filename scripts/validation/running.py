@@ -3,13 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from spindrift.scene.frames import FrameOutputs, Points
-from spindrift.scene.job import Job
-from spindrift.scene.load import parse_scene
+from spindrift.scene.scripted import job_of, parse_scene
 from spindrift.solvers.loop import FrameLoop
 
 Table = dict[str, Any]
@@ -18,7 +18,7 @@ Frame = TypeVar("Frame")
 
 class Run(FrameLoop):
     def __init__(self, scene: Table, folder: Path = Path()) -> None:
-        super().__init__(Job(parse_scene(scene), folder))
+        super().__init__(job_of(replace(parse_scene(scene), folder=folder)))
         first, last = self.job.scene.frames
         self.frames = range(first, last + 1)
         self.cell_size = self.solver.space.cell_size
@@ -62,6 +62,18 @@ def enclosed_volume(surface: Points) -> float:
     assert surface.triangles is not None
     a, b, c = surface.positions.astype(float)[surface.triangles].transpose(1, 0, 2)
     return float(np.vdot(a, np.cross(b, c)) / 6)
+
+
+def smoke(outputs: FrameOutputs) -> tuple[np.ndarray, np.ndarray]:
+    """The centres and the densities of the voxels."""
+    return next(volume for volume in outputs.volumes if volume.name == "density").voxels()
+
+
+def matter(run: Run) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each frame, the places and the amounts of its smoke or its liquid."""
+    if run.job.scene.domain.solver == "gas":
+        return map(smoke, run.outputs())
+    return ((points.positions, np.ones(len(points.positions))) for points in run.particles())
 
 
 def reference(name: str) -> np.ndarray:

@@ -8,11 +8,11 @@ def is_coloured(scene: Scene) -> bool:
     colours = [color for emitter in scene.emitter for color in values_of(emitter, "color")]
     if scene.domain.solver == "gas":
         colours += [stroke.color for stroke in scene.stroke]
-    return any(min(color) < 1 for color in colours)
+    return any(min(color) < 1 for color in colours) or any(emitter.color_attribute for emitter in scene.emitter)
 
 
 def channels(scene: Scene) -> list[str]:
-    burns = any(ever(emitter, "fuel") for emitter in scene.emitter)
+    burns = any(ever(emitter, "fuel") or emitter.fuel_attribute for emitter in scene.emitter)
     wanted = {
         "density": True,
         "temperature": burns or scene.output.temperature,

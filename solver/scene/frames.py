@@ -1,13 +1,14 @@
 """What goes into a solver for a frame, and what comes out: world space, SI units, simulated time."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .motion import MovingMesh, transform
 from .object_settings import Force, Stroke
+from .points import Flights
 from .settings import Gas, Liquid, Sph
 
 
@@ -17,11 +18,6 @@ class ObjectInput:
     """As messages show it, role included."""
     mesh: MovingMesh
     enabled: bool
-
-    @property
-    def held(self) -> Self:
-        """At rest where it starts."""
-        return replace(self, mesh=self.mesh.held)
 
 
 @dataclass(frozen=True)
@@ -37,13 +33,22 @@ class GasInput:
 class EmitterInput(ObjectInput):
     mode: str
     velocities: np.ndarray
-    """At the start and the end of the frame, 2×3."""
+    """At even steps from the start of the frame to its end, k×3."""
     pours: bool
     """An inflow that is never given a velocity finds its own."""
     fastest: float
     """The highest speed that it is ever given, in m/s."""
     inherit_velocity: float
     gas: GasInput
+    normal_speed: float | None
+    rate: float | None
+    """In m³/s. Both are None for an emitter that never has one."""
+    spread: float
+    seed: int
+    weights: np.ndarray | None
+    """Of the mesh's vertices."""
+    points: Flights | None
+    """Their values include "amounts" and "color", each n×3."""
 
 
 @dataclass(frozen=True)

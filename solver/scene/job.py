@@ -1,6 +1,5 @@
 """A scene with its geometry loaded, which gives a solver the inputs of each frame."""
 
-import colorsys
 import hashlib
 import math
 from collections.abc import Iterator
@@ -10,21 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .frames import ColliderInput, EmitterInput, FrameInputs, GasInput, ObjectInput
+from .emitters import EmitterTrack
+from .frames import ColliderInput, FrameInputs, ObjectInput
 from .keys import Keyed
 from .load import keyed_values, label
-from .object_settings import Emitter, Force, Stroke
+from .object_settings import Force, Stroke
 from .settings import FLUID_TABLES, Scene
-from .shapes import Mesh
 from .track import Track
-
-
-def _gas_input(now: Emitter, time: float) -> GasInput:
-    hue, saturation, value = colorsys.rgb_to_hsv(*now.color)
-    turns = time / now.hue_period
-    hue += turns if now.hue_range == 0.5 else now.hue_range * np.sin(2 * np.pi * turns)
-    color = np.array(colorsys.hsv_to_rgb(hue % 1, saturation, value))
-    return GasInput(now.density, now.temperature, now.fuel, color, now.noise)
 
 
 def _force_at(force: Keyed, frame: int, time: float, take: int) -> Force:
@@ -36,15 +27,19 @@ def _force_at(force: Keyed, frame: int, time: float, take: int) -> Force:
 
 
 class Job:
-    def __init__(self, scene: Scene, folder: Path, meshes: dict[str, Mesh] | None = None) -> None:
-        """`folder` is where the scene's mesh files and recordings are looked for, unless `meshes` has the name."""
+    def __init__(self, scene: Scene, folder: Path, meshes: dict[Any, Any] | None = None) -> None:
+        """`folder` is where the scene's files are looked for, unless `meshes` has arrays of that name."""
         self.scene, self.folder, given = scene, folder, meshes or {}
-        self.emitters, self.colliders, self.outflows = (
+        self.emitters = [
+            EmitterTrack(label("emitter", number, item), item, folder, given, scene.frames[0], scene.fps)
+            for number, item in enumerate(scene.emitter)
+        ]
+        self.colliders, self.outflows = (
             [
                 Track(label(role, number, item), item, folder, given.get(item.mesh))
                 for number, item in enumerate(getattr(scene, role))
             ]
-            for role in ("emitter", "collider", "outflow")
+            for role in ("collider", "outflow")
         )
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)
         self._forces = [Keyed(force, force.keys) for force in scene.force]
@@ -80,46 +75,35 @@ class Job:
             return
         count = math.ceil(seconds * self.scene.fps / max(self.time_scale(first), 1.0))
         for done in range(count + 1):
-            inputs = self._inputs(first, first, (max(done - 1, 0) / count - 1) * seconds)
-            held: dict[str, Any] = {
-                name: tuple(one.held for one in getattr(inputs, name)) for name in ("emitters", "colliders", "outflows")
-            }
-            yield replace(inputs, duration=min(done, 1) * seconds / count, mesh_duration=seconds / count, **held)
+            inputs = self._inputs(first, first, (max(done - 1, 0) / count - 1) * seconds, held=True)
+            yield replace(inputs, duration=min(done, 1) * seconds / count, mesh_duration=seconds / count)
 
-    def _inputs(self, start: int, frame: int, time: float) -> FrameInputs:
+    def _inputs(self, start: int, frame: int, time: float, *, held: bool = False) -> FrameInputs:
         seconds, middle, take = self.seconds_from(start), (start + frame) / 2, self.scene.domain.seed
+        is_gas = self.scene.domain.solver == "gas"
         return FrameInputs(
             frame,
             (frame - start) * seconds,
             seconds,
             self._world.value("gravity", middle),
-            tuple(self._emitter(track, start, frame, time) for track in self.emitters),
-            tuple(self._collider(track, start) for track in self.colliders),
-            tuple(ObjectInput(track.name, track.mesh(start), track.enabled(start)) for track in self.outflows),
+            tuple(track.input(start, frame, time, take, is_gas=is_gas, held=held) for track in self.emitters),
+            tuple(self._collider(track, start, held) for track in self.colliders),
+            tuple(
+                ObjectInput(track.name, track.mesh(start, held=held), track.enabled(start)) for track in self.outflows
+            ),
             **{name: table.at(middle) for name, table in self._fluid.items()},
             forces=tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start)),
             strokes=tuple(self._strokes.get(start, ())) if frame > start else (),
         )
 
-    def _emitter(self, track: Track, start: int, frame: int, time: float) -> EmitterInput:
-        now = track.at(start)
-        return EmitterInput(
-            track.name,
-            track.mesh(start),
-            track.enabled(start),
-            now.mode,
-            np.array([track.value("velocity", start), track.value("velocity", frame)]),
-            pours=not track.ever_nonzero("velocity"),
-            fastest=track.largest("velocity"),
-            inherit_velocity=now.inherit_velocity,
-            gas=_gas_input(now, time),
-        )
-
-    def _collider(self, track: Track, frame: int) -> ColliderInput:
+    def _collider(self, track: Track, frame: int, held: bool) -> ColliderInput:
         """A floating one is given as it starts."""
         now = track.at(frame)
         floats = now.floating and self.scene.domain.solver != "gas"
-        mesh, density = track.mesh(self.scene.frames[0] if floats else frame), now.density if floats else None
+        mesh, density = (
+            track.mesh(self.scene.frames[0] if floats else frame, held=held),
+            now.density if floats else None,
+        )
         return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density)
 
     def changed_since(self, earlier: Scene) -> str:

@@ -16,6 +16,8 @@ MAX_SPH_PARTICLES = 40_000_000
 MAX_WHITEWATER = 20_000_000
 MAX_VOXELS = 400_000_000
 MAX_TRIANGLES = 20_000_000
+MAX_POINTS = 10_000_000
+"""Of an emitter, in one frame."""
 MAX_FRAMES = 100_000
 MAX_TURNS = 32
 """Of an object, in one frame."""

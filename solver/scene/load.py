@@ -16,12 +16,12 @@ import pydantic
 from ..errors import InputError
 from .keys import ever
 from .limits import check_resolution
-from .object_settings import Force, SceneObject
+from .object_settings import Emitter, Force, SceneObject
 from .schema import about
 from .settings import FLUID_TABLES, Scene
 from .walls import resolve_walls
 
-SHAPES = ("box", "sphere", "mesh", "recording")
+SHAPES = ("box", "sphere", "mesh", "recording", "points")
 Place = tuple[str | int, ...]
 
 _TOKEN = re.compile(
@@ -230,18 +230,38 @@ def _check_relations(scene: Scene) -> None:
     for role in ("emitter", "collider", "outflow"):
         for number, item in enumerate(getattr(scene, role)):
             name = label(role, number, item)
-            if sum(getattr(item, shape) is not None for shape in SHAPES) != 1:
-                raise InputError(f"{name} needs exactly one of box, sphere and mesh")
-            if item.mesh and re.search(r"[\b\t\n\f\r]", item.mesh):
-                raise InputError(f"{name}: mesh = {item.mesh!r}: {_BACKSLASH}")
+            given = {shape for shape in SHAPES if getattr(item, shape, None) is not None}
+            if len(given) != 1 and given != {"recording", "points"}:
+                raise InputError(
+                    f"{name} needs exactly one of box, sphere and mesh" + ", or points" * (role == "emitter")
+                )
+            for shape in given & {"mesh", "points"}:
+                if re.search(r"[\b\t\n\f\r]", getattr(item, shape)):
+                    raise InputError(f"{name}: {shape} = {getattr(item, shape)!r}: {_BACKSLASH}")
             if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
                 raise InputError(f"{name}: box.max is below box.min")
             _check_keys(name, item.keys)
+    for number, emitter in enumerate(scene.emitter):
+        _check_emitter(label("emitter", number, emitter), emitter)
     for number, force in enumerate(scene.force):
         _check_keys(label("force", number, force), force.keys)
     _check_keys("The scene", scene.keys)
     for name in FLUID_TABLES:
         _check_keys(f"The table '{name}'", getattr(scene, name).keys)
+
+
+def _check_emitter(name: str, emitter: Emitter) -> None:
+    """An exported job has all settings, whether or not they act."""
+    if emitter.recording is not None:
+        return
+    if emitter.weight and not (emitter.mesh or emitter.points):
+        raise InputError(f"{name} has a weight, which only a mesh or points can give")
+    for key in ("normal_speed", "rate"):
+        if ever(emitter, key) and (emitter.mode != "inflow" or emitter.points):
+            raise InputError(f"{name}: {key} needs mode = 'inflow', and a shape with faces")
+    for key, value in vars(emitter).items():
+        if key.endswith("_attribute") and value and not emitter.points:
+            raise InputError(f"{name}: {key} needs points")
 
 
 def _check_keys(name: str, keys: tuple[Any, ...]) -> None:

@@ -1,4 +1,4 @@
-"""The faces in the bytes of an OBJ, PLY or STL file. A damaged one raises ValueError.
+"""The faces in the bytes of an OBJ, PLY or STL file. The readers raise ValueError for a damaged one.
 
 Libraries are imported on use, since the extension reads no mesh files and does not bundle them.
 """
@@ -6,9 +6,18 @@ Libraries are imported on use, since the extension reads no mesh files and does 
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+
+from ..errors import InputError
+from .limits import MAX_TRIANGLES
+
+Content = TypeVar("Content")
+
+_MAX_FILE_BYTES = 250 * MAX_TRIANGLES
 
 # What numpy-stl does not take: a byte order mark, a normal such as -1.#IND, and other than one space within a keyword.
 _STL_SPELLINGS = (
@@ -19,6 +28,19 @@ _STL_SPELLINGS = (
 
 _Faces = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Vertices (n×3), the vertex at each face corner, and each face's number of corners."""
+
+
+def read_file(path: Path, kind: str, reader: Callable[[bytes], Content]) -> Content:
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {_MAX_FILE_BYTES / 1e9:g} GB for a mesh file")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from error
+    try:
+        return reader(content)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"Cannot read {path} as {kind}: {error}") from error
 
 
 def _obj_statements(content: bytes) -> Iterator[tuple[int, list[str]]]:
@@ -62,7 +84,7 @@ def _read_obj(content: bytes) -> _Faces:
     return np.array(vertices).reshape(-1, 3), np.array(corners, np.int64), np.array(counts, int)
 
 
-def _read_ply(content: bytes) -> _Faces:
+def _parse_ply(content: bytes) -> Any:
     import plyfile
 
     if not (end := re.search(rb"(?<=[\r\n])[ \t]*end_header[ \t]*(\r\n?|\n)", content)):
@@ -82,6 +104,19 @@ def _read_ply(content: bytes) -> _Faces:
         raise ValueError(f"it is damaged or cut short ({cause})") from error
     if "vertex" not in data:
         raise ValueError("it has no element 'vertex'")
+    return data
+
+
+def ply_properties(content: bytes) -> dict[str, np.ndarray]:
+    """All the numbers that the vertices have."""
+    rows = _parse_ply(content)["vertex"].data
+    return {name: rows[name] for name in rows.dtype.names if rows.dtype[name].kind in "fiu"}
+
+
+def _read_ply(content: bytes) -> _Faces:
+    import plyfile
+
+    data = _parse_ply(content)
     faces, strips = (
         [
             row

@@ -58,10 +58,15 @@ class SceneObject(Table):
     keys: tuple[Any, ...] = keys()
 
 
+def _of_points(label: str, only: str) -> Any:
+    description = f"The name of an attribute of the points, which each takes in place of {label}"
+    return setting("", f"{label} Attribute", description, only=only, advanced=True)
+
+
 @keyed
 @dataclass(frozen=True, kw_only=True)
 class Emitter(SceneObject):
-    mode: Literal["fill", "inflow"] = setting(
+    mode: Literal["fill", "inflow", "keep"] = setting(
         "fill",
         "Mode",
         "How the emitter makes fluid",
@@ -73,13 +78,51 @@ class Emitter(SceneObject):
                 "Inflow",
                 "Gives for as long as it is enabled; of liquid, its cross-section times its speed",
             ),
+            Choice("keep", 2, "Keep Full", "Refills the shape wherever liquid has left it, as it moves", only="liquid"),
         ),
+    )
+    points: str | None = setting(
+        None, "Points", "A PLY file of points as the shape, or a sequence of them with # for the frame's number"
     )
     velocity: Vector = velocity_setting(
         ZERO,
-        "The new fluid's velocity, in world space. A liquid inflow that never has one pours under its own weight, "
+        "The new fluid's velocity. A liquid inflow that never has one pours under its own weight, "
         "or along its normals if it is flat. With no gravity either, it leaves a still trail",
         keyable=True,
+    )
+    velocity_space: Literal["world", "local"] = setting(
+        "world",
+        "Velocity Space",
+        "The axes of the Velocity",
+        choices=(
+            Choice("world", 0, "World", "The same direction, however the object turns"),
+            Choice("local", 1, "Local", "The object's own axes, as for a hose that is swung about"),
+        ),
+    )
+    normal_speed: float = setting(
+        0.0,
+        "Normal Speed",
+        "An inflow's speed outwards from its faces, besides its Velocity",
+        unit="m/s",
+        minimum=0.0,
+        maximum=1000.0,
+        keyable=True,
+    )
+    spread: float = setting(
+        0.0, "Spread", "How far the new fluid's direction scatters", unit="°", minimum=0.0, maximum=180.0, keyable=True
+    )
+    rate: float = setting(
+        0.0,
+        "Rate",
+        "What an inflow pours, unless this is always 0. It then sets the speed, and the other settings the direction",
+        unit="L/s",
+        minimum=0.0,
+        maximum=1e12,
+        only="liquid",
+        keyable=True,
+    )
+    weight: str = setting(
+        "", "Weight", "The name of a vertex group or attribute, from 0 to 1, that scales the emission"
     )
     inherit_velocity: float = setting(
         1.0,
@@ -124,6 +167,10 @@ class Emitter(SceneObject):
             Choice("surface", 1, "Surface", "A thin layer on its faces, as of a burning log"),
         ),
     )
+    color_attribute: str = _of_points("Colour", "")
+    density_attribute: str = _of_points("Density", "gas")
+    temperature_attribute: str = _of_points("Temperature", "gas")
+    fuel_attribute: str = _of_points("Fuel", "gas")
     keys: tuple[Any, ...] = keys()
 
 

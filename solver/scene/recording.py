@@ -8,9 +8,15 @@ matrices, and moves vertices in straight lines between meshes that have the same
 Samples may share a whole frame, and nothing moves between those. The first is where the motion arrives. If the object
 jumps, the next has the same vertices where they land. If its topology changes, the last has the new mesh, whose file
 also holds `born`: for each vertex, whether its piece is new.
+
+An emitter may also have `weight_F.npz`, with the `weight` of each vertex from frame F on, and for every frame
+`points_F.npz`, with a cloud in world space (points.py).
 """
 
+import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +55,10 @@ class RecordingWriter:
         self._matrices.append(np.array(matrix, dtype=np.float64))
         self._meshes.append(number)
 
+    def add_arrays(self, kind: str, frame: int, arrays: dict[str, Any]) -> None:
+        """A frame's "weight" or "points"."""
+        np.savez(self._folder / f"{kind}_{frame}.npz", **arrays)
+
     def close(self) -> None:
         np.savez(self._folder / "motion.npz", frames=self._frames, matrices=self._matrices, meshes=self._meshes)
 
@@ -79,9 +89,25 @@ def read_born(folder: Path, number: int) -> np.ndarray | None:
     return found[0].astype(bool).ravel() if found else None
 
 
+def weight_files(folder: Path) -> dict[int, Path]:
+    found = (re.fullmatch(r"weight_(-?\d+)\.npz", path.name) for path in folder.iterdir())
+    return {int(name[1]): folder / name[0] for name in found if name}
+
+
+def read_all(path: Path) -> dict[str, np.ndarray]:
+    with _opened(path) as arrays:
+        return dict(arrays)
+
+
 def _read(path: Path, *names: str, optional: bool = False) -> list[np.ndarray]:
+    with _opened(path) as arrays:
+        return [arrays[name] for name in names if name in arrays or not optional]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with np.load(path, allow_pickle=False) as arrays:
-            return [arrays[name] for name in names if name in arrays or not optional]
+            yield arrays
     except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error

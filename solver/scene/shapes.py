@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .limits import MAX_TRIANGLES, check_triangles
-from .mesh_files import READERS
+from .limits import check_triangles
+from .mesh_files import READERS, ply_properties, read_file
 from .polygons import triangulate
 
 Mesh = tuple[np.ndarray, np.ndarray]
 """Vertices (n×3) and triangles (m×3)."""
 
-_MAX_FILE_BYTES = 250 * MAX_TRIANGLES
 _SPHERE_SEGMENTS = 16
+_KEYS = {"vertices", "triangles", "weight"}
 
 
 def box_mesh(size: np.ndarray) -> Mesh:
@@ -42,28 +42,27 @@ def _cube_sides(sides: list[tuple[int, int]], segments: int) -> Mesh:
     return np.vstack(vertices), np.vstack([square + side * len(u) for side in range(len(sides))])
 
 
-def read_mesh_file(path: Path) -> Mesh:
-    """Read a file as it is: its units are metres and its Z is up. Points and lines are left out."""
+def read_mesh_file(path: Path, weight: str = "") -> Mesh:
+    """Read a file as it is: its units are metres and its Z is up. Points and lines are left out.
+
+    If a `weight` is named, the vertices have it as a fourth column.
+    """
     kind = path.suffix.upper().lstrip(".")
     if kind not in READERS:
         raise InputError(f"{path} is not an OBJ, PLY or STL file")
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {_MAX_FILE_BYTES / 1e9:g} GB for a mesh file")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}") from error
-    try:
-        vertices, corners, counts = READERS[kind](content)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"Cannot read {path} as {kind}: {error}") from error
+    vertices, corners, counts = read_file(path, kind, READERS[kind])
+    if weight:
+        found = read_file(path, kind, ply_properties) if kind == "PLY" else {}
+        if weight not in found:
+            raise InputError(f"The vertices of {path} have no '{weight}'. A weight is a property of a PLY file")
+        vertices = np.column_stack([vertices, found[weight] / (255 if found[weight].dtype == np.uint8 else 1)])
     return _from_faces(str(path), vertices, corners, counts)
 
 
 def mesh_from_arrays(name: str, given: Any) -> Mesh:
-    """From a pair of vertices (n×3) and faces (m×3 or wider), or a table of `vertices` and `triangles`."""
+    """From a pair of vertices (n×3) and faces (m×3 or wider), or a table with the `_KEYS`."""
     try:
-        pair = (given["vertices"], given["triangles"]) if isinstance(given, dict) and len(given) == 2 else given
+        pair = (given["vertices"], given["triangles"]) if isinstance(given, dict) and given.keys() <= _KEYS else given
         vertices, faces = map(np.asarray, pair)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{name} should be the name of a file, or a pair of arrays: vertices and triangles") from error
@@ -71,6 +70,10 @@ def mesh_from_arrays(name: str, given: Any) -> Mesh:
         raise InputError(f"{name}: the vertices should be n×3 numbers, not {vertices.shape} of {vertices.dtype}")
     if faces.ndim != 2 or faces.shape[1] < 3 or faces.dtype.kind not in "iu":
         raise InputError(f"{name}: the triangles should be m×3 integers, not {faces.shape} of {faces.dtype}")
+    if isinstance(given, dict) and "weight" in given:
+        if (weight := np.asarray(given["weight"])).shape != (len(vertices),) or weight.dtype.kind not in "fiub":
+            raise InputError(f"{name}: the weight should be a number for each vertex")
+        vertices = np.column_stack([vertices, weight])
     check_triangles(name, len(faces) * (faces.shape[1] - 2))
     return _from_faces(name, vertices, faces.ravel().astype(np.int64), np.full(len(faces), faces.shape[1]))
 
@@ -79,8 +82,9 @@ def _from_faces(name: str, vertices: np.ndarray, corners: np.ndarray, counts: np
     if corners.size and not 0 <= corners.min() <= corners.max() < len(vertices):
         raise InputError(f"{name} has faces that name vertices which do not exist")
     if not np.isfinite(vertices[corners]).all():
-        raise InputError(f"{name} has vertices whose position is not a number")
-    triangles = triangulate(vertices.astype(float), corners, counts)
+        what = "position or weight" if vertices.shape[1] > 3 else "position"
+        raise InputError(f"{name} has vertices whose {what} is not a number")
+    triangles = triangulate(vertices[:, :3].astype(float), corners, counts)
     if not len(triangles):
         raise InputError(f"{name} holds no faces")
     is_used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0

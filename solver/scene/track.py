@@ -29,7 +29,9 @@ class Track(Keyed):
         self._frames, self._matrices, self._numbers = np.zeros(1), np.eye(4)[None], np.zeros(1, int)
         self._pivot = np.zeros(3)
         self._triangles = np.empty((0, 3), int)
-        self._source = mesh or self._open_shape(folder)
+        source = mesh or self._open_shape(folder)
+        self._source = source if isinstance(source, Path) else (source[0][:, :3], source[1])
+        self._weights = None if isinstance(source, Path) else source[0][:, 3:]
         self._recent: dict[int, Mesh] = {}
         self._check_spin()
 
@@ -41,9 +43,9 @@ class Track(Keyed):
             (self._matrices == self._matrices[0]).all() and (self._numbers == self._numbers[0]).all()
         )
 
-    def mesh(self, frame: int) -> MovingMesh:
+    def mesh(self, frame: int, *, held: bool = False) -> MovingMesh:
         """The object from this frame to the next. One that is `still` has a single mesh for all frames."""
-        return self._at_rest if self.still else self._moving(frame)
+        return self._at_rest if self.still else self._moving(frame).held if held else self._moving(frame)
 
     @cached_property
     def _at_rest(self) -> MovingMesh:
@@ -117,7 +119,7 @@ class Track(Keyed):
     def _open_shape(self, folder: Path) -> Path | Mesh:
         """A recording's folder, or the one mesh."""
         shape = self.settings
-        if shape.recording is not None:
+        if shape.recording:
             path = folder / shape.recording
             self._frames, self._matrices, self._numbers = recording.read_motion(path)
             return path
@@ -127,8 +129,10 @@ class Track(Keyed):
         elif shape.sphere:
             self._pivot = np.array(shape.sphere.center)
             mesh = sphere_mesh(shape.sphere.radius)
+        elif shape.mesh is not None:
+            mesh = read_mesh_file(folder / shape.mesh.replace("\\", "/"), getattr(shape, "weight", ""))
         else:
-            mesh = read_mesh_file(folder / str(shape.mesh).replace("\\", "/"))
+            mesh = np.empty((0, 3)), self._triangles
         return mesh
 
     def _checked(self, vertices: np.ndarray, triangles: np.ndarray) -> Mesh:

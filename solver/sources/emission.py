@@ -13,12 +13,18 @@ from ..scene.frames import EmitterInput
 from ..scene.limits import PARTICLES_PER_CELL
 from ..scene.settings import STANDARD_GRAVITY
 from ..scene.space import Space
-from .nozzles import Nozzles, find_nozzles
+from .capsules import Capsules, capsules_of
+from .nozzles import Nozzles, find_nozzles, surface_nozzles
+from .scatter import chances, scattered
 
 _MOST_OUTLINES = 32
 # An inflow begins to leave a trail when it pours at less than this share of the speeds in `Source._stillness`.
 _SLOW = 0.2
 _TRAIL_STEP = 0.25
+# In cells: the width of the lumps that scatter as one. The grid would average away the scatter of single particles.
+_LUMP = 2.0
+# A seed other than 0 changes each lump's velocity by up to this share of its own, and of that of a fall through a cell.
+_TAKE = 0.04
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,13 @@ class Source:
         """The particles that an inflow has been due so far; for a fill, 1 once it has begun."""
         self.stillness: list[float] = []
         """At the frame's ends: from 0 for an inflow that only pours, to 1 for one that leaves liquid at rest."""
+        self.capsules: Capsules | None = None
+        """Of its points that give anything in this frame."""
         self._space, self._liquid, self._shape = space, liquid, lattice.shape_of(space.extent)
         self._body: Body | None = None
         self._outlines: list[Nozzles | None] = []
         """The nozzles of equal parts of the frame."""
-        self._resting: tuple[np.ndarray, bool, Nozzles] | None = None
+        self._resting: tuple[np.ndarray, str, Nozzles] | None = None
         self._kept_full: tuple[float, np.ndarray] | None = None
         """The scale and the keys of the sites of an inflow that stays where it is."""
 
@@ -62,25 +70,30 @@ class Source:
         self.velocities = self._space.vectors_to_grid(emitter.velocities)
         if not body.unchanged_from(self._body):
             self._resting = self._kept_full = None
+        if emitter.weights is not None:
+            self._kept_full = None
         self._body = self.body = body
         self.path, self._filled = Path(body, self._space.extent), False
         self._outlines, self.stillness, reached = [], [], self.stillness[1:]
-        if self._liquid and self.flows:
-            first, last = self.velocities
-            swing = math.atan2(np.linalg.norm(np.cross(first, last)), first @ last + 0.0)
+        if self._liquid and self.flows and emitter.mode == "keep":
+            self.stillness = [1.0, 1.0]
+        elif self._liquid and self.flows:
+            first, last = self.velocities[:-1], self.velocities[1:]
+            swing = np.arctan2(np.linalg.norm(np.cross(first, last), axis=1), (first * last).sum(axis=1) + 0.0).sum()
             count = min(max(math.ceil((self.path.turn + swing) / TURN), 1), _MOST_OUTLINES)
             self._outlines = [self._find_nozzles((part + 0.5) / count, 1 / count) for part in range(count)]
             # A step from frame to frame would break the trail into beads.
             stillness = self._stillness()
             self.stillness = [*(reached or [stillness]), stillness]
+        self.capsules = self._find_capsules() if emitter.points and emitter.enabled else None
 
     @property
     def flows(self) -> bool:
-        return self.emitter.mode == "inflow" and self.emitter.enabled and len(self.body.kept) > 0
+        return self.emitter.mode != "fill" and self.emitter.enabled and len(self.body.kept) > 0
 
     @property
     def fill_is_due(self) -> bool:
-        waits = self.emitter.mode == "fill" and self.emitter.enabled and not self._filled
+        waits = self.emitter.mode != "inflow" and self.emitter.enabled and not self._filled
         return waits and bool(self.body.born.any() if self.progress else len(self.body.kept))
 
     @property
@@ -96,12 +109,23 @@ class Source:
 
     def top_speed(self) -> float:
         """Of the liquid that an inflow makes in this frame."""
-        speeds = [self._speeds(found, end).max() for found in self._outlines if found for end in (0.0, 1.0)]
-        return float(max(speeds, default=0.0) + self.own_speed) if speeds or any(self.stillness) else 0.0
+        speeds = [self._fastest(found, end) for found in self._outlines if found for end in (0.0, 1.0)]
+        speeds += [float(np.linalg.norm(self.velocities, axis=1).max())] * (self.emitter.mode == "keep")
+        of_faces = max(speeds, default=0.0) + self.own_speed if any(self._outlines) or any(self.stillness) else 0.0
+        return float(max(of_faces, self.points_speed))
+
+    @property
+    def points_speed(self) -> float:
+        """Of the fastest fluid that points give in this frame."""
+        return float(np.linalg.norm(self.capsules.velocities, axis=1).max()) if self.capsules else 0.0
 
     def velocity(self, phase: np.ndarray | float) -> np.ndarray:
-        """The emitter's own setting."""
-        return self.velocities[0] + phase * (self.velocities[1] - self.velocities[0])
+        """The emitter's own setting. Phases in an array are n×1."""
+        phases = np.linspace(0, 1, len(self.velocities))
+        return np.hstack([np.interp(phase, phases, part) for part in self.velocities.T])
+
+    def weights_of(self, body: Body) -> np.ndarray | None:
+        return None if self.emitter.weights is None else self.emitter.weights[body.kept]
 
     def take_fill(self) -> Path:
         """The pieces that a fill is due to fill: at first all, and then those that have just been born."""
@@ -122,9 +146,11 @@ class Source:
             if not self._kept_full or self._kept_full[0] != scale:
                 self._kept_full = scale, self._sites(self.path, end, 0.0, scale).keys
             keys = self._kept_full[1]
-            return Sites(keys, np.broadcast_to(self.velocity(end).astype(np.float32), (len(keys), 3)))
+            return self._with_velocity(keys, self.velocity(end))
         parts = []
-        for phase in self.path.moments(start, end, _TRAIL_STEP):
+        # Liquid that goes along with a shape is not left on its way.
+        goes_along = self.emitter.mode == "keep" and self.emitter.inherit_velocity > 0.5
+        for phase in [end] if goes_along else self.path.moments(start, end, _TRAIL_STEP):
             scale = math.sqrt(np.interp(phase, (0, 1), self.stillness))
             parts.append(self._sites(self.path, phase, float(self._inherited(phase)), scale))
         return Sites(*lattice.merged([(part.keys, part.velocity) for part in parts]))
@@ -150,6 +176,8 @@ class Source:
             share = (np.ceil(before) - before)[nozzle] + count
             phase = first + (last - first) * (share / (after - before)[nozzle])[:, None]
             ends, own, inherited = self._mouths(nozzles, nozzle, self.path.leg(middle), phase)
+            poured = (self.progress - due * (last - phase) / (last - first)) / (PARTICLES_PER_CELL * nozzles.area.sum())
+            own = self._varied(own, np.hstack([ends.mean(axis=1), poured / 2]))
             velocity, age = own + inherited, (end - phase) * self._mesh_duration
             # Velocities belong to the middle of a substep.
             accelerated, way = velocity + (age - seconds / 2) * gravity, age * (velocity + age / 2 * gravity)
@@ -159,9 +187,9 @@ class Source:
     def spout(self, start: float, end: float) -> np.ndarray | None:
         """Points and velocities, side by side, of the liquid that an inflow has just made: a cell's worth at least."""
         nozzles, seconds = self._nozzles_at(middle := (start + end) / 2), (end - start) * self._mesh_duration
-        if not nozzles or not (speeds := self._speeds(nozzles, middle)[:, None]).all():
+        if not nozzles or not len(every := np.flatnonzero(self._speeds(nozzles, middle))):
             return None
-        every = np.arange(len(speeds))
+        speeds = self._speeds(nozzles, middle)[every, None]
         ends, own, inherited = self._mouths(nozzles, every, self.path.leg(middle), np.full(speeds.shape, middle))
         lengths, points = np.maximum(speeds * seconds, 1.0), ends.mean(axis=1) - inherited * seconds / 2
         steps = np.linspace(0, lengths, 2 + int(lengths.max())) * own / speeds
@@ -170,14 +198,18 @@ class Source:
 
     def _inherited(self, phase: np.ndarray | float) -> np.ndarray | float:
         """Liquid that went along with a still inflow would never leave it."""
+        if self.emitter.mode == "keep":
+            return self.emitter.inherit_velocity
         return self.emitter.inherit_velocity * (1 - np.interp(phase, (0, 1), self.stillness))
 
     def _stillness(self) -> float:
         """Weight is slight beside the Earth's. A velocity is slight beside the speed at which the inflow would pour
         there, and beside its own: as fast as it moves, and its width a second."""
+        if self.emitter.normal_speed is not None or self.emitter.rate is not None:
+            return 0.0
         standard = STANDARD_GRAVITY / self._space.cell_size
         drive = math.sqrt(np.linalg.norm(self._gravity) / standard)
-        if drive < _SLOW and self.emitter.fastest:
+        if drive < _SLOW and self.emitter.fastest and len(self.body.kept):
             area = np.linalg.norm(area_vectors(self.body.at(0.0), self.body.surface), axis=1).sum()
             width = math.sqrt(area / 6 / (self.body.shells.piece.max() + 1))
             usual = max(min(math.sqrt(standard * width), self.own_speed + width), 1e-30)
@@ -191,49 +223,123 @@ class Source:
         vertices, moves = leg.at(phase) + lattice.NUDGE, bool(inherited) and not path.still
         if scale != 1:
             vertices += (1 - scale) * (np.mean(shells.boxes(vertices), axis=0)[shells.piece] - vertices)
-        keys, pace = lattice.cover(shells, 2 * vertices - 0.5, leg.pace(phase)[:, : 3 * moves], self._shape, 1)
-        velocity = self.velocity(phase) + (inherited / self._mesh_duration * pace if moves else 0.0)
-        return Sites(keys, np.broadcast_to(velocity.astype(np.float32), (len(keys), 3)))
+        weights, values = self.weights_of(path.body), leg.pace(phase)[:, : 3 * moves]
+        values = values if weights is None else np.column_stack([values, weights])
+        keys, values = lattice.cover(shells, 2 * vertices - 0.5, values, self._shape, 1)
+        if weights is not None:
+            is_kept = chances(keys[:, None], self.emitter.seed)[:, 0] < values[:, -1]
+            keys, values = keys[is_kept], values[is_kept]
+        return self._with_velocity(
+            keys, self.velocity(phase), inherited / self._mesh_duration * values[:, :3] if moves else 0.0
+        )
+
+    def _with_velocity(self, keys: np.ndarray, own: np.ndarray, inherited: np.ndarray | float = 0.0) -> Sites:
+        if self.emitter.spread or self.emitter.seed:
+            own = self._varied(np.broadcast_to(own, (len(keys), 3)), lattice.points_of(keys, self._shape) / 4)
+        return Sites(keys, np.broadcast_to((own + inherited).astype(np.float32), (len(keys), 3)))
+
+    def _varied(self, velocity: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """By the spread and the seed, alike for all `places` (in cells) that are in one lump."""
+        emitter = self.emitter
+        if emitter.spread:
+            velocity = scattered(velocity, emitter.spread, chances(places // _LUMP, emitter.seed))
+        if emitter.seed:
+            speed = np.linalg.norm(velocity, axis=1, keepdims=True) + math.sqrt(np.linalg.norm(self._gravity))
+            velocity = velocity + _TAKE * speed * (2 * chances(places // _LUMP, emitter.seed + 1) - 1)
+        return velocity
+
+    def _find_capsules(self) -> Capsules | None:
+        emitter, trails = self.emitter, self._liquid and self.emitter.mode == "inflow"
+        inherited = emitter.inherit_velocity * (1 - trails * self._stillness())
+        return capsules_of(emitter, self._space, self._mesh_duration, inherited, begins=not self.progress)
+
+    def note_points_given(self) -> None:
+        """At the end of a frame. From now on a fill takes only the points that are born."""
+        if self.emitter.points and self.emitter.enabled and self.emitter.mode == "fill":
+            self.progress = 1.0
 
     def _nozzles_at(self, phase: float) -> Nozzles | None:
         count = len(self._outlines)
         return self._outlines[min(int(phase * count), count - 1)] if count else None
 
+    @property
+    def _is_from_faces(self) -> bool:
+        """Whether an inflow pours from all of its surface."""
+        has_no_direction = self.emitter.rate is not None and self.emitter.pours and not self._gravity.any()
+        return self.emitter.normal_speed is not None or has_no_direction
+
     def _find_nozzles(self, phase: float, share: float) -> Nozzles | None:
-        pours = self.emitter.pours
-        direction = self._gravity if pours else self.velocity(phase)
+        kind = "faces" if self._is_from_faces else "falls" if self.emitter.pours else "driven"
+        direction = {"faces": np.ones(3), "falls": self._gravity, "driven": self.velocity(phase)}[kind]
         if not direction.any():
             return None
         direction = direction / np.linalg.norm(direction)
-        if self._resting and self._resting[1] == pours and np.allclose(self._resting[0], direction):
+        if self._resting and self._resting[1] == kind and np.allclose(self._resting[0], direction):
             nozzles = self._resting[2]
         else:
             # Only lines that can come through the domain in this time are of use.
             window = np.array([np.zeros(3), self._space.extent]) + np.array([[-1], [1]]) * self.path.top_pace * share
-            nozzles = find_nozzles(self.body, phase, direction, window, along_normals=pours, share=share)
-            self._resting = (direction, pours, nozzles) if self.path.still else None
+            if kind == "faces":
+                nozzles = surface_nozzles(self.body, phase, window)
+            else:
+                nozzles = find_nozzles(self.body, phase, direction, window, along_normals=kind == "falls", share=share)
+            self._resting = (direction, kind, nozzles) if self.path.still else None
+        if (weights := self.weights_of(self.body)) is not None:
+            weight = (nozzles.weights * weights[nozzles.vertices]).sum(axis=(1, 2)) / 2
+            nozzles = replace(nozzles, area=nozzles.area * weight).of(weight > 1e-4)
         return nozzles if len(nozzles.area) else None
 
     def _speeds(self, nozzles: Nozzles, phase: float) -> np.ndarray:
+        """Through each nozzle's area."""
+        speeds = self._set_speeds(nozzles, phase)
+        return speeds * self._gain(nozzles, speeds)
+
+    def _set_speeds(self, nozzles: Nozzles, phase: float) -> np.ndarray:
         """With no velocity, as fast as liquid that has fallen half the size of its part of the inflow."""
+        if self._is_from_faces:
+            normals = _normals(self.path.leg(phase).at(phase)[nozzles.vertices[:, 0]], nozzles.front)
+            return np.maximum(self._normal_speed + normals @ self.velocity(phase), 0.0)
         if self.emitter.pours:
             return np.sqrt(np.linalg.norm(self._gravity) * nozzles.size)
         return np.full(len(nozzles.area), np.linalg.norm(self.velocity(phase)))
+
+    @property
+    def _normal_speed(self) -> float:
+        return 1.0 if self.emitter.normal_speed is None else self.emitter.normal_speed / self._space.cell_size
+
+    def _gain(self, nozzles: Nozzles, speeds: np.ndarray) -> float:
+        """What the speeds are multiplied by, to meet a rate."""
+        if self.emitter.rate is None or not speeds.any():
+            return 1.0
+        return self.emitter.rate / self._space.cell_size**3 / float(nozzles.area @ speeds)
+
+    def _fastest(self, nozzles: Nozzles, phase: float) -> float:
+        speeds = self._set_speeds(nozzles, phase)
+        top = self._normal_speed + np.linalg.norm(self.velocity(phase)) if self._is_from_faces else speeds.max()
+        return float(top) * self._gain(nozzles, speeds)
 
     def _mouths(
         self, nozzles: Nozzles, chosen: np.ndarray, leg: Leg, phase: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of some nozzles, each at its own phase (n×1): both ends, the velocity given, and that inherited."""
+        speeds = self._set_speeds(nozzles, leg.middle)
         leg, weights, when = leg.of(nozzles.vertices[chosen]), nozzles.weights[chosen], phase[:, :, None, None]
-        corners = leg.at(when)
+        corners, front = leg.at(when), nozzles.front[chosen]
         pace = np.einsum("nek,nekx->nx", weights, leg.pace(when)) / 2
         own = self.velocity(phase)
-        if self.emitter.pours:
-            a, b, c = corners[:, 0].transpose(1, 0, 2)
-            front = nozzles.front[chosen, None]
-            own = np.where(front, front * np.cross(b - a, c - a), self._gravity)
-            own *= (self._speeds(nozzles, 0.0)[chosen] / np.maximum(np.linalg.norm(own, axis=1), 1e-30))[:, None]
-        return np.einsum("nek,nekx->nex", weights, corners), own, self._inherited(phase) / self._mesh_duration * pace
+        if self._is_from_faces:
+            own = own + self._normal_speed * _normals(corners[:, 0], front)
+        elif self.emitter.pours:
+            down = self._gravity / np.linalg.norm(self._gravity)
+            own = speeds[chosen, None] * np.where(front[:, None], _normals(corners[:, 0], front), down)
+        places = np.einsum("nek,nekx->nex", weights, corners)
+        return places, own * self._gain(nozzles, speeds), self._inherited(phase) / self._mesh_duration * pace
+
+
+def _normals(corners: np.ndarray, front: np.ndarray) -> np.ndarray:
+    a, b, c = corners.transpose(1, 0, 2)
+    normals = front[:, None] * np.cross(b - a, c - a)
+    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
 
 
 def _newborn(body: Body) -> Body:

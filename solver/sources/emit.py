@@ -6,22 +6,20 @@ import numpy as np
 import quadrants as qd
 
 from ..colliders.ccd import SKIN, confine
-from ..colliders.cut_cells import BURIED, CutCells, side_of
+from ..colliders.cut_cells import CutCells
 from ..colliders.solids import Solids
 from ..colliders.triangles import Triangles
-from ..grid.layout import Grid, cell_at, extents, index_of, is_inner
+from ..grid.layout import Grid, extents
 from ..mesh import lattice
 from ..particles.storage import ParticleArrays, Particles
-from ..runtime.kernels import Array, Int3, Ints, Static, Vec3, Vec3s, func, kernel
+from ..runtime.kernels import Array, Ints, Static, Vec3, Vec3s, kernel
 from ..runtime.timing import timed
 from ..scene.limits import PARTICLES_PER_CELL
+from .admission import CLEARANCE, bear, has_room, is_clear
 from .emission import Births, Sites, Source
 from .hulls import outside_hulls
 
 _AT_ONCE = 500_000
-# In cells. Liquid is laid on no site that has a particle this near: less than the lattice's spacing of a half, and
-# about as far as any point in liquid is from a particle.
-_CLEARANCE = 0.4
 
 
 @timed("emit")
@@ -113,25 +111,13 @@ def _add(
             full,
             crowd,
             particles.now.position if avoided is None else avoided,
-            0.0 if avoided is None else _CLEARANCE,
+            0.0 if avoided is None else CLEARANCE,
             particles.now,
             particles.next,
             particles.count,
             particles.extras,
         )
     return particles.count - before
-
-
-@func
-def _is_clear(grid: Grid, start: Ints, present: Vec3s, point: Vec3, clearance: float) -> bool:
-    clear = True
-    if clearance > 0.0:
-        low, high = cell_at(grid, point - clearance), cell_at(grid, point + clearance)
-        for z, y in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1)):
-            for other in range(start[index_of(grid, Int3(low.x, y, z))], start[index_of(grid, Int3(high.x, y, z)) + 1]):
-                if (present[other] - point).norm_sqr() < clearance * clearance:
-                    clear = False
-    return clear
 
 
 @kernel
@@ -158,16 +144,10 @@ def _admit(
             point = middle + leeway * ((attempt + 1) >> 1) * qd.select(attempt & 1, 0.98, -0.98) / qd.max(steps, 1)
             if point.min() > -SKIN and (extents(grid) - point).min() > -SKIN:
                 point, _velocity = confine(grid, point, velocity)
-                cell = cell_at(grid, point)
-                index = index_of(grid, cell)
-                if is_inner(grid, index) and side_of(grid, triangles, cut_cells, cell, point) & ~BURIED:
-                    has_room = full[index] == 0 and start[index + 1] - start[index] < crowd
-                    if has_room and _is_clear(grid, start, present, point, clearance):
-                        particle = qd.atomic_add(total, 1)
-                        born.position[particle] = point
-                        moved.position[particle] = point + Vec3(rows[i, 9], rows[i, 10], rows[i, 11])
-                        moved.velocity[particle] = velocity
-                        for k in qd.static(range(extras)):
-                            moved.extra[particle * extras + k] = Vec3(0.0)
+                room = has_room(grid, triangles, cut_cells, start, full, point, crowd)
+                if room >= 0:
+                    if room and is_clear(grid, start, present, point, clearance):
+                        place = point + Vec3(rows[i, 9], rows[i, 10], rows[i, 11])
+                        bear(born, moved, qd.atomic_add(total, 1), point, place, velocity, extras)
                     break
     return total

@@ -7,18 +7,16 @@ import numpy as np
 
 from ..mesh import columns
 from ..mesh.bodies import Body
+from ..mesh.normals import fronts, sums
 from ..mesh.topology import area_vectors
 from ..scene.pieces import components
 
 _SPACING = 0.5
 _LINES_FOR_AREA = 160
 _FEWEST_LINES = 12
-_FEWEST_NOZZLES = 12
+_FEWEST_NOZZLES, _MOST_NOZZLES = 12, 1_000_000
 # Steps of the plastic number's sequence, which spreads births in time evenly over any patch of nozzles.
 _STAGGER = np.array([0.7548776662, 0.5698402910])
-# A piece faces one way if its faces' mean normal is so long: a sheet, and an open shell. A hemisphere has 0.5.
-_FACING_SHEET = 0.01
-_FACING_SHELL = 0.6
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,9 @@ class Nozzles:
     """The width of its part of the inflow."""
     front: np.ndarray
     """1 if it pours along its triangle's normal, -1 if against it, and 0 if along the line."""
+
+    def of(self, chosen: np.ndarray) -> "Nozzles":
+        return Nozzles(*(part[chosen] for part in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,32 @@ def find_nozzles(
     )
 
 
+def surface_nozzles(body: Body, phase: float, window: np.ndarray) -> Nozzles:
+    """Nozzles of equal area all over the faces that reach into a box (2×3). Each pours along its normal."""
+    vertices, triangles = body.at(phase), body.surface
+    corners = vertices[triangles]
+    triangles = triangles[((corners.max(axis=1) >= window[0]) & (corners.min(axis=1) <= window[1])).all(axis=1)]
+    areas, piece = np.linalg.norm(area_vectors(vertices, triangles), axis=1), body.shells.piece[triangles[:, 0]]
+    total = float(areas.sum())
+    count = min(max(math.ceil(total / _SPACING**2), _FEWEST_NOZZLES * len(np.unique(piece))), _MOST_NOZZLES) * (
+        total > 0
+    )
+    # Each takes its share of the area in turn. Within a triangle they make a Fibonacci lattice.
+    reached, order = (np.arange(count) + 0.5) * total / max(count, 1), np.arange(count)
+    triangle = np.searchsorted(np.cumsum(areas), reached)
+    depth = np.sqrt((1 - (np.cumsum(areas)[triangle] - reached) / areas[triangle]).clip(0, 1))
+    across = order * (5**0.5 - 1) / 2 % 1
+    weights = np.column_stack([1 - depth, depth * (1 - across), depth * across])
+    return Nozzles(
+        triangles[triangle, None].repeat(2, axis=1),
+        weights[:, None].repeat(2, axis=1),
+        np.full(count, total / max(count, 1)),
+        order * _STAGGER[0] % 1,
+        np.sqrt(np.bincount(piece, areas))[piece[triangle]],
+        np.where(fronts(body, phase) < 0, -1.0, 1.0)[piece[triangle]],
+    )
+
+
 def _bundles(body: Body, phase: float, vertices: np.ndarray, direction: np.ndarray, *, along_normals: bool) -> _Bundles:
     """Pieces whose boxes overlap share a bundle, so that what they have in common counts once. One that pours along
     its normals has a bundle for each of its own axes, which turn with it."""
@@ -109,9 +136,9 @@ def _bundles(body: Body, phase: float, vertices: np.ndarray, direction: np.ndarr
     closed, real = number < len(shells.triangles), (number < shells.real) | (number >= len(shells.triangles))
     piece, vectors = shells.piece[triangles[:, 0]], area_vectors(vertices, triangles) * real[:, None]
     areas, group = np.linalg.norm(vectors, axis=1), _overlapping(*shells.boxes(vertices))
-    area, normal = np.bincount(piece, areas), _sums(piece, vectors, len(group))
-    least = np.where(np.bincount(piece, closed) > 0, _FACING_SHELL, _FACING_SHEET)
-    faces = along_normals & (np.linalg.norm(normal, axis=1) > least * area)
+    area, normal = np.bincount(piece, areas), sums(piece, vectors, len(group))
+    facing = fronts(body, phase) * along_normals
+    faces = facing != 0
     faces &= ~np.isin(group, group[~faces])
 
     across = np.cross(direction, np.eye(3)[np.abs(direction).argmin()])
@@ -122,7 +149,7 @@ def _bundles(body: Body, phase: float, vertices: np.ndarray, direction: np.ndarr
         one = np.lexsort((areas < 1e-9, piece))[np.searchsorted(np.sort(piece), np.flatnonzero(faces))]
         side = edges[one, np.linalg.norm(edges[one], axis=2).argsort(axis=1)[:, 1]]
         frame[faces] = _frames(normal[faces], side)
-        front[faces] = np.where((_seen_normals(body, phase) * normal).sum(axis=1) < 0, -1, 1)[faces]
+        front[faces] = facing[faces]
     axis = np.where(faces[piece], np.abs(np.einsum("nkx,nx->nk", frame[piece], vectors)).argmax(axis=1), 2)
     owner = np.where(faces, np.arange(len(group)), group)
     size = np.sqrt(np.bincount(owner, np.where(faces, area, area / 6)))
@@ -134,25 +161,10 @@ def _bundles(body: Body, phase: float, vertices: np.ndarray, direction: np.ndarr
     return _Bundles(triangles[kept], int(solid.sum()), bundle, front[piece[kept]], turned, size[keys // 3])
 
 
-def _sums(owner: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    return np.column_stack([np.bincount(owner, part, count) for part in vectors.T])
-
-
 def _frames(along: np.ndarray, roughly_across: np.ndarray) -> np.ndarray:
     second = np.cross(along, roughly_across)
     axes = np.stack([np.cross(second, along), second, along], axis=1)
     return axes / np.maximum(np.linalg.norm(axes, axis=2, keepdims=True), 1e-300)
-
-
-def _seen_normals(body: Body, phase: float) -> np.ndarray:
-    """For each piece, the sum of the normals that the artist sees, whichever way its faces have been turned here."""
-    mesh, piece = body.mesh, np.full(len(body.merged), -1)
-    piece[body.kept] = body.shells.piece
-    sums = _sums(
-        piece[body.merged[mesh.triangles[:, 0]]] + 1, area_vectors(mesh.at(phase), mesh.triangles), piece.max() + 2
-    )
-    # Mirroring turns the order of a face's vertices round, but not its normal.
-    return sums[1:] * (np.sign(np.linalg.det(mesh.matrices[0])) or 1.0)
 
 
 def _overlapping(low: np.ndarray, high: np.ndarray) -> np.ndarray:

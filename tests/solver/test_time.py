@@ -5,7 +5,7 @@ import pytest
 import spindrift
 from spindrift.scene import schema, settings
 from spindrift.scene.job import Job
-from validation.running import Run, box, last_of, tank
+from validation.running import Run, box, last_of, smoke, tank
 
 pytestmark = pytest.mark.usefixtures("device")
 COLUMN = box([0, 0, 0], [0.3, 1, 0.6])
@@ -15,10 +15,6 @@ GAS = {"solver": "gas"}
 
 def stepping(name, before, after, frame):
     return {"keys": [{"frame": frame, name: before}, {"frame": frame + 1, name: after}]}
-
-
-def smoke(outputs):
-    return next(volume for volume in outputs.volumes if volume.name == "density").voxels()
 
 
 @pytest.mark.parametrize("table", settings.FLUID_TABLES)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...scene.emitters import EmitterTrack
 from ...scene.job import Job
 from ...scene.motion import MovingMesh, blend_matrices, transform
-from ...scene.object_settings import SceneObject
+from ...scene.points import Flights, between, empty_cloud
 from ...scene.settings import Domain, Scene
 from ...scene.track import Track
 
@@ -16,7 +17,7 @@ ROLES = ("emitter", "collider", "outflow")
 # blow the fluid apart; from further than the second an object jumps, and pushes nothing.
 _TOP_TRAVEL = 0.1
 _JUMP = 1.0
-_NO_SHAPE = {"box": {"min": (0, 0, 0), "max": (0, 0, 0)}}
+_NO_SHAPE = {"recording": ""}
 
 
 class Member:
@@ -28,16 +29,26 @@ class Member:
         self.role, self.table = role, table
         self._target: dict[str, np.ndarray] = {}
         self._reached: dict[str, np.ndarray] = {}
+        self.weights, self._cloud = np.empty(0), empty_cloud()
+        self.clouds = self._cloud, self._cloud
+        """An emitter's points at the start of the coming frame, and at its end."""
 
     def aim(self, part: str, array: np.ndarray) -> None:
-        """Give it a new "matrix", "vertices" or "triangles"."""
-        if part != "triangles" or not np.array_equal(array, self._target.get(part, ())):
+        """Give it a new "matrix", "vertices", "triangles" or "weight", or an attribute of its points, such as
+        "points.radius". Their "points.position" comes first."""
+        if part == "weight":
+            self.weights = array.clip(0, 1)
+        elif part.startswith("points."):
+            self._cloud = ({} if part == "points.position" else self._cloud) | {part.removeprefix("points."): array}
+        elif part != "triangles" or not np.array_equal(array, self._target.get(part, ())):
             self._target[part] = array if part == "triangles" else array.astype(float)
 
     def place(self) -> None:
         self._go(self._target, self._target)
+        self.clouds = self._cloud, self._cloud
 
     def move(self, domain_length: float, *, stays: bool) -> None:
+        self.clouds = self.clouds[1], self._cloud
         start = self._reached or self._target
         end = dict(start if stays else self._target)
         if start["triangles"] is not end["triangles"] or len(start["vertices"]) != len(end["vertices"]):
@@ -65,12 +76,26 @@ def _travel(start: dict[str, np.ndarray], end: dict[str, np.ndarray]) -> float:
 
 
 class _LiveTrack(Track):
-    def __init__(self, name: str, settings: SceneObject, member: Member) -> None:
-        super().__init__(name, settings, Path())
+    def __init__(self, track: Track, member: Member) -> None:
+        """It takes all that the track has, but for its shape."""
+        vars(self).update(vars(track))
         self._member = member
 
-    def mesh(self, frame: int) -> MovingMesh:
+    def mesh(self, frame: int, *, held: bool = False) -> MovingMesh:
         return self._member.mesh
+
+
+class _LiveEmitter(_LiveTrack, EmitterTrack):
+    def weights(self, frame: int, mesh: MovingMesh) -> np.ndarray:
+        weights = self._member.weights
+        return weights if len(weights) == len(mesh.vertices[0]) else np.ones(len(mesh.vertices[0]))
+
+    def flights(self, frame: int, *, held: bool = False) -> Flights | None:
+        return (
+            between(*self._member.clouds, 1 / self._fps)
+            if any(len(one["radius"]) for one in self._member.clouds)
+            else None
+        )
 
 
 class LiveObjects:
@@ -85,7 +110,7 @@ class LiveObjects:
 
     def aim(self, arrays: dict[str, np.ndarray]) -> None:
         for name, array in arrays.items():
-            key, _, part = name.rpartition(" ")
+            key, _, part = name.partition(" ")
             if key:
                 self._members[key].aim(part, array)
 
@@ -106,9 +131,10 @@ class LiveObjects:
     def job(self, scene: Scene) -> Job:
         """Of a scene that was made from `tables`."""
         job = Job(scene, Path())
-        for role, tracks in zip(ROLES, (job.emitters, job.colliders, job.outflows), strict=True):
+        for role in ROLES:
+            tracks = getattr(job, f"{role}s")
             pairs = zip(tracks, self._with(role), strict=True)
-            tracks[:] = [_LiveTrack(track.name, track.settings, member) for track, member in pairs]
+            tracks[:] = [(_LiveEmitter if role == "emitter" else _LiveTrack)(track, member) for track, member in pairs]
         return job
 
     def _with(self, role: str) -> list[Member]:

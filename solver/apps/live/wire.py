@@ -8,6 +8,7 @@ Blender sends one request for each frame, and the next only after the answer. A 
     "restart"          begin again at time zero
     "steady"           the solver may not restart by itself, for a resolution that suits it better
     "KEY matrix", "KEY vertices", "KEY triangles"    arrays: where an object is now, and its mesh
+    "KEY weight", "KEY points.NAME"                  arrays: an emitter's weights, and its cloud (scene/points.py)
     "strokes"          an array of rows, as in `strokes`
 
 An answer has "frame", counted from 0, the statistics, and the arrays of `readout`. A message that has "status"

@@ -1,5 +1,6 @@
 """Putting smoke, heat and fuel into the voxels, and taking them out."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,9 @@ from .fields import Fields
 from .uploads import ROW, UploadedStamp
 from .voxels import DENSITY, Tiles, Voxels, locate, voxels_per_cell
 
+# The noise's standard deviation in each direction, for each radian of spread.
+_SCATTER = 0.5
+
 
 class Emission(NamedTuple):
     """What an emitter or a stroke gives in a substep."""
@@ -27,8 +31,8 @@ class Emission(NamedTuple):
     gas: GasInput
     uploaded: UploadedStamp
     velocity: np.ndarray
-    inherited: float
-    """The share of the emitter's own motion that is added."""
+    spread: float
+    """In degrees."""
 
 
 @timed("emit")
@@ -46,12 +50,9 @@ def emit(
 
     Its velocity is only noted, in the fields' `drive`. `Flow.drive` applies it, after advection.
     """
-    number, gas, uploaded, velocity, inherited = emission
+    number, gas, uploaded, velocity, spread = emission
     if not len((stamp := uploaded.stamp).rows):
         return
-    # The noise has two lumps across the emitter, and changes as fast as a flame of that size flickers.
-    scale = WAVELENGTH / max(stamp.size / 2, 3.0)
-    shift = np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * np.sqrt(STANDARD_GRAVITY / (stamp.size * cell_size)) / 2
     _emit(
         solids.grid,
         voxels.tiles,
@@ -66,13 +67,27 @@ def emit(
         np.array([gas.density, gas.temperature, gas.fuel]),
         gas.color,
         velocity,
-        inherited,
-        np.append(shift % 1024, scale),
+        0.3 * gas.noise + _SCATTER * math.radians(spread),
+        noise_frame(stamp.size, time, cell_size),
         gas.noise,
         made,
         number,
         voxels.colour is not None,
     )
+
+
+def noise_frame(size: float, time: float, cell_size: float) -> np.ndarray:
+    """The noise's shift and scale. It has two lumps across an emitter of that many cells, and changes as fast as a
+    flame of that size flickers."""
+    shift = np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * np.sqrt(STANDARD_GRAVITY / (size * cell_size)) / 2
+    return np.append(shift % 1024, WAVELENGTH / max(size / 2, 3.0))
+
+
+@timed("emit")
+def swell(voxels: Voxels, fields: Fields, uploaded: UploadedStamp) -> None:
+    """Add a stamp's swelling to the fields' `added`, which `find_forces` must have set."""
+    if uploaded.stamp.swelling:
+        _swell(voxels.tiles, uploaded.rows, len(uploaded.stamp.rows), fields, uploaded.stamp.swelling)
 
 
 @timed("emit")
@@ -91,6 +106,33 @@ def beyond_wall(grid: Grid, tiles: Tiles, cut_cells: CutCells, fractions: FaceFr
         side = lattice_side(grid, cut_cells, (2 * voxel + 1) // block)
         beyond = side != 0 and side & fractions.side[cell] == 0
     return beyond
+
+
+@func
+def is_open(grid: Grid, tiles: Tiles, cut_cells: CutCells, fractions: FaceFractions, voxel: Int3) -> bool:
+    """Whether a voxel is on the side that its cell stands for."""
+    block = voxels_per_cell(tiles)
+    return lattice_side(grid, cut_cells, (2 * voxel + 1) // block) & fractions.side[index_of(grid, voxel // block)] != 0
+
+
+@func
+def lumps_at(tiles: Tiles, noise: Vec3s, frame: Vec4, voxel: Int3) -> Vec3:
+    return noise_at(noise, frame.xyz + frame.w * (voxel + 0.5) / voxels_per_cell(tiles))
+
+
+@func
+def roughened(lumps: Vec3, roughness: float) -> float:
+    return qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0)
+
+
+@func
+def ask_for(tiles: Tiles, fields: Fields, cell: int, cover: float, velocity: Vec3, scatter: float, lumps: Vec3) -> None:
+    """Note the velocity of one of a cell's voxels, unless it is zero."""
+    if velocity.any():
+        block = voxels_per_cell(tiles)
+        weight = cover / (block.x * block.y * block.z)
+        qd.atomic_add(fields.drive[cell], weight * (velocity + scatter * velocity.norm() * lumps.yzx))
+        qd.atomic_add(fields.drive_weight[cell], weight)
 
 
 @func
@@ -114,8 +156,8 @@ def _emit(
     amounts: Vec3,
     tint: Vec3,
     velocity: Vec3,
-    inherited: float,
-    noise_frame: Vec4,
+    scatter: float,
+    frame: Vec4,
     roughness: float,
     made: Ints,
     number: int,
@@ -124,26 +166,27 @@ def _emit(
     total = 0
     for i in range(count):
         voxel, cover, own_velocity = _row(rows, i)
-        block = voxels_per_cell(tiles)
-        cell, index = index_of(grid, voxel // block), locate(tiles, voxel)
-        side = lattice_side(grid, cut_cells, (2 * voxel + 1) // block)
-        if side & fractions.side[cell]:
-            lumps = noise_at(noise, noise_frame.xyz + noise_frame.w * (voxel + 0.5) / block)
-            wanted = Vec4(cover * qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0) * amounts, 0.0)
+        if is_open(grid, tiles, cut_cells, fractions, voxel):
+            lumps, index = lumps_at(tiles, noise, frame, voxel), locate(tiles, voxel)
+            wanted = Vec4(cover * roughened(lumps, roughness) * amounts, 0.0)
             before = content[index]
             content[index] = qd.max(before, wanted)
             if is_coloured:
                 # The emitter's dye replaces as much of what was there as it covers.
                 renewed = qd.min(wanted[DENSITY] / qd.max(before[DENSITY], 1e-9), 1.0)
                 colour[index] = (1.0 - renewed) * colour[index] + Vec4(wanted[DENSITY] * tint, 0.0)
-            asked = velocity + inherited * own_velocity
-            if asked.any():
-                asked += 0.3 * roughness * asked.norm() * lumps.yzx
-                weight = cover / (block.x * block.y * block.z)
-                qd.atomic_add(fields.drive[cell], weight * asked)
-                qd.atomic_add(fields.drive_weight[cell], weight)
+            cell = index_of(grid, voxel // voxels_per_cell(tiles))
+            ask_for(tiles, fields, cell, cover, velocity + own_velocity, scatter, lumps)
             total += 1
     made[number] = made[number] + total
+
+
+@kernel
+def _swell(tiles: Tiles, rows: Floats, count: int, fields: Fields, swelling: float) -> None:
+    for i in range(count):
+        voxel, cover, _velocity = _row(rows, i)
+        cell = index_of(tiles.grid, voxel // voxels_per_cell(tiles))
+        qd.atomic_add(fields.added[cell], fields.fill[cell] * cover * swelling)
 
 
 @kernel

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ...scene.keys import ever
 from ...scene.limits import gas_detail
 from ...scene.settings import Scene
 from ...sources.emission import Source
+from ...sources.scatter import chances, scattered
 from . import emit, output
 from .ambient import Ambient
 from .emit import Emission
@@ -32,9 +34,10 @@ from .fields import load_flow, save_flow
 from .flow import Flow
 from .forces import add_fields, find_forces
 from .obstacles import Obstacles
+from .puffs import Puffs
 from .reactions import burn_rate, diffuse, react
 from .region import Region
-from .stamps import Stamper, stamp_of_dab
+from .stamps import Giving, Stamper, stamp_of_dab
 from .transport import Transport
 from .turbulence import UpresTurbulence
 from .uploads import UploadedStamp
@@ -87,6 +90,7 @@ class GasSolver:
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
         self._outflows = [Stamper(self.space, per_cell) for _ in scene.outflow]
         self._uploads: defaultdict[tuple[str, int], UploadedStamp] = defaultdict(UploadedStamp)
+        self._puffs: defaultdict[int, Puffs] = defaultdict(partial(Puffs, self.voxels))
         self._made = kernels.zeros(qd.i32, len(scene.emitter) + 1)
         """For each emitter, and last for all strokes: the voxels that it has filled in this frame."""
 
@@ -100,7 +104,7 @@ class GasSolver:
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
             self._begin(inputs)
-            self._count_emitted()
+            self._end_frame()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
         self.ambient.begin_frame([] if self.region.everywhere else self.objects.obstacles, inputs.mesh_duration)
@@ -121,7 +125,7 @@ class GasSolver:
         for start, end in substeps(inputs.duration, per_second):
             between_substeps()
             solves.append(self.step(inputs, start, end, gravity))
-        self._count_emitted()
+        self._end_frame()
         return solves
 
     def step(self, inputs: FrameInputs, start: float, end: float, gravity: np.ndarray) -> Convergence:
@@ -133,9 +137,11 @@ class GasSolver:
         speed = self._expected_speed(inputs)  # with that of the fills, which the next line uses up
         emissions = self._emissions(inputs, start, end)
         self._choose_region(speed, emissions, dt)
-        self._emit(emissions)
+        self._emit(emissions, start, end)
         burning = burn_rate(gas, self.history.fuel_width)
         find_forces(self.grid, fields, voxels, solids.fractions, gas, gravity, self.history.jet_speed, burning)
+        for emission in emissions:
+            emit.swell(voxels, fields, emission.uploaded)
         if self.forces.count:
             add_fields(self.grid, fields, voxels, self.forces, dt)
         convergence = self.flow.predict(dt, gas.viscosity, jolted=self._collider_speed > 0)
@@ -153,7 +159,7 @@ class GasSolver:
         react(voxels, gas, burning, dt)
         for number, body in self.objects.outflows.items():
             path = Path(body, self.space.extent)
-            stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration)
+            stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration, Giving())
             emit.erase(voxels, self._uploads["outflow", number].holding(stamp))
 
         self.history.substeps += 1
@@ -169,7 +175,7 @@ class GasSolver:
         self.obstacles.move(self.voxels, 0.0, 0.0)
         emissions = self._emissions(inputs, 0.0, 0.0)
         self._choose_region(0.0, emissions, 0.0)
-        self._emit(emissions)
+        self._emit(emissions, 0.0, 0.0)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
 
@@ -178,6 +184,8 @@ class GasSolver:
 
     def _expected_speed(self, inputs: FrameInputs) -> float:
         asked = [max(np.abs(source.velocities).max(), source.own_speed) for source in self._giving()]
+        asked += [(source.emitter.normal_speed or 0.0) / self.space.cell_size for source in self._giving()]
+        asked += [source.points_speed for source in self.objects.sources]
         return float(
             max(self.history.top_speed, self._wall_speed, strokes.top_speed(inputs.strokes, self.space), *asked)
         )
@@ -186,16 +194,26 @@ class GasSolver:
         """What emitters and strokes give between two phases of the frame. A fill that is due is used up."""
         emissions = []
         for number, (source, stamper) in enumerate(zip(self.objects.sources, self._emitters, strict=True)):
+            emitter = source.emitter
+            giving = Giving(
+                emitter.inherit_velocity, (emitter.normal_speed or 0.0) / self.space.cell_size, emitter.weights
+            )
             with timed("emit"):
                 if source.fill_is_due:
-                    stamp = stamper.stamp(source.take_fill(), start, start, inputs.mesh_duration)
+                    stamp = stamper.stamp(source.take_fill(), start, start, inputs.mesh_duration, giving)
                 elif source.flows:
-                    stamp = stamper.stamp(source.path, start, end, inputs.mesh_duration)
+                    stamp = stamper.stamp(source.path, start, end, inputs.mesh_duration, giving)
                     source.progress = 0.0
                 else:
                     continue
                 uploaded, velocity = self._uploads["emitter", number].holding(stamp), source.velocity((start + end) / 2)
-            emissions.append(Emission(number, source.emitter.gas, uploaded, velocity, source.emitter.inherit_velocity))
+            if emitter.spread:
+                # Pressure evens out scatter within a jet, so all of it turns whenever it has gone its width.
+                turns = self.history.time * np.linalg.norm(velocity) / stamp.size
+                velocity = scattered(
+                    velocity[None], emitter.spread, chances(np.array([[turns, number]]), emitter.seed)
+                )[0]
+            emissions.append(Emission(number, emitter.gas, uploaded, velocity, emitter.spread))
         for number, stroke in enumerate(inputs.strokes):
             dab = strokes.Dab.of(stroke, self.space, start, end)
             stamp = stamp_of_dab(dab, self.voxels.counts, self.voxels.per_cell)
@@ -207,20 +225,35 @@ class GasSolver:
     def _choose_region(self, speed: float, emissions: list[Emission], dt: float) -> None:
         """Store the voxels that gas can reach within dt, simulate the cells round them, and assemble their pressure."""
         travel = math.ceil((speed * dt + 1.5) * self.voxels.tiles.detail)
-        self.voxels.make_room([emission.uploaded for emission in emissions], travel)
+        covered = [emission.uploaded for emission in emissions] + [puffs.room for _, puffs, _ in self._puffing()]
+        self.voxels.make_room(covered, travel)
         self.region.follow_gas(self.voxels, self.history.top_speed, is_blown=self.ambient.moves)
         self.region.follow_walls(self.solids, self.flow.pressure)
 
-    def _emit(self, emissions: list[Emission]) -> None:
+    def _puffing(self) -> Iterator[tuple[int, Puffs, Source]]:
+        """The emitters whose points give anything in this frame."""
+        for number, source in enumerate(self.objects.sources):
+            if source.capsules:
+                self._puffs[number].follow(source.capsules)
+                yield number, self._puffs[number], source
+
+    def _emit(self, emissions: list[Emission], start: float, end: float) -> None:
         history, cell_size = self.history, self.space.cell_size
+        for number, puffs, source in self._puffing():
+            gas, clock = source.emitter.gas, (history.time, cell_size)
+            history.jet_speed = max(history.jet_speed, source.points_speed)
+            if "flame" in self.channels:
+                history.fuel_width = max(history.fuel_width, puffs.room.stamp.size * cell_size)
+            puffs.emit(self.fields, self.solids, self.noise, (start, end), gas.noise, clock, self._made, number)
         for emission in emissions:
             history.jet_speed = max(history.jet_speed, float(np.linalg.norm(emission.velocity)))
             if emission.gas.fuel > 0:
                 history.fuel_width = max(history.fuel_width, emission.uploaded.stamp.size * cell_size)
             emit.emit(self.voxels, self.fields, self.solids, self.noise, emission, history.time, cell_size, self._made)
 
-    def _count_emitted(self) -> None:
-        """Only to tell which emitters have made nothing, so a GPU is not asked once all have."""
+    def _end_frame(self) -> None:
+        """The counts only tell which emitters have made nothing, so a GPU is not asked once all have."""
+        self.objects.end_frame()
         if not self.objects.emitted.all():
             self.objects.emitted += kernels.read(self._made)[:-1].view(np.uint32)
             kernels.clear(self._made)

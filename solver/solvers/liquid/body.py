@@ -1,6 +1,7 @@
 """A liquid's particles among the scene's objects: how they come and go, and what is made of them for a frame."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,7 @@ from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
 from ...sources import emit
+from ...sources.droplets import Droplets
 from ...sources.inflow_constraint import InflowConstraint
 from ...sources.newborn import Newborn
 from ...sources.outflow import Outflows
@@ -67,6 +69,8 @@ class Liquid:
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
         self.newborn = Newborn()
+        self._droplets: dict[int, Droplets] = defaultdict(partial(Droplets, tiling, places.get("colour", -1)))
+        """By the emitter's number."""
         self.drained = self.escaped = 0
         self.just_filled = False
         """Whether a fill began this frame."""
@@ -90,7 +94,10 @@ class Liquid:
 
     @property
     def fill_is_due(self) -> bool:
-        return any(source.fill_is_due for source in self.objects.sources)
+        """Points fill their balls at time zero too."""
+        return any(
+            source.fill_is_due or (source.capsules and not self.inputs.duration) for source in self.objects.sources
+        )
 
     @property
     def viscosity(self) -> float:
@@ -121,6 +128,8 @@ class Liquid:
         self.particles.hold()
         made, top_speed = emit.fill(self.particles, self.objects.sources, self.solids, full)
         self._count_births(made)
+        if not self.inputs.duration:
+            self._lay_droplets(full, 0.0, 0.0)
         self.particles.sort()
         self.just_filled = True
         return top_speed
@@ -146,6 +155,7 @@ class Liquid:
         self.floaters.finish(start, end)
         self.attributes.carry(self.solids, dt, self.settings.mixing)
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
+        self._lay_droplets(full, start, end)
         first_poured = particles.count
         # Thick liquid hangs from its spout.
         falling = self.gravity / (1 + 10 * self.viscosity * dt)
@@ -161,6 +171,7 @@ class Liquid:
 
     def end_frame(self) -> None:
         """Keep the particles on their side of the colliders that now jump, or get another mesh. Whitewater follows."""
+        self.objects.end_frame()
         self._seams.cross(self.objects.seams())
         self.advance_whitewater()
 
@@ -170,6 +181,12 @@ class Liquid:
             self.floaters.span_frame()
             amount, seconds = self.settings.whitewater, self.inputs.duration
             self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, amount, seconds)
+
+    def _lay_droplets(self, full: Array, start: float, end: float) -> None:
+        for number, source in enumerate(self.objects.sources):
+            if source.capsules:
+                given = source.capsules, self.solids, full, (start, end), self.inputs.mesh_duration
+                self.objects.emitted[number] += self._droplets[number].lay(self.particles, *given)
 
     def _count_births(self, made: list[int]) -> None:
         self.objects.emitted += np.array(made, np.int64)

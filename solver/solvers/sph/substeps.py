@@ -37,6 +37,7 @@ class Scales:
         gravity, extent, particles = liquid.gravity, liquid.grid.extent, liquid.particles
         highest, lowest = float(np.maximum(-gravity, 0) @ extent), float(np.minimum(-gravity, 0) @ extent)
         places = [source.body.at(0.0) for source in liquid.objects.sources if source.rate]
+        places += [source.capsules.high for source in liquid.objects.sources if source.capsules]
         places.append(kernels.read(particles.now.position, particles.count if liquid.just_filled else 0))
         top = min(max(float((rows @ -gravity.astype(rows.dtype)).max(initial=lowest)) for rows in places), highest)
         forced = liquid.forces.strongest * float(np.minimum(np.ptp(liquid.tiling.bounds, axis=0), extent).max())
