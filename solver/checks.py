@@ -10,8 +10,10 @@ from .mesh.bodies import enclosed_shares, sample, volume
 from .objects import Objects
 from .runtime.memory import physical_memory
 from .scene import estimates, limits
+from .scene.curves import GuideTrack
 from .scene.emitters import EmitterTrack
 from .scene.job import Job
+from .scene.motion import transform
 from .scene.space import Space
 from .scene.track import Track
 from .sources.emission import Source
@@ -22,7 +24,7 @@ def check_job(job: Job) -> tuple[Objects, estimates.Estimate, list[str]]:
     check_size(job)
     objects = Objects(job.scene)
     objects.begin_frame(job.inputs(job.scene.frames[0]))
-    warnings = check_emitters(job, objects) + check_colliders(job, objects)
+    warnings = check_emitters(job, objects) + check_colliders(job, objects) + check_guides(job, objects)
     size = check_size(job, filled_volume(objects))
     if size.least_memory > physical_memory():
         needs, has = limits.format_bytes(size.least_memory), limits.format_bytes(physical_memory())
@@ -78,6 +80,19 @@ def check_colliders(job: Job, objects: Objects) -> list[str]:
         for obstacle in objects.obstacles
         if obstacle.name in still and not _reaches(obstacle.body.at(0.0)[obstacle.body.surface], objects.space.extent)
     ]
+
+
+def check_guides(job: Job, objects: Objects) -> list[str]:
+    """Warnings for guides and regions that stand still and miss the domain, and for tubes that the grid cannot hold."""
+    first, space, found = job.scene.frames[0], objects.space, []
+    for track in (*job.guides, *job.regions):
+        lines = track.lines(first) if isinstance(track, GuideTrack) and track.settings.type == "curve" else None
+        points = transform(space.to_grid, lines.points if lines else track.mesh(first).at(0.0))
+        if track.still and not (len(points) and _reaches(points[None], space.extent)):
+            found.append(f"{track.name} is outside the domain: check its position and scale")
+        elif lines and track.largest("radius") * lines.radii.max(initial=0.0) < space.cell_size:
+            found.append(f"{track.name} has a radius of less than a cell. Raise it, or the resolution")
+    return found
 
 
 def _reaches(triangles: np.ndarray, extent: np.ndarray) -> bool:

@@ -36,11 +36,14 @@ class Objects:
         """The colliders that act in this frame."""
         self.outflows: dict[int, Body] = {}
         """Those that act in this frame, by their number in the scene."""
+        self.guides: dict[int, Body] = {}
+        """Likewise the shape guides."""
+        self.regions: dict[str, Body] = {}
         self.emitted = np.zeros(len(scene.emitter), np.int64)
         """For each emitter, a count of what it has made."""
         self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
-        self._bodies: dict[tuple[type, int, bool], tuple[MovingMesh, Body]] = {}
+        self._bodies: dict[tuple[type, int | str, bool], tuple[MovingMesh, Body]] = {}
         """Each object's latest mesh, and what was made of it."""
         self._colliders: tuple[ColliderInput, ...] = ()
         self._seams: list[Seam] | None = []
@@ -59,6 +62,9 @@ class Objects:
         self.outflows = {
             number: self._follow(number, item) for number, item in enumerate(inputs.outflows) if item.enabled
         }
+        shapes = ((number, item) for number, item in enumerate(inputs.guides) if item.enabled and not item.lines)
+        self.guides = {number: self._follow(number, item) for number, item in shapes}
+        self.regions = {name: self._follow(name, item) for name, item in inputs.regions.items() if item.enabled}
 
     def end_frame(self) -> None:
         for source in self.sources:
@@ -104,7 +110,7 @@ class Objects:
             self.sources[number].progress, self.emitted[number] = state.get(f"emitter_{key}", np.zeros(2)).tolist()
         self._interiors = [Interior(state.get(f"shells_{key}")) for key in self._collider_keys]
 
-    def _follow(self, number: int, item: ObjectInput) -> Body:
+    def _follow(self, number: int | str, item: ObjectInput) -> Body:
         is_collider = isinstance(item, ColliderInput)
         solid = isinstance(item, ColliderInput) and item.interior == "solid"
         key = type(item), number, solid

@@ -8,26 +8,30 @@ import numpy as np
 import quadrants as qd
 
 from ..grid.noise import PERIOD, WAVELENGTH, make_noise, noise_at
+from ..mesh.bodies import Body
 from ..runtime import kernels
-from ..runtime.kernels import Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, zeros
+from ..runtime.kernels import Floats, Static, Vec3, Vec3s, Vec4, Vec4s, func, grown, kernel, ramp, uploaded, zeros
 from ..runtime.timing import timed
 from ..scene.motion import affine, euler_matrix, transform
 from ..scene.object_settings import Force
 from ..scene.space import Space
+from .lattices import DistanceArray, distance_at
 
 # In the order of the setting's choices, so that a new one cannot be left out.
 _TYPES = get_args(get_type_hints(Force)["type"])
 WIND, FORCE, VORTEX, TURBULENCE, DRAG = range(len(_TYPES))
 POINT, LINE, PLANE = range(3)
 SPHERE, TUBE, CONE = range(3)
-# A field's rows: three that take a point to its own space, three to that of its noise, and its settings.
-TO_LOCAL, TO_NOISE, KINDS, AMOUNTS, AXIAL, RADIAL, ROWS = 0, 3, 6, 7, 8, 9, 10
+# A field's rows: three that take a point to its own space, three to that of its noise, its settings, and the header of
+# its region's distances (lattices.py), or zeros.
+TO_LOCAL, TO_NOISE, KINDS, AMOUNTS, AXIAL, RADIAL, REGION, ROWS = 0, 3, 6, 7, 8, 9, 10, 12
 
 
 @dataclass(frozen=True)
 class Table:
     rows: Vec4s
     noise: Vec3s
+    distances: Floats
 
 
 def _rows(force: Force, space: Space) -> np.ndarray:
@@ -77,21 +81,29 @@ class ForceFields:
         self.count = 0
         self.strongest = 0.0
         """At most this many cells/s², all together."""
-        self._rows = zeros(Vec4, 1)
+        self._rows, self._distances = zeros(Vec4, 1), DistanceArray(space.extent)
 
     @timed("forces")
-    def begin_frame(self, forces: tuple[Force, ...], bounds: np.ndarray) -> None:
+    def begin_frame(self, forces: tuple[Force, ...], regions: dict[str, Body], bounds: np.ndarray) -> None:
         """`bounds` are the tiles', so that the empty part of a box costs no substeps."""
+        headers = {"": np.zeros((2, 4))} | {name: found[1] for name, found in self._distances.follow(regions).items()}
+        forces = tuple(force for force in forces if force.inside in headers)
         self.count, self.strongest = len(forces), sum(_strongest(force, self._space, bounds) for force in forces)
         if forces:
             self._rows = grown(self._rows, ROWS * self.count)
-            kernels.write(self._rows, np.vstack([_rows(force, self._space) for force in forces]))
-            self.table = Table(self._rows, self._noise())
+            rows = [part for force in forces for part in (_rows(force, self._space), headers[force.inside])]
+            kernels.write(self._rows, np.vstack(rows))
+            self.table = Table(self._rows, self._noise(), self._distances.values)
 
     @timed("forces")
     def push(self, position: Vec3s, velocity: Vec3s, particles: int, dt: float) -> None:
         if self.count:
             _push(self.table, self.count, position, velocity, particles, dt)
+
+    def changes(self, points: np.ndarray, velocities: np.ndarray, dt: float) -> np.ndarray:
+        """What dt seconds add to the velocities at a few points."""
+        self.push(uploaded(Vec3, points), pushed := uploaded(Vec3, velocities), len(points), dt)
+        return kernels.read(pushed) - velocities
 
 
 @func
@@ -128,6 +140,9 @@ def accelerated(table: Table, count: int, point: Vec3, velocity: Vec3, dt: float
         if kinds.y != POINT:
             away = qd.select(kinds.y == LINE or kinds.x == VORTEX, Vec3(local.xy, 0.0), Vec3(0.0, 0.0, local.z))
         share = _falloff(table, first, local, away.norm())
+        if table.rows[first + REGION].w > 0.0:
+            distance = distance_at(table.distances, table.rows[first + REGION], table.rows[first + REGION + 1], point)
+            share *= 1.0 - ramp(distance, -0.5, 0.5)
         if share > 0.0:
             # Each type's law gives `own`, in the field's axes. Strength and falloff scale it, and Flow adds a drag.
             own, around = Vec3(0.0, 0.0, kinds.x == WIND), Vec3(-local.y, local.x, 0.0)

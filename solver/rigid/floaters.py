@@ -1,5 +1,6 @@
 """The floating colliders of a domain, substep by substep. With none, every method returns at once."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,9 @@ from .coupling import Coupling
 from .immersion import Immersion
 from .probe import Findings, probe
 
+Push = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+"""As `ForceFields.changes`."""
+
 # In cells of liquid on its wet side. Against a body with less inertia SPH's Jacobi iterations diverge, and with FLIP
 # the roughness of the surface, which is far more than its draught, throws it about.
 _LEAST_INERTIA = 0.25
@@ -31,6 +35,13 @@ def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
+
+
+def _pushed(body: RigidBody, push: Push, dt: float) -> np.ndarray:
+    """The twist that comes nearest to what force fields do to points all over a body."""
+    rows, weights = velocity_rows(body.arms), np.sqrt(body.areas).repeat(3)
+    changes = push(body.centre + body.arms, rows @ body.twist, dt)
+    return np.linalg.lstsq(weights[:, None] * rows.reshape(-1, 6), weights * changes.ravel(), rcond=None)[0]
 
 
 class Floaters:
@@ -92,7 +103,7 @@ class Floaters:
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
-    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float) -> None:
+    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float, push: Push | None) -> None:
         """Let all but the liquid's pressure act, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
@@ -105,6 +116,8 @@ class Floaters:
             body.is_seen, body.exposure = surroundings.is_seen(body, grid), surroundings.exposure(body, walls)
             self._immersion.radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
+            if push:
+                body.twist += _pushed(body, push, force_dt)
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
             self._immersion.drag(body, found, float(np.linalg.norm(gravity)), viscosity, force_dt)

@@ -81,7 +81,7 @@ class EmitterTrack(Track):
 
     @cached_property
     def _weight_files(self) -> dict[int, Path]:
-        return recording.weight_files(self._source) if isinstance(self._source, Path) else {}
+        return recording.frame_files(self._source, "weight") if isinstance(self._source, Path) else {}
 
     def flights(self, frame: int, *, held: bool = False) -> Flights | None:
         """Of the points from this frame to the next, in world space."""
@@ -99,6 +99,10 @@ class EmitterTrack(Track):
         if "velocity" in values:
             values["velocity"] = values["velocity"] @ _axes(matrices[0]).T
         return replace(flights, ends=ends, values=values)
+
+    def centre(self, frame: int) -> np.ndarray | None:
+        flights = self.flights(frame, held=True)
+        return flights.ends[:, 0].mean(axis=0) if flights and len(flights.ends) else super().centre(frame)
 
     def _given(self, values: Cloud, gas: GasInput, *, is_gas: bool) -> Cloud:
         """With each point's "color" and "amounts": density, temperature and fuel, or of liquid only the weight."""

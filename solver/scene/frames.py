@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .motion import MovingMesh, transform
-from .object_settings import Force, Stroke
+from .object_settings import Force, Guide, Stroke
 from .points import Flights
 from .settings import Gas, Liquid, Sph
 
@@ -60,10 +60,33 @@ class ColliderInput(ObjectInput):
 
 
 @dataclass(frozen=True)
+class Lines:
+    """A guide's curve, as points that straight lines join."""
+
+    points: np.ndarray
+    radii: np.ndarray
+    tilts: np.ndarray
+    """For each point: a factor on the guide's radius, and an angle in radians."""
+    numbers: np.ndarray
+    """Each point's line. One that ends where it begins is closed."""
+    up: np.ndarray
+    """Where a line starts with no tilt, a ribbon is wide in this direction."""
+
+
+@dataclass(frozen=True)
+class GuideInput(ObjectInput):
+    settings: Guide
+    lines: tuple[Lines, Lines] | None
+    """Of a curve, at the start and the end of the frame."""
+
+
+@dataclass(frozen=True)
 class FrameInputs:
     """The time that leads up to a frame. The first frame's lasts no time, but its meshes show the motion to come."""
 
     frame: int
+    time: float
+    """At its start, since the first frame. It is negative in a pre-roll."""
     duration: float
     mesh_duration: float
     """The seconds in which the meshes go from phase 0 to 1."""
@@ -71,6 +94,11 @@ class FrameInputs:
     emitters: tuple[EmitterInput, ...]
     colliders: tuple[ColliderInput, ...]
     outflows: tuple[ObjectInput, ...]
+    guides: tuple[GuideInput, ...]
+    regions: dict[str, ObjectInput]
+    """Those that limit a force, by the names that the scene gives them."""
+    window: np.ndarray | None
+    """If the box follows an object: its corners in grid space, beyond which fluid is removed."""
     liquid: Liquid
     sph: Sph
     gas: Gas

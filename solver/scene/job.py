@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .curves import GuideTrack
 from .emitters import EmitterTrack
+from .following import Following
 from .frames import ColliderInput, FrameInputs, ObjectInput
 from .keys import Keyed
 from .load import keyed_values, label
@@ -26,21 +28,36 @@ def _force_at(force: Keyed, frame: int, time: float, take: int) -> Force:
     return replace(now, seed=seed, strength=now.strength + now.noise * (gusts[0] + share * (gusts[1] - gusts[0])))
 
 
+def _plain(track: Track, frame: int, held: bool) -> ObjectInput:
+    return ObjectInput(track.name, track.mesh(frame, held=held), track.enabled(frame))
+
+
 class Job:
     def __init__(self, scene: Scene, folder: Path, meshes: dict[Any, Any] | None = None) -> None:
-        """`folder` is where the scene's files are looked for, unless `meshes` has arrays of that name."""
+        """`folder` is where the scene's files are looked for, unless `meshes` has arrays of that name.
+
+        If the domain follows an object, the job's `scene` has the still one that holds its way.
+        """
         self.scene, self.folder, given = scene, folder, meshes or {}
         self.emitters = [
             EmitterTrack(label("emitter", number, item), item, folder, given, scene.frames[0], scene.fps)
             for number, item in enumerate(scene.emitter)
         ]
-        self.colliders, self.outflows = (
+        self.colliders, self.outflows, self.regions = (
             [
                 Track(label(role, number, item), item, folder, given.get(item.mesh))
                 for number, item in enumerate(getattr(scene, role))
             ]
-            for role in ("collider", "outflow")
+            for role in ("collider", "outflow", "region")
         )
+        self.guides = [
+            GuideTrack(label("guide", number, item), item, folder, given.get(item.mesh))
+            for number, item in enumerate(scene.guide)
+        ]
+        self._following = None
+        if scene.domain.follow:
+            self._following = Following(scene.domain, self.tracks, range(scene.frames[0], scene.frames[1] + 1))
+            self.scene = replace(scene, domain=self._following.domain)
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)
         self._forces = [Keyed(force, force.keys) for force in scene.force]
         self._fluid = {name: Keyed(table := getattr(scene, name), table.keys) for name in FLUID_TABLES}
@@ -48,6 +65,10 @@ class Job:
         self._strokes: dict[int, list[Stroke]] = {}
         for stroke in scene.stroke:
             self._strokes.setdefault(stroke.frame, []).append(stroke)
+
+    @property
+    def tracks(self) -> list[Track]:
+        return [*self.emitters, *self.colliders, *self.outflows, *self.guides, *self.regions]
 
     def time_scale(self, frame: float) -> float:
         return float(self._pace.value("time_scale", frame))
@@ -81,16 +102,23 @@ class Job:
     def _inputs(self, start: int, frame: int, time: float, *, held: bool = False) -> FrameInputs:
         seconds, middle, take = self.seconds_from(start), (start + frame) / 2, self.scene.domain.seed
         is_gas = self.scene.domain.solver == "gas"
+        limiting = {force.inside for force in self.scene.force}
         return FrameInputs(
             frame,
+            time,
             (frame - start) * seconds,
             seconds,
             self._world.value("gravity", middle),
             tuple(track.input(start, frame, time, take, is_gas=is_gas, held=held) for track in self.emitters),
             tuple(self._collider(track, start, held) for track in self.colliders),
-            tuple(
-                ObjectInput(track.name, track.mesh(start, held=held), track.enabled(start)) for track in self.outflows
-            ),
+            tuple(_plain(track, start, held) for track in self.outflows),
+            tuple(track.input(start, frame, held=held) for track in self.guides),
+            {
+                track.settings.name: _plain(track, start, held)
+                for track in self.regions
+                if track.settings.name in limiting
+            },
+            self._following.window(frame) if self._following else None,
             **{name: table.at(middle) for name, table in self._fluid.items()},
             forces=tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start)),
             strokes=tuple(self._strokes.get(start, ())) if frame > start else (),
@@ -114,7 +142,7 @@ class Job:
     def digest(self) -> str:
         """Tells scenes apart by the meshes that they start with."""
         digest = hashlib.sha256()
-        for track in (*self.emitters, *self.colliders, *self.outflows):
+        for track in self.tracks:
             mesh = track.mesh(self.scene.frames[0])
             digest.update(mesh.vertices[0].astype("<f4").tobytes() + mesh.triangles.astype("<i4").tobytes())
         return digest.hexdigest()

@@ -16,9 +16,9 @@ import pydantic
 from ..errors import InputError
 from .keys import ever
 from .limits import check_resolution
-from .object_settings import Emitter, Force, SceneObject
+from .object_settings import Emitter, Force, Guide, SceneObject
 from .schema import about
-from .settings import FLUID_TABLES, Scene
+from .settings import FLUID_TABLES, ROLES, Scene
 from .walls import resolve_walls
 
 SHAPES = ("box", "sphere", "mesh", "recording", "points")
@@ -144,7 +144,7 @@ def keyed_values(table: Any, prefix: str = "") -> Iterator[tuple[str, object]]:
         key, value = prefix + field.name, getattr(table, field.name)
         if is_dataclass(value):
             yield from keyed_values(value, f"{key}.")
-        elif field.default == ():
+        elif field.default == () and is_dataclass(get_args(field.type)[0]):
             yield f"the number of {key}", len(value)
             for number, item in enumerate(value, 1):
                 yield from keyed_values(item, f"{key}[{number}].")
@@ -196,9 +196,13 @@ def _check_ranges(table: Any, place: Place) -> None:
         for number, part in enumerate(value) if isinstance(value, tuple) else [(None, value)]:
             if is_dataclass(part):
                 _check_ranges(part, (*place, field.name) if number is None else (*place, field.name, number))
-            elif part is not None and limits.minimum is not None and not limits.minimum <= part <= limits.maximum:
+            elif part is not None and limits.minimum is not None and not _is_within(part, limits):
                 allowed = f"from {limits.minimum:,.10g} to {limits.maximum:,.10g}"
                 raise InputError(f"{_spell((*place, field.name))} = {part!r}: should be {allowed}")
+
+
+def _is_within(value: Any, limits: Any) -> bool:
+    return all(limits.minimum <= part <= limits.maximum for part in (value if isinstance(value, tuple) else [value]))
 
 
 def _check_walls(scene: Scene) -> None:
@@ -227,16 +231,18 @@ def _check_relations(scene: Scene) -> None:
         raise InputError("output.surface and output.particles are both off, so there would be nothing to see")
     if scene.domain.solver == "sph" and scene.sph.free_surface != "clamp" and scene.sph.pressure != "wcsph":
         raise InputError(f"sph.free_surface = '{scene.sph.free_surface}' needs sph.pressure = 'wcsph'")
-    for role in ("emitter", "collider", "outflow"):
+    for role in ROLES:
         for number, item in enumerate(getattr(scene, role)):
             name = label(role, number, item)
-            given = {shape for shape in SHAPES if getattr(item, shape, None) is not None}
+            given = {shape for shape in SHAPES if getattr(item, shape, None) not in (None, ())}
+            if role == "guide":
+                _check_guide(name, item, given)
             if len(given) != 1 and given != {"recording", "points"}:
                 raise InputError(
                     f"{name} needs exactly one of box, sphere and mesh" + ", or points" * (role == "emitter")
                 )
             for shape in given & {"mesh", "points"}:
-                if re.search(r"[\b\t\n\f\r]", getattr(item, shape)):
+                if isinstance(getattr(item, shape), str) and re.search(r"[\b\t\n\f\r]", getattr(item, shape)):
                     raise InputError(f"{name}: {shape} = {getattr(item, shape)!r}: {_BACKSLASH}")
             if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
                 raise InputError(f"{name}: box.max is below box.min")
@@ -244,10 +250,24 @@ def _check_relations(scene: Scene) -> None:
     for number, emitter in enumerate(scene.emitter):
         _check_emitter(label("emitter", number, emitter), emitter)
     for number, force in enumerate(scene.force):
-        _check_keys(label("force", number, force), force.keys)
+        _check_keys(name := label("force", number, force), force.keys)
+        if force.inside and force.inside not in (region.name for region in scene.region):
+            raise InputError(f"{name}: inside = {force.inside!r} is the name of no [[region]]")
     _check_keys("The scene", scene.keys)
     for name in FLUID_TABLES:
         _check_keys(f"The table '{name}'", getattr(scene, name).keys)
+
+
+def _check_guide(name: str, guide: Guide, shapes: set[str]) -> None:
+    if guide.type == "shape" and "points" in shapes:
+        raise InputError(f"{name} has points, which need type = 'curve'")
+    if guide.type == "curve" and not shapes & {"points", "recording"}:
+        raise InputError(f"{name} is a curve, and needs points" + ". For a shape, add type = 'shape'" * bool(shapes))
+    if guide.points and len(set(guide.points)) < 2:
+        raise InputError(f"{name} needs two different points at least")
+    for key in ("radii", "tilts"):
+        if len(getattr(guide, key)) not in (0, len(guide.points)):
+            raise InputError(f"{name} has {len(guide.points)} points, and {len(getattr(guide, key))} {key}")
 
 
 def _check_emitter(name: str, emitter: Emitter) -> None:

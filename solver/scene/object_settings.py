@@ -1,4 +1,4 @@
-"""The settings of what acts on the fluid: emitters, colliders, outflows, forces and strokes. See settings.py."""
+"""The settings of what acts on the fluid: emitters, colliders, guides, forces and the like. See settings.py."""
 
 from dataclasses import MISSING, dataclass
 from typing import Any, Literal
@@ -222,6 +222,66 @@ class Outflow(SceneObject):
 
 @keyed
 @dataclass(frozen=True, kw_only=True)
+class Region(SceneObject):
+    """Does nothing by itself. A force can be limited to its inside, and the domain can follow it."""
+
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Guide(SceneObject):
+    """A curve has `points` or a recording in place of a shape."""
+
+    type: Literal["curve", "shape"] = setting(
+        "curve",
+        "Type",
+        "What the guide does",
+        choices=(
+            Choice("curve", 0, "Curve", "Carries fluid along a line, against gravity"),
+            Choice("shape", 1, "Shape", "Draws fluid into the shape, and holds it there"),
+        ),
+    )
+    points: tuple[Vector, ...] = point((), "Points", "Curve only: straight lines join them")
+    radii: tuple[float, ...] = setting(
+        (), "Radii", "Curve only: for each point, a factor on the Radius", minimum=0.0, maximum=1e6
+    )
+    tilts: tuple[float, ...] = setting(
+        (), "Tilts", "Curve only: for each point, how far the tube is twisted", unit="°", minimum=-1e7, maximum=1e7
+    )
+    closed: bool = setting(False, "Closed", "Curve only: the last point leads to the first")
+    strength: float = number(
+        1.0, "Strength", "How firmly the fluid is held. Below 1 it sags, and at 0 it falls", maximum=10.0
+    )
+    speed: float = number(
+        0.0,
+        "Speed",
+        "How fast fluid goes. 0 takes a curve's length in 2 seconds, or a shape's width in 0.7",
+        unit="m/s",
+        maximum=1000.0,
+    )
+    radius: float = number(0.1, "Radius", "Curve only: that of the tube in which the fluid is kept", 1e-6, unit="m")
+    flatness: float = number(
+        0.0, "Flatness", "Curve only: squeezes the tube into a ribbon, which turns with the curve's tilt", maximum=0.95
+    )
+    spin: float = number(
+        0.0, "Spin", "Curve only: how fast the fluid turns round the line", -100.0, unit="turns/s", maximum=100.0
+    )
+    release: bool = setting(True, "Release", "Curve only: fluid is let go at the end. Otherwise it gathers there")
+    ripples: float = number(
+        0.3, "Ripples", "Shape only: how much the surface is kept moving", maximum=5.0, only="liquid"
+    )
+    reach: float = number(
+        0.0,
+        "Reach",
+        "From how far outside fluid is drawn in. 0 takes a curve's Radius, and for a shape any distance",
+        unit="m",
+    )
+    keys: tuple[Any, ...] = keys()
+
+
+@keyed
+@dataclass(frozen=True, kw_only=True)
 class Force(Table):
     """A force field as Blender has them. Its axis is its own Z."""
 
@@ -273,6 +333,7 @@ class Force(Table):
     radial_power: float = number(0.0, "Radial Power", "As Power, radially")
     radial_min: float = number(0.0, "Radial Min", "As Min Distance, radially")
     radial_max: float = number(1e6, "Radial Max", "As Max Distance, radially")
+    inside: str = setting("", "Inside", "The name of a region, outside which the field does nothing")
     unit: float = number(
         1.0, "Unit", "The length that counts as 1 in the falloff and for a vortex", 1e-6, unit="m", keyable=False
     )

@@ -10,7 +10,8 @@ jumps, the next has the same vertices where they land. If its topology changes, 
 also holds `born`: for each vertex, whether its piece is new.
 
 An emitter may also have `weight_F.npz`, with the `weight` of each vertex from frame F on, and for every frame
-`points_F.npz`, with a cloud in world space (points.py).
+`points_F.npz`, with a cloud in world space (points.py). A guide may have `curve_F.npz`, with its `Lines` (frames.py)
+from frame F on.
 """
 
 import re
@@ -56,7 +57,7 @@ class RecordingWriter:
         self._meshes.append(number)
 
     def add_arrays(self, kind: str, frame: int, arrays: dict[str, Any]) -> None:
-        """A frame's "weight" or "points"."""
+        """A frame's "weight", "points" or "curve"."""
         np.savez(self._folder / f"{kind}_{frame}.npz", **arrays)
 
     def close(self) -> None:
@@ -89,8 +90,8 @@ def read_born(folder: Path, number: int) -> np.ndarray | None:
     return found[0].astype(bool).ravel() if found else None
 
 
-def weight_files(folder: Path) -> dict[int, Path]:
-    found = (re.fullmatch(r"weight_(-?\d+)\.npz", path.name) for path in folder.iterdir())
+def frame_files(folder: Path, kind: str) -> dict[int, Path]:
+    found = (re.fullmatch(rf"{kind}_(-?\d+)\.npz", path.name) for path in folder.iterdir())
     return {int(name[1]): folder / name[0] for name in found if name}
 
 

@@ -8,7 +8,7 @@ may change without a migration.
 from dataclasses import MISSING, dataclass
 from typing import Any, Literal
 
-from .object_settings import Collider, Emitter, Force, Outflow, Stroke
+from .object_settings import Collider, Emitter, Force, Guide, Outflow, Region, Stroke
 from .schema import (
     MAX_FRAME,
     MAX_LENGTH,
@@ -28,6 +28,8 @@ from .schema import (
 
 STANDARD_GRAVITY = 9.81
 MIN_RESOLUTION, MAX_RESOLUTION = 8, 8192
+ROLES = ("emitter", "collider", "outflow", "guide", "region")
+"""The tables of the objects that have a shape."""
 FLUID_TABLES = ("liquid", "sph", "gas")
 FINISH = {
     "liquid": ("smoothing", "anisotropy", "whitewater"),
@@ -103,6 +105,7 @@ class Domain(Table):
     time_scale: float = setting(
         1.0, "Time Scale", "Simulated seconds in each second of playback", minimum=0.001, maximum=100.0, keyable=True
     )
+    follow: str = setting("", "Follow", "The name of an object with which the box moves, without turning")
     preroll: float = setting(
         0.0,
         "Pre-Roll",
@@ -388,6 +391,8 @@ class Scene(Table):
     emitter: tuple[Emitter, ...] = setting((), "Emitters", "Objects that make fluid")
     collider: tuple[Collider, ...] = setting((), "Colliders", "Objects that block fluid")
     outflow: tuple[Outflow, ...] = setting((), "Outflows", "Objects that remove fluid")
+    guide: tuple[Guide, ...] = setting((), "Guides", "Curves and shapes that steer fluid")
+    region: tuple[Region, ...] = setting((), "Regions", "Shapes that limit forces, or that the domain follows")
     force: tuple[Force, ...] = setting((), "Forces", "Force fields")
     stroke: tuple[Stroke, ...] = setting((), "Strokes", "What live mode recorded")
     keys: tuple[SceneKey, ...] = setting((), "Keys", "Gravity and time scale over time")

@@ -47,6 +47,11 @@ class Track(Keyed):
         """The object from this frame to the next. One that is `still` has a single mesh for all frames."""
         return self._at_rest if self.still else self._moving(frame).held if held else self._moving(frame)
 
+    def centre(self, frame: int) -> np.ndarray | None:
+        """The mean of its vertices, if it has any."""
+        vertices = self.mesh(frame).at(0.0)
+        return vertices.mean(axis=0) if len(vertices) else None
+
     @cached_property
     def _at_rest(self) -> MovingMesh:
         return MovingMesh.at_rest(*self._mesh(self._numbers[0]), self._placement(0) @ self._matrices[0])

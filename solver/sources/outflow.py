@@ -56,6 +56,19 @@ class Outflows:
                 _mark(self._tiling.grid, np.ascontiguousarray(points), self.mask)
 
 
+@timed("outflow")
+def crop(particles: Particles, window: np.ndarray) -> None:
+    """Mark the particles whose `next` place is not between two corners: a stage for `Particles.land`."""
+    _crop(particles.next.position, particles.count, particles.holdups, window[0], window[1])
+
+
+@repeatable
+def _crop(target: Vec3s, count: int, holdups: Tally, low: Vec3, high: Vec3) -> None:
+    for i in range(ready(holdups, count)):
+        if qd.min(target[i] - low, high - target[i]).min() < 0.0:
+            target[i] = Vec3(GONE)
+
+
 @kernel
 def _mark(grid: Grid, points: qd.types.NDArray, mask: Ints) -> None:
     for i in range(points.shape[0]):

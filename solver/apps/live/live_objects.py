@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ...scene.curves import GuideTrack, checked_lines
 from ...scene.emitters import EmitterTrack
+from ...scene.frames import Lines
 from ...scene.job import Job
 from ...scene.motion import MovingMesh, blend_matrices, transform
 from ...scene.points import Flights, between, empty_cloud
-from ...scene.settings import Domain, Scene
+from ...scene.settings import ROLES, Domain, Scene
 from ...scene.track import Track
 
-ROLES = ("emitter", "collider", "outflow")
 # In a frame, as shares of the domain's longest side. Nothing moves faster than the first, or a typed position would
 # blow the fluid apart; from further than the second an object jumps, and pushes nothing.
 _TOP_TRAVEL = 0.1
@@ -29,15 +30,18 @@ class Member:
         self.role, self.table = role, table
         self._target: dict[str, np.ndarray] = {}
         self._reached: dict[str, np.ndarray] = {}
+        self.curve: dict[str, np.ndarray] = {}
         self.weights, self._cloud = np.empty(0), empty_cloud()
         self.clouds = self._cloud, self._cloud
         """An emitter's points at the start of the coming frame, and at its end."""
 
     def aim(self, part: str, array: np.ndarray) -> None:
-        """Give it a new "matrix", "vertices", "triangles" or "weight", or an attribute of its points, such as
-        "points.radius". Their "points.position" comes first."""
+        """Give it a new "matrix", "vertices", "triangles" or "weight", a part of its curve, or an attribute of its
+        points, such as "points.radius". Their "points.position" comes first."""
         if part == "weight":
             self.weights = array.clip(0, 1)
+        elif part.startswith("curve."):
+            self.curve[part.removeprefix("curve.")] = array
         elif part.startswith("points."):
             self._cloud = ({} if part == "points.position" else self._cloud) | {part.removeprefix("points."): array}
         elif part != "triangles" or not np.array_equal(array, self._target.get(part, ())):
@@ -98,6 +102,14 @@ class _LiveEmitter(_LiveTrack, EmitterTrack):
         )
 
 
+class _LiveGuide(_LiveTrack, GuideTrack):
+    def lines(self, frame: int) -> Lines:
+        return checked_lines(self.name, self._member.curve)
+
+
+_TRACKS: dict[str, type[_LiveTrack]] = {"emitter": _LiveEmitter, "guide": _LiveGuide}
+
+
 class LiveObjects:
     def __init__(self) -> None:
         self._members: dict[str, Member] = {}
@@ -134,7 +146,7 @@ class LiveObjects:
         for role in ROLES:
             tracks = getattr(job, f"{role}s")
             pairs = zip(tracks, self._with(role), strict=True)
-            tracks[:] = [(_LiveEmitter if role == "emitter" else _LiveTrack)(track, member) for track, member in pairs]
+            tracks[:] = [_TRACKS.get(role, _LiveTrack)(track, member) for track, member in pairs]
         return job
 
     def _with(self, role: str) -> list[Member]:

@@ -55,7 +55,7 @@ class Session:
     def _follow(self, *, restart: bool) -> None:
         """A scene that is wrong halfway through an edit is reported, and the latest good one goes on."""
         try:
-            scene = read_scene(self._table | self._live_objects.tables(), self.scene)
+            scene = read_scene(_standing(self._table) | self._live_objects.tables(), self.scene)
             is_same = self.scene is not None and same_grid(scene, self.scene)
             if restart or not is_same or self._asked_resolution not in (0, self._resolution):
                 self._restart(scene, keeps_resolution=is_same)
@@ -82,4 +82,9 @@ class Session:
 
 
 def _at(scene: Scene, resolution: int) -> Scene:
-    return replace(scene, domain=replace(scene.domain, resolution=resolution, cell_size=0.0, start_from=""))
+    return replace(scene, domain=replace(scene.domain, resolution=resolution, cell_size=0.0))
+
+
+def _standing(table: dict[str, Any]) -> dict[str, Any]:
+    """A live box knows neither its way ahead, nor the grid of another bake."""
+    return table | {"domain": table["domain"] | {"follow": "", "start_from": ""}}

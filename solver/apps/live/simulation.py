@@ -17,11 +17,11 @@ from ...scene.limits import format_bytes
 from ...scene.load import fixed_values, parse_scene
 from ...scene.object_settings import Stroke
 from ...scene.schema import ZERO, about, keyable
-from ...scene.settings import FLUID_TABLES, Output, Scene
+from ...scene.settings import FLUID_TABLES, ROLES, Output, Scene
 from ...solvers import make_solver
 from ...solvers.loop import FrameLoop
 from . import strokes
-from .live_objects import ROLES, LiveObjects
+from .live_objects import LiveObjects
 
 _VALIDATOR = pydantic.TypeAdapter(Scene)
 _PARTICLES_ONLY = Output(surface=False, viewport=False, particles=True)

@@ -71,6 +71,8 @@ def _tiny(scene: Scene, *, busy: bool) -> Scene:
             ),
         ),
         outflow=(Outflow(box=_box(0.0, 0.6)),),
+        guide=(),
+        region=(),
         force=(Force(),),
         stroke=(Stroke(frame=1, start=middle, end=middle, radius=0.2, velocity=(1.0, 0.0, 0.0), color=color),),
         keys=(),

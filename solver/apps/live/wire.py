@@ -9,6 +9,7 @@ Blender sends one request for each frame, and the next only after the answer. A 
     "steady"           the solver may not restart by itself, for a resolution that suits it better
     "KEY matrix", "KEY vertices", "KEY triangles"    arrays: where an object is now, and its mesh
     "KEY weight", "KEY points.NAME"                  arrays: an emitter's weights, and its cloud (scene/points.py)
+    "KEY curve.NAME"                                 arrays: a guide's `Lines` (scene/frames.py)
     "strokes"          an array of rows, as in `strokes`
 
 An answer has "frame", counted from 0, the statistics, and the arrays of `readout`. A message that has "status"

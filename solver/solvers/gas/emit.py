@@ -17,7 +17,7 @@ from ...scene.frames import GasInput
 from ...scene.settings import STANDARD_GRAVITY
 from .fields import Fields
 from .uploads import ROW, UploadedStamp
-from .voxels import DENSITY, Tiles, Voxels, locate, voxels_per_cell
+from .voxels import DENSITY, Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
 
 # The noise's standard deviation in each direction, for each radian of spread.
 _SCATTER = 0.5
@@ -95,6 +95,13 @@ def erase(voxels: Voxels, uploaded: UploadedStamp) -> None:
     if count := len(uploaded.stamp.rows):
         for layer in voxels.layers():
             _erase(voxels.tiles, uploaded.rows, count, getattr(voxels, layer))
+
+
+@timed("emit")
+def crop(voxels: Voxels, window: np.ndarray) -> None:
+    """Remove all that is not between two corners of the grid."""
+    for layer in voxels.layers():
+        _crop(voxels.tiles, getattr(voxels, layer), window[0], window[1])
 
 
 @func
@@ -194,3 +201,12 @@ def _erase(tiles: Tiles, rows: Floats, count: int, layer: Vec4s) -> None:
     for i in range(count):
         voxel, cover, _velocity = _row(rows, i)
         layer[locate(tiles, voxel)] = layer[locate(tiles, voxel)] * (1.0 - qd.min(2.0 * cover, 1.0))
+
+
+@kernel
+def _crop(tiles: Tiles, layer: Vec4s, low: Vec3, high: Vec3) -> None:
+    first, last = stored(tiles)
+    for index in range(first, last):
+        point = (voxel_of(tiles, index) + 0.5) / voxels_per_cell(tiles)
+        if qd.min(point - low, high - point).min() < 0.0:
+            layer[index] = Vec4(0.0)

@@ -12,6 +12,7 @@ import quadrants as qd
 
 from ...forces import strokes
 from ...forces.fields import ForceFields
+from ...forces.guides import Guides
 from ...grid.noise import make_noise
 from ...grid.substeps import substeps
 from ...grid.tiling import TRIM_INTERVAL, Tiling
@@ -33,6 +34,7 @@ from .emit import Emission
 from .fields import load_flow, save_flow
 from .flow import Flow
 from .forces import add_fields, find_forces
+from .guiding import Guiding, count_smoke
 from .obstacles import Obstacles
 from .puffs import Puffs
 from .reactions import burn_rate, diffuse, react
@@ -68,7 +70,8 @@ class GasSolver:
         self.grid, grid, self._frames = tiling.grid, tiling.grid, 0
         self.channels = channels(scene)
         self.history = History()
-        self.forces = ForceFields(self.space)
+        self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=True)
+        self.guiding = Guiding(tiling, self.guides) if scene.guide else None
         self.flow = Flow(tiling, make_walls(scene.domain, self.space), scene.gas, self.space.cell_size)
         self.solids, self.fields = self.flow.solids, self.flow.fields
         self.obstacles = Obstacles(self.solids)
@@ -100,7 +103,8 @@ class GasSolver:
             self.region.trim()
         self.objects.begin_frame(inputs)
         self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
-        self.forces.begin_frame(inputs.forces, self.tiling.bounds)
+        self.forces.begin_frame(inputs.forces, self.objects.regions, self.tiling.bounds)
+        self.guides.begin_frame(inputs, self.objects.guides, partial(count_smoke, self.voxels))
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
             self._begin(inputs)
@@ -125,6 +129,8 @@ class GasSolver:
         for start, end in substeps(inputs.duration, per_second):
             between_substeps()
             solves.append(self.step(inputs, start, end, gravity))
+        if inputs.window is not None:
+            emit.crop(self.voxels, inputs.window)
         self._end_frame()
         return solves
 
@@ -144,10 +150,12 @@ class GasSolver:
             emit.swell(voxels, fields, emission.uploaded)
         if self.forces.count:
             add_fields(self.grid, fields, voxels, self.forces, dt)
+        if guiding := self.guiding if self.guides.count else None:
+            guiding.steer(fields, voxels, end, dt)
         convergence = self.flow.predict(dt, gas.viscosity, jolted=self._collider_speed > 0)
         self.ambient.push(start, end, dt, gas.viscosity)
         convergence += self.flow.project(dt / 2)
-        self.transport.plan(voxels, fields, aperture, dt)
+        self.transport.plan(voxels, fields, guiding.carrying(fields) if guiding else fields.velocity, aperture, dt)
         voxels.update_live()
         if self.turbulence:
             self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
@@ -185,6 +193,7 @@ class GasSolver:
     def _expected_speed(self, inputs: FrameInputs) -> float:
         asked = [max(np.abs(source.velocities).max(), source.own_speed) for source in self._giving()]
         asked += [(source.emitter.normal_speed or 0.0) / self.space.cell_size for source in self._giving()]
+        asked += [self.guides.fastest]
         asked += [source.points_speed for source in self.objects.sources]
         return float(
             max(self.history.top_speed, self._wall_speed, strokes.top_speed(inputs.strokes, self.space), *asked)

@@ -29,13 +29,13 @@ class Transport:
         """Over the voxels' faces: how many voxels the gas moves through each."""
 
     @timed("transport")
-    def plan(self, voxels: Voxels, fields: Fields, aperture: Floats, dt: float) -> None:
-        """Set `travel` from the fields' velocity for dt seconds."""
+    def plan(self, voxels: Voxels, fields: Fields, velocity: Floats, aperture: Floats, dt: float) -> None:
+        """Set `travel` from a velocity over the cells' faces, for dt seconds."""
         grid = self._grid
         if self.travel.shape[0] < 3 * voxels.length:
             self.travel = zeros(qd.f32, 3 * room_for(voxels.length))
         self._dt = dt
-        _plan(grid, voxels.tiles, fields, aperture, self._profile, dt, self.travel, self._tally, grid.axes)
+        _plan(grid, voxels.tiles, fields, velocity, aperture, self._profile, dt, self.travel, self._tally, grid.axes)
 
     @timed("transport")
     def rounds(self, voxels: Voxels) -> int:
@@ -101,6 +101,7 @@ def _plan(
     grid: Grid,
     tiles: Tiles,
     fields: Fields,
+    velocity: Floats,
     aperture: Floats,
     profile: Vec3s,
     dt: float,
@@ -108,13 +109,20 @@ def _plan(
     tally: Tally,
     axes: Static,
 ) -> None:
-    _fit_profiles(grid, tiles, fields, aperture, profile, tally, axes)
+    _fit_profiles(grid, tiles, fields, velocity, aperture, profile, tally, axes)
     _refine(grid, tiles, fields.fill, profile, dt, travel, axes)
 
 
 @func
 def _fit_profiles(
-    grid: Grid, tiles: Tiles, fields: Fields, aperture: Floats, profile: Vec3s, tally: Tally, axes: Static
+    grid: Grid,
+    tiles: Tiles,
+    fields: Fields,
+    velocity: Floats,
+    aperture: Floats,
+    profile: Vec3s,
+    tally: Tally,
+    axes: Static,
 ) -> None:
     """Notes the fastest rate at which a cell is stretched or squeezed along an axis."""
     strain = 0.0
@@ -122,9 +130,9 @@ def _fit_profiles(
         first, last = span(fields.active, run)
         for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
             for axis in qd.static(range(axes)):
-                profile[axis * grid.size + cell] = _profile(grid, fields.velocity, aperture, first, cell, axis, axes)
+                profile[axis * grid.size + cell] = _profile(grid, velocity, aperture, first, cell, axis, axes)
                 low, high = axis * grid.size + cell, axis * grid.size + cell + step_along(grid, first, axis, 1)
-                stretch = aperture[high] * fields.velocity[high] - aperture[low] * fields.velocity[low]
+                stretch = aperture[high] * velocity[high] - aperture[low] * velocity[low]
                 qd.atomic_max(strain, fields.fill[cell] * qd.abs(stretch))
     note_real(tally, _STRAIN_RATE, strain)
 

@@ -13,6 +13,7 @@ from ...colliders.solids import Solids
 from ...errors import Unstable
 from ...forces import strokes
 from ...forces.fields import ForceFields
+from ...forces.guides import Guides, count_particles
 from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
@@ -33,7 +34,7 @@ from ...sources import emit
 from ...sources.droplets import Droplets
 from ...sources.inflow_constraint import InflowConstraint
 from ...sources.newborn import Newborn
-from ...sources.outflow import Outflows
+from ...sources.outflow import Outflows, crop
 from .attributes import ParticleAttributes, attribute_places
 from .seams import Seams
 
@@ -62,7 +63,7 @@ class Liquid:
             self.solids, self.particles, len(scene.collider), scene.liquid.density, is_sph=scene.domain.solver == "sph"
         )
         self._seams = Seams(self.particles, self.solids)
-        self.forces = ForceFields(self.space)
+        self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
         self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
         self.whitewater = Whitewater(tiling, scene.domain.seed) if ever(scene.liquid, "whitewater") else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
@@ -85,7 +86,9 @@ class Liquid:
         self.objects.begin_frame(inputs)
         obstacles = self.floaters.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.solids.begin_frame(obstacles, inputs.mesh_duration)
-        self.forces.begin_frame(inputs.forces, self.tiling.bounds)
+        self.forces.begin_frame(inputs.forces, self.objects.regions, self.tiling.bounds)
+        census = partial(count_particles, self.particles.now.position, self.particles.count)
+        self.guides.begin_frame(inputs, self.objects.guides, census)
 
     @timed("sort")
     def _trim_tiles(self) -> None:
@@ -109,8 +112,8 @@ class Liquid:
 
     @property
     def acceleration(self) -> float:
-        """At most, from gravity and the force fields."""
-        return float(np.linalg.norm(self.gravity)) + self.forces.strongest
+        """At most, from gravity, the force fields and the guides."""
+        return float(np.linalg.norm(self.gravity)) + self.forces.strongest + self.guides.strongest
 
     @property
     def wave_rate(self) -> float:
@@ -118,9 +121,9 @@ class Liquid:
         return math.sqrt(self.acceleration + self.tension)
 
     def driven_speed(self) -> float:
-        """The highest that inflows and strokes give."""
+        """The highest that inflows, guides and strokes give."""
         inflows = (source.top_speed() for source in self.objects.sources)
-        return max(strokes.top_speed(self.inputs.strokes, self.space), 0.0, *inflows)
+        return max(strokes.top_speed(self.inputs.strokes, self.space), self.guides.fastest, *inflows)
 
     def fill(self, full: Array) -> float:
         """Add the fills that are due, except in `full` cells, and return their top speed."""
@@ -139,12 +142,15 @@ class Liquid:
         now, count = self.particles.now, self.particles.count
         self.floaters.steer(start, end)
         self.solids.move(start, end)
-        self.floaters.prepare(self.gravity, self.viscosity, force_dt)
+        self.floaters.prepare(
+            self.gravity, self.viscosity, force_dt, self.forces.changes if self.forces.count else None
+        )
         if not self.outflows.mask:
             self.outflows.follow(list(self.objects.outflows.values()), start)
         if self.inflow_constraint:
             self.inflow_constraint.update(self.objects.sources, start, end)
         self.forces.push(now.position, now.velocity, count, force_dt)
+        self.guides.steer(now.position, now.velocity, count, self.gravity, start, force_dt)
         for stroke in self.inputs.strokes:
             strokes.Dab.of(stroke, self.space, start, end).stir(now.position, now.velocity, count)
 
@@ -152,6 +158,7 @@ class Liquid:
         """With the particles' `next` set: move the floating bodies, carry the attributes, pour, stop the particles at
         walls, drain, and make that their `now`."""
         particles, placed = self.particles, self.particles.count
+        self.guides.settle(particles.next.position, placed, particles.holdups, end, dt)
         self.floaters.finish(start, end)
         self.attributes.carry(self.solids, dt, self.settings.mixing)
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
@@ -163,7 +170,9 @@ class Liquid:
         self.newborn.note(particles, first_poured, dt)
         self.outflows.follow(list(self.objects.outflows.values()), end)
         drain = partial(self.outflows.drain, particles)
-        escaped = particles.land(partial(collide, particles, self.solids, placed, dt), drain) - self.outflows.drained
+        stages = [partial(collide, particles, self.solids, placed, dt), drain]
+        stages += [partial(crop, particles, self.inputs.window)] if self.inputs.window is not None else []
+        escaped = particles.land(*stages) - self.outflows.drained
         self.drained += self.outflows.drained
         if escaped and not self.grid.open_sides:
             raise Unstable

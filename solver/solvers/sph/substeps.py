@@ -40,7 +40,9 @@ class Scales:
         places += [source.capsules.high for source in liquid.objects.sources if source.capsules]
         places.append(kernels.read(particles.now.position, particles.count if liquid.just_filled else 0))
         top = min(max(float((rows @ -gravity.astype(rows.dtype)).max(initial=lowest)) for rows in places), highest)
-        forced = liquid.forces.strongest * float(np.minimum(np.ptp(liquid.tiling.bounds, axis=0), extent).max())
+        forced = (liquid.forces.strongest + liquid.guides.strongest) * float(
+            np.minimum(np.ptp(liquid.tiling.bounds, axis=0), extent).max()
+        )
         return cls(
             gravity,
             liquid.wave_rate,

@@ -1,0 +1,70 @@
+"""The way into a guide's shape, on a coarse lattice round it. All in grid space. No kernels.
+
+Fluid that went to the nearest part would overfill one letter of a word and leave the next empty. So it is drawn by the
+room that is still vacant, as a charge by charges: along the gradient of φ(x) = Σ vacancy(y) / |x − y|.
+"""
+
+import math
+
+import numpy as np
+
+from ..mesh.distances import Distances, blurred
+
+_MOST_POINTS = 12_000
+BINS, BINS_PER_ROOT = 768, 8.0
+"""Fluid outside is counted by its distance d, in bin BINS_PER_ROOT √d."""
+# How much more fluid is drawn than there is room for, since some of it is always on its way.
+_SURPLUS = 1.3
+
+
+class Routes:
+    def __init__(self, distances: Distances) -> None:
+        self.distances, fine = distances, np.array(distances.values.shape)
+        step = max(math.ceil((fine.prod() / _MOST_POINTS) ** (1 / 3)), 2)
+        self.origin, self.spacing = distances.origin + (step - 1) / 2 * distances.spacing, step * distances.spacing
+        self.shape = tuple((-(-fine // step)).tolist())
+        owners = np.ravel_multi_index(tuple(distances.inside.T // step), self.shape)
+
+        def summed(values: np.ndarray | None) -> np.ndarray:
+            return np.bincount(owners, values, math.prod(self.shape)).reshape(self.shape) * distances.spacing**3
+
+        # A point on the surface is half inside.
+        shares = np.clip(0.5 - distances.values / distances.spacing, 0, 1)
+        shares = np.pad(shares, [(0, -count % step) for count in fine]).reshape(
+            np.column_stack([self.shape, [step] * 3]).ravel()
+        )
+        self._room = shares.sum(axis=(1, 3, 5), dtype=float) * distances.spacing**3
+        self.volume, self.width = (
+            float(self._room.sum()),
+            float(np.ptp(distances.inside, axis=0).max() + 1) * distances.spacing,
+        )
+        offsets = np.meshgrid(*(np.fft.fftfreq(2 * count, 0.5 / count) for count in self.shape), indexing="ij")
+        apart = np.sqrt(sum(part**2 for part in offsets) + 0.5)
+        self._attraction = np.fft.rfftn(1 / apart)
+        self.paces = np.zeros((*self.shape, 3))
+        """The shape's own velocity in cells a frame, spread beyond it (Shepard 1968)."""
+        if distances.paces.any():
+            nearness = np.fft.rfftn(apart**-6.0)
+            spread = [self._convolved(summed(part), nearness) for part in distances.paces.T]
+            self.paces = np.stack(spread, axis=-1) / self._convolved(summed(None), nearness)[..., None]
+
+    def plan(self, inside: np.ndarray, outside: np.ndarray, *, compresses: bool) -> tuple[np.ndarray, float, float]:
+        """From the fluid's volume at each point of the lattice and in each of the BINS: the direction at each point,
+        the share of the shape that is vacant, and the distance from within which enough fluid would come.
+
+        Gas `compresses`, so that all of it fits, and it should then be equally dense everywhere.
+        """
+        if compresses:
+            scale = self.volume / max(inside.sum() + outside.sum(), 1e-30)
+            inside, outside = scale * inside, scale * outside
+        vacancy = np.maximum(blurred(self._room - inside.reshape(self.shape)), 0.0)
+        slopes = np.stack(np.gradient(self._convolved(vacancy + 1e-3 * self._room, self._attraction)), axis=-1)
+        directions = slopes / (np.linalg.norm(slopes, axis=-1, keepdims=True) + 1e-30)
+        lacking = float(vacancy.sum() if compresses else max(self.volume - inside.sum(), 0.0))
+        enough = int(np.searchsorted(outside.cumsum(), _SURPLUS * lacking))
+        return directions, lacking / self.volume, math.inf if compresses else ((enough + 1) / BINS_PER_ROOT) ** 2
+
+    def _convolved(self, values: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+        doubled, axes = tuple(2 * count for count in self.shape), (0, 1, 2)
+        whole = np.fft.irfftn(np.fft.rfftn(values, doubled, axes) * spectrum, doubled, axes)
+        return whole[: self.shape[0], : self.shape[1], : self.shape[2]]
