@@ -11,7 +11,7 @@ import quadrants as qd
 
 from ...colliders.cut_cells import WHOLE, CutCells, carried, lattice_side, side_of
 from ...colliders.solids import Solids
-from ...colliders.triangles import Triangles
+from ...colliders.triangles import NONE, Triangles
 from ...grid.layout import (
     Grid,
     beside,
@@ -49,6 +49,7 @@ from ...runtime.kernels import (
     update,
 )
 from .anisotropy import shape_of, thinness
+from .crossings import first_crossing, is_poked
 from .lattice import POINTS, moved, point_at
 from .voids import fill_voids
 
@@ -115,7 +116,7 @@ def build_field(
     if pressure:
         fill_voids(grid, solids.cut_cells, solids.fractions.side, pressure, particles.start, field.scratch, field.crowd)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
-    _link(grid, solids.cut_cells, field, walls_changed)
+    _link(grid, solids.triangles, solids.cut_cells, field, walls_changed)
     for items, pencils, exclusive in particles.passes():
         position, start = particles.now.position, particles.start
         _splat(
@@ -140,8 +141,29 @@ def links_of(field: Field, point: int) -> int:
     return (field.links[point >> 3] >> 3 * (point & 7)) & 7
 
 
+@func
+def _sees(
+    grid: Grid,
+    triangles: Triangles,
+    cut_cells: CutCells,
+    source: Vec3,
+    cell: Int3,
+    side: int,
+    point: Int3,
+    is_near: int,
+) -> bool:
+    """Whether no wall lies between a place on a side of its cell and a lattice point beside it."""
+    theirs, target = lattice_side(grid, cut_cells, point), 0.5 * point + 0.25
+    sees = carried(side, (point >> 1) - cell) & theirs != 0
+    if is_near and side and theirs:  # noqa: SIM102  (`and` has no short cut)
+        if either(is_poked(grid, triangles, cut_cells, source), is_poked(grid, triangles, cut_cells, target)):
+            _share, triangle = first_crossing(grid, triangles, source, target)
+            sees = triangle == NONE
+    return sees
+
+
 @kernel
-def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> None:
+def _link(grid: Grid, triangles: Triangles, cut_cells: CutCells, field: Field, walls_changed: int) -> None:
     """Bring the links up to date with the walls, within a cell of the listed cells and wherever they once were."""
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
@@ -159,9 +181,9 @@ def _link(grid: Grid, cut_cells: CutCells, field: Field, walls_changed: int) -> 
                 for corner in range(8):
                     point = 2 * place + corner_offset(corner)
                     side = lattice_side(grid, cut_cells, point)
-                    for axis in qd.static(range(3)):
-                        other = point + corner_offset(1 << axis)
-                        if carried(side, (other >> 1) - (point >> 1)) & lattice_side(grid, cut_cells, other):
+                    for axis in range(3):
+                        other, source = point + corner_offset(1 << axis), 0.5 * point + 0.25
+                        if _sees(grid, triangles, cut_cells, source, point >> 1, side, other, cut_cells.near[cell]):
                             links |= 1 << 3 * corner + axis
                 field.links[cell] = links
 
@@ -224,7 +246,7 @@ def _splat(
                 seen, total, heaviest = 0, 0.0, 0.0
                 for corner in range(8):
                     point = base + corner_offset(corner)
-                    if carried(side, (point >> 1) - cell) & lattice_side(grid, cut_cells, point):
+                    if _sees(grid, triangles, cut_cells, position[i], cell, side, point, True):
                         weight = corner_weight(fraction, corner)
                         seen, total = seen | (1 << corner), total + weight
                         if weight > heaviest:

@@ -3,9 +3,10 @@
 import quadrants as qd
 
 from ...colliders.cut_cells import CUT, CutCells
-from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, cast, nearest, unit_normal
+from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, nearest, unit_normal
 from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
+from .crossings import first_crossing
 from .field import Field, beside_wall, links_of
 from .lattice import point_at
 from .mesh import FREE, VERTICES, WALL, Mesh, all_vertices, count_of
@@ -21,30 +22,18 @@ SHYNESS = 4.0
 
 
 @func
-def _first_crossing(grid: Grid, triangles: Triangles, source: Vec3, target: Vec3) -> tuple[float, int]:
-    """Where a short segment first crosses a triangle, and which."""
-    low, high = cell_at(grid, qd.min(source, target)), cell_at(grid, qd.max(source, target))
-    earliest, found = NO_HIT, NONE
-    for z, y, x in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1), (low.x, high.x + 1)):
-        share, _last, triangle = cast(triangles, index_of(grid, Int3(x, y, z)), source, target)
-        if share < earliest:
-            earliest, found = share, triangle
-    return earliest, found
-
-
-@func
 def _stop_at_wall(grid: Grid, triangles: Triangles, anchor: Vec3, target: Vec3, touches: Static) -> tuple[Vec3, Vec3]:
     """A point that goes no further into the first wall on the way to `target` than it may, and the wall's normal.
 
     If it `touches`, it goes exactly that far.
     """
     point, normal = target, Vec3(0.0)
-    share, triangle = _first_crossing(grid, triangles, anchor, target)
+    share, triangle = first_crossing(grid, triangles, anchor, target)
     if triangle != NONE:
         a, b, c = at_start(triangles, triangle)
         hit, normal = anchor + share * (target - anchor), unit_normal(a, b, c)
         normal *= qd.select(normal.dot(target - anchor) > 0.0, 1.0, -1.0)
-        behind, _triangle = _first_crossing(grid, triangles, hit + 0.002 * normal, hit + 2.0 * OVERLAP * normal)
+        behind, _triangle = first_crossing(grid, triangles, hit + 0.002 * normal, hit + 2.0 * OVERLAP * normal)
         depth = qd.select(triangles.corners[triangle][3] & ENCLOSES, OVERLAP, -CLEARANCE)
         depth = qd.select(behind == NO_HIT, depth, OVERLAP * behind)
         if touches or normal.dot(target - hit) > depth + 1e-3 or depth < 0.0:
