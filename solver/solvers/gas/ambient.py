@@ -1,4 +1,4 @@
-"""The air beyond the gas, on a coarse grid that spans the box, so that a far piston reaches the smoke.
+"""The air beyond the gas, on a coarse grid (window.py), so that a far piston reaches the smoke.
 
 The two grids are nested one way. The coarse pressure pushes the simulated cells, whose own pressure then only corrects
 it and is still zero at their edge; and the air round them has the coarse velocity.
@@ -13,7 +13,6 @@ from ...colliders.cut_cells import WHOLE, CutCells, side_of
 from ...colliders.obstacle import Obstacle
 from ...colliders.triangles import Triangles
 from ...grid.layout import (
-    BORDER,
     Grid,
     beside,
     cell_at,
@@ -31,37 +30,27 @@ from ...particles.visibility import visibility_at
 from ...runtime import kernels
 from ...runtime.kernels import Floats, Ints, Static, Vec3, Vec4, Vec4s, func, kernel
 from ...runtime.timing import timed
-from ...scene.motion import affine
 from ...scene.settings import Gas
 from .advect import centre_velocity
 from .fields import Fields, load_flow, save_flow
 from .flow import Flow
 from .obstacles import choose_sides
 from .region import Region
+from .walls import Walls
+from .window import Window, needed_box
 
-# The least width of a coarse cell, in fine ones, and the most cells that the coarse grid has with its border.
-_FINEST, _MOST_CELLS = 4, 40**3
-# In coarse cells. A narrower collider would come and go as it passes their corners.
-_NARROWEST = 2.0
 _PREFIX = "ambient_"
-
-
-def coarseness(cells: np.ndarray) -> int:
-    """The width of a coarse cell, for a domain of so many fine ones."""
-    width = _FINEST
-    while (-(-cells // width) + 2 * BORDER).prod() > _MOST_CELLS:
-        width += 1
-    return width
 
 
 class Ambient:
     """It costs nothing until a collider that is large enough moves."""
 
     def __init__(self, fine: Flow, settings: Gas, cell_size: float) -> None:
-        self._fine, self._width, self._cell_size = fine, coarseness(fine.tiling.cells), cell_size
-        self._settings = replace(settings, advection="maccormack")
+        self._fine, self._cell_size, self._settings = fine, cell_size, replace(settings, advection="maccormack")
         self._coarse: Flow | None = None
-        self._is_wide: dict[int, tuple[object, bool]] = {}
+        self._window = Window.of_box(fine.tiling.cells)
+        self._widths: dict[int, tuple[object, float]] = {}
+        self._is_resampled = False
 
     @property
     def moves(self) -> bool:
@@ -69,16 +58,23 @@ class Ambient:
 
     @timed("ambient")
     def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
-        if not self._coarse and all(obstacle.body.mesh.still for obstacle in obstacles):
+        moving = [obstacle for obstacle in obstacles if not obstacle.body.mesh.still]
+        if not (self._coarse or moving):
             return
-        shrink = affine(np.eye(3) / self._width, np.zeros(3))
-        seen = [
-            replace(one, body=replace(one.body, mesh=one.body.mesh.transformed(shrink)))
-            for one in obstacles
-            if self._resolves(one)
-        ]
-        if self._coarse or not all(obstacle.body.mesh.still for obstacle in seen):
-            self._woken().solids.begin_frame(seen, mesh_duration)
+        tiling = self._fine.tiling
+        ways = [(np.vstack([one.body.at(0.0), one.body.at(1.0)]), self._width_of(one)) for one in moving]
+        needed = needed_box(tiling.bounds, ways, tiling.cells)
+        if needed is not None and not (self._coarse and self._window.holds(needed)):
+            self._span(Window.round(needed, tiling.cells))
+        elif self._coarse and not self._window.holds(tiling.bounds):
+            self._span(Window.round(tiling.bounds, tiling.cells))
+        if self._coarse:
+            seen = [
+                replace(one, body=replace(one.body, mesh=one.body.mesh.transformed(self._window.to_coarse)))
+                for one in obstacles
+                if self._window.resolves(self._width_of(one))
+            ]
+            self._coarse.solids.begin_frame(seen, mesh_duration)
 
     @timed("ambient")
     def push(self, start: float, end: float, dt: float, viscosity: float) -> None:
@@ -90,43 +86,55 @@ class Ambient:
             kernels.copy(coarse.solids.fractions.displaced, coarse.fields.added, coarse.grid.size)
             coarse.predict(dt, viscosity, jolted=True)
             coarse.project(dt / 2)
-            self._hand_down(pushes=True)
+            # The first pressure after resampling mostly mends that, and is no push.
+            self._hand_down(pushes=not self._is_resampled)
+            self._is_resampled = False
 
-    def _resolves(self, obstacle: Obstacle) -> bool:
+    def _width_of(self, obstacle: Obstacle) -> float:
         """Decided once for a mesh, so that one which turns does not come and go."""
-        shells, is_wide = self._is_wide.get(obstacle.number, (None, False))
+        shells, width = self._widths.get(obstacle.number, (None, 0.0))
         if shells is not obstacle.body.shells:
-            is_wide = bool(np.median(np.ptp(obstacle.body.at(0.0), axis=0)) >= _NARROWEST * self._width)
-            self._is_wide[obstacle.number] = obstacle.body.shells, is_wide
-        return is_wide
+            width = float(np.median(np.ptp(obstacle.body.at(0.0), axis=0)))
+            self._widths[obstacle.number] = obstacle.body.shells, width
+        return width
 
-    def _woken(self) -> Flow:
-        if not self._coarse:
-            fine, extent = self._fine, self._fine.tiling.cells / self._width
-            tiling = Tiling(np.ceil(extent).astype(int).tolist(), extent.tolist(), fine.grid.open_sides)
-            self._coarse = Flow(tiling, fine.walls, self._settings, self._cell_size * self._width)
-            self._region = Region(tiling, self._coarse.fields, everywhere=True)
+    def _span(self, window: Window, state: dict[str, np.ndarray] | None = None) -> None:
+        """Make the coarse grid anew: with a saved flow, or else with that of the one before."""
+        fine = self._fine
+        if self._coarse:
+            state, self._is_resampled = self._window.resampled(self._saved(self._coarse), window), True
+        else:
             self._samples = fine.tiling.array(Vec4)
             fine.tiling.on_change(self._hand_down)
-        return self._coarse
+        is_inland = window.inland_sides(fine.tiling.cells)
+        open_sides = fine.grid.open_sides | int(is_inland @ (1 << np.arange(6)))
+        walls = Walls(kernels.uploaded(Vec4, kernels.read(fine.walls.grip) * ~is_inland[:, None]))
+        tiling = Tiling(window.cells.tolist(), window.extent.tolist(), open_sides)
+        self._window, self._coarse = window, Flow(tiling, walls, self._settings, self._cell_size * window.width)
+        self._region = Region(tiling, self._coarse.fields, everywhere=True)
+        if state:
+            load_flow(tiling, self._coarse.fields, self._coarse.pressure.rhs, state)
+            self._region.list_active()
 
     def _hand_down(self, *, pushes: bool = False) -> None:
-        fine, coarse = self._fine, self._woken()
+        fine, coarse, window = self._fine, self._coarse, self._window
+        assert coarse
         walls = coarse.solids.triangles, coarse.solids.cut_cells, coarse.solids.fractions.side
-        _sample(fine.grid, self._samples, coarse.grid, coarse.fields, *walls, self._width, coarse.grid.axes)
+        place = np.append(window.box[0], window.width)
+        _sample(fine.grid, self._samples, coarse.grid, coarse.fields, *walls, place, coarse.grid.axes)
         _surround(fine.grid, fine.fields, fine.solids.fractions.aperture, self._samples, pushes)
 
+    def _saved(self, coarse: Flow) -> dict[str, np.ndarray]:
+        return save_flow(coarse.tiling, coarse.fields, coarse.pressure.rhs, self._region.active)[0]
+
     def save(self) -> dict[str, np.ndarray]:
-        if not (coarse := self._coarse):
-            return {}
-        state, _ = save_flow(coarse.tiling, coarse.fields, coarse.pressure.rhs, self._region.active)
+        state = {**self._saved(self._coarse), "box": self._window.box} if self._coarse else {}
         return {_PREFIX + name: values for name, values in state.items()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
+        """Into a solver that is new."""
         if own := {name.removeprefix(_PREFIX): values for name, values in state.items() if name.startswith(_PREFIX)}:
-            coarse = self._woken()
-            load_flow(coarse.tiling, coarse.fields, coarse.pressure.rhs, own)
-            self._region.list_active()
+            self._span(Window(own["box"]) if "box" in own else self._window, own)
             self._hand_down()
 
 
@@ -153,14 +161,18 @@ def _sample(
     triangles: Triangles,
     cut_cells: CutCells,
     sides: Ints,
-    width: float,
+    place: Vec4,
     axes: Static,
 ) -> None:
-    """The coarse velocity and pressure at the fine cells' centres, in their units. Neither passes a wall."""
+    """The coarse velocity and pressure at the fine cells' centres, in their units. Neither passes a wall.
+
+    The `place` is the coarse grid's corner and the width of its cells.
+    """
+    width = place.w
     for segment in range(segment_count(fine)):
         first, last = inner_span(fine, segment)
         for index in range(first, last):
-            point, visibility = (cell_of(fine, index) + 0.5) / width, WHOLE
+            point, visibility = (cell_of(fine, index) + 0.5 - place.xyz) / width, WHOLE
             cell = index_of(grid, cell_at(grid, point))
             if cut_cells.near[cell]:
                 side = side_of(grid, triangles, cut_cells, cell_at(grid, point), point)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from meshes import lathe, recorded
-from spindrift.solvers.gas.ambient import coarseness
+from spindrift.solvers.gas.window import coarseness
 from validation.running import Run, box, last_of, tank
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
@@ -50,6 +50,24 @@ def test_a_door_moves_smoke_in_the_open_and_none_in_a_jar():
 
     assert travel() > 0.06
     assert abs(travel({"sphere": {"center": [1.7, 1, 0.7], "radius": 0.3}})) < 0.003
+
+
+def test_a_door_moves_far_smoke_alike_in_a_box_of_any_size():
+    def travel(side):
+        keys = [{"frame": 1, "position": [-1.5, 0, 0]}, {"frame": 31, "position": [1, 0, 0]}]
+        door = box([-1.6, -0.6, 0.4], [-1.5, 0.6, 1.6], keys=keys)
+        domain = {
+            "solver": "gas",
+            "min": [-side / 2, -side / 2, 0],
+            "max": [side / 2, side / 2, side],
+            "cell_size": 0.05,
+        }
+        scene = {"frames": [1, 31], "domain": domain, "emitter": [puff(0, 0, 1, radius=0.2)], "collider": [door]}
+        first, *_, last = Run(scene).outputs()
+        return (centre_of(last) - centre_of(first))[0]
+
+    small = travel(7)
+    assert small > 0.05 and [travel(24), travel(300)] == pytest.approx([small] * 2, rel=0.3)
 
 
 def test_the_far_air_goes_on_from_a_checkpoint():
