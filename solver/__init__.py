@@ -18,8 +18,10 @@ __all__ = [
     "SpindriftWarning",
     "Volume",
     "bake",
+    "loop",
     "parse_scene",
     "read_scene",
+    "retime",
 ]
 
 

@@ -2,11 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .apps import bake as baking
+from .apps import moments
+from .apps import retime as retiming
+from .apps.folders import Controls
 from .cache.folder import BakeRecord
 from .errors import InputError, SpindriftError, SpindriftWarning
 from .runtime import float_mode
@@ -25,8 +29,10 @@ __all__ = [
     "SpindriftWarning",
     "Volume",
     "bake",
+    "loop",
     "parse_scene",
     "read_scene",
+    "retime",
 ]
 
 
@@ -50,9 +56,39 @@ def bake(
             with float_mode.using(scripts_mode):
                 progress(stats)
 
-    controls = baking.Controls(started=lambda _record, why: reasons.extend(why), finished_frame=report)
+    controls = Controls(started=lambda _record, why: reasons.extend(why), finished_frame=report)
     with float_mode.of_solver():
         record = baking.bake(job_of(scene, device), Path(folder), resume=resume, controls=controls)
     for message in (*reasons, *record.warnings):
         warnings.warn(message, SpindriftWarning, stacklevel=2)
     return record
+
+
+def retime(
+    source: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    *,
+    speed: float | Mapping[int, float] = 1.0,
+    offset: int = 0,
+    start: float | None = None,
+    frames: tuple[int, int] | None = None,
+) -> BakeRecord:
+    """Make a new bake that plays a finished one at another speed, as `spindrift retime` does."""
+    timing = partial(moments.retimed, speed=speed, offset=offset, start=start, frames=frames)
+    with float_mode.of_solver():
+        return retiming.retime(Path(source), Path(folder), timing)
+
+
+def loop(
+    source: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    *,
+    start: int | None = None,
+    length: int | None = None,
+    overlap: int | None = None,
+    frames: tuple[int, int] | None = None,
+) -> BakeRecord:
+    """Make a new bake whose last frame leads into its first, as `spindrift loop` does."""
+    timing = partial(moments.looped, start=start, length=length, overlap=overlap, frames=frames)
+    with float_mode.of_solver():
+        return retiming.retime(Path(source), Path(folder), timing)

@@ -30,8 +30,9 @@ class Frame:
     particles: Points | None
     whitewater: Points | None
     boundary: Points | None
+    tracers: Points | None
     volumes: dict[str, Volume]
-    """A gas's grids by name, such as "density"."""
+    """Grids by name, such as "density"."""
     image: np.ndarray | None
     """Of a flat gas domain: rows from the top × columns × 4 bytes of sRGB and straight alpha."""
 
@@ -63,7 +64,7 @@ class Simulation:
             self._warn(checks.check_frame(outputs.stats, self.warnings))
             if number == job.scene.frames[1]:
                 self._warn(checks.check_emitted(job, self._objects.emitted.tolist(), self.warnings))
-            points = outputs.surface, outputs.particles, outputs.whitewater, outputs.boundary
+            points = outputs.surface, outputs.particles, outputs.whitewater, outputs.boundary, outputs.tracers
             volumes = {volume.name: volume for volume in outputs.volumes or ()}
             yield Frame(number, job.time(number), outputs.stats, *points, volumes, outputs.image)
 

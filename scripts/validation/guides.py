@@ -87,8 +87,11 @@ def shape_scene(solver: str, resolution: int, shape: str, frames: int = 73, **gu
     # In whole layers of particles.
     layers = max(round(volume / 0.25 * 2 * resolution), 1)
     pool = box([0, 0, 0], [volume * 2 * resolution / layers / 0.5, 0.5, layers / 2 / resolution], temperature=0)
+    walls = dict.fromkeys(("x_min", "x_max", "y_min", "y_max"), "closed")
     guides = [{"type": "shape", **own, **guide}]
-    return tank([1, 0.5, 1], resolution, frames, domain={"solver": solver}, emitter=[pool], guide=guides)
+    return tank(
+        [1, 0.5, 1], resolution, frames, domain={"solver": solver, "walls": walls}, emitter=[pool], guide=guides
+    )
 
 
 def into_shape(solver: str, resolution: int, shape: str) -> dict[str, float]:

@@ -52,11 +52,33 @@ _STIRRED: Table = {
     "force": [{"type": "vortex", "position": [0.5, 0.5, 0.5], "strength": 2}],
     "stroke": [{"frame": 1, "start": [0.5, 0.3, 0.2], "end": [0.4, 0.3, 0.2], "radius": 0.15, "velocity": [-1, 0, 0]}],
 }
+_SPARKS = [
+    {"position": [[0.2 + 0.05 * n, 0.2, 0.7], [0.3, 0.8, 0.6 + 0.03 * n]], "radius": 0.08, "tint": np.eye(3)[:2]}
+    for n in range(4)
+]
+_DIRECTED: Table = {
+    "emitter": [
+        box([0.5, 0.3, 0.1], [0.9, 0.7, 0.4]),
+        {"points": _SPARKS, "mode": "inflow", "inherit_velocity": 0.5, "color_attribute": "tint"},
+        {"sphere": {"center": [0.2, 0.5, 0.3], "radius": 0.1}, "mode": "inflow", "normal_speed": 1},
+    ],
+    "guide": [
+        {"type": "shape", "sphere": {"center": [0.7, 0.5, 0.35], "radius": 0.22}},
+        {"points": [[0.2, 0.5, 0.3], [0.2, 0.5, 0.6], [0.5, 0.5, 0.8]], "radius": 0.12, "speed": 1, "spin": 1},
+    ],
+    "region": [
+        box([0, 0, 0.5], [1, 1, 1], name="Top", keys=[{"frame": n, "position": [0.01 * n, 0, 0]} for n in (1, 4)])
+    ],
+    "force": [{"type": "wind", "strength": 3, "inside": "Top"}],
+    "tracers": {"rate": 8000},
+}
+_FOLLOWING = {"follow": "Top", "walls": {"x_min": "open"}}
 
 
 def _scene(solver: str, resolution: int, depth: float = 1.0, walls: Table | None = None, **tables: Any) -> Table:
     """Few frames: threads add in varying order, and before long a splash differs even from itself."""
-    return tank([1, 1, depth], resolution, 4, fps=40, domain={"solver": solver, "walls": walls or {}}, **tables)
+    domain = {"solver": solver, "walls": walls or {}, **tables.pop("domain", {})}
+    return tank([1, 1, depth], resolution, 4, fps=40, domain=domain, **tables)
 
 
 def widened(scene: Table) -> Table:
@@ -119,6 +141,8 @@ SCENES = {
     "weak sph": _scene("sph", 8, emitter=[_POOL], sph={"pressure": "wcsph", "free_surface": "tension"}),
     "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=[*_TOWER, _CORK])),
     "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE, _DOOR])),
+    "directed flip": _scene("flip", 16, **_DIRECTED, output={"velocity_grid": True}, domain=_FOLLOWING),
+    "directed gas": _scene("gas", 16, **_DIRECTED, domain=_FOLLOWING),
     "flat gas": _scene(
         "gas",
         40,
@@ -136,16 +160,28 @@ def measure(name: str) -> Measures:
 
     run, resumed = Run(SCENES[name]), Run(SCENES[name])
     run.frames, resumed.frames = run.frames[:-1], run.frames[-1:]
-    last_of(run.outputs())
+    before = last_of(run.outputs())
     resumed.resume(run.frame, run.solver.save())
-    measures = _measures(last_of(resumed.outputs()))
+    measures = _measures(after := last_of(resumed.outputs()))
+    if name.startswith("directed"):
+        measures |= {f"between {key}": values for key, values in _measures(_between(before, after, run)).items()}
     shown = read_out(resumed.solver).arrays
     return measures | {f"live {kind}": [float(values.sum())] for kind, values in shown.items()}
 
 
+def _between(before: FrameOutputs, after: FrameOutputs, run: Run) -> FrameOutputs:
+    """A retimed frame."""
+    from spindrift.outputs.between import surfaces, volumes
+
+    if before.surface:
+        return FrameOutputs({}, surfaces.morphed(before.surface, after.surface, 0.4, run.cell_size))
+    first, second = ({volume.name: volume for volume in one.volumes} for one in (before, after))
+    return FrameOutputs({}, volumes=volumes.Pair(first, second, 1 / run.job.scene.fps).at(0.4, 1.0))
+
+
 def _measures(outputs: FrameOutputs) -> Measures:
     measures: Measures = {}
-    for kind in ("surface", "particles", "whitewater", "boundary"):
+    for kind in ("surface", "particles", "whitewater", "boundary", "tracers"):
         if points := getattr(outputs, kind):
             measures |= {f"{kind} {name}": values for name, values in _of_points(points).items()}
     for volume in outputs.volumes or ():
@@ -173,8 +209,8 @@ def _of_volume(volume: Volume) -> Measures:
 
 
 def _tolerance(name: str) -> float:
-    """Whitewater is drawn at random by the particles' order, which differs from run to run."""
-    return 0.3 if name.startswith("whitewater") else 0.01
+    """Whitewater and tracers are drawn at random by the particles' order, which differs from run to run."""
+    return 0.3 if name.startswith(("whitewater", "tracers")) else 0.01
 
 
 def differences(found: Measures, expected: Measures) -> list[str]:

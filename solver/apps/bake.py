@@ -1,42 +1,27 @@
 """From a job to a bake folder, on one device after another if need be."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 from .. import checks
 from ..cache.checkpoint import checkpoint_frame, read_checkpoint, write_checkpoint
-from ..cache.files import is_litter
 from ..cache.folder import BakeFolder, BakeRecord
 from ..cache.lock import locked
 from ..cache.start import frame_to_start_from
 from ..devices.choice import Succession
-from ..errors import InputError, SpindriftError, Stopped
+from ..errors import InputError, Stopped
 from ..objects import Objects
 from ..runtime.drivers import Device
 from ..runtime.running import Work
 from ..scene.job import Job
 from ..scene.load import parse_scene
+from .folders import Controls, explained, recorded, require_empty, strangers
 from .origin import Origin, check_origin, start_over, take_frames
 from .stretch import Stretch
 
 # Ends the digest of a scene with mesh files, whose triangles release 0.1.0 took in another order.
 _HAS_FILES = "+files"
-
-
-@dataclass(frozen=True)
-class Controls:
-    stop: Event = field(default_factory=Event)
-    """Once set, the bake stops after the substep that it is in."""
-    checking: Callable[[str], None] = lambda news: None
-    """Hears of each trial of a device, which takes a while."""
-    started: Callable[[BakeRecord, list[str]], None] = lambda record, reasons: None
-    """Called for each device that takes the bake up, with why those before it gave way."""
-    finished_frame: Callable[[dict[str, Any]], None] = lambda stats: None
 
 
 def bake(
@@ -56,7 +41,7 @@ def bake(
     if scene.domain.start_from and not (origin or (earlier and earlier.frames)):
         frame_to_start_from(job)
     objects, size, warnings = checks.check_job(job)
-    with _explained(folder):
+    with explained(folder):
         domain = scene.domain
         devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
         record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=list(warnings))
@@ -71,7 +56,7 @@ def bake(
                     last = taken
             elif earlier:
                 record.frames = _finished_frames(folder, first)
-            with _recorded(folder, record), _explained(folder):
+            with recorded(folder, record), explained(folder):
                 rebuild = origin if origin and origin.rebuilds else None
                 if rebuild and rebuild.farm and scene.output.surface:
                     rebuild.farm(rebuild.folder, folder, range(first, last + 1))
@@ -84,8 +69,7 @@ def bake(
 
 
 def _digest(job: Job) -> str:
-    scene = job.scene
-    return job.digest() + _HAS_FILES * any(item.mesh for item in (*scene.emitter, *scene.collider, *scene.outflow))
+    return job.digest() + _HAS_FILES * any(item.mesh for item in (track.settings for track in job.tracks))
 
 
 def _make_frames(
@@ -129,14 +113,9 @@ def _make_frames(
 
 def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> BakeRecord | None:
     """The record of the bake to go on with, if there is one."""
-    if folder.path.exists() and not folder.path.is_dir():
-        raise InputError(f"{folder.path} is a file, not a folder")
     record = folder.read_record()
-    ours = {folder.job.parent.name, folder.log.name, folder.lock.name, "bake.json", "bake.json.partial"}
-    others = sorted(entry.name for entry in folder.path.glob("*") if entry.name not in ours and not is_litter(entry))
-    if record is None or (record.state == "failed" and not record.frames and not others):
-        if others:
-            raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
+    if record is None or (record.state == "failed" and not record.frames and not strangers(folder)):
+        require_empty(folder)
         return None
     if not resume:
         cure = "add --resume (in Python, resume=True) to go on with it, or choose a new folder"
@@ -161,29 +140,3 @@ def _finished_frames(folder: BakeFolder, first: int) -> list[int]:
     for frame in range(first + len(frames), latest + 1):
         folder.publish(frame)
     return list(range(first, latest + 1))
-
-
-@contextmanager
-def _recorded(folder: BakeFolder, record: BakeRecord) -> Iterator[None]:
-    """Keep the record's state in step with how the bake goes."""
-    folder.write_record(record)
-    try:
-        yield
-        record.state = "done"
-    except Stopped:
-        record.state = "stopped"
-    except (Exception, KeyboardInterrupt) as error:
-        record.state, record.error = "failed" if isinstance(error, Exception) else "stopped", str(error)
-        with suppress(OSError):
-            folder.write_record(record)
-        raise
-    folder.write_record(record)
-
-
-@contextmanager
-def _explained(folder: BakeFolder) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        kept = ". Finished frames are kept" * os.path.exists(folder.checkpoint)  # noqa: PTH110  (Path.exists can raise here too)
-        raise SpindriftError(f"Cannot write to {error.filename or folder.path}: {error.strerror}{kept}") from error

@@ -25,8 +25,10 @@ from ..runtime.drivers import threads
 from ..runtime.memory import physical_memory
 from ..scene.job import Job
 from ..scene.load import parse_value, read_scene
-from .bake import Controls, bake
+from . import moments
+from .bake import bake
 from .cluster.tasks import Cluster
+from .folders import Controls
 from .origin import Origin
 
 
@@ -64,6 +66,44 @@ def _scene_command(commands: Any, name: str, summary: str) -> argparse.ArgumentP
     return parser
 
 
+def _speed(text: str) -> float | dict[int, float]:
+    try:
+        pairs = (key.split(":") for key in text.split(","))
+        return {int(frame): float(speed) for frame, speed in pairs} if ":" in text else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"'{text[:60]}' is not a speed such as 0.25, or keys such as 1:1,20:0.1"
+        ) from None
+
+
+def _speeds_in(path: str) -> float | dict[int, float]:
+    try:
+        return _speed(Path(path).read_text(encoding="utf-8-sig", errors="replace").strip())
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _timing_commands(commands: Any) -> list[argparse.ArgumentParser]:
+    summaries = {"retime": "make a new bake that plays a finished one at another speed", "loop": "make a seamless loop"}
+    retiming, looping = parsers = [
+        commands.add_parser(name, help=text, description=text) for name, text in summaries.items()
+    ]
+    for add in (parser.add_argument for parser in parsers):
+        add("source", type=Path, metavar="BAKE", help="it is only read")
+        add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="a new or empty folder")
+        add("--frames", type=_frame_range, metavar="A-B", help="those to make; by default, once through")
+    add = retiming.add_argument
+    add("--speed", type=_speed, default=1.0, metavar="S", help="0 holds, and below 0 goes back; or FRAME:S,FRAME:S,...")
+    add("--speeds", type=_speeds_in, dest="speed", metavar="FILE", help="such keys from a file")
+    add("--offset", type=int, default=0, metavar="N", help="begin so many frames later")
+    add("--start", type=float, metavar="FRAME", help="the frame of BAKE to begin with")
+    add = looping.add_argument
+    add("--start", type=int, metavar="FRAME", help="the frame of BAKE to begin with; by default a third of the way in")
+    add("--length", type=int, metavar="N", help="the loop's frames")
+    add("--overlap", type=int, metavar="N", help="the frames over which its end fades into its beginning")
+    return parsers
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="spindrift", description="Bake fluid simulations without Blender.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -78,7 +118,8 @@ def _parser() -> argparse.ArgumentParser:
 
     doctor = commands.add_parser("doctor", help="try every device, and say which a bake would take")
     doctor.add_argument("--json", action="store_true", help="print a line of JSON for each finding")
-    for add in (baking.add_argument, doctor.add_argument):
+    retiming, looping = _timing_commands(commands)
+    for add in (one.add_argument for one in (baking, doctor, retiming, looping)):
         add("--stop-on-eof", action="store_true", help="stop when standard input closes, as when a parent quits")
         add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
 
@@ -99,7 +140,8 @@ def main(arguments: list[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         if gpu := vars(options).get("gpu"):
             os.environ[GPU_VARIABLE] = gpu
-        return {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}[options.command](options)
+        commands = {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}
+        return commands.get(options.command, _retime)(options)
     except (Stopped, KeyboardInterrupt):
         _tell("stopped")
         return 130
@@ -134,6 +176,22 @@ def _preview(options: argparse.Namespace) -> int:
     from .preview import preview
 
     print(preview(options.folder, options.output))
+    return 0
+
+
+def _retime(options: argparse.Namespace) -> int:
+    from .retime import retime
+
+    shared = {"start": options.start, "frames": options.frames}
+    if options.command == "loop":
+        timing = partial(moments.looped, length=options.length, overlap=options.overlap, **shared)
+    else:
+        timing = partial(moments.retimed, speed=options.speed, offset=options.offset, **shared)
+    with _stopping_on_signals(stop := _stop_event(options)):
+        record = retime(options.source, options.output, timing, options.kernel_cache, Controls(stop))
+    if record.state == "stopped":
+        raise Stopped
+    print(f"Made frames {record.frames[0]} to {record.frames[-1]} in {options.output}")
     return 0
 
 

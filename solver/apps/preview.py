@@ -139,7 +139,7 @@ def _picture(folder: BakeFolder, frame: int, space: Space, shown: np.ndarray, ga
 
 def _liquid_kinds(folder: BakeFolder, frame: int) -> list[str]:
     kinds = [kind for kind in ("surface", "particles") if folder.frame_file(kind, frame).exists()][:1] or ["surface"]
-    return kinds + ["whitewater"] * folder.frame_file("whitewater", frame).exists()
+    return kinds + [kind for kind in ("whitewater", "tracers") if folder.frame_file(kind, frame).exists()]
 
 
 def _liquid(folder: BakeFolder, frame: int, space: Space, shown: np.ndarray) -> np.ndarray:
@@ -167,7 +167,7 @@ def _dots(points: Points, kind: str, scale: float, space: Space) -> tuple[np.nda
     seen, tints = points.positions @ _VIEW.T * scale, np.tile(_WATER, (len(points.positions), 1))
     if "color_r" in points.attributes:
         tints = np.column_stack([points.attributes[f"color_{channel}"] for channel in "rgb"])
-    if kind == "whitewater":
+    if kind in ("whitewater", "tracers"):
         return seen, np.full(len(seen), 0.9), np.full_like(seen, 0.85)
     if points.triangles is None:
         speeds = np.linalg.norm(points.velocities, axis=1, keepdims=True)

@@ -17,14 +17,14 @@ FORMAT_VERSION = 1
 # Blender reads and deletes on its main thread, and cannot wait long for a file that is held.
 _SECONDS_TO_READ, _SECONDS_TO_DELETE = 0.5, 2.0
 
-POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary")
+POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary", "tracers")
 _SUFFIXES = {**dict.fromkeys(POINT_KINDS, "ply"), "volume": "vdb", "image": "png", "checkpoint": "npz"}
 _UNPUBLISHED = ".new"
 _OUR_FILES = re.compile(
     "("
     + "".join(rf"{kind}_-?\d+\.{suffix}({re.escape(_UNPUBLISHED)})?|" for kind, suffix in _SUFFIXES.items())
     + r"checkpoint\.npz|preview\.png|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
-    + r"|job/scene\.json|job/\d+/(motion|(mesh|weight|points|curve)_-?\d+)\.npz|job/start/(checkpoint\.npz|bake\.json))"
+    + r"|job/(scene\.json|speeds\.txt)|job/\d+/(motion|(mesh|weight|points|curve)_-?\d+)\.npz|job/start/(checkpoint\.npz|bake\.json))"
     + rf"({re.escape(PARTIAL_SUFFIX)})?"
 )
 
@@ -65,6 +65,11 @@ class BakeFolder:
     def job(self) -> Path:
         """The scene file that the add-on exports. Its recordings are beside it, in folders named by number."""
         return self.path / "job" / "scene.json"
+
+    @property
+    def speeds(self) -> Path:
+        """What the add-on retimes by."""
+        return self.path / "job" / "speeds.txt"
 
     @property
     def log(self) -> Path:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .motion import MovingMesh, transform
 from .object_settings import Force, Guide, Stroke
 from .points import Flights
-from .settings import Gas, Liquid, Sph
+from .settings import Gas, Liquid, Sph, Tracers
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,7 @@ class FrameInputs:
     liquid: Liquid
     sph: Sph
     gas: Gas
+    tracers: Tracers
     """The settings as they are in this frame."""
     forces: tuple[Force, ...] = ()
     strokes: tuple[Stroke, ...] = ()
@@ -158,5 +159,6 @@ class FrameOutputs:
     particles: Points | None = None
     whitewater: Points | None = None
     boundary: Points | None = None
+    tracers: Points | None = None
     volumes: list[Volume] | None = None
     image: np.ndarray | None = None

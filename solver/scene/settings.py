@@ -21,6 +21,7 @@ from .schema import (
     keyed,
     keys,
     method,
+    number,
     point,
     setting,
     velocity_setting,
@@ -30,7 +31,7 @@ STANDARD_GRAVITY = 9.81
 MIN_RESOLUTION, MAX_RESOLUTION = 8, 8192
 ROLES = ("emitter", "collider", "outflow", "guide", "region")
 """The tables of the objects that have a shape."""
-FLUID_TABLES = ("liquid", "sph", "gas")
+FLUID_TABLES = ("liquid", "sph", "gas", "tracers")
 FINISH = {
     "liquid": ("smoothing", "anisotropy", "whitewater"),
     "output": ("surface", "viewport", "speed", "vorticity"),
@@ -343,6 +344,25 @@ class Gas(Table):
     keys: tuple[Any, ...] = keys()
 
 
+@keyed
+@dataclass(frozen=True, kw_only=True)
+class Tracers(Table):
+    rate: float = number(
+        0.0, "Rate", "How many points are born: in a gas's emitters, or anywhere in a liquid", unit="1/s"
+    )
+    life: float = number(2.0, "Life", "How long a point lasts, on average", 0.001, unit="s")
+    radius: float = number(0.0, "Radius", "A point's, on average. 0 takes a fifth of a cell", unit="m")
+    sinking: float = amount(
+        0.2,
+        "Sinking",
+        "How fast a point falls through still air. Heavy ones also lag",
+        100.0,
+        minimum=-100.0,
+        unit="m/s",
+    )
+    keys: tuple[Any, ...] = keys()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Output(Table):
     surface: bool = setting(True, "Save Surface", "Write the liquid's surface as a mesh", only="liquid")
@@ -353,6 +373,9 @@ class Output(Table):
     speed: bool = setting(False, "Save Speed", "Give the surface its speed in m/s, for shaders", only="liquid")
     age: bool = setting(False, "Save Age", "Give the liquid the seconds since it was emitted", only="liquid")
     vorticity: bool = setting(False, "Save Vorticity", "Give the surface how fast it swirls, in 1/s", only="liquid")
+    velocity_grid: bool = setting(
+        False, "Save Velocity Grid", "Also write the liquid's velocity as a VDB file, for Geometry Nodes", only="liquid"
+    )
     boundary: bool = setting(False, "Save Boundary", "Also write the colliders' boundary particles", only="sph")
     velocity: bool = setting(True, "Save Velocity", "Write the gas's velocity, for motion blur", only="gas")
     temperature: bool = setting(False, "Save Temperature", "Write the temperature even with no fire", only="gas")
@@ -387,6 +410,7 @@ class Scene(Table):
     liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks", only="liquid")
     sph: Sph = setting(Sph(), "SPH", "The methods of the SPH solver", only="sph")
     gas: Gas = setting(Gas(), "Gas", "How smoke, fire and ink move", only="gas")
+    tracers: Tracers = setting(Tracers(), "Tracers", "Points that the fluid carries")
     output: Output = setting(Output(), "Output", "What is written for each frame")
     emitter: tuple[Emitter, ...] = setting((), "Emitters", "Objects that make fluid")
     collider: tuple[Collider, ...] = setting((), "Colliders", "Objects that block fluid")

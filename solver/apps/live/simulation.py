@@ -17,7 +17,7 @@ from ...scene.limits import format_bytes
 from ...scene.load import fixed_values, parse_scene
 from ...scene.object_settings import Stroke
 from ...scene.schema import ZERO, about, keyable
-from ...scene.settings import FLUID_TABLES, ROLES, Output, Scene
+from ...scene.settings import FLUID_TABLES, ROLES, Output, Scene, Tracers
 from ...solvers import make_solver
 from ...solvers.loop import FrameLoop
 from . import strokes
@@ -102,7 +102,9 @@ class LiveSimulation:
         scene = job.scene
         expected = Stroke(frame=0, start=ZERO, end=ZERO, radius=1.0, color=ZERO if self._is_dyed else (1.0, 1.0, 1.0))
         output = scene.output if scene.domain.solver == "gas" else _PARTICLES_ONLY
-        scene = replace(scene, stroke=(expected,), output=output, liquid=replace(scene.liquid, whitewater=0.0))
+        scene = replace(
+            scene, stroke=(expected,), output=output, tracers=Tracers(), liquid=replace(scene.liquid, whitewater=0.0)
+        )
         return FrameLoop(job, make_solver(scene, Objects(scene)))
 
     def _rebuild(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...scene.job import Job
 from ...scene.object_settings import Box, Collider, Emitter, Force, Outflow, Stroke
-from ...scene.settings import Domain, Output, Scene
+from ...scene.settings import Domain, Output, Scene, Tracers
 from ...solvers.loop import FrameLoop
 from .auto_resolution import axes
 from .readout import read_out
@@ -71,6 +71,7 @@ def _tiny(scene: Scene, *, busy: bool) -> Scene:
             ),
         ),
         outflow=(Outflow(box=_box(0.0, 0.6)),),
+        tracers=Tracers(),
         guide=(),
         region=(),
         force=(Force(),),

@@ -7,68 +7,44 @@ from functools import partial
 import numpy as np
 import quadrants as qd
 
-from ...colliders.ccd import SKIN
 from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
-from ...grid.layout import Grid, cell_at, extents, index_of
+from ...grid.layout import Grid, cell_at, index_of
 from ...grid.tiling import Tiling
 from ...particles.collide import collide
-from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Vec3, Vec3s, func, hash3, kernel, ramp, zeros
+from ...runtime.kernels import Vec3, Vec3s, hash3, kernel, ramp, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.limits import MAX_WHITEWATER
 from . import survey
+from .drift import AGE, LIFE, RANDOM, Drifter, kind_at
 from .survey import Survey, liquid_at
 
 PREFIX = "whitewater_"
-SPRAY, FOAM, BUBBLE = range(3)
-# Spray is below the first fill, and bubbles are above the second.
-DRY, WET = 0.15, 0.8
-# Foam rides a little above the surface, where it can be seen.
-FOAM_LEVEL = 0.4
-AGE, LIFE, RANDOM = range(3)
-"""In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
 
 # Births from a particle of the roughest liquid, in the time that it takes to cross a cell at the scale's speed.
 _BIRTHS = 9.0
 # How long foam lasts, over the time of a fall through the whole domain.
 _LIFETIME = 3.0
-_CELLS_A_STEP = 4.0
-_MOST_STEPS = 8
 RADIUS = 0.045
 
 
 class Whitewater:
     def __init__(self, tiling: Tiling, seed: int) -> None:
         self.particles = Particles(tiling, extras=1)
-        self._seed, self._survey = seed, survey.make_survey(tiling)
-        self._frames, self._top_speed = 0, 0.0
+        self._seed, self._frames, self._drifter = seed, 0, Drifter(tiling)
+        self._survey = self._drifter.survey
 
     def advance(
         self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, amount: float, seconds: float
     ) -> None:
         """Catch up with the liquid, which is at the end of a frame of that length."""
-        grid, own, strength = liquid.grid, self.particles, float(np.linalg.norm(gravity))
-        with timed("whitewater"):
-            speed = math.sqrt(
-                survey.measure(grid, solids.cut_cells, liquid.start, liquid.now.velocity, self._survey)
-                / max(liquid.count, 1)
-            )
-        self._frames, self._top_speed = self._frames + 1, max(self._top_speed, speed)
-        # Gravity keeps a surface whole against slower motion within a cell. Without it, the flow's own speed decides.
-        scale = max(math.sqrt(strength), 0.15 * self._top_speed, 1e-3)
-        lifetime = _LIFETIME * math.sqrt(2 * grid.extent.max()) / scale
-        steps = min(math.ceil(2 * max(speed, scale) * seconds / _CELLS_A_STEP), _MOST_STEPS) if own.count else 0
-        for step in range(steps):
-            dt = seconds / steps
-            solids.move(step / steps, (step + 1) / steps)
-            forces.push(own.now.position, own.now.velocity, own.count, dt)
-            with timed("whitewater"):
-                _drift(grid, self._survey, own.now, own.next, own.count, gravity, scale, dt / lifetime, dt)
-                own.land(partial(collide, own, solids, 0, dt))
+        scale = self._drifter.look(liquid, solids, gravity)
+        lifetime = _LIFETIME * math.sqrt(2 * liquid.grid.extent.max()) / scale
+        self._frames += 1
+        self._drifter.carry(self.particles, solids, forces, gravity, 1 / lifetime, seconds)
         if seconds:
             solids.move(1.0, 1.0)
             self._give_birth(liquid, solids, amount, scale, seconds)
@@ -97,19 +73,14 @@ class Whitewater:
         return Points(kernels.read(now.position, count), kernels.read(now.velocity, count), attributes=attributes)
 
     def save(self) -> dict[str, np.ndarray]:
-        state = {**self.particles.save(), "history": np.array([self._frames, self._top_speed])}
+        state = {**self.particles.save(), "history": np.array([self._frames, self._drifter.top_speed])}
         return {PREFIX + name: values for name, values in state.items()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         """A state without whitewater leaves none."""
         if own := {name.removeprefix(PREFIX): values for name, values in state.items() if name.startswith(PREFIX)}:
-            self._frames, self._top_speed = int(own["history"][0]), float(own["history"][1])
+            self._frames, self._drifter.top_speed = int(own["history"][0]), float(own["history"][1])
             self.particles.load(own)
-
-
-@func
-def _kind(fill: float) -> int:
-    return qd.select(fill < DRY, SPRAY, qd.select(fill > WET, BUBBLE, FOAM))
 
 
 @kernel
@@ -148,47 +119,9 @@ def _spawn(
 
 
 @kernel
-def _drift(
-    grid: Grid,
-    found: Survey,
-    before: ParticleArrays,
-    after: ParticleArrays,
-    count: int,
-    gravity: Vec3,
-    scale: float,
-    wear: float,
-    dt: float,
-) -> None:
-    """Spray flies, foam rides on the surface, and bubbles rise. `wear` is the share of foam's life that passes."""
-    for i in range(count):
-        point, velocity, extra = before.position[i], before.velocity[i], before.extra[i]
-        fill, gradient, flow = liquid_at(grid, found, point)
-        shift = Vec3(0.0)
-        if _kind(fill) == SPRAY:
-            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[RANDOM]))
-            landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
-            extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
-        elif _kind(fill) == FOAM:
-            # What leaves the surface fast enough becomes spray.
-            inwards = gradient.normalized(1e-6)
-            leaving = qd.min((velocity - flow).dot(inwards) + 0.7 * scale, 0.0)
-            velocity = flow + qd.select(leaving < 0.0, (velocity - flow + dt * gravity).dot(inwards), 0.0) * inwards
-            if leaving == 0.0:
-                shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
-            extra[LIFE] -= wear
-        else:
-            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * gravity / scale
-            velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
-            extra[LIFE] -= 0.3 * wear
-        extra[AGE] += dt
-        after.position[i] = qd.select(extra[LIFE] > 0.0, point + dt * velocity + shift, GONE)
-        after.velocity[i], after.extra[i] = velocity, extra
-
-
-@kernel
 def _describe(grid: Grid, found: Survey, particles: ParticleArrays, count: int, looks: Vec3s) -> None:
     for i in range(count):
         extra = particles.extra[i]
         fill, _gradient, _flow = liquid_at(grid, found, particles.position[i])
         radius = RADIUS * (0.55 + 1.6 * extra[RANDOM] ** 4) * (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15))
-        looks[i] = Vec3(extra[AGE], _kind(fill), radius)
+        looks[i] = Vec3(extra[AGE], kind_at(fill), radius)

@@ -9,6 +9,7 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.solids import Solids
+from ...grid import boxes
 from ...grid.layout import (
     FIRST_CELL,
     Grid,
@@ -96,10 +97,10 @@ class Region:
         list_runs(self._is_active, 0.5, grid.size, fields.active)
 
     @timed("tiles")
-    def trim(self) -> None:
-        """Drop the grid's tiles that the gas has left, as of the latest update."""
+    def trim(self, kept: list[np.ndarray]) -> None:
+        """Drop the grid's tiles that the gas has left, as of the latest update, unless they are to be `kept`."""
         if not self.everywhere:
-            self._tiling.trim(self._tiles_needed())
+            self._tiling.trim(boxes.joined(self._tiles_needed(), *kept))
 
     def _tiles_needed(self) -> np.ndarray:
         grid = self._tiling.grid

@@ -19,6 +19,7 @@ from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...linear.convergence import Convergence, check_stable
 from ...mesh.paths import Path
 from ...objects import Objects
+from ...outputs.tracers import Tracers
 from ...runtime import kernels
 from ...runtime.timing import timed
 from ...scene.channels import channels
@@ -28,7 +29,7 @@ from ...scene.limits import gas_detail
 from ...scene.settings import Scene
 from ...sources.emission import Source
 from ...sources.scatter import chances, scattered
-from . import emit, output
+from . import emit, output, tracing
 from .ambient import Ambient
 from .emit import Emission
 from .fields import load_flow, save_flow
@@ -88,6 +89,7 @@ class GasSolver:
         self._wall_speed = float(np.abs(kernels.read(self.flow.walls.grip, 6)[:, :3]).max())
         self._collider_speed = 0.0
         self.region = Region(tiling, self.fields, everywhere=bool(grid.axes == 2 or grid.wrapped or self._wall_speed))
+        self.tracers = Tracers(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
         self.ambient = Ambient(self.flow, scene.gas, self.space.cell_size)
         per_cell = self.voxels.per_cell
         self._emitters = [Stamper(self.space, per_cell, surface=item.source == "surface") for item in scene.emitter]
@@ -98,9 +100,9 @@ class GasSolver:
         """For each emitter, and last for all strokes: the voxels that it has filled in this frame."""
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
-        self._frames += 1
+        self._frames, self._inputs = self._frames + 1, inputs
         if self._frames % TRIM_INTERVAL == 0:
-            self.region.trim()
+            self.region.trim([self.tracers.particles.tiles_needed()] if self.tracers else [])
         self.objects.begin_frame(inputs)
         self.solids.begin_frame(self.objects.obstacles, inputs.mesh_duration)
         self.forces.begin_frame(inputs.forces, self.objects.regions, self.tiling.bounds)
@@ -169,10 +171,19 @@ class GasSolver:
             path = Path(body, self.space.extent)
             stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration, Giving())
             emit.erase(voxels, self._uploads["outflow", number].holding(stamp))
+        self._trace(inputs, emissions, gravity, dt)
 
         self.history.substeps += 1
         self.history.time += dt
         return convergence
+
+    def _trace(self, inputs: FrameInputs, emissions: list[Emission], gravity: np.ndarray, dt: float) -> None:
+        if tracers := self.tracers:
+            tracing.carry(tracers, self.fields, self.solids, gravity, inputs.tracers.sinking, dt)
+            count, chance = tracers.due(inputs.tracers.rate, dt)
+            swept = [source.capsules for source in self.objects.sources if source.capsules]
+            born = tracing.births(count, emissions, swept, self.voxels.per_cell, chance)
+            tracers.renew(self.solids, *born, inputs.tracers.life, chance)
 
     def _note_speed(self, convergence: Convergence) -> None:
         self.history.top_speed = self.flow.top_speed
@@ -274,16 +285,19 @@ class GasSolver:
             "voxels": self.voxels.length - self.voxels.tile_size,
             "simulated": round(self.region.share, 3),
         }
+        tracers = self.tracers.points(self._inputs.tracers) if self.tracers else None
         with timed("output"):
             if self.grid.axes == 2:
-                return FrameOutputs(stats, image=output.image(self.voxels, self.solids))
+                return FrameOutputs(stats, tracers=tracers, image=output.image(self.voxels, self.solids))
             return FrameOutputs(
-                stats, volumes=output.volumes(self.voxels, self.solids, self.fields.velocity, self.space, self.channels)
+                stats,
+                tracers=tracers,
+                volumes=output.volumes(self.voxels, self.solids, self.fields.velocity, self.space, self.channels),
             )
 
     def save(self) -> dict[str, np.ndarray]:
         flow, indices = save_flow(self.tiling, self.fields, self.flow.pressure.rhs, self.region.active)
-        flow |= self.ambient.save()
+        flow |= self.ambient.save() | (self.tracers.save() if self.tracers else {})
         flow |= self.turbulence.save(indices) if self.turbulence else {}
         content = self.voxels.save(3 if "flame" in self.channels else 2)
         count, time, *rest = astuple(self.history)
@@ -305,3 +319,5 @@ class GasSolver:
         self.objects.load(state)
         self.region.list_active()
         self.ambient.load(state)
+        if self.tracers:
+            self.tracers.load(state)

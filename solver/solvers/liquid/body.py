@@ -17,8 +17,11 @@ from ...forces.guides import Guides, count_particles
 from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
+from ...outputs.flotsam import Flotsam
 from ...outputs.surface.attributes import VertexAttributes
 from ...outputs.surface.mesher import Mesher
+from ...outputs.tracers import Tracers
+from ...outputs.velocity_grid import volumes_of
 from ...outputs.whitewater.system import Whitewater
 from ...particles.collide import collide
 from ...particles.storage import Particles
@@ -66,6 +69,7 @@ class Liquid:
         self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
         self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
         self.whitewater = Whitewater(tiling, scene.domain.seed) if ever(scene.liquid, "whitewater") else None
+        self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
@@ -92,8 +96,13 @@ class Liquid:
 
     @timed("sort")
     def _trim_tiles(self) -> None:
-        kinds = [self.particles, *([self.whitewater.particles] if self.whitewater else [])]
+        kinds = [self.particles, *(kind.particles for kind in self._followers)]
         self.tiling.trim(boxes.joined(*(particles.tiles_needed() for particles in kinds)))
+
+    @property
+    def _followers(self) -> list[Whitewater | Tracers]:
+        """The points that go with the liquid."""
+        return [kind for kind in (self.whitewater, self.flotsam and self.flotsam.tracers) if kind]
 
     @property
     def fill_is_due(self) -> bool:
@@ -179,10 +188,13 @@ class Liquid:
         self.escaped += escaped
 
     def end_frame(self) -> None:
-        """Keep the particles on their side of the colliders that now jump, or get another mesh. Whitewater follows."""
+        """Keep the particles on their side of the colliders that now jump, or get another mesh. Points follow."""
         self.objects.end_frame()
         self._seams.cross(self.objects.seams())
         self.advance_whitewater()
+        if self.flotsam and self.inputs.duration:
+            self.floaters.span_frame()
+            self.flotsam.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs)
 
     def advance_whitewater(self) -> None:
         """Through the whole frame that the liquid has just gone."""
@@ -219,7 +231,10 @@ class Liquid:
         if whitewater:
             stats["whitewater"] = len(whitewater.positions)
         surface = self.surface(float(self.inputs.duration > 0)) if self.mesher else None
-        return FrameOutputs(stats, surface, self.points() if self.scene.output.particles else None, whitewater)
+        particles = self.points() if self.scene.output.particles else None
+        tracers = self.flotsam.tracers.points(self.inputs.tracers) if self.flotsam else None
+        grids = volumes_of(*self._motion(), self.space) if self.scene.output.velocity_grid else None
+        return FrameOutputs(stats, surface, particles, whitewater, tracers=tracers, volumes=grids)
 
     def _whitewater(self) -> Points | None:
         if not self.whitewater:
@@ -240,9 +255,12 @@ class Liquid:
 
     def points(self) -> Points:
         """The particles, in world space."""
-        now, count = self.particles.now, self.particles.count
-        positions, velocities = kernels.read(now.position, count), kernels.read(now.velocity, count)
+        positions, velocities = self._motion()
         return self.to_world(Points(positions, velocities, attributes=self.attributes.by_name()))
+
+    def _motion(self) -> tuple[np.ndarray, np.ndarray]:
+        now, count = self.particles.now, self.particles.count
+        return kernels.read(now.position, count), kernels.read(now.velocity, count)
 
     def to_world(self, points: Points) -> Points:
         linear, origin = self.space.to_world[:3, :3].T.astype(np.float32), self.space.to_world[:3, 3].astype(np.float32)
@@ -258,7 +276,8 @@ class Liquid:
         state, count, extras = self.particles.save(), self.particles.count, self.particles.extras
         state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
         state["left"] = np.array([self.drained, self.escaped])
-        state |= self.newborn.save() | (self.whitewater.save() if self.whitewater else {})
+        for part in (self.newborn, *self._followers):
+            state |= part.save()
         return {**state, **self.attributes.by_name(), **self.objects.save(), **self.floaters.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
@@ -267,5 +286,5 @@ class Liquid:
         self.objects.load(state)
         self.floaters.load(state)
         self.newborn.load(state, self.grid)
-        if self.whitewater:
-            self.whitewater.load(state)
+        for kind in self._followers:
+            kind.load(state)

@@ -15,13 +15,16 @@ from ...outputs.whitewater.system import PREFIX
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.job import Job
 from ...scene.motion import transform
+from ...scene.settings import Tracers
 from .body import Liquid
 
 
 class Replay:
     def __init__(self, job: Job, objects: Objects, source: BakeFolder, *, meshes: bool = True) -> None:
-        output = replace(job.scene.output, surface=job.scene.output.surface and meshes, particles=False)
-        self.liquid = Liquid(replace(job.scene, output=output), objects, extras=0)
+        output = replace(
+            job.scene.output, surface=job.scene.output.surface and meshes, particles=False, velocity_grid=False
+        )
+        self.liquid = Liquid(replace(job.scene, output=output, tracers=Tracers()), objects, extras=0)
         self._job, self._source = job, source
         self._stats = {entry["frame"]: entry for entry in source.read_stats()}
         self._checkpoints = source.checkpoints()
@@ -29,7 +32,7 @@ class Replay:
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         """Without whitewater, frames can be made in any order."""
         liquid, space, frame, stats = self.liquid, self.liquid.space, inputs.frame, self._stats[inputs.frame]
-        liquid.begin_frame(inputs)
+        liquid.begin_frame(replace(inputs, guides=()))
         if "floating" in stats:
             liquid.floaters.replay(space, self._stats.get(frame - 1, stats)["floating"], stats["floating"])
         points = read_ply(self._source.frame_file("particles", frame))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from meshes import cup, recorded
-from spindrift.outputs.whitewater.system import BUBBLE, FOAM, SPRAY
+from spindrift.outputs.whitewater.drift import BUBBLE, FOAM, SPRAY
 from validation.running import Run, box, last_of
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]

@@ -1,0 +1,1 @@
+"""Frames between two of a finished bake, for retiming and for loops."""

@@ -1,0 +1,104 @@
+"""How points go with a liquid, once a frame: spray flies, foam rides on the surface, and bubbles rise."""
+
+import math
+from functools import partial
+
+import numpy as np
+import quadrants as qd
+
+from ...colliders.ccd import SKIN
+from ...colliders.solids import Solids
+from ...forces.fields import ForceFields
+from ...grid.layout import Grid, extents
+from ...grid.tiling import Tiling
+from ...particles.collide import collide
+from ...particles.coverage import GONE
+from ...particles.storage import ParticleArrays, Particles
+from ...runtime.kernels import Vec3, func, kernel
+from ...runtime.timing import timed
+from .survey import Survey, liquid_at, make_survey, measure
+
+SPRAY, FOAM, BUBBLE = range(3)
+# Spray is below the first fill, and bubbles are above the second.
+DRY, WET = 0.15, 0.8
+# Foam rides a little above the surface, where it can be seen.
+FOAM_LEVEL = 0.4
+AGE, LIFE, RANDOM = range(3)
+"""In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
+
+_CELLS_A_STEP = 4.0
+_MOST_STEPS = 8
+
+
+class Drifter:
+    def __init__(self, tiling: Tiling) -> None:
+        self.survey, self.top_speed = make_survey(tiling), 0.0
+        self._speed = self._scale = 0.0
+
+    @timed("whitewater")
+    def look(self, liquid: Particles, solids: Solids, gravity: np.ndarray) -> float:
+        """Survey the liquid. Returns the speed within a cell at which its surface breaks."""
+        squares = measure(liquid.grid, solids.cut_cells, liquid.start, liquid.now.velocity, self.survey)
+        self._speed = math.sqrt(squares / max(liquid.count, 1))
+        self.top_speed = max(self.top_speed, self._speed)
+        # Gravity keeps a surface whole against slower motion. Without it, the flow's own speed decides.
+        self._scale = max(math.sqrt(np.linalg.norm(gravity)), 0.15 * self.top_speed, 1e-3)
+        return self._scale
+
+    def carry(
+        self, points: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, wear: float, seconds: float
+    ) -> None:
+        """Through the frame at whose end the liquid has just been looked at. Foam's LIFE falls by `wear` a second."""
+        steps = min(math.ceil(2 * max(self._speed, self._scale) * seconds / _CELLS_A_STEP), _MOST_STEPS)
+        for step in range(steps if points.count else 0):
+            dt = seconds / steps
+            solids.move(step / steps, (step + 1) / steps)
+            forces.push(points.now.position, points.now.velocity, points.count, dt)
+            with timed("whitewater"):
+                _drift(
+                    solids.grid, self.survey, points.now, points.next, points.count, gravity, self._scale, dt * wear, dt
+                )
+                points.land(partial(collide, points, solids, 0, dt))
+
+
+@func
+def kind_at(fill: float) -> int:
+    return qd.select(fill < DRY, SPRAY, qd.select(fill > WET, BUBBLE, FOAM))
+
+
+@kernel
+def _drift(
+    grid: Grid,
+    found: Survey,
+    before: ParticleArrays,
+    after: ParticleArrays,
+    count: int,
+    gravity: Vec3,
+    scale: float,
+    wear: float,
+    dt: float,
+) -> None:
+    """`wear` is the share of foam's life that passes."""
+    for i in range(count):
+        point, velocity, extra = before.position[i], before.velocity[i], before.extra[i]
+        fill, gradient, flow = liquid_at(grid, found, point)
+        shift = Vec3(0.0)
+        if kind_at(fill) == SPRAY:
+            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[RANDOM]))
+            landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
+            extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
+        elif kind_at(fill) == FOAM:
+            # What leaves the surface fast enough becomes spray.
+            inwards = gradient.normalized(1e-6)
+            leaving = qd.min((velocity - flow).dot(inwards) + 0.7 * scale, 0.0)
+            velocity = flow + qd.select(leaving < 0.0, (velocity - flow + dt * gravity).dot(inwards), 0.0) * inwards
+            if leaving == 0.0:
+                shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
+            extra[LIFE] -= wear
+        else:
+            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * gravity / scale
+            velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
+            extra[LIFE] -= 0.3 * wear
+        extra[AGE] += dt
+        after.position[i] = qd.select(extra[LIFE] > 0.0, point + dt * velocity + shift, GONE)
+        after.velocity[i], after.extra[i] = velocity, extra
