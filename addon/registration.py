@@ -16,7 +16,9 @@ from .ui import (
     preferences,
     properties,
     quick_effects,
+    quick_guides,
     scene_presets,
+    timing,
 )
 from .ui.live import registration as live
 
@@ -29,8 +31,11 @@ _CLASSES = (
     liquid_presets.SPINDRIFT_OT_liquid_preset,
     *quick_effects.CLASSES,
     scene_presets.SPINDRIFT_OT_quick_scene,
+    *quick_guides.CLASSES,
     *panels.CLASSES,
+    *timing.CLASSES,
 )
+_MENUS = (quick_effects.draw_menu, quick_guides.draw_menu, scene_presets.draw_menu)
 
 # None runs on a change of frame, where Python can crash a render.
 _HANDLERS: list[tuple[str, Any]] = [
@@ -58,8 +63,8 @@ def register() -> None:
     bpy.types.Object.spindrift = bpy.props.PointerProperty(
         type=properties.SpindriftObject, override={"LIBRARY_OVERRIDABLE"}
     )
-    bpy.types.VIEW3D_MT_object_quick_effects.append(quick_effects.draw_menu)
-    bpy.types.VIEW3D_MT_object_quick_effects.append(scene_presets.draw_menu)
+    for menu in _MENUS:
+        bpy.types.VIEW3D_MT_object_quick_effects.append(menu)
     for event, handler in _HANDLERS:
         getattr(bpy.app.handlers, event).append(handler)
     live.register()
@@ -72,8 +77,8 @@ def unregister() -> None:
     doctor.stop()
     for event, handler in _HANDLERS:
         getattr(bpy.app.handlers, event).remove(handler)
-    bpy.types.VIEW3D_MT_object_quick_effects.remove(quick_effects.draw_menu)
-    bpy.types.VIEW3D_MT_object_quick_effects.remove(scene_presets.draw_menu)
+    for menu in _MENUS:
+        bpy.types.VIEW3D_MT_object_quick_effects.remove(menu)
     del bpy.types.Object.spindrift
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

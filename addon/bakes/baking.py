@@ -74,14 +74,14 @@ def bake(
     view_layer.update()
     digest = fingerprint(scene, view_layer, domain)
     warnings: list[str] = []
-    with _new_run(domain, (options.frame_start, options.frame_end), source) as run:
+    with new_run(domain, (options.frame_start, options.frame_end), source) as run:
         with closing(export_job(scene, view_layer, domain, run.folder, warnings)) as export:
             for run.exported in export:
                 yield
         if checkpoint is not None:
             run.least_frames = checkpoint - options.frame_start + 2
-        _claim(run, domain, store.new_claim(scene), digest, warnings)
-        _start(run, options=["--continue-from", str(source), "--at", str(checkpoint)] if source else [])
+        claim(run, domain, store.new_claim(scene), digest, warnings)
+        _start_baking(run, *(["--continue-from", str(source), "--at", str(checkpoint)] if source else []))
 
 
 def rebuild(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> None:
@@ -90,13 +90,13 @@ def rebuild(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy
     view_layer.update()
     before = claims.read(source) or store.new_claim(scene)
     finish = Parts.of(fingerprint(scene, view_layer, domain)).finish
-    with _new_run(domain, (record.frames[0], record.frames[-1]), source) as run:
+    with new_run(domain, (record.frames[0], record.frames[-1]), source) as run:
         run.least_frames = run.frame_count
         revisions.write_rebuilding_job(domain, source, run.folder)
         baked_with = store.fingerprint_of(source, before)
         digest = baked_with and str(Parts.of(baked_with)._replace(finish=finish))
-        _claim(run, domain, before, digest, before.warnings)
-        _start(run, options=["--rebuild-from", str(source)])
+        claim(run, domain, before, digest, before.warnings)
+        _start_baking(run, "--rebuild-from", str(source))
 
 
 def export_only(
@@ -123,7 +123,7 @@ def export_only(
 
 
 @contextmanager
-def _new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | None) -> Iterator[Run]:
+def new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | None) -> Iterator[Run]:
     """A run in a new folder. Nothing of it remains unless the block starts its solver."""
     uid = domain.session_uid
     if domain.library:
@@ -141,11 +141,16 @@ def _new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | N
             store.discard(folder.path)
 
 
-def _claim(run: Run, domain: bpy.types.Object, like: claims.Claim, digest: str, warnings: list[str]) -> None:
+def claim(
+    run: Run, domain: bpy.types.Object, like: claims.Claim, digest: str, warnings: list[str], retimed_from: str = ""
+) -> None:
     """The bake has the units of length and time that `like` has."""
     maker = store.this_file(run.folder.path)
-    claim = claims.Claim(maker, domain.name, time.time(), like.metres_per_unit, digest, VERSION, warnings)
-    claims.write(run.folder.path, replace(claim, least_frames=run.least_frames, frame_length=like.frame_length))
+    made = claims.Claim(maker, domain.name, time.time(), like.metres_per_unit, digest, VERSION, warnings)
+    claims.write(
+        run.folder.path,
+        replace(made, least_frames=run.least_frames, frame_length=like.frame_length, retimed_from=retimed_from),
+    )
 
 
 def resumable(domain: bpy.types.Object) -> Path | None:
@@ -164,15 +169,19 @@ def resume(domain: bpy.types.Object) -> None:
     errors.pop(domain.session_uid, None)
     run = Run(BakeFolder(bake), tuple(record.settings["frames"]), is_shown=True, record=record)
     try:
-        _start(run, resume=True)
+        _start_baking(run, "--resume")
     except OSError as error:
         raise SpindriftError(f"Cannot write to {bake}: {error.strerror}") from error
     runs[domain.session_uid] = run
     store.show(domain, bake)
 
 
-def _start(run: Run, resume: bool = False, options: Sequence[str] = ()) -> None:
-    run.process = SolverProcess(run.folder, resume=resume, options=options)
+def _start_baking(run: Run, *options: str) -> None:
+    start(run, ["bake", str(run.folder.job), "--quiet", *options])
+
+
+def start(run: Run, arguments: Sequence[str]) -> None:
+    run.process = SolverProcess(run.folder, arguments)
     if not bpy.app.timers.is_registered(poll):
         bpy.app.timers.register(poll, first_interval=_POLL_SECONDS, persistent=True)
 

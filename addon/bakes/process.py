@@ -25,16 +25,15 @@ _FULL_DISK_BYTES = 1e6
 
 
 class SolverProcess:
-    """Bakes a folder's job. It stops when its input closes, and so never outlives Blender."""
+    """Fills a bake folder. It stops when its input closes, and so never outlives Blender."""
 
-    def __init__(self, folder: BakeFolder, *, resume: bool, options: Sequence[str] = ()) -> None:
-        """`options` are more for the command line."""
+    def __init__(self, folder: BakeFolder, arguments: Sequence[str]) -> None:
+        """`arguments` are those of `spindrift`, but for the output."""
         self._folder, self._kills = folder, endings.memory_kills()
         self._deadline: float | None = None
-        arguments = ["bake", str(folder.job), "-o", str(folder.path), "--quiet", *["--resume"] * resume, *options]
         with folder.log.open("ab") as log:
             self._log_start = log.tell()
-            self._process = start_command(arguments, log)
+            self._process = start_command([*arguments, "-o", str(folder.path)], log)
 
     @property
     def is_stopping(self) -> bool:

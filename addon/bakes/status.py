@@ -10,6 +10,7 @@ import bpy
 from ...solver.cache.folder import BakeFolder, BakeRecord, DeviceSpan
 from ..common import compat
 from ..export import checks
+from ..export.flow import Flow, flow_of
 from ..model import members
 from ..playback import claims, floating, result
 from . import baking, staleness, store
@@ -54,6 +55,11 @@ def survey(context: bpy.types.Context, domain: bpy.types.Object) -> checks.Surve
 def fluids(context: bpy.types.Context, obj: bpy.types.Object) -> set[str]:
     """What an emitter makes, going by the domains that it is in."""
     return _remembered(_fluids, context, obj)
+
+
+def flow(context: bpy.types.Context, obj: bpy.types.Object) -> Flow:
+    """Of a liquid inflow. The scene is not looked at while an export has borrowed it."""
+    return Flow() if baking.is_scene_busy() else _remembered(flow_of, context, obj)
 
 
 def _fluids(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, obj: bpy.types.Object) -> set[str]:

@@ -189,9 +189,10 @@ def discard(bake: Path) -> None:
 
 
 def is_disposable(bake: Path) -> bool:
-    """Whether this file made a bake, and no saved file has ever shown it."""
+    """Whether this file made a bake, and no saved file has ever shown it or any retimed bake needs it."""
     claim = claims.read(bake)
-    return bool(claim and claim.made_by == this_file(bake) and not claim.was_saved and bake not in open_file.saved)
+    is_ours = claim and claim.made_by == this_file(bake) and not (claim.was_saved or claim.is_kept)
+    return bool(is_ours and bake not in open_file.saved)
 
 
 def delete_retired() -> None:
@@ -257,6 +258,12 @@ def _unsaved_bake(domain: bpy.types.Object) -> Path | None:
     found = claims.all_in(cache_folder(domain, bpy.data.filepath))
     ours = [bake for bake, claim in found.items() if (claim.made_by, claim.domain) == (this_file(bake), domain.name)]
     latest = max(ours, key=lambda bake: found[bake].created, default=None)
-    if not latest or latest == current(domain) or found[latest].was_saved or not (record := read_record(latest)):
+    if (
+        not latest
+        or latest == current(domain)
+        or found[latest].was_saved
+        or found[latest].is_kept
+        or not (record := read_record(latest))
+    ):
         return None
     return latest if len(record.frames) >= found[latest].least_frames else None

@@ -21,7 +21,7 @@ from .box import Box, domain_box
 from .shapes import read_shape, rough_bounds, transformed, world_matrix
 
 # The panel leaves heavier meshes to the solver, which checks them all.
-_MOST_FACES_TO_PROBE = 20_000
+MOST_FACES_TO_PROBE = 20_000
 
 
 @dataclass
@@ -157,7 +157,9 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     paths = members.paths(view_layer, domain)
     unused = left_out.in_scene(view_layer, domain, paths)
     sources = [path[-1].spindrift.emitter for path in paths if path[-1].spindrift.role == "EMITTER"]
-    found.has_colours = any(min(source.color) < 1 or animation.is_animated(source, "color") for source in sources)
+    found.has_colours = any(
+        min(source.color) < 1 or source.color_attribute or animation.is_animated(source, "color") for source in sources
+    )
     floating = [obj for obj in objects if members.is_floating(obj) and members.fluid(domain) == "liquid"]
     found.has_floating = bool(floating)
     try:
@@ -185,7 +187,7 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     elsewhere = in_other_domains(view_layer, domain, emitters, scale) if inside else set()
     solids = [obj for obj in still if obj.spindrift.role == "COLLIDER" and obj.spindrift.collider.interior == "SOLID"]
     for obj in still:
-        if not len(bounds[obj]):
+        if not len(bounds[obj]) and obj.type != "POINTCLOUD":
             found.warnings.append(left_out.faceless(obj))
         elif obj in inside:
             found.warnings += [
@@ -193,7 +195,11 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
                 for solid in solids
                 if _encloses(solid, bounds[solid], bounds[obj], depsgraph, scale)
             ]
-        elif obj in emitters and obj not in elsewhere:
+        elif (
+            obj in emitters
+            and obj not in elsewhere
+            and not (domain.spindrift.domain.follow or animation.may_move(domain))
+        ):
             found.warnings.append(outside(obj, domain))
     found.warnings += [
         f"{label(obj)} is never enabled" for obj in inside if not (obj.spindrift.emitter.enabled or obj.animation_data)
@@ -265,7 +271,13 @@ def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types
     """Roughly the most liquid, in m³, that an emitter with this bounding box makes; or the gas that it holds."""
     _, width, length = np.sort(np.maximum(sides, 0.0))
     volume = float(np.prod(np.maximum(sides, 0.0)))
-    if emitter.spindrift.emitter.mode == "INFLOW" and members.fluid(domain) == "liquid":
+    if (
+        members.fluid(domain) == "liquid"
+        and emitter.spindrift.emitter.mode == "INFLOW"
+        and emitter.spindrift.emitter.rate
+    ):
+        return emitter.spindrift.emitter.rate / 1000 * _seconds(scene, domain)
+    if emitter.spindrift.emitter.mode != "FILL" and members.fluid(domain) == "liquid":
         seconds = _seconds(scene, domain)
         falling = np.sqrt(np.linalg.norm(members.gravity(scene, domain)) * width)
         volume += float(width * length * (emitter.spindrift.emitter.velocity.length or falling) * seconds)
@@ -275,7 +287,7 @@ def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types
 def _encloses(
     solid: bpy.types.Object, solid_bounds: np.ndarray, points: np.ndarray, depsgraph: bpy.types.Depsgraph, scale: float
 ) -> bool:
-    if solid.type != "MESH" or not 0 < len(solid.data.polygons) <= _MOST_FACES_TO_PROBE or not len(solid_bounds):
+    if solid.type != "MESH" or not 0 < len(solid.data.polygons) <= MOST_FACES_TO_PROBE or not len(solid_bounds):
         return False
     if np.any(points < solid_bounds.min(axis=0)) or np.any(points > solid_bounds.max(axis=0)):
         return False

@@ -17,6 +17,7 @@ from .box import Box, domain_box
 from .changes import Changes
 from .timeline import Timeline
 from .tracks import Track, add_subframes
+from .way import Way
 
 
 def export_job(
@@ -43,6 +44,7 @@ def export_job(
         with Changes() as changes:
             objects = stand_ins.cast(changes, paths)
             needed = [*members.with_role(view_layer, "DOMAIN"), *objects, *forces.acting(view_layer, domain)]
+            needed += filter(None, [domain.spindrift.domain.follow])
             for _ in timeline.borrow(changes, needed, frames):
                 yield 0.0
             job = yield from _read_job(timeline, view_layer, domain, objects, folder, warnings)
@@ -81,7 +83,8 @@ def _read_job(
     surroundings = forces.Surroundings(timeline, domain, forces.acting(view_layer, domain))
     # Going through all the scene's instances is slow, so a few frames stand for the rest.
     looks = {frames[len(frames) * part // 4] for part in range(4)} | {frames[-1]}
-    for frame in _record(timeline, tracks, surroundings, frames, domain, box):
+    way = Way(timeline, domain, box)
+    for frame in _record(timeline, tracks, surroundings, way, frames, members.fluid(domain)):
         if frame in looks:
             looks.remove(frame)
             contents.look(timeline.depsgraph)
@@ -92,11 +95,10 @@ def _read_job(
         contents.look(timeline.depsgraph)
         yield (frame - frames.start) / len(frames)
 
-    job |= surroundings.close(warnings)
     unused_emitters = []
     for track in tracks:
         table, role = track.close(), track.obj.spindrift.role
-        if track.has_faces and track.reaches_domain:
+        if track.has_faces and (track.reaches_domain or (way.moves and way.swept().touches(track.way))):
             job[role.lower()].append(table)
             warnings += contents.partly_faceless(track.obj)
             continue
@@ -104,8 +106,10 @@ def _read_job(
         problem = checks.outside(track.obj, domain) if track.has_faces else contents.faceless(track.obj)
         if role == "EMITTER":
             unused_emitters.append(problem)
-        if not track.has_faces or (role == "EMITTER" and track.obj not in elsewhere):
+        if not track.has_faces or (role in ("EMITTER", "GUIDE") and track.obj not in elsewhere):
             warnings.append(problem)
+    job |= surroundings.close([table["name"] for table in job["region"]], warnings)
+    way.close(job, warnings)
     warnings += contents.scattered()
     job["stroke"] = recording.tables(domain, job)
     if not job["emitter"] and checks.needs_emitter(domain):
@@ -137,36 +141,31 @@ def _record(
     timeline: Timeline,
     tracks: list[Track],
     surroundings: forces.Surroundings,
+    way: Way,
     frames: range,
-    domain: bpy.types.Object,
-    box: Box,
+    fluid: str,
 ) -> Iterator[int]:
     """Record the tracks, from a timeline that is at the first frame. Yields the frame that it is working on."""
     latest = {}
     surroundings.add(frames.start)
+    way.add(frames.start)
     for track in tracks:
         latest[track] = track.sample(frames.start)
         track.add(latest[track])
-        track.add_settings(frames.start, members.fluid(domain))
+        track.add_settings(frames.start, fluid)
         yield frames.start
     is_scripted = timeline.is_scripted()
     for frame in frames[1:]:
         timeline.go_to(frame)
-        domain_may_move = is_scripted or domain.session_uid in timeline.updated
-        if domain_may_move and not box.matches(
-            domain_box(domain, timeline.depsgraph, members.metres_per_unit(timeline.scene))
-        ):
-            raise InputError(
-                f"{members.label(domain)} is animated: it has moved by frame {frame}. "
-                "Keep the domain still, and animate a collider inside it"
-            )
+        if way.depends_on_time():
+            way.add(frame)
         moving = [track for track in tracks if is_scripted or track.depends_on_time()]
-        if not (moving or domain_may_move or surroundings.depends_on_time()):
+        if not (moving or way.depends_on_time() or surroundings.depends_on_time()):
             return
         surroundings.add(frame)
         spans = {track: (latest[track], track.sample(frame)) for track in moving}
         for track in moving:
-            track.add_settings(frame, members.fluid(domain))
+            track.add_settings(frame, fluid)
         yield frame
         for _ in add_subframes(timeline, spans):
             yield frame

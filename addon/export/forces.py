@@ -46,6 +46,8 @@ def settings_used(obj: bpy.types.Object) -> tuple[str, ...]:
 def _obstacle(obj: bpy.types.Object) -> str:
     if obj.field.type not in _OWN_SETTINGS:
         return f"{_label(obj)} does not act: only Wind, Force, Vortex, Turbulence and Drag do"
+    if (inside := obj.spindrift.inside) and inside.spindrift.role != "REGION":
+        return f"{_label(obj)} does not act: give '{inside.name}', to which it is limited, the role Region"
     if obj.field.shape not in _SHAPES:
         return f"{_label(obj)} does not act: its Shape must be Point, Line or Plane"
     return ""
@@ -88,6 +90,7 @@ def read_force(evaluated: bpy.types.Object, metres_per_unit: float) -> dict[str,
         "radial_power": field.radial_falloff,
         "radial_min": field.radial_min * radial_unit if field.use_radial_min else 0.0,
         "radial_max": field.radial_max * radial_unit if field.use_radial_max else math.inf,
+        "inside": inside.name if (inside := evaluated.original.spindrift.inside) else "",
         "unit": metres_per_unit,
     }
     for setting in fields(settings.Force):
@@ -138,12 +141,15 @@ class Surroundings:
         for obj, tables in self._forces.items():
             tables[frame] = read_force(obj.evaluated_get(depsgraph), scale)
 
-    def close(self, warnings: list[str]) -> dict[str, Any]:
-        """The scene file's `force`, `keys`, and the fluid's tables."""
+    def close(self, regions: list[str], warnings: list[str]) -> dict[str, Any]:
+        """The scene file's `force`, `keys`, and the fluid's tables. `regions` are those that reach the domain."""
         forces = []
         for obj, tables in self._forces.items():
             first = tables[min(tables)]
-            forces.append({"name": obj.name, **keyed_table(tables, settings.Force)})
+            if first["inside"] in ("", *regions):
+                forces.append({"name": obj.name, **keyed_table(tables, settings.Force)})
+            else:
+                warnings.append(f"{_label(obj)} does not act: its region '{first['inside']}' is not in the domain")
             fixed = [name for name in first if name not in _KEYED]
             for name in (name for name in fixed if any(table.get(name) != first[name] for table in tables.values())):
                 warnings.append(f"{_label(obj)} keeps the {name.replace('_', ' ')} that it has on the first frame")

@@ -8,7 +8,7 @@ import bpy
 from ..model import members
 from ..model.members import label
 from .render_settings import dependencies
-from .shapes import may_instance
+from .shapes import may_instance, point_systems
 
 _NO_SURFACE = {
     "POINTCLOUD": "points",
@@ -46,7 +46,7 @@ def _particles_cause(settings: bpy.types.ParticleSettings, role: str) -> str:
         return "" if settings.instance_object else "have no Instance Object"
     if settings.render_type == "COLLECTION":
         return "" if settings.instance_collection else "have no Instance Collection"
-    if settings.render_type == "NONE" and role != "EMITTER":
+    if settings.type == "EMITTER" if role == "EMITTER" else settings.render_type == "NONE":
         return ""
     return "have no faces. Set their Render As to Object"
 
@@ -54,6 +54,12 @@ def _particles_cause(settings: bpy.types.ParticleSettings, role: str) -> str:
 def faceless(obj: bpy.types.Object, kinds: Collection[str] = ()) -> str:
     """`kinds` are the types of what the object is known to hold."""
     source = members.source_of(obj)
+    if members.is_curve_guide(obj):
+        return f"{label(obj)} has no curve" + ". For a mesh or a text, set its Type to Shape" * (
+            obj.type not in members.CURVE_TYPES
+        )
+    if obj.spindrift.role == "EMITTER" and point_systems(obj):
+        return f"{label(obj)} has no particles in these frames"
     if held := _listed({*kinds, source.type}):
         return f"{label(obj)} has no faces, only {held}"
     basis = source.name.rpartition(".")[0]
@@ -97,7 +103,7 @@ class Contents:
 
     def partly_faceless(self, obj: bpy.types.Object) -> list[str]:
         # Curves also come with the surface that is made from them.
-        kinds = self._kinds[obj] - {"CURVES"}
+        kinds = self._kinds[obj] - {"CURVES", *["POINTCLOUD"] * (obj.spindrift.role == "EMITTER")}
         return [f"{label(obj)} acts without {_listed(kinds)} that it holds. Only faces take part"] if kinds else []
 
     def scattered(self) -> list[str]:

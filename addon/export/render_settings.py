@@ -13,6 +13,7 @@ import bpy
 from ..common import animation
 from . import simulations
 from .changes import Change
+from .shapes import point_systems
 
 # For each type of modifier, the viewport's setting and the render's.
 _LEVELS = {
@@ -55,6 +56,7 @@ def as_rendered(scene: bpy.types.Scene, blocks: set[Any], shown: set[bpy.types.O
     instanced = {obj for collection in collections for obj in collection.objects}
     instanced |= {child for obj in objects for child in instanced_children(obj)}
     modifiers = {modifier.type for obj in objects for modifier in obj.modifiers}
+    emitting = {system.settings for obj in shown if obj.spindrift.role == "EMITTER" for system in point_systems(obj)}
     changes = [change for obj in objects for change in _of_object(obj)]
     for block in (*collections, *(instanced - shown)):
         changes += _twin(block, "hide_viewport", "hide_render")
@@ -69,7 +71,9 @@ def as_rendered(scene: bpy.types.Scene, blocks: set[Any], shown: set[bpy.types.O
             switches = (node for node in block.nodes if node.bl_idname == "GeometryNodeIsViewport")
             changes += [change for node in switches for change in fixed(node, "mute", True)]
         elif isinstance(block, bpy.types.ParticleSettings) and (
-            block.render_type in ("OBJECT", "COLLECTION") or modifiers & {"PARTICLE_INSTANCE", "EXPLODE"}
+            block.render_type in ("OBJECT", "COLLECTION")
+            or block in emitting
+            or modifiers & {"PARTICLE_INSTANCE", "EXPLODE"}
         ):
             changes += _of_particles(block)
     if scene.render.use_simplify and modifiers:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
+from ..model.members import is_curve_guide
+from .attributes import array
 from .surfaces import is_recut
 
 
@@ -112,10 +114,28 @@ def _shows_own_mesh(obj: bpy.types.Object) -> bool:
     return obj.type == "MESH" and (obj.show_instancer_for_render or not places)
 
 
+def point_systems(obj: bpy.types.Object) -> list[bpy.types.ParticleSystem]:
+    """Those whose particles an emitter gives fluid from, in place of its faces. The rest show objects, or are hair."""
+    modifiers = (item for item in obj.modifiers if item.type == "PARTICLE_SYSTEM" and item.show_render)
+    systems = (item.particle_system for item in modifiers if item.particle_system.settings.type == "EMITTER")
+    return [system for system in systems if system.settings.render_type not in ("OBJECT", "COLLECTION")]
+
+
+def held(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, kind: str) -> Iterator[tuple[Any, np.ndarray]]:
+    """The data of one type that an object has or instances, with their matrices. Each is valid until the next."""
+    if obj.type == kind:
+        yield (evaluated := obj.evaluated_get(depsgraph)).data, np.array(evaluated.matrix_world)
+    for instance in depsgraph.object_instances if may_instance(obj) else ():
+        if instance.is_instance and instance.parent.original == obj and instance.object.type == kind:
+            yield instance.object.data, np.array(instance.matrix_world)
+
+
 def read_shape(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Shape:
     evaluated = obj.evaluated_get(depsgraph)
     placed: dict[Hashable, tuple[Mesh, np.ndarray | None]] = {}
-    if _shows_own_mesh(obj):
+    if is_curve_guide(obj):
+        return _joined(placed, frozenset())
+    if _shows_own_mesh(obj) and not (obj.spindrift.role == "EMITTER" and point_systems(obj)):
         placed["own"] = _read_mesh(evaluated), None
     sources = set()
     if may_instance(obj):
@@ -140,21 +160,18 @@ def read_shape(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Shape:
 def rough_bounds(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> np.ndarray:
     """Points in the world, in metres, whose hull holds the object. No mesh is read, so that a panel can afford it."""
     evaluated = obj.evaluated_get(depsgraph)
-    boxes = [(np.array(evaluated.bound_box), np.array(evaluated.matrix_world))] if _shows_own_mesh(obj) else []
+    has_own = _shows_own_mesh(obj) or obj.type == "POINTCLOUD" or is_curve_guide(obj)
+    boxes = [(np.array(evaluated.bound_box), np.array(evaluated.matrix_world))] if has_own else []
     if may_instance(obj):
         boxes += [
             (np.array(instance.object.bound_box), np.array(instance.matrix_world))
             for instance in depsgraph.object_instances
-            if instance.is_instance and instance.parent.original == obj and instance.object.type == "MESH"
+            if instance.is_instance
+            and instance.parent.original == obj
+            and instance.object.type in ("MESH", "POINTCLOUD")
         ]
     points = [transformed(box, matrix) * metres_per_unit for box, matrix in boxes if np.ptp(box, axis=0).any()]
     return np.concatenate([np.empty((0, 3)), *points])
-
-
-def _array(items: Any, name: str, dtype: type, width: int) -> np.ndarray:
-    values: np.ndarray = np.empty(len(items) * width, dtype)
-    items.foreach_get(name, values)
-    return values.reshape(-1, width)
 
 
 def _attribute(mesh: bpy.types.Mesh, name: str, kind: str) -> Any:
@@ -167,11 +184,11 @@ def _read_mesh(evaluated: bpy.types.Object) -> Mesh:
     try:
         ids, velocity = _attribute(mesh, "id", "INT"), _attribute(mesh, "velocity", "FLOAT_VECTOR")
         return Mesh(
-            _array(mesh.vertices, "co", np.float32, 3),
-            _array(mesh.loop_triangles, "vertices", np.int32, 3),
-            _array(mesh.loops, "vertex_index", np.int32, 1).ravel(),
-            _array(ids, "value", np.int32, 1).ravel() if ids else None,
-            _array(velocity, "vector", np.float32, 3) if velocity else None,
+            array(mesh.vertices, "co", 3, np.float32),
+            array(mesh.loop_triangles, "vertices", 3, np.int32),
+            array(mesh.loops, "vertex_index", 1, np.int32).ravel(),
+            array(ids, "value", 1, np.int32).ravel() if ids else None,
+            array(velocity, "vector", 3, np.float32) if velocity else None,
         )
     finally:
         evaluated.to_mesh_clear()

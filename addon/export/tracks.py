@@ -14,6 +14,7 @@ from ..model.members import TABLES, frame_length, frame_rate, label, metres_per_
 from ..model.tables import keyed_table, read_table
 from .box import Box
 from .courses import Course
+from .extras import Extras, are_equal, places_in, read_extras
 from .passages import Passage, Pose, Sample, explore
 from .shapes import box_corners, may_instance, read_shape, transformed, world_matrix
 from .timeline import Timeline
@@ -25,6 +26,7 @@ class Track:
     def __init__(self, obj: bpy.types.Object, folder: Path, timeline: Timeline, box: Box, cell_size: float) -> None:
         self.obj, self.folder, self._table = obj, folder, TABLES[obj.spindrift.role]
         self.has_faces = self.reaches_domain = False
+        """Points and curves count as faces."""
         self._timeline, self._box, self._cell_size = timeline, box, cell_size
         self._writer = RecordingWriter(folder)
         self._tables: dict[int, dict[str, Any]] = {}
@@ -35,6 +37,10 @@ class Track:
         self._before: Passage | None = None
         self._written: Pose | None = None
         self._bounds = self._last_box = np.empty((0, 3))
+        self.way = np.empty((0, 3))
+        """The corners of a box round all its places."""
+        self._extras: Extras = {}
+        self._point_frames: list[int] = []
 
     def depends_on_time(self) -> bool:
         """Valid once the object has been sampled and the timeline has moved on."""
@@ -104,11 +110,32 @@ class Track:
             self._bounds = box_corners(pose.vertices)
         box = transformed(self._bounds, pose.matrix)
         swept = np.concatenate([box, self._last_box]) if last and last.frame < pose.frame else box
-        self.reaches_domain |= self._box.touches(swept, margin=self._cell_size)
+        self._note_places(swept)
         self.has_faces |= bool(len(triangles))
         self._written, self._last_box = pose, box
 
+    def _note_places(self, places: np.ndarray) -> None:
+        self.reaches_domain |= self._box.touches(places, margin=self._cell_size)
+        self.way = box_corners(np.vstack([self.way, places]))
+
+    def _add_extras(self, frame: int) -> None:
+        assert self._seen
+        before, self._extras = self._extras, read_extras(self.obj, self._timeline.depsgraph, self._seen.shape)
+        if len(places := places_in(self._extras)):
+            self.has_faces = True
+            self._note_places(places)
+        for kind, arrays in self._extras.items():
+            if kind == "points" and (self._point_frames or len(places)):
+                for skipped in range(self._point_frames[-1] + 1 if self._point_frames else frame, frame):
+                    self._writer.repeat(kind, skipped)
+                self._point_frames.append(frame)
+            elif kind == "points" or are_equal(arrays, before.get(kind)):
+                continue
+            self._writer.add_arrays(kind, frame, arrays)
+
     def add_settings(self, frame: int, fluid: str) -> None:
+        """With its weights, points or curve, once it has been sampled at that frame."""
+        self._add_extras(frame)
         evaluated = self.obj.evaluated_get(self._timeline.depsgraph)
         self._tables[frame] = read_table(role_settings(evaluated), self._table, fluid)
 
@@ -117,7 +144,11 @@ class Track:
         while self._passages:
             self._write_passage()
         self._writer.close()
-        return {"name": self.obj.name, "recording": self.folder.name, **keyed_table(self._tables, self._table)}
+        table = {"name": self.obj.name, "recording": self.folder.name, **keyed_table(self._tables, self._table)}
+        if self._point_frames:
+            # Points that never change are recorded once.
+            table["points"] = f"{self.folder.name}/points_{'#' if len(self._tables) > 1 else self._point_frames[0]}.npz"
+        return table
 
 
 def add_subframes(timeline: Timeline, spans: dict[Track, tuple[Sample, Sample]]) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Telling the live solver what has changed in the scene, and no more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -11,6 +11,8 @@ from ...solver.errors import InputError
 from ...solver.scene.limits import check_triangles
 from ..export import checks, forces
 from ..export.box import Box, domain_box
+from ..export.clouds import may_have_points
+from ..export.extras import Extras, are_equal, read_extras
 from ..export.shapes import Shape, may_instance, read_shape, rough_bounds, transformed, world_matrix
 from ..model import members
 from ..model.tables import read_table
@@ -23,6 +25,7 @@ _NEAR = 0.25
 class _Pose:
     matrix: np.ndarray
     shape: Shape
+    extras: Extras
 
 
 class Watcher:
@@ -64,11 +67,17 @@ class Watcher:
             obj, placement = path[-1], _placement(path, depsgraph, scale)
             role, key = obj.spindrift.role, ":".join([obj.spindrift.role, *(str(item.session_uid) for item in path)])
             bounds = None if key in self._poses else transformed(rough_bounds(obj, depsgraph, scale), placement)
-            if bounds is None or box.touches(bounds, _NEAR * box.size.max()):
+            if (
+                bounds is None
+                or (role == "EMITTER" and may_have_points(obj))
+                or box.touches(bounds, _NEAR * box.size.max())
+            ):
                 pose = self._pose(obj, self._poses.get(key), depsgraph, scale, is_other_frame)
-                poses[key] = _Pose(placement @ pose.matrix, pose.shape)
+                poses[key] = replace(pose, matrix=placement @ pose.matrix)
                 own = read_table(members.role_settings(obj), members.TABLES[role], *members.kinds(domain))
                 objects[key] = role.lower(), {"name": members.name_of(path), **own}
+        regions = ["", *(own["name"] for role, own in objects.values() if role == "region")]
+        table["force"] = [force for force in table["force"] if force["inside"] in regions]
         pairs = {"scene": (table, self.scene), "objects": (objects, self._objects)}
         message = Message({name: now for name, (now, sent) in pairs.items() if now != sent})
         for key, pose in poses.items():
@@ -99,7 +108,12 @@ class Watcher:
         matrix = world_matrix(obj.evaluated_get(depsgraph), scale)
         if not (np.isfinite(matrix).all() and np.isfinite(shape.bounds).all()):
             raise InputError(f"{members.label(obj)} has coordinates that are not numbers")
-        return _Pose(matrix, shape)
+        is_same = (
+            sent and not (obj.session_uid in self._reshaped or other_frame) and np.array_equal(matrix, sent.matrix)
+        )
+        weighs = obj.spindrift.role == "EMITTER" and bool(members.role_settings(obj).weight)
+        is_kept = sent and is_same and weighs == ("weight" in sent.extras)
+        return _Pose(matrix, shape, sent.extras if sent and is_kept else read_extras(obj, depsgraph, shape))
 
 
 def _placement(path: members.Path, depsgraph: bpy.types.Depsgraph, scale: float) -> np.ndarray:
@@ -117,6 +131,11 @@ def _news(pose: _Pose, sent: _Pose | None) -> dict[str, np.ndarray]:
     for name in ("vertices", "triangles"):
         if not sent or getattr(pose.shape, name) is not getattr(sent.shape, name):
             news[name] = getattr(pose.shape, name)
+    for kind, arrays in pose.extras.items():
+        if not (sent and are_equal(arrays, sent.extras.get(kind))):
+            # A cloud begins with its positions.
+            names = sorted(arrays, key=lambda name: name != "position")
+            news |= {name if kind == "weight" else f"{kind}.{name}": arrays[name] for name in names}
     return news
 
 

@@ -8,8 +8,15 @@ from ...solver.scene import settings
 from ..playback import result
 from .tables import read_table, rounded
 
-TABLES = {"EMITTER": settings.Emitter, "COLLIDER": settings.Collider, "OUTFLOW": settings.Outflow}
-OF_KIND = {"liquid": settings.Liquid, "sph": settings.Sph, "gas": settings.Gas}
+TABLES = {
+    "EMITTER": settings.Emitter,
+    "COLLIDER": settings.Collider,
+    "OUTFLOW": settings.Outflow,
+    "GUIDE": settings.Guide,
+    "REGION": settings.Region,
+}
+CURVE_TYPES = ("CURVE", "CURVES")
+OF_KIND = {"liquid": settings.Liquid, "sph": settings.Sph, "gas": settings.Gas, "tracers": settings.Tracers}
 
 SOURCE = "spindrift_source"
 """The custom property by which a stand-in names the object that it stands for."""
@@ -37,13 +44,13 @@ def with_role(view_layer: bpy.types.ViewLayer, *roles: str) -> list[bpy.types.Ob
 
 
 def members(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[bpy.types.Object]:
-    """The emitters, colliders and outflows that may act in a domain."""
+    """The objects with a role that may act in a domain."""
     found = (obj for obj in everything(view_layer) if obj.spindrift.role in TABLES)
     return allowed(domain, sorted(found, key=lambda obj: obj.name))
 
 
 def instanced(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[Path]:
-    """The emitters, colliders and outflows in collection instances that may act in a domain."""
+    """The objects with a role in collection instances that may act in a domain."""
     known: dict[bpy.types.Collection, list[Path]] = {}
     instancers = allowed(domain, [obj for obj in everything(view_layer) if obj.instance_type == "COLLECTION"])
     return sorted(((obj, *path) for obj in instancers for path in roles_in(obj, known)), key=name_of)
@@ -91,6 +98,10 @@ def is_floating(obj: bpy.types.Object) -> bool:
     return obj.spindrift.role == "COLLIDER" and obj.spindrift.collider.floating
 
 
+def is_curve_guide(obj: bpy.types.Object) -> bool:
+    return obj.spindrift.role == "GUIDE" and role_settings(obj).type == "CURVE"
+
+
 def fluid(domain: bpy.types.Object) -> str:
     return "gas" if domain.spindrift.domain.solver == "GAS" else "liquid"
 
@@ -101,9 +112,13 @@ def kinds(domain: bpy.types.Object) -> tuple[str, str]:
 
 
 def fluid_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
-    """Those of "liquid", "sph" and "gas" that a domain's solver uses."""
+    """Those of the tables that can have keys that a domain's solver uses."""
     options, used = domain.spindrift.domain, kinds(domain)
-    tables = {name: read_table(getattr(options, name), table, *used) for name, table in OF_KIND.items() if name in used}
+    tables = {
+        name: read_table(getattr(options, name), table, *used)
+        for name, table in OF_KIND.items()
+        if name in (*used, "tracers")
+    }
     if "sph" in tables and tables["sph"]["pressure"] != "wcsph":
         del tables["sph"]["free_surface"]
     return tables

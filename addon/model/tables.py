@@ -11,7 +11,10 @@ from ..common import compat
 from . import overrides
 
 # The exporter takes these from the object itself.
-_FROM_OBJECT = {"name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"}
+_FROM_OBJECT = {
+    *("name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"),
+    *("points", "radii", "tilts", "closed", "follow"),
+}
 _SCENE_FILES_ONLY = {"sliding", "no_slip"}
 
 
@@ -29,6 +32,15 @@ _SLIDER_LIMITS = {
         (settings.Domain, ["preroll"], (0.0, 30.0)),
         (settings.Emitter, ["velocity"], (-20.0, 20.0)),
         (settings.Emitter, ["density", "temperature"], (0.0, 5.0)),
+        (settings.Emitter, ["normal_speed"], (0.0, 20.0)),
+        (settings.Emitter, ["rate"], (0.0, 1000.0)),
+        (settings.Guide, ["speed"], (0.0, 20.0)),
+        (settings.Guide, ["radius", "reach"], (0.0001, 5.0)),
+        (settings.Guide, ["spin"], (-5.0, 5.0)),
+        (settings.Tracers, ["rate"], (0.0, 20_000.0)),
+        (settings.Tracers, ["life"], (0.1, 30.0)),
+        (settings.Tracers, ["radius"], (0.0, 0.1)),
+        (settings.Tracers, ["sinking"], (-2.0, 5.0)),
         (settings.Gas, ["buoyancy", "weight"], (-2.0, 2.0)),
         (settings.Gas, ["dissolve", "cooling", "smoke_from_fire"], (0.0, 5.0)),
         (settings.Gas, ["viscosity", "diffusion"], (0.0, 0.1)),
@@ -40,7 +52,8 @@ _SLIDER_LIMITS = {
     for setting in _named(table, *names)
 }
 _DECIMALS = {
-    **dict.fromkeys(_named(settings.Domain, "cell_size"), 4),
+    **dict.fromkeys(_named(settings.Domain, "cell_size") + _named(settings.Tracers, "radius"), 4),
+    **dict.fromkeys(_named(settings.Emitter, "rate") + _named(settings.Guide, "radius", "reach"), 3),
     **dict.fromkeys(_named(settings.Gas, "viscosity", "diffusion"), 6),
     **dict.fromkeys(_named(settings.Liquid, "viscosity", "surface_tension") + _named(settings.Domain, "time_scale"), 3),
     **dict.fromkeys(_named(settings.Liquid, "density") + _named(settings.Collider, "density"), 0),

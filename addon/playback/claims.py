@@ -30,6 +30,10 @@ class Claim:
     """The files that were saved with the bake, and later without."""
     frame_length: float = 1.0
     """The frames of animation in each of the bake's, by the scene's Time Remapping."""
+    retimed_from: str = ""
+    """The simulated bake that this one plays at other moments, as seen from the folder that holds both."""
+    is_kept: bool = False
+    """Whether a bake was retimed from this one."""
 
     @property
     def was_saved(self) -> bool:

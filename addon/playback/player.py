@@ -39,7 +39,7 @@ def kind_of(tree: bpy.types.NodeTree) -> str:
 
 def set_kind(tree: bpy.types.NodeTree, kind: str) -> None:
     """A tree that changes its kind, or whose reader is of another version, shows no bake."""
-    group = readers.liquid() if kind == "surface" else readers.gate()
+    group = readers.gate() if kind == "image" else readers.liquid()
     if _NODE in tree.nodes and kind_of(tree) == kind and tree.nodes[_NODE].node_tree == group:
         return
     tree[_KIND], nodes = kind, Builder(tree)
@@ -48,7 +48,7 @@ def set_kind(tree: bpy.types.NodeTree, kind: str) -> None:
         tree.interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
     if "Part" not in tree.interface.items_tree:
         tree.interface.new_socket("Part", socket_type="NodeSocketInt").hide_in_modifier = True
-    given = "Part" if kind == "surface" else "Geometry"
+    given = "Geometry" if kind == "image" else "Part"
     inputs = {given: nodes.add("NodeGroupInput").outputs[given]}
     reader = nodes.add("GeometryNodeGroup", inputs, node_tree=group, name=_NODE, width=400)
     nodes.add("NodeGroupOutput", reader.outputs[0])
@@ -125,8 +125,8 @@ def _spelled(folder: Path | None, relative_to: str) -> str:
 def set_frames(tree: bpy.types.NodeTree, frames: list[int]) -> None:
     """Say which frames exist. The others show nothing."""
     promise_frames(tree, *((frames[0], frames[-1]) if frames else (1, 0)))
-    if kind_of(tree) == "surface" and (folder := folder_of(tree)):
-        for part in readers.CLOUDS:
+    if kind_of(tree) != "image" and (folder := folder_of(tree)):
+        for part in readers.CLOUDS if kind_of(tree) == "surface" else ["tracers"]:
             marks = "".join(
                 "+" if _has_points(BakeFolder(folder), part, frame) else "0" for frame in frames[:_MOST_MARKS]
             )

@@ -6,14 +6,14 @@ import bpy
 
 from ..common.nodes import Builder
 
-CLOUDS = ("particles", "whitewater", "boundary")
+CLOUDS = ("particles", "whitewater", "boundary", "tracers")
 PARTS = ("surface", *CLOUDS)
-"""What an object can show of a liquid. A .blend stores the place in this list."""
+"""What an object can show of a liquid; of a gas, only the last. A .blend stores the place in this list."""
 
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
 _FOLDER = "spindrift_folder"
-_VERSION = 3
+_VERSION = 4
 # Materials take a colour of exactly zero for a missing one.
 _DARKEST = 1e-5
 

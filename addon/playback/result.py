@@ -1,5 +1,5 @@
 """The object that shows a domain's bake: a mesh for liquid, a volume for gas, and a plane for flat gas. A liquid's
-particles, whitewater and boundary are point clouds beside it.
+particles, whitewater and boundary, and the tracers of both, are point clouds beside it.
 
 A duplicated domain points at the original's objects and tree. The tree names the domain that it belongs to, so the
 duplicate counts as having neither.
@@ -84,6 +84,20 @@ def assign_liquid_material(domain: bpy.types.Object, material: bpy.types.Materia
         materials.allow_refraction(scene)
 
 
+def assign_tracer_material(domain: bpy.types.Object) -> None:
+    """By itself a fire has embers, other gas has dust, and liquid flotsam."""
+    options, tree = domain.spindrift.domain, own_tree(domain)
+    if tree and options.tracers_object:
+        look, folder = options.tracer_look.title(), player.folder_of(tree)
+        if look == "Auto":
+            record = BakeFolder(folder).read_record() if folder else None
+            burns = record and any(
+                table.get("fuel") or table.get("fuel_attribute") for table in record.settings["emitter"]
+            )
+            look = "Flotsam" if player.kind_of(tree) == "surface" else "Embers" if burns else "Dust"
+        options.tracers_object.active_material = materials.of_cloud(look.lower())
+
+
 def lay_paper(domain: bpy.types.Object) -> None:
     """Give a painted canvas the paper of its look."""
     options = domain.spindrift.domain
@@ -107,6 +121,7 @@ def show_parts(domain: bpy.types.Object, bake: Path | None, record: BakeRecord |
         "particles": options.display == "PARTICLES" or "surface" not in saved,
         "whitewater": True,
         "boundary": options.show_boundary,
+        "tracers": player.kind_of(tree) != "image",
     }
     for part, name in CLOUD_POINTERS.items():
         if wanted[part] and part in saved:
@@ -130,9 +145,12 @@ def _new_cloud(domain: bpy.types.Object, part: str) -> bpy.types.Object:
     name = f"{domain.name} {part.title()}"
     obj = _locked(bpy.data.objects.new(name, bpy.data.pointclouds.new(name)))
     obj.material_slots[0].link = "OBJECT"
-    obj.active_material = materials.of_cloud(part)
     obj.hide_render = part == "boundary"
     setattr(domain.spindrift.domain, CLOUD_POINTERS[part], obj)
+    if part == "tracers":
+        assign_tracer_material(domain)
+    else:
+        obj.active_material = materials.of_cloud(part)
     return obj
 
 

@@ -1,6 +1,7 @@
 """The materials of liquids and their point clouds, and the render settings without which water turns black."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import bpy
@@ -165,7 +166,28 @@ def _whitewater(nodes: Builder) -> Any:
     return nodes.output("ShaderNodeMixShader", opacity, nodes.output("ShaderNodeBsdfTransparent"), scattered)
 
 
-_CLOUDS = {
+def _embers(nodes: Builder) -> Any:
+    """They cool as their life runs out, some sooner than others."""
+    life, chance = (_attribute(nodes, name)[_NUMBER] for name in ("life", "random"))
+    heat = nodes.math("MULTIPLY", life, nodes.math("MULTIPLY_ADD", chance, 0.5, 0.5))
+    colour = nodes.output("ShaderNodeBlackbody", nodes.math("MULTIPLY_ADD", heat, 900.0, 1100.0))
+    glow = nodes.math("MULTIPLY", nodes.math("POWER", heat, 2.0), _value(nodes, "Glow", 40.0))
+    coal = {"Base Color": (0.02, 0.02, 0.02, 1), "Roughness": 1.0}
+    return nodes.output("ShaderNodeBsdfPrincipled", {**coal, "Emission Color": colour, "Emission Strength": glow})
+
+
+def _specks(dark: Colour, light: Colour, nodes: Builder) -> Any:
+    colour = nodes.output("ShaderNodeMixRGB", _attribute(nodes, "random")[_NUMBER], (*dark, 1), (*light, 1))
+    return nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": colour, "Roughness": 0.8})
+
+
+TRACER_LOOKS = ("Embers", "Ash", "Dust", "Flotsam")
+"""A .blend stores the place in this list."""
+_CLOUDS: dict[str, tuple[Colour, Any]] = {
+    "embers": ((1.0, 0.3, 0.02), _embers),
+    "ash": ((0.2, 0.2, 0.2), partial(_specks, (0.02, 0.02, 0.02), (0.35, 0.34, 0.33))),
+    "dust": ((0.7, 0.65, 0.55), partial(_specks, (0.5, 0.44, 0.34), (0.85, 0.82, 0.75))),
+    "flotsam": ((0.2, 0.15, 0.04), partial(_specks, (0.08, 0.045, 0.015), (0.25, 0.28, 0.05))),
     "particles": (_WATER_IN_VIEWPORT, _particles),
     "whitewater": ((1.0, 1.0, 1.0), _whitewater),
     "boundary": ((0.9, 0.4, 0.08), _boundary),

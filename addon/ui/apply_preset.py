@@ -1,5 +1,6 @@
 """The Preset menu: giving a domain and its emitters a preset's settings and material."""
 
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 import bpy
@@ -18,6 +19,11 @@ from ..presets.gas import PRESETS, scaled
 from .operators import DomainOperator, target
 
 PRESET_ITEMS = [(name, preset.label, preset.description) for name, preset in PRESETS.items()]
+# They say when, where and which way an emitter gives, and not what.
+_ARTISTS_OWN = {
+    *("enabled", "weight", "velocity_space", "normal_speed", "spread"),
+    *(f"{name}_attribute" for name in ("color", "density", "temperature", "fuel")),
+}
 
 
 def emitter_width(emitters: list[bpy.types.Object], depsgraph: bpy.types.Depsgraph, metres_per_unit: float) -> float:
@@ -37,15 +43,14 @@ def apply(name: str, domain: bpy.types.Object, emitters: list[bpy.types.Object],
     kept = {"velocity": options.output.velocity, "checkpoints": options.output.checkpoints}
     _assign(options.output, settings.Output, {**kept, **preset.output})
     for obj in emitters:
-        values = {"enabled": obj.spindrift.emitter.enabled, **scaled(preset.emitter, settings.Emitter, width)}
-        _assign(obj.spindrift.emitter, settings.Emitter, values)
+        _assign(obj.spindrift.emitter, settings.Emitter, scaled(preset.emitter, settings.Emitter, width), _ARTISTS_OWN)
     options.preset_label = preset.label
     result.assign_gas_material(domain, gas_materials.of_preset(name, width), width)
 
 
-def _assign(group: Any, table: Any, values: dict[str, Any]) -> None:
+def _assign(group: Any, table: Any, values: dict[str, Any], kept: Collection[str] = ()) -> None:
     for setting in exposed(table, "gas"):
-        if not animation.is_animated(group, setting.name):
+        if setting.name not in kept and not animation.is_animated(group, setting.name):
             value = values.get(setting.name, setting.default)
             setattr(group, setting.name, value.upper() if isinstance(value, str) else value)
 

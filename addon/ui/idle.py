@@ -6,6 +6,8 @@ import bpy
 
 from ..common import animation
 from ..export.checks import Survey
+from ..export.clouds import may_have_points
+from ..export.shapes import point_systems
 from ..model import members
 
 
@@ -21,9 +23,26 @@ def _may_be(group: Any, *names: str) -> bool:
 def of_role(obj: bpy.types.Object) -> set[str]:
     if obj.spindrift.role == "COLLIDER":
         return _unless(density=obj.spindrift.collider.floating)
-    emitter = obj.spindrift.emitter
+    if obj.spindrift.role == "GUIDE":
+        is_curve = obj.spindrift.guide.type == "CURVE"
+        return _unless(ripples=not is_curve, **dict.fromkeys(("radius", "flatness", "spin", "release"), is_curve))
+    emitter, has_points = obj.spindrift.emitter, may_have_points(obj)
     has_hue = emitter.color.s > 0 or animation.is_animated(emitter, "color")
-    return _unless(hue_range=has_hue, hue_period=has_hue and _may_be(emitter, "hue_range"))
+    pours = emitter.mode == "INFLOW" and obj.type != "POINTCLOUD" and not point_systems(obj)
+    has_velocity = any(emitter.velocity) or animation.is_animated(emitter, "velocity")
+    return _unless(
+        hue_range=has_hue,
+        hue_period=has_hue and _may_be(emitter, "hue_range"),
+        velocity_space=has_velocity,
+        normal_speed=pours,
+        rate=pours,
+        spread=has_velocity or has_points or emitter.mode == "INFLOW",
+        **{f"{name}_attribute": has_points for name in ("color", "density", "temperature", "fuel")},
+    )
+
+
+def of_tracers(domain: bpy.types.Object) -> set[str]:
+    return _unless(**dict.fromkeys(("life", "radius", "sinking"), _may_be(domain.spindrift.domain.tracers, "rate")))
 
 
 def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:

@@ -64,7 +64,7 @@ class DomainOperator(bpy.types.Operator):
         return {"FINISHED"}
 
 
-def _problem(check: Callable[..., Any], *arguments: Any) -> str:
+def problem(check: Callable[..., Any], *arguments: Any) -> str:
     try:
         check(*arguments)
     except InputError as error:
@@ -72,7 +72,7 @@ def _problem(check: Callable[..., Any], *arguments: Any) -> str:
     return ""
 
 
-class _Starting(DomainOperator):
+class Starting(DomainOperator):
     """Starts a solver on a job that has been exported before."""
 
     def start(self, context: bpy.types.Context, domain: bpy.types.Object) -> None:
@@ -170,7 +170,7 @@ class SPINDRIFT_OT_extend(_Exporting):
 
     @classmethod
     def obstacle(cls, domain: bpy.types.Object) -> str:
-        return super().obstacle(domain) or _problem(
+        return super().obstacle(domain) or problem(
             lambda: revisions.to_continue(domain, revisions.checkpoints(domain)[-1])
         )
 
@@ -187,13 +187,13 @@ class SPINDRIFT_OT_continue_from(_Exporting):
 
     @classmethod
     def obstacle(cls, domain: bpy.types.Object) -> str:
-        return super().obstacle(domain) or _problem(revisions.checkpoints, domain)
+        return super().obstacle(domain) or problem(revisions.checkpoints, domain)
 
     def steps(self, context: bpy.types.Context, domain: bpy.types.Object) -> Generator[None, None, None]:
         return baking.bake(context.scene, context.view_layer, domain, self.properties.frame)
 
 
-class SPINDRIFT_OT_rebuild(_Starting):
+class SPINDRIFT_OT_rebuild(Starting):
     """Make the surface and the whitewater anew from the saved particles, without simulating"""
 
     bl_idname = "spindrift.rebuild"
@@ -201,7 +201,7 @@ class SPINDRIFT_OT_rebuild(_Starting):
 
     @classmethod
     def obstacle(cls, domain: bpy.types.Object) -> str:
-        return super().obstacle(domain) or _problem(revisions.to_rebuild, domain)
+        return super().obstacle(domain) or problem(revisions.to_rebuild, domain)
 
     def start(self, context: bpy.types.Context, domain: bpy.types.Object) -> None:
         baking.rebuild(context.scene, context.view_layer, domain)
@@ -331,7 +331,7 @@ class SPINDRIFT_OT_cancel(DomainOperator):
         return {"FINISHED"}
 
 
-class SPINDRIFT_OT_resume(_Starting):
+class SPINDRIFT_OT_resume(Starting):
     """Go on with an unfinished bake, using the scene as it was when that bake began"""
 
     bl_idname = "spindrift.resume"
@@ -397,7 +397,7 @@ class SPINDRIFT_OT_delete_bake(bpy.types.Operator):
     }
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if _problem(old_bakes.named, self.properties.name):
+        if problem(old_bakes.named, self.properties.name):
             return self.execute(context)
         bake = old_bakes.named(self.properties.name)
         name, shown_by = bake.name, bake.shown_by

@@ -10,6 +10,7 @@ from ...solver.cache.folder import DeviceSpan
 from ...solver.errors import InputError
 from ...solver.scene import limits, schema, settings
 from ..bakes import baking, old_bakes, revisions, status, store
+from ..export.flow import Flow
 from ..model import members
 from ..model.tables import choices, exposed
 from ..playback import result
@@ -48,7 +49,10 @@ def _settings(
     """`idle` are the settings that would do nothing as things are."""
     for setting in exposed(table, *kinds):
         if schema.about(setting).advanced == advanced and setting.name not in idle:
-            layout.prop(group, setting.name)
+            if setting.name == "weight" and table is settings.Emitter:
+                layout.prop_search(group, "weight", group.id_data, "vertex_groups", results_are_suggestions=True)
+            else:
+                layout.prop(group, setting.name)
 
 
 def _flat_axis(context: bpy.types.Context, domain: bpy.types.Object) -> int | None:
@@ -90,6 +94,16 @@ class SPINDRIFT_PT_object(_Panel):
         elif obj.spindrift.role in members.TABLES:
             table, fluids = members.TABLES[obj.spindrift.role], status.fluids(context, obj)
             _settings(layout.column(), members.role_settings(obj), table, *fluids, idle=idle.of_role(obj))
+            if obj.spindrift.role == "EMITTER" and obj.spindrift.emitter.mode == "INFLOW" and "liquid" in fluids:
+                _draw_flow(layout, status.flow(context, obj))
+        if obj.field and obj.field.type != "NONE":
+            layout.prop(obj.spindrift, "inside")
+
+
+def _draw_flow(layout: Any, flow: Flow) -> None:
+    if flow.litres:
+        litres = f"{flow.litres:,.0f}" if flow.litres >= 100 else f"{flow.litres:.3g}"
+        _fact(layout, "Pours", f"{litres} L/s at {flow.speed:.2g} m/s")
 
 
 class SPINDRIFT_PT_emitter(_Panel):
@@ -102,7 +116,7 @@ class SPINDRIFT_PT_emitter(_Panel):
         obj = context.object
         if obj.spindrift.role != "EMITTER":
             return False
-        return "gas" in status.fluids(context, obj) or "hue_range" not in idle.of_role(obj)
+        return "gas" in status.fluids(context, obj) or not {"hue_range", "color_attribute"} <= idle.of_role(obj)
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split = True
@@ -259,7 +273,7 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
         message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
 
 
-class _DomainPanel(_Panel):
+class DomainPanel(_Panel):
     bl_order = 1  # after Live
     bl_parent_id = "SPINDRIFT_PT_object"
     bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
@@ -280,7 +294,7 @@ class _DomainPanel(_Panel):
         raise NotImplementedError
 
 
-class SPINDRIFT_PT_liquid(_DomainPanel):
+class SPINDRIFT_PT_liquid(DomainPanel):
     bl_label = "Liquid"
     bl_options: ClassVar[set[Any]] = set()
     fluids = ("liquid",)
@@ -295,7 +309,7 @@ def _liquid_settings(layout: Any, domain: bpy.types.Object, advanced: bool) -> N
     _settings(layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle=unused)
 
 
-class SPINDRIFT_PT_output(_DomainPanel):
+class SPINDRIFT_PT_output(DomainPanel):
     bl_label = "Output"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -336,7 +350,7 @@ def _draw_display(context: bpy.types.Context, layout: Any, domain: bpy.types.Obj
     layout.separator()
 
 
-class SPINDRIFT_PT_gas(_DomainPanel):
+class SPINDRIFT_PT_gas(DomainPanel):
     bl_label = "Gas"
     bl_options: ClassVar[set[Any]] = set()
     fluids = ("gas",)
@@ -345,19 +359,22 @@ class SPINDRIFT_PT_gas(_DomainPanel):
         _settings(layout, options.gas, settings.Gas)
 
 
-class SPINDRIFT_PT_time(_DomainPanel):
-    bl_label = "Time"
+class SPINDRIFT_PT_tracers(DomainPanel):
+    bl_label = "Tracers"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        domain = members.shown_domain(context.object)
+        return domain is not None and _flat_axis(context, domain) is None
 
     def draw_options(self, layout: Any, options: Any) -> None:
-        layout.prop(options, "seed")
-        layout.prop(options, "preroll")
-        layout.separator()
-        layout.prop(options, "start_from")
-        if options.start_from:
-            layout.prop(options, "start_at")
+        unused = idle.of_tracers(options.id_data)
+        _settings(layout, options.tracers, settings.Tracers, *members.kinds(options.id_data), idle=unused)
+        if not unused:
+            layout.prop(options, "tracer_look")
 
 
-class SPINDRIFT_PT_walls(_DomainPanel):
+class SPINDRIFT_PT_walls(DomainPanel):
     bl_label = "Walls"
 
     def draw_options(self, layout: Any, options: Any) -> None:
@@ -371,7 +388,7 @@ class SPINDRIFT_PT_walls(_DomainPanel):
                         row.prop_enum(options.walls, wall.name, choice.value.upper())
 
 
-class SPINDRIFT_PT_advanced(_DomainPanel):
+class SPINDRIFT_PT_advanced(DomainPanel):
     bl_label = "Advanced"
 
     def draw_options(self, layout: Any, options: Any) -> None:
@@ -385,12 +402,13 @@ class SPINDRIFT_PT_advanced(_DomainPanel):
         layout.separator()
         layout.prop(options, "device")
         layout.prop(options, "collection")
+        layout.prop(options, "follow")
         layout.prop(options, "use_scene_gravity")
         if not options.use_scene_gravity:
             layout.prop(options, "gravity")
 
 
-class SPINDRIFT_PT_old_bakes(_DomainPanel):
+class SPINDRIFT_PT_old_bakes(DomainPanel):
     bl_label = "Old Bakes"
 
     @classmethod
@@ -420,7 +438,7 @@ CLASSES = (
     SPINDRIFT_PT_emitter,
     SPINDRIFT_PT_liquid,
     SPINDRIFT_PT_gas,
-    SPINDRIFT_PT_time,
+    SPINDRIFT_PT_tracers,
     SPINDRIFT_PT_walls,
     SPINDRIFT_PT_output,
     SPINDRIFT_PT_advanced,

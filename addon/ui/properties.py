@@ -23,6 +23,7 @@ from ..live.properties import SpindriftLive
 from ..model import members
 from ..model.tables import make_properties, make_property, tag_owner
 from ..playback import player, result
+from ..presets import materials
 
 ROLES = (
     ("NONE", "None", "Takes no part in the simulation", "X", 0),
@@ -30,6 +31,8 @@ ROLES = (
     ("EMITTER", "Emitter", "Makes liquid, smoke, fire or ink", "MOD_FLUIDSIM", 2),
     ("COLLIDER", "Collider", "Blocks fluid", "MOD_PHYSICS", 3),
     ("OUTFLOW", "Outflow", "Removes the fluid that enters it", "FORCE_VORTEX", 4),
+    ("GUIDE", "Guide", "A curve that carries fluid along, or a shape that draws it in", "FORCE_CURVE", 5),
+    ("REGION", "Region", "Force fields can be limited to its inside", "SHADING_BBOX", 6),
 )
 
 # Cycles draws wireframe objects solid in the viewport unless they are also hidden from rays.
@@ -55,6 +58,9 @@ _GROUPS = {
         settings.Emitter,
         settings.Collider,
         settings.Outflow,
+        settings.Guide,
+        settings.Region,
+        settings.Tracers,
     )
 }
 
@@ -108,6 +114,10 @@ def _switch(label: str, description: str) -> Any:
     return BoolProperty(name=label, description=description, default=True, update=changed, options=set())
 
 
+def _count(label: str, description: str, least: int = 0) -> Any:
+    return IntProperty(name=label, description=description, min=least, max=schema.MAX_FRAME, options=set())
+
+
 class SpindriftDomain(bpy.types.PropertyGroup):
     __annotations__ = {
         **make_properties(settings.Domain),
@@ -115,6 +125,32 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         "liquid": PointerProperty(type=_GROUPS[settings.Liquid]),
         "sph": PointerProperty(type=_GROUPS[settings.Sph]),
         "gas": PointerProperty(type=_GROUPS[settings.Gas]),
+        "tracers": PointerProperty(type=_GROUPS[settings.Tracers]),
+        "tracer_look": EnumProperty(
+            name="Look",
+            description="The tracers' material",
+            items=[(name.upper(), name, "") for name in ("Auto", *materials.TRACER_LOOKS)],
+            update=lambda domain, _: result.assign_tracer_material(domain.id_data),
+            options=set(),
+        ),
+        "follow": PointerProperty(
+            type=bpy.types.Object,
+            name="Follow",
+            description="The box moves with this object, without turning. Fluid keeps its place in the world",
+            update=tag_owner,
+        ),
+        "retime_speed": FloatProperty(
+            name="Speed",
+            description="How fast Retime plays the bake. 0 holds it, and below 0 it goes back. Key it for a ramp",
+            default=1.0,
+            min=-1000.0,
+            max=1000.0,
+            soft_min=-4.0,
+            soft_max=4.0,
+        ),
+        "retime_offset": _count("Offset", "The frames by which the retimed bake begins later", -schema.MAX_FRAME),
+        "loop_length": _count("Loop Length", "The frames of one round, which is taken from the bake's end. 0 chooses"),
+        "loop_overlap": _count("Overlap", "The frames over which the loop's end fades into its beginning. 0 chooses"),
         "output": PointerProperty(type=_GROUPS[settings.Output]),
         "live": PointerProperty(type=SpindriftLive),
         "frame_start": _frame_property("frame_start", "Frame Start", "The first frame, which shows time zero"),
@@ -191,6 +227,11 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         return result.own_cloud(self.id_data, "whitewater")
 
     @property
+    def tracer_points(self) -> bpy.types.Object | None:
+        """The object that shows the bake's tracers."""
+        return result.own_cloud(self.id_data, "tracers")
+
+    @property
     def warnings(self) -> list[str]:
         """Those of the current bake."""
         return list(dict.fromkeys(_bake_status(self).warnings))
@@ -210,7 +251,9 @@ def _role_changed(spindrift: Any, context: bpy.types.Context) -> None:
     """Keep helpers out of the picture, and give an object its looks back when it stops being one."""
     tag_owner(spindrift, context)
     obj = spindrift.id_data
-    is_helper = spindrift.role in ("DOMAIN", "EMITTER", "OUTFLOW")
+    if spindrift.role == "GUIDE" and not spindrift.guide.is_property_set("type"):
+        spindrift.guide.type = "CURVE" if obj.type in members.CURVE_TYPES else "SHAPE"
+    is_helper = spindrift.role not in ("NONE", "COLLIDER")
     if is_helper and not spindrift.former_display:
         spindrift.former_display = obj.display_type
         spindrift.former_visibility = [getattr(obj, name) for name in _UNSEEN]
@@ -227,6 +270,12 @@ def _role_changed(spindrift: Any, context: bpy.types.Context) -> None:
         setattr(obj, name, value)
 
 
+def _inside_changed(spindrift: Any, context: bpy.types.Context) -> None:
+    tag_owner(spindrift, context)
+    if spindrift.inside and spindrift.inside.spindrift.role == "NONE":
+        spindrift.inside.spindrift.role = "REGION"
+
+
 class SpindriftObject(bpy.types.PropertyGroup):
     __annotations__ = {
         "role": EnumProperty(
@@ -240,6 +289,17 @@ class SpindriftObject(bpy.types.PropertyGroup):
         "emitter": PointerProperty(type=_GROUPS[settings.Emitter]),
         "collider": PointerProperty(type=_GROUPS[settings.Collider]),
         "outflow": PointerProperty(type=_GROUPS[settings.Outflow]),
+        "guide": PointerProperty(type=_GROUPS[settings.Guide]),
+        "region": PointerProperty(type=_GROUPS[settings.Region]),
+        "inside": PointerProperty(
+            type=bpy.types.Object,
+            name="Only Inside",
+            description="The force field acts on the fluid only inside this mesh, which gets the role Region",
+            poll=lambda _, obj: (
+                obj.spindrift.role in ("NONE", "REGION") and obj.type not in ("EMPTY", "CAMERA", "LIGHT")
+            ),
+            update=_inside_changed,
+        ),
         "former_display": StringProperty(options={"HIDDEN"}),
         "former_visibility": BoolVectorProperty(size=len(_UNSEEN), options={"HIDDEN"}),
     }

@@ -6,7 +6,12 @@ import bmesh
 import bpy
 import numpy as np
 
-from ..export.shapes import rough_bounds
+from ...solver.scene import settings
+from ..common import animation
+from ..export.attributes import array
+from ..export.clouds import read_cloud
+from ..export.shapes import box_corners, point_systems, rough_bounds
+from ..export.timeline import Timeline
 from ..model import members
 from ..playback import result
 from ..presets import materials
@@ -31,13 +36,13 @@ class _QuickEffect(bpy.types.Operator):
         bounds = {obj: points for obj in selected if len(points := rough_bounds(obj, depsgraph, 1.0))}
         emitters = {obj: points for obj, points in bounds.items() if obj.spindrift.role in ("NONE", "EMITTER")}
         if not emitters:
-            self.report({"ERROR"}, "Select an object that has faces and no other role, to turn into an emitter")
+            self.report(
+                {"ERROR"}, "Select an object that has faces or points, and no other role, to turn into an emitter"
+            )
             return {"CANCELLED"}
         domain = self.build(context, emitters, [points for obj, points in bounds.items() if obj not in emitters])
-        for obj in context.selected_objects:
-            obj.select_set(False)
-        domain.select_set(True)
-        context.view_layer.objects.active = domain
+        _enclose_ways(context, domain, emitters)
+        select_only(context, domain)
         return {"FINISHED"}
 
     def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
@@ -55,13 +60,13 @@ class SPINDRIFT_OT_quick_liquid(_QuickEffect):
     bl_label = "Spindrift Liquid"
 
     def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
-        return _add_ball(context, "Liquid Emitter", 1.0)
+        return add_ball(context, "Liquid Emitter", 1.0)
 
     def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
         for obj, points in emitters.items():
             if obj.spindrift.role == "NONE":
                 obj.spindrift.role = "EMITTER"
-                obj.spindrift.emitter.mode = "INFLOW" if _is_flat(points) else "FILL"
+                obj.spindrift.emitter.mode = "INFLOW" if _is_flat(points) and not point_systems(obj) else "FILL"
         materials.allow_refraction(context.scene)
         size = np.ptp(np.concatenate(list(emitters.values())), axis=0).max()
         below, above = size * np.array([(0.75, 0.5, 0.75), (0.75, 0.5, 0.5)])
@@ -77,7 +82,7 @@ class SPINDRIFT_OT_quick_gas(_QuickEffect):
 
     def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
         preset = PRESETS[self.properties.preset]
-        return _add_ball(context, f"{preset.label} Emitter", preset.new_emitter, preset.new_height)
+        return add_ball(context, f"{preset.label} Emitter", preset.new_emitter, preset.new_height)
 
     def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
         name = self.properties.preset
@@ -90,6 +95,46 @@ class SPINDRIFT_OT_quick_gas(_QuickEffect):
         domain.spindrift.domain.resolution = PRESETS[name].resolution
         apply_preset.apply(name, domain, list(emitters), width * members.metres_per_unit(context.scene))
         return domain
+
+
+def select_only(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+    for other in context.selected_objects:
+        other.select_set(False)
+    obj.select_set(True)
+    context.view_layer.objects.active = obj
+
+
+def set_cell_size(domain: bpy.types.Object, metres: float, longest: float) -> None:
+    domain.spindrift.domain.cell_size = max(metres, 1.001 * longest / settings.MAX_RESOLUTION)
+
+
+def _enclose_ways(context: bpy.types.Context, domain: bpy.types.Object, emitters: Bounds) -> None:
+    """Grow a new domain, at the same cell size, until the emitters have the same room on all frames as on this one."""
+    scene, moving = context.scene, [obj for obj in emitters if animation.may_move(obj)]
+    if not moving:
+        return
+    timeline, now, seen = Timeline(scene, context.view_layer), np.vstack(list(emitters.values())), []
+    try:
+        for frame in range(scene.frame_start, scene.frame_end + 1):
+            timeline.go_to(frame)
+            seen += [rough_bounds(obj, timeline.depsgraph, 1.0) for obj in moving]
+            clouds = (read_cloud(obj, timeline.depsgraph)["position"] for obj in moving if point_systems(obj))
+            seen += [box_corners(places / members.metres_per_unit(scene)) for places in clouds]
+            if frame > scene.frame_start and timeline.updated.isdisjoint(obj.session_uid for obj in moving):
+                break
+    finally:
+        timeline.go_back()
+    way = np.vstack([now, *seen])
+    below, above = now.min(axis=0) - way.min(axis=0), way.max(axis=0) - now.max(axis=0)
+    corners = array(domain.data.vertices, "co", 3)
+    size, scale = np.ptp(corners, axis=0), members.metres_per_unit(scene)
+    if (below + above).max() > 0.01 * size.max():
+        domain.data.vertices.foreach_set("co", (corners * (1 + (below + above) / size)).astype(np.float32).ravel())
+        domain.data.update()
+        domain.location = np.add(domain.location, (above - below) / 2)
+        set_cell_size(
+            domain, size.max() * scale / domain.spindrift.domain.resolution, (size + below + above).max() * scale
+        )
 
 
 def _is_flat(points: np.ndarray) -> bool:
@@ -118,7 +163,7 @@ def add_object(context: bpy.types.Context, name: str, shape: bmesh.types.BMesh, 
     return obj
 
 
-def _add_ball(context: bpy.types.Context, name: str, width: float, height: float = 1.0) -> bpy.types.Object:
+def add_ball(context: bpy.types.Context, name: str, width: float, height: float = 1.0) -> bpy.types.Object:
     """`height` is a share of the width."""
     shape = bmesh.new()
     bmesh.ops.create_icosphere(shape, subdivisions=3, radius=width / 2 / members.metres_per_unit(context.scene))

@@ -24,7 +24,8 @@ _OUR_FILES = re.compile(
     "("
     + "".join(rf"{kind}_-?\d+\.{suffix}({re.escape(_UNPUBLISHED)})?|" for kind, suffix in _SUFFIXES.items())
     + r"checkpoint\.npz|preview\.png|stats\.jsonl|bake\.json|solver\.log|solver\.lock"
-    + r"|job/(scene\.json|speeds\.txt)|job/\d+/(motion|(mesh|weight|points|curve)_-?\d+)\.npz|job/start/(checkpoint\.npz|bake\.json))"
+    + r"|job/(scene\.json|speeds\.txt|start/(checkpoint\.npz|bake\.json))"
+    + r"|job/\d+/(motion|(mesh|weight|points|curve)_-?\d+)\.npz)"
     + rf"({re.escape(PARTIAL_SUFFIX)})?"
 )
 

@@ -47,7 +47,12 @@ class EmitterTrack(Track):
 
     def input(self, start: int, end: int, time: float, seed: int, *, is_gas: bool, held: bool) -> EmitterInput:
         """From one frame to the next, or to itself. One that is `held` rests where it starts."""
-        now, mesh = self.at(start), self.mesh(start, held=held)
+        return self.with_mesh(self.mesh(start, held=held), start, end, time, seed, is_gas=is_gas, held=held)
+
+    def with_mesh(
+        self, mesh: MovingMesh, start: int, end: int, time: float, seed: int, *, is_gas: bool, held: bool = False
+    ) -> EmitterInput:
+        now = self.at(start)
         gas, has_rate = _gas_input(now, time), self.ever_nonzero("rate") and not is_gas
         flights = self.flights(start, held=held)
         return EmitterInput(

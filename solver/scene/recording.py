@@ -15,6 +15,7 @@ from frame F on.
 """
 
 import re
+import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,6 +60,10 @@ class RecordingWriter:
     def add_arrays(self, kind: str, frame: int, arrays: dict[str, Any]) -> None:
         """A frame's "weight", "points" or "curve"."""
         np.savez(self._folder / f"{kind}_{frame}.npz", **arrays)
+
+    def repeat(self, kind: str, frame: int) -> None:
+        """Give a frame the arrays of the one before."""
+        shutil.copyfile(self._folder / f"{kind}_{frame - 1}.npz", self._folder / f"{kind}_{frame}.npz")
 
     def close(self) -> None:
         np.savez(self._folder / "motion.npz", frames=self._frames, matrices=self._matrices, meshes=self._meshes)

@@ -5,6 +5,7 @@ counts by its curve. Everything that a member refers to counts, unless it is kno
 """
 
 from collections.abc import Generator
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import bpy
@@ -52,12 +53,14 @@ def in_steps(
     tables["domain"] |= {"device": None, "time_scale": None}
     del tables["domain"]["resolution" if options.cell_size else "cell_size"]
     del tables["output"]["checkpoints"]
+    # Saving elsewhere spells a relative path anew.
+    tables["domain"]["start_from"] = PureWindowsPath(options.start_from.lstrip("/")).name
     paths, force_fields = members.paths(view_layer, domain), forces.acting(view_layer, domain)
     gravity = (scene, "gravity", "use_gravity") if options.use_scene_gravity else (options, "gravity")
     timing = options.frame_start, members.frame_rate(scene), members.frame_length(scene), members.metres_per_unit(scene)
 
     reader, last_frame = graph.root(), str(options.frame_end)
-    reader.add(tables, timing, options.live.strokes, reader.refer(domain))
+    reader.add(tables, timing, options.live.strokes, reader.refer(domain), reader.refer(options.follow, "place"))
     reader.add(reader.values(*gravity), reader.values(options, "time_scale"))
     reader.add([(name, reader.values(group, name)) for group, name in keyed])
     for *instancers, obj in paths:
@@ -69,6 +72,7 @@ def in_steps(
     for obj in force_fields:
         reader = graph.root()
         reader.add(reader.refer(obj, "place"), reader.values(obj.field, *forces.settings_used(obj)))
+        reader.add(reader.refer(obj.spindrift.inside))
     for _ in graph.explore():
         yield ""
     for found in graph.digests():

@@ -9,6 +9,7 @@ import bmesh
 import bpy
 import numpy as np
 
+from ...export.attributes import LAYOUTS
 from .reader import Reader, checksum
 
 _ALWAYS = {
@@ -20,19 +21,6 @@ _READ_BY = {
     "sharp_face": {"EDGE_SPLIT", "GeometryNodeInputShadeSmooth"},
     "sharp_edge": {"EDGE_SPLIT", "GeometryNodeInputEdgeSmooth"},
     "material_index": {"GeometryNodeInputMaterialIndex", "GeometryNodeMaterialSelection"},
-}
-_LAYOUTS = {
-    "FLOAT": ("value", 1, np.float32),
-    "INT": ("value", 1, np.int32),
-    "INT8": ("value", 1, np.int32),
-    "BOOLEAN": ("value", 1, bool),
-    "INT32_2D": ("value", 2, np.int32),
-    "FLOAT2": ("vector", 2, np.float32),
-    "FLOAT_VECTOR": ("vector", 3, np.float32),
-    "FLOAT_COLOR": ("color", 4, np.float32),
-    "BYTE_COLOR": ("color", 4, np.float32),
-    "QUATERNION": ("value", 4, np.float32),
-    "FLOAT4X4": ("value", 16, np.float32),
 }
 _VERTICES_A_STEP = 2000
 
@@ -70,7 +58,7 @@ def _attributes(reader: Reader, data: Any, *without: str) -> None:
     words = reader.context.words
     maps = {layer.name for layer in getattr(data, "uv_layers", ())} if "UV" in words else set()
     for attribute in sorted(data.attributes, key=lambda attribute: attribute.name):
-        name, layout = attribute.name, _LAYOUTS.get(attribute.data_type)
+        name, layout = attribute.name, LAYOUTS.get(attribute.data_type)
         is_read = name in _ALWAYS or name in words or name in maps or words & _READ_BY.get(name, set())
         if layout and is_read and name not in without:
             reader.add(name, attribute.domain, checksum(attribute.data, *layout))
