@@ -18,12 +18,13 @@ _FLUIDS = (("LIQUID", "Liquid", ""), ("SMOKE", "Smoke", ""))
 # A tube's radius, as a share of the diagonal of its curve's box; and the cells along that radius.
 _RADIUS, _CELLS_IN_RADIUS = 0.035, 4.5
 _SECONDS_ALONG = 1.5
-# The cells through a shape's typical thickness, and the most along the domain.
-_CELLS_THROUGH, _MOST_CELLS = 7, 256
+# The cells through a shape's typical thickness, and the most along it.
+_CELLS_THROUGH, _MOST_CELLS = 7, 170
 
 
 class _QuickGuide(bpy.types.Operator):
     bl_options: ClassVar[set[Any]] = {"REGISTER", "UNDO"}
+    open_sides: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -54,6 +55,8 @@ class _QuickGuide(bpy.types.Operator):
             result.assign_gas_material(domain, gas_materials.of_preset("SMOKE", width * scale), width * scale)
         else:
             materials.allow_refraction(context.scene)
+        for side in self.open_sides:
+            setattr(domain.spindrift.domain.walls, side, "OPEN")
         select_only(context, domain)
         return {"FINISHED"}
 
@@ -71,6 +74,8 @@ class SPINDRIFT_OT_quick_curve(_QuickGuide):
 
     bl_idname = "spindrift.quick_curve"
     bl_label = "Spindrift Along Curve"
+    # Or what is let go would splash against nothing.
+    open_sides = ("x_min", "x_max", "y_min", "y_max", "z_max")
     __annotations__ = {"fluid": bpy.props.EnumProperty(name="Fluid", items=_FLUIDS)}
 
     def choose(self, selected: list[bpy.types.Object], context: bpy.types.Context) -> bpy.types.Object:
@@ -97,8 +102,8 @@ class SPINDRIFT_OT_quick_curve(_QuickGuide):
             emitter = ball.spindrift.emitter
             emitter.mode, emitter.velocity_space, emitter.temperature = "INFLOW", "LOCAL", 0.0
             emitter.velocity = speed * steps[first] / lengths[first]
-        margin = 4 * radius * max(lines["radii"].max(), 1)
-        return np.vstack([points - margin, points + margin]), radius / _CELLS_IN_RADIUS, 4 * radius
+        margin = np.array([10, 10, 2]) * radius * max(lines["radii"].max(), 1)
+        return np.vstack([points - margin, points + margin.max()]), radius / _CELLS_IN_RADIUS, 4 * radius
 
 
 class SPINDRIFT_OT_quick_shape(_QuickGuide):
@@ -124,7 +129,7 @@ class SPINDRIFT_OT_quick_shape(_QuickGuide):
         guide.spindrift.role, guide.spindrift.guide.type = "GUIDE", "SHAPE"
         low, high, thickness = points.min(axis=0), points.max(axis=0), 4 * volume / area
         width = float((high - low).max())
-        cell_size = max(thickness / _CELLS_THROUGH, 1.5 * width / _MOST_CELLS)
+        cell_size = max(thickness / _CELLS_THROUGH, width / _MOST_CELLS)
         # In whole layers of particles, so that the puddle has the shape's own volume.
         depth = cell_size / 2 * max(round(2 * volume / (np.pi * (0.45 * width) ** 2) / cell_size), 3)
         radius, floor = float(np.sqrt(volume / depth / np.pi)), low[2] - 0.25 * width
@@ -133,8 +138,8 @@ class SPINDRIFT_OT_quick_shape(_QuickGuide):
         middle = np.append((low + high)[:2] / 2, floor + depth / 2)
         puddle = add_object(context, f"{guide.name} Puddle", disc, middle)
         puddle.spindrift.role, puddle.spindrift.emitter.temperature = "EMITTER", 0.0
-        reach = np.append(np.maximum((high - low)[:2] / 2, radius) + 0.25 * width, 0)
-        corners = [[*(middle - reach)[:2], floor], [*(middle + reach)[:2], high[2] + 0.25 * width]]
+        reach = np.append(np.maximum((high - low)[:2] / 2, radius) + width, 0)
+        corners = [[*(middle - reach)[:2], floor], [*(middle + reach)[:2], high[2] + width]]
         return np.array(corners), cell_size, 2 * thickness
 
 

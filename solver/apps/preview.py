@@ -31,6 +31,7 @@ _OPACITY = 15.0
 _GLOW = 60.0
 # Fluid that spans less of the domain's longest side is shown from closer by.
 _LOST = 0.6
+_SPECK = 0.2
 
 
 def preview(path: Path, output: Path | None = None) -> Path:
@@ -78,8 +79,20 @@ def _pictures(folder: BakeFolder, most: int) -> dict[int, Image.Image]:
     domain, places = parse_scene(record.settings).domain, np.linspace(len(record.frames) - 1, 0, most)[::-1]
     frames = dict.fromkeys(record.frames[round(place)] for place in places)
     space, gas = Space.of(domain), domain.solver == "gas"
-    shown = _shown([_reach(folder, frame, space, gas) for frame in frames], space)
-    return {frame: _picture(folder, frame, space, shown, gas) for frame in frames}
+    views = _views([_reach(folder, frame, space, gas) for frame in frames], space)
+    return {frame: _picture(folder, frame, space, shown, gas) for frame, shown in zip(frames, views, strict=True)}
+
+
+def _views(reaches: list[np.ndarray], space: Space) -> list[np.ndarray]:
+    """The same for all frames, unless the fluid travels so far that it would be a speck. The view then goes with it."""
+    shown = _shown(reaches, space)
+    size = 8 * np.ceil(
+        np.max([np.ptp(reach, axis=0) if len(reach) else np.zeros(3) for reach in reaches], axis=0) / 8 + 1
+    )
+    if not size.min() > 8 or size.max() > _SPECK * np.ptp(shown, axis=0).max():
+        return [shown] * len(reaches)
+    corners = (np.floor(reach.mean(axis=0) - size / 2) if len(reach) else shown[0] for reach in reaches)
+    return [np.array([corner, corner + size]) for corner in corners]
 
 
 def _reach(folder: BakeFolder, frame: int, space: Space, gas: bool) -> np.ndarray:

@@ -19,7 +19,7 @@ from ..scene.limits import PARTICLES_PER_CELL
 from ..scene.space import Space
 from . import tubes
 from .lattices import DistanceArray, header
-from .routes import BINS, Routes
+from .routes import BINS, BINS_PER_ROOT, Routes
 from .steering import COMMON, DISTANCES, HURRY, OWN, ROUTES, ROWS, WHERE, Table, count_in, settling, steering
 
 Census = Callable[[Table, int, Floats], None]
@@ -105,7 +105,7 @@ class Guides:
         rows[OWN, :2] = gravity, settings.ripples * (not self._is_gas)
         rows[WHERE] = *(np.array([0.37, 0.59, 0.72]) * WAVELENGTH * rate * time % PERIOD), WAVELENGTH / wavelength
         pace = np.linalg.norm(routes.paces, axis=-1).max() * self.per_frame
-        self.fastest, self.strongest = max(self.fastest, (1 + HURRY) * speed + pace), max(self.strongest, gravity)
+        self.fastest, self.strongest = max(self.fastest, pace), max(self.strongest, gravity)
 
     def _plan(self, number: int, rows: np.ndarray, guide: GuideInput, routes: Routes, census: Census) -> None:
         """Count where the fluid is, and from that set a shape's routes, its reach and its vacancy."""
@@ -115,6 +115,8 @@ class Guides:
         outside, inside = np.split(kernels.read(self._census, length), [BINS])
         directions, vacant, enough = routes.plan(inside, outside, compresses=self._is_gas)
         rows[OWN, 2:] = min(max(enough, 1.5), guide.settings.reach / self._space.cell_size or 1e6), vacant
+        farthest = min((np.flatnonzero(outside).max(initial=0) / BINS_PER_ROOT) ** 2, rows[OWN, 2])
+        self.fastest = max(self.fastest, rows[COMMON, 1] * (1 + HURRY * min(farthest / routes.width, 1)))
         kernels.write(self._rows, rows[:ROWS], ROWS * number)
         kernels.write(self._rows, _padded(directions), int(rows[ROUTES + 1, 3]))
 
