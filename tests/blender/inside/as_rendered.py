@@ -310,9 +310,9 @@ def test_playback_has_the_scenes_frames_under_time_remapping(folder: Path) -> No
 
 def test_what_cannot_take_part_is_named_with_the_cause(folder: Path) -> None:
     domain, scene = falling_block(), bpy.context.scene
-    sprinkling(bpy.data.objects["Water"])
+    sprinkling(small("Rock", "COLLIDER"))
     for name in ("Cloud", "Dusty"):
-        nodes, mesh = with_nodes(small(name, "EMITTER"))
+        nodes, mesh = with_nodes(small(name, "COLLIDER"))
         points = nodes.output("GeometryNodeMeshToPoints", mesh)
         joined = nodes.add("GeometryNodeJoinGeometry", points)
         if name == "Dusty":
@@ -324,7 +324,7 @@ def test_what_cannot_take_part_is_named_with_the_cause(folder: Path) -> None:
     scene.collection.children.link(gathered("Off", paddle("Shelf")))
     bpy.context.view_layer.layer_collection.children["Off"].exclude = True
     causes = {
-        "Water": "particles 'Drops'",
+        "Rock": "particles 'Drops'",
         "Cloud": "only points",
         "Dusty": "without points",
         "Blob.001": "role to 'Blob'",

@@ -271,3 +271,29 @@ def test_tracers_show_as_points_with_a_material(folder: Path) -> None:
         near(len(cloud.data.points), 40, 1)
         assert {"age", "life", "velocity"} <= set(cloud.data.attributes.keys())
         assert options.tracer_points.active_material.name == f"Spindrift {look}"
+
+
+def test_live_mode_is_told_of_curves_points_weights_and_regions_and_of_changes_to_them(folder: Path) -> None:
+    domain, line = falling_block(), curve("Line", [(0, 0, 0.2), (0, 0, 0.9)])
+    with_points(cube("Beads", "EMITTER", (-0.4, 0, 0.5)), 3)
+    water = bpy.data.objects["Water"]
+    water.vertex_groups.new(name="Some").add([0, 1], 0.5, "REPLACE")
+    water.spindrift.emitter.weight = "Some"
+    bpy.ops.object.effector_add(type="WIND")
+    bpy.context.object.spindrift.inside = cube("Room", "NONE", (0, 0, 0.5))
+    watcher = module("addon.live.watcher").Watcher()
+
+    def news() -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        bpy.context.view_layer.update()
+        watcher.note(bpy.context.view_layer.depsgraph)
+        message = watcher.changes(bpy.context.scene, bpy.context.view_layer, domain)
+        return message.values, {name.partition(" ")[2]: array for name, array in message.arrays.items()}
+
+    values, arrays = news()
+    assert sorted(role for role, _ in values["objects"].values()) == ["emitter", "emitter", "guide", "region"]
+    assert values["scene"]["force"][0]["inside"] == "Room" and arrays["weight"].sum() == 1
+    near(arrays["points.position"][:, 0], [-0.4, -0.2, 0], 1e-6)
+    line.location.x = 0.3
+    values, arrays = news()
+    assert not values and all(name == "matrix" or name.startswith("curve.") for name in arrays), (values, arrays)
+    near(arrays["curve.points"], [(0.3, 0, 0.2), (0.3, 0, 0.9)], 1e-6)

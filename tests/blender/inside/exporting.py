@@ -344,8 +344,8 @@ def test_unusable_domains_are_refused_by_name_and_leave_nothing(folder: Path) ->
     domain.parent.scale.x = 2
     is_refused("sheared")
     domain.parent.scale.x = 1
-    key(domain.parent, "location", {5: (0, 0, 0), 9: (1, 0, 0)})
-    is_refused("animated", "frame 6")
+    key(domain.parent, "scale", {5: (1, 1, 1), 9: (2, 1, 1)})
+    is_refused("sheared")
     assert not list(folder.iterdir())
     assert bpy.context.scene.frame_current == 1
 

@@ -338,3 +338,34 @@ def test_a_preset_fits_the_emitter_and_leaves_nothing_of_the_one_before(folder: 
     near(heights[1] / heights[0], 2, 1e-4)
     assert (options.walls.z_max, options.gas.weight, options.time_scale) == ("AUTO", 0, 1)
     assert source.spindrift.emitter.fuel > 0 and stranger.spindrift.emitter.fuel == 0
+
+
+def test_geometry_nodes_read_a_liquid_s_velocity_as_the_manual_says(folder: Path) -> None:
+    domain = tank(4)
+    cube("Water", "EMITTER", (0, 0, 0.6), (0.3, 0.3, 0.3)).spindrift.emitter.velocity = (0.5, 0, 0)
+    domain.spindrift.domain.output.velocity_grid = True
+    volume = link("Velocity", bpy.data.volumes.new("Velocity"))
+    volume.data.filepath, volume.data.is_sequence = str(bake(domain) / "volume_0001.vdb"), True
+    volume.data.frame_start, volume.data.frame_duration = 1, 4
+    tree = bpy.data.node_groups.new("Probe", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    nodes = module("addon.common.nodes").Builder(tree)
+    held = nodes.add("GeometryNodeObjectInfo", volume).outputs["Geometry"]
+    grid = nodes.add("GeometryNodeGetNamedGrid", held, "velocity", data_type="VECTOR").outputs["Grid"]
+    velocity = nodes.output("GeometryNodeSampleGrid", grid, data_type="VECTOR")
+    point = nodes.output("GeometryNodeMeshLine", {"Count": 1, "Start Location": (0.05, 0, 0.55)})
+    nodes.add("NodeGroupOutput", nodes.output("GeometryNodeSetPosition", point, {"Position": velocity}))
+    probe = cube("Probe", "NONE", (0, 0, 0))
+    probe.modifiers.new("Probe", "NODES").node_group = tree
+    bpy.context.scene.frame_set(4)
+    near(probe.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[0].co, (0.5, 0, -9.81 / 8), 0.02)
+
+
+def test_a_fire_s_tracers_show_as_embers_beside_its_volume(folder: Path) -> None:
+    domain, emitter = as_gas(tank(4)), puff().spindrift.emitter
+    options = domain.spindrift.domain
+    emitter.mode, emitter.fuel, options.tracers.rate = "INFLOW", 1, 240
+    bake(domain)
+    bpy.context.scene.frame_set(4)
+    near(len(options.tracer_points.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.points), 30, 1)
+    assert options.result.type == "VOLUME" and options.tracer_points.active_material.name == "Spindrift Embers"

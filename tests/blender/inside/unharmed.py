@@ -172,11 +172,11 @@ def test_overridden_cloth_is_unharmed(folder: Path) -> None:
 def test_a_failed_export_leaves_caches_unlocked_and_baked_ones_baked(folder: Path) -> None:
     domain = falling_block(frames=LAST)
     cloth("COLLIDER")
-    key(domain, "location", {4: (0, 0, 0.5), 6: (0.1, 0, 0.5)})
+    key(domain, "scale", {4: (1, 1, 1), 6: (1, 1, 0)})
     cache = bpy.data.objects["Simulated"].modifiers[0].point_cache
     cache.frame_end, plain = LAST + 5, play()
     for is_baked in (False, True):
-        with refused("animated"):
+        with refused("flat"):
             bpy.ops.spindrift.export_job(directory=str(folder))
         assert cache.is_baked == is_baked and np.array_equal(play(), plain)
         bpy.ops.ptcache.bake_all()

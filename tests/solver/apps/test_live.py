@@ -32,6 +32,21 @@ def block(key, size, centre):
     return shape(key, box_mesh(np.array(size, float)), centre)
 
 
+def faceless(key):
+    return shape(key, (np.empty((0, 3)), np.empty((0, 3), int)), (0, 0, 0))
+
+
+def line(key, points):
+    parts = {"points": np.array(points), "radii": np.ones(2), "tilts": np.zeros(2), "numbers": np.zeros(2, int)}
+    return faceless(key) | {
+        f"{key} curve.{name}": part for name, part in (parts | {"up": np.array([0.0, 0, 1])}).items()
+    }
+
+
+def dots(key, points, radius):
+    return faceless(key) | {f"{key} points.position": np.array(points), f"{key} points.radius": np.full(2, radius)}
+
+
 def started(scene, objects=None, arrays=None):
     session = Session(threads=2)
     session.answer(Message({"scene": scene, "objects": objects or {}}, arrays or {}))
@@ -95,6 +110,20 @@ class TestSession:
         after = run(session, 5)
         assert after.arrays["positions"][:, 0].min() > 0.39
         assert (after.values["frame"], after.values["count"]) == (8, before.values["count"])
+
+    def test_guides_and_points_that_are_added_act_and_follow_the_hand(self, device):
+        session = started(tank(), WATER, block("water", (1 / 3,) * 3, (0.5, 0.5, 1 / 6)))
+        objects = {"ball": ("guide", {"name": "Ball", "type": "shape"}), **WATER}
+        held = run(session, 30, {"objects": objects}, block("ball", (0.36,) * 3, (0.3, 0.5, 0.7)))
+        np.testing.assert_allclose(held.arrays["positions"].mean(axis=0), (0.3, 0.5, 0.7), atol=1 / 12)
+        objects = {"line": ("guide", {"name": "Line", "radius": 0.3, "speed": 1.0}), **WATER}
+        carried = run(session, 12, {"objects": objects}, line("line", [(0.1, 0.5, 0.7), (1.5, 0.5, 0.7)]))
+        way = run(session, 1).arrays["positions"].mean(axis=0) - carried.arrays["positions"].mean(axis=0)
+        np.testing.assert_allclose(24 * way, (1, 0, 0), atol=0.15)
+        objects["dots"] = "emitter", {"name": "Dots"}
+        dotted = run(session, 2, {"objects": objects}, dots("dots", [(0.2, 0.2, 0.2), (0.2, 0.8, 0.2)], 0.12))
+        added = (dotted.values["count"] - held.values["count"]) / 24**3
+        assert added == pytest.approx(2 * 4 / 3 * np.pi * 0.12**3, rel=0.15)
 
     def test_a_wrong_scene_is_reported_while_the_fluid_goes_on_and_a_new_grid_restarts_it(self, device):
         session, wrong = pool(), tank()

@@ -19,13 +19,13 @@ LINE = np.array([[0.1, 0.5, 0.5], [0.9, 0.5, 0.5]])
 @pytest.mark.parametrize(("shape", "scale"), [("wave", 0.1), ("helix", 1.0), ("wave", 10.0)])
 def test_fluid_stays_within_a_curve_s_radius_at_its_speed(kind, resolution, shape, scale):
     measured = guides.along_curve(kind, resolution, shape, scale)
-    assert measured["within"] > 0.95 and abs(measured["speed"]) < 0.15
+    assert measured["outside"] < 0.05 and abs(measured["speed"]) < 0.15
 
 
 @pytest.mark.parametrize(("kind", "resolution"), [("flip", 40), ("sph", 28), ("gas", 28)])
 def test_a_pool_is_drawn_up_into_a_ball(kind, resolution):
     measured = guides.into_shape(kind, resolution, "ball")
-    assert measured["inside"] > 0.9 and measured["left"] == pytest.approx(1, abs=0.01)
+    assert measured["outside"] < 0.1 and abs(measured["lost"]) < 0.01
 
 
 def test_all_letters_of_a_word_fill_alike_keep_rippling_and_fall_when_the_strength_goes():
