@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift.devices import local
-from validation import devices, drops, enclosed, gas, liquid, sph, thick
+from validation import devices, drops, emitting, enclosed, gas, guides, liquid, retiming, sph, thick
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Case:
 
 
 _PRESSURE_SOLVERS = ("dfsph", "iisph", "pcisph", "wcsph")
+_SOLVERS = ("flip", "sph", "gas")
 _AT_REST = {"speed": 1e-3, "unevenness": 1e-3, "flicker": 2e-4}
 _NO_FAULTS = dict.fromkeys(("differences", "unreached", "races", "shaders"), 0.0)
 CASES = {
@@ -94,16 +95,36 @@ CASES = {
     "chambers": Case(partial(gas.chambers, 64), {"mass": 0.02}),
     "plume": Case(partial(gas.plume_height, 128), {}),
     **{
+        f"curve_{solver}_{scale:g}": Case(
+            partial(guides.along_curve, solver, 64, shape, scale), {"outside": 0.05, "speed": 0.15}
+        )
+        for solver in _SOLVERS
+        for shape, scale in (("wave", 0.1), ("helix", 1.0), ("wave", 10.0))
+    },
+    **{
+        f"{shape}_{solver}": Case(partial(guides.into_shape, solver, cells, shape), {"outside": 0.1, "lost": 0.01})
+        for solver, cells in (("flip", 96), ("sph", 64), ("gas", 64))
+        for shape in ("ball", "word")
+    },
+    **{
+        f"emitting_{solver}": Case(
+            partial(emitting.errors, solver, 48), {"thinning": 0.3, "weight": 0.05, "rate": 0.03}
+        )
+        for solver in _SOLVERS
+    },
+    **{
+        f"retime_{solver}": Case(partial(retiming.quarter_speed, solver, 48), {"jolt": 1.5, "pulse": 0.03})
+        for solver in ("flip", "gas")
+    },
+    **{f"loop_{solver}": Case(partial(retiming.joint, solver, 48), {"joint": 1.0}) for solver in ("flip", "gas")},
+    **{
         f"cuda_{capability}": Case(
             partial(devices.counted, partial(devices.cuda_faults, capability)), _NO_FAULTS, needs_gpu_lab=True
         )
         for capability in (61, 89, 90)
     },
     "vulkan": Case(partial(devices.counted, devices.vulkan_faults), _NO_FAULTS, needs_gpu_lab=True),
-    **{
-        f"memory_{solver}": Case(partial(devices.vulkan_memory, solver, 200), {"growth_mb": 5})
-        for solver in ("flip", "sph", "gas")
-    },
+    **{f"memory_{solver}": Case(partial(devices.vulkan_memory, solver, 200), {"growth_mb": 5}) for solver in _SOLVERS},
 }
 
 

@@ -55,3 +55,8 @@ def rate(solver: str, resolution: int, shape: Table, litres: float = 30.0) -> fl
         tank([1, 1, 1], resolution, 13, domain={"solver": solver}, emitter=[shape | {"mode": "inflow", "rate": litres}])
     )
     return run.volume(last_of(run.particles())) / (litres / 2000) - 1
+
+
+def errors(solver: str, resolution: int) -> dict[str, float]:
+    found = {"thinning": 1 - trail(solver, resolution), "weight": weighting(solver, resolution)}
+    return found if solver == "gas" else found | {"rate": rate(solver, resolution, sheet(side=0.15))}

@@ -36,7 +36,7 @@ def curve_scene(solver: str, resolution: int, points: np.ndarray, scale: float, 
 
 
 def along_curve(solver: str, resolution: int, shape: str, scale: float) -> dict[str, float]:
-    """The share of the fluid that is within the radius, and the error in its median speed."""
+    """The share of the fluid that is outside the radius, and the error in its median speed."""
     points = {"helix": helix, "wave": wave}[shape](scale)
     run = Run(curve_scene(solver, resolution, points, scale))
     guide = run.job.scene.guide[0]
@@ -50,7 +50,7 @@ def along_curve(solver: str, resolution: int, shape: str, scale: float) -> dict[
         found = last_of(run.particles())
         places, amounts, speeds = found.positions, None, np.linalg.norm(found.velocities, axis=1)
     within = np.average(_apart(places, points) < guide.radius, weights=amounts)
-    return {"within": float(within), "speed": float(np.median(speeds) / guide.speed - 1)}
+    return {"outside": float(1 - within), "speed": float(np.median(speeds) / guide.speed - 1)}
 
 
 def _apart(places: np.ndarray, line: np.ndarray) -> np.ndarray:
@@ -95,10 +95,10 @@ def shape_scene(solver: str, resolution: int, shape: str, frames: int = 73, **gu
 
 
 def into_shape(solver: str, resolution: int, shape: str) -> dict[str, float]:
-    """After three seconds: the share of the fluid that is inside, and the share that is left of it."""
+    """After three seconds: the share of the fluid that is outside, and the share that was lost."""
     frames = matter(Run(shape_scene(solver, resolution, shape)))
     before, (places, amounts) = next(frames)[1].sum(), last_of(frames)
     inside = (
         in_word(places).any(axis=1) if shape == "word" else np.linalg.norm(places - [0.6, 0.25, 0.6], axis=1) < 0.17
     )
-    return {"inside": float(np.average(inside, weights=amounts)), "left": float(amounts.sum() / before)}
+    return {"outside": float(np.average(~inside, weights=amounts)), "lost": float(1 - amounts.sum() / before)}

@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -176,7 +177,10 @@ def _between(before: FrameOutputs, after: FrameOutputs, run: Run) -> FrameOutput
     if before.surface:
         return FrameOutputs({}, surfaces.morphed(before.surface, after.surface, 0.4, run.cell_size))
     first, second = ({volume.name: volume for volume in one.volumes} for one in (before, after))
-    return FrameOutputs({}, volumes=volumes.Pair(first, second, 1 / run.job.scene.fps).at(0.4, 1.0))
+    made = {one.name: one for one in volumes.Pair(first, second, 1 / run.job.scene.fps).at(0.4, 1.0)}
+    # A leaf that is barely kept has colour throughout, which nobody sees.
+    made["color"] = replace(made["color"], values=made["color"].values * made["density"].values[..., None])
+    return FrameOutputs({}, volumes=list(made.values()))
 
 
 def _measures(outputs: FrameOutputs) -> Measures:
