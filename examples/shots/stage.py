@@ -1,0 +1,91 @@
+"""What the shots beside this file share: an empty scene, a floor, a camera, and baking and rendering. Needs the add-on.
+
+    blender --background --python examples/shots/milk_ribbon.py -- FOLDER [FRAME ...]
+
+FOLDER gets the .blend, its bake, and a picture of each FRAME.
+"""
+
+import math
+import sys
+from pathlib import Path
+
+import bpy
+from mathutils import Vector
+
+
+def clear(last_frame):
+    for obj in list(bpy.context.scene.objects):
+        bpy.data.objects.remove(obj)
+    bpy.context.scene.frame_end = last_frame
+
+
+def add(name, data):
+    obj = bpy.data.objects.new(name, data)
+    bpy.context.collection.objects.link(obj)
+    return obj
+
+
+def add_curve(name, points, radii=None, tilts=None):
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions, spline = "3D", curve.splines.new("NURBS")
+    spline.points.add(len(points) - 1)
+    for number, (point, place) in enumerate(zip(spline.points, points, strict=True)):
+        point.co, point.radius, point.tilt = (*place, 1), radii[number] if radii else 1, tilts[number] if tilts else 0
+    spline.use_endpoint_u, spline.order_u = True, 4
+    return add(name, curve)
+
+
+def paint(obj, colour, **inputs):
+    material = bpy.data.materials.new(obj.name)
+    material.use_nodes = True
+    for name, value in {"Base_Color": (*colour, 1), **inputs}.items():
+        material.node_tree.nodes["Principled BSDF"].inputs[name.replace("_", " ")].default_value = value
+    obj.data.materials.append(material)
+
+
+def select(*objects):
+    """The first is the active one."""
+    bpy.ops.object.select_all(action="DESELECT")
+    for obj in objects:
+        obj.select_set(True)
+    bpy.context.view_layer.objects.active = objects[0]
+
+
+def add_floor(height, colour, roughness=0.5):
+    bpy.ops.mesh.primitive_plane_add(size=400, location=(0, 0, height))
+    paint(bpy.context.object, colour, Roughness=roughness)
+    return bpy.context.object
+
+
+def add_camera(place, target, lens=50, sky=(0.5, 0.55, 0.62), sun=2.5):
+    scene = bpy.context.scene
+    nodes, links = scene.world.node_tree.nodes, scene.world.node_tree.links
+    # A sky with clouds, since liquid is seen by what it reflects.
+    clouds, ramp = nodes.new("ShaderNodeTexNoise"), nodes.new("ShaderNodeValToRGB")
+    clouds.inputs["Scale"].default_value = 1.5
+    for stop, place_on_ramp, gain in zip(ramp.color_ramp.elements, (0.42, 0.68), (0.35, 4), strict=True):
+        stop.position, stop.color = place_on_ramp, (*(gain * part for part in sky), 1)
+    links.new(clouds.outputs[0], ramp.inputs[0])
+    links.new(ramp.outputs[0], nodes["Background"].inputs["Color"])
+    light = add("Sun", bpy.data.lights.new("Sun", "SUN"))
+    light.rotation_euler, light.data.energy, light.data.angle = (0.8, 0.3, -0.9), sun, math.radians(15)
+    scene.camera = camera = add("Camera", bpy.data.cameras.new("Camera"))
+    camera.location, camera.data.lens, camera.data.clip_start = place, lens, 0.01
+    camera.rotation_euler = (Vector(target) - camera.location).to_track_quat("-Z", "Y").to_euler()
+    return camera
+
+
+def bake_and_render(domain, name):
+    folder, *frames = sys.argv[sys.argv.index("--") + 1 :]
+    scene, folder = bpy.context.scene, Path(folder).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "CYCLES", 640, 480
+    scene.cycles.samples, scene.cycles.use_denoising = 48, False
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"{name}.blend"))
+    select(domain)
+    bpy.ops.spindrift.bake()
+    bpy.ops.wm.save_mainfile()
+    for frame in map(int, frames):
+        scene.frame_set(frame)
+        scene.render.filepath = str(folder / f"{name}_{frame:04}.png")
+        bpy.ops.render.render(write_still=True)
