@@ -6,6 +6,7 @@ Libraries are imported on use, since the extension reads no mesh files and does 
 import io
 import json
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -98,7 +99,11 @@ def _parse_ply(content: bytes) -> Any:
     if header and b"ascii" in header[0]:
         body = b"\n".join(row for row in re.sub(rb"[\x80-\xff]", b"?", body).splitlines() if row.strip())
     try:
-        data = plyfile.PlyData.read(io.BytesIO(b"\n".join([b"ply", *header, b"end_header", body])))
+        # Unless it can map a file, plyfile reads number by number, which takes a hundred times as long.
+        with tempfile.TemporaryFile() as file:
+            file.writelines([b"\n".join([b"ply", *header, b"end_header\n"]), body])
+            file.seek(0)
+            data = plyfile.PlyData.read(file)
     except plyfile.PlyParseError as error:
         cause = error.message if isinstance(error, plyfile.PlyHeaderParseError) else error
         raise ValueError(f"it is damaged or cut short ({cause})") from error
@@ -110,7 +115,7 @@ def _parse_ply(content: bytes) -> Any:
 def ply_properties(content: bytes) -> dict[str, np.ndarray]:
     """All the numbers that the vertices have."""
     rows = _parse_ply(content)["vertex"].data
-    return {name: rows[name] for name in rows.dtype.names if rows.dtype[name].kind in "fiu"}
+    return {name: np.array(rows[name]) for name in rows.dtype.names if rows.dtype[name].kind in "fiu"}
 
 
 def _read_ply(content: bytes) -> _Faces:

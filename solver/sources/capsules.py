@@ -5,6 +5,7 @@ into parts, each of which one thread lays out.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -45,31 +46,34 @@ def capsules_of(
     """A fill has a ball for each point that is born in the frame, or for all if it `begins`."""
     assert emitter.points
     flights = emitter.points
-    values, phases, ends = flights.values, flights.phases, transform(space.to_grid, flights.ends)
-    radius, way = values["radius"] / space.cell_size, ends[:, 1] - ends[:, 0]
+    values, phases = flights.values, flights.phases
+    origin, goal = (transform(space.to_grid, flights.ends[:, end]) for end in range(2))
+    radius, way = values["radius"] / space.cell_size, goal - origin
     own = space.vectors_to_grid(values["velocity"]) if "velocity" in values else 0.0
     velocity = space.vectors_to_grid(emitter.velocities.mean(axis=0)) + inherited * (way / seconds + own)
     if emitter.spread:
         ids = values.get("id", np.arange(len(radius)))
         velocity = scattered(velocity, emitter.spread, chances(ids[:, None], emitter.seed))
     reach = radius[:, None] + 1
-    is_near = ((ends.max(axis=1) > -reach) & (ends.min(axis=1) < space.extent + reach)).all(axis=1)
-    is_used = is_near & (radius > 0) & (values["amounts"].max(axis=1) > 0)
+    is_near = (np.maximum(origin, goal) > -reach) & (np.minimum(origin, goal) < space.extent + reach)
+    # NumPy is slow to reduce a short axis.
+    is_used = reduce(np.logical_and, is_near.T) & (radius > 0) & (reduce(np.maximum, values["amounts"].T) > 0)
     if emitter.mode == "fill":
         is_used, phases = is_used & (flights.is_born | begins), phases[:, [0, 0]]
-    lengths = np.linalg.norm(way, axis=1) * (phases[:, 1] - phases[:, 0])
+    spans = phases[:, 1] - phases[:, 0]
+    lengths = np.sqrt(np.einsum("ij,ij->i", way, way)) * spans
     steps = np.clip(np.ceil(lengths / np.maximum(_LONGEST, radius)), 1, _MOST_PARTS).astype(int)
     slabs = np.ceil(np.minimum(2 * radius + 1, space.extent.max()) ** 3 / _LARGEST).astype(int)
     point, part = runs(is_used * steps * slabs)
     if not len(point):
         return None
-    step, slab = np.divmod(part, slabs[point])
-    times = phases[point, :1] + np.diff(phases[point]) * (step[:, None] + [0, 1]) / steps[point, None]
-    rows = np.zeros((len(point), ROWS, 4), np.float32)
-    rows[:, :2, :3], rows[:, :2, 3] = ends[point, :1] + times[:, :, None] * way[point, None], times
-    rows[:, MOTION, :3], rows[:, MOTION, 3] = velocity[point], radius[point]
-    rows[:, AMOUNTS, :3], rows[:, COLOUR, :3] = values["amounts"][point], values["color"][point]
-    rows[:, SLAB, 0], rows[:, SLAB, 1] = slab, slabs[point]
-    first, last = rows[slab == 0, BEGIN, :3], rows[slab == 0, END, :3]
-    reach = reach[point[slab == 0]]
+    whole = np.zeros((len(way), ROWS, 4), np.float32)
+    whole[:, MOTION, :3], whole[:, MOTION, 3], whole[:, SLAB, 1] = velocity, radius, slabs
+    whole[:, AMOUNTS, :3], whole[:, COLOUR, :3] = values["amounts"], values["color"]
+    rows = whole.take(point, axis=0)
+    origin, way, reach = (array.take(point, axis=0) for array in (origin, way, reach))
+    step, rows[:, SLAB, 0] = np.divmod(part, slabs[point])
+    times = [phases[point, 0] + spans[point] * (step + end) / steps[point] for end in range(2)]
+    first, last = (origin + time[:, None] * way for time in times)
+    rows[:, BEGIN, :3], rows[:, END, :3], rows[:, BEGIN, 3], rows[:, END, 3] = first, last, *times
     return Capsules(rows, np.minimum(first, last) - reach, np.maximum(first, last) + reach)
