@@ -17,6 +17,7 @@ import live_benchmark
 import numpy as np
 import numpy_fluids
 from bench import Bench, Scene, stage_seconds
+from directing_benchmark import directing, points, retiming
 from spindrift.scene.recording import RecordingWriter
 
 
@@ -194,6 +195,9 @@ CASES: dict[str, Callable[[Bench], None]] = {
         sparse,
         sph,
         sph_solvers,
+        directing,
+        points,
+        retiming,
         live,
         memory_speed,
     )
