@@ -85,6 +85,7 @@ class _Original:
         self._points = lru_cache(2 * len(POINT_KINDS))(lambda kind, frame: read_ply(folder.frame_file(kind, frame)))
         self._grids = lru_cache(2)(lambda frame: read_vdb(folder.frame_file("volume", frame)))
         self._pair = lru_cache(1)(self._make_pair)
+        self._freedom = lru_cache(1)(self._find_freedom)
 
     def has(self, kind: str, *frames: int) -> bool:
         return all(self.folder.frame_file(kind, frame).exists() for frame in frames or self.frames[:1])
@@ -130,8 +131,9 @@ class _Original:
         from ..outputs.between.surfaces import joined, morphed, moved
 
         (before, after, share), seconds = self._either_side(moment), (not moment.fading) / self._scene.fps
-        one = moved(self._points(kind, before), share * seconds, moment.speed)
-        other = moved(self._points(kind, after), (share - 1) * seconds, moment.speed)
+        forth, back = self._freedom(before, after) if kind == "surface" and share and seconds else (1.0, 1.0)
+        one = moved(self._points(kind, before), share * seconds * forth, moment.speed)
+        other = moved(self._points(kind, after), (share - 1) * seconds * back, moment.speed)
         if kind == "surface":
             found = morphed(one, other, share, self._space.cell_size)
         elif moment.fading and "radius" in one.attributes:
@@ -140,6 +142,13 @@ class _Original:
             found = other if share > 0.5 else one
         inside = transform(self._space.to_grid, found.positions).clip(0, self._space.extent)
         return replace(found, positions=transform(self._space.to_world, inside))
+
+    def _find_freedom(self, before: int, after: int) -> tuple[np.ndarray, np.ndarray]:
+        from ..outputs.between.surfaces import freedom
+
+        one, other = self._points("surface", before), self._points("surface", after)
+        seconds, cell_size = 1 / self._scene.fps, self._space.cell_size
+        return freedom(one, other, seconds, cell_size), freedom(other, one, -seconds, cell_size)
 
     def _volumes(self, moment: Moment, before: int, after: int, share: float, smooths: bool) -> list[Volume]:
         from ..outputs.between.volumes import faded

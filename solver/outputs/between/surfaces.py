@@ -2,6 +2,9 @@
 
 The nearer frame's mesh is shown, with each vertex moved part of the way to the other's surface. Halfway, where one mesh
 gives way to the other, the two therefore lie on each other. Drops that only one frame has grow or shrink.
+
+Where liquid enters or leaves, as at a nozzle, the surface stays in place although it has a velocity. It is held there,
+and the mesh behind it stretches.
 """
 
 from dataclasses import replace
@@ -10,6 +13,7 @@ import numpy as np
 import quadrants as qd
 
 from ...grid import boxes
+from ...mesh.columns import runs
 from ...mesh.normals import sums
 from ...runtime import kernels
 from ...runtime.kernels import Int2, Int2s, Ints, Vec2, Vec2s, Vec3, Vec3s, either, func, kernel, uploaded, zeros
@@ -22,10 +26,48 @@ _REACH = 1.5
 _DROP, _DROP_SHARE = 200, 0.02
 
 
-def moved(points: Points, seconds: float, speed: float) -> Points:
+def moved(points: Points, seconds: float | np.ndarray, speed: float = 1.0) -> Points:
     """Along their velocities, which are then multiplied by the `speed`."""
-    positions = points.positions + np.float32(seconds) * points.velocities
+    positions = points.positions + np.asarray(seconds, np.float32).reshape(-1, 1) * points.velocities
     return replace(points, positions=positions, velocities=np.float32(speed) * points.velocities)
+
+
+def freedom(surface: Points, other: Points, seconds: float, cell_size: float) -> np.ndarray:
+    """The share of its velocity by which each vertex moves towards the `other` frame, so many `seconds` away."""
+    assert surface.triangles is not None and other.triangles is not None
+    free, reach = np.ones(len(surface.positions), np.float32), _REACH * cell_size
+    if not (len(surface.triangles) and len(other.triangles)):
+        return free
+    normals, travel = _normals(surface), abs(seconds) * np.linalg.norm(surface.velocities, axis=1)
+    through = abs(seconds) * np.abs(np.einsum("ij,ij->i", surface.velocities, normals))
+    if not len(tried := np.flatnonzero(through > 0.5 * np.maximum(reach, travel))):
+        return free
+    # It is held if the other frame has the same surface in the same place, and none where the velocity leads.
+    gaps, stays = _gaps(surface.positions[tried], normals[tried], other.positions, _normals(other), reach)
+    later = moved(other, -seconds / 2)
+    _, goes = _gaps(
+        moved(surface, seconds / 2).positions[tried], normals[tried], later.positions, _normals(later), reach
+    )
+    is_held = np.zeros(len(free), bool)
+    is_held[tried] = stays & ~goes & (np.abs(gaps) < 0.25 * through[tried])
+    held = np.unique(surface.triangles[is_held[surface.triangles].all(axis=1)])
+    return _ramp(surface, held, travel) if len(held) else free
+
+
+def _ramp(surface: Points, front: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """From 0 at these vertices to 1, which it reaches at the distance along the mesh that their `spans` give."""
+    assert surface.triangles is not None
+    start, end = surface.triangles.ravel(), surface.triangles[:, [1, 2, 0]].ravel()
+    order, ramp, spans = np.argsort(start), np.ones(len(spans)), spans.copy()
+    end, firsts, ramp[front] = end[order], np.searchsorted(start[order], np.arange(len(ramp) + 1)), 0
+    while len(front):
+        which, place = runs(firsts[front + 1] - firsts[front])
+        near, far = front[which], end[firsts[front[which]] + place]
+        offered = ramp[near] + np.linalg.norm(surface.positions[far] - surface.positions[near], axis=1) / spans[near]
+        near, far, offered = (array[offered < ramp[far] - 1e-3] for array in (near, far, offered))
+        np.minimum.at(ramp, far, offered)
+        spans[far], front = spans[near], np.unique(far)
+    return ramp
 
 
 def joined(one: Points, other: Points) -> Points:

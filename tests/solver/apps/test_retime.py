@@ -80,3 +80,13 @@ def test_the_command_scales_the_velocity_moves_floating_objects_and_leaves_the_s
     assert (np.diff(heights) < 0).all() and slow.frame_file("viewport", 6).exists()
     assert cli.main(["loop", str(source), "-o", str(tmp_path / "b")]) == 2
     assert "already holds" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_a_slowed_jet_stays_at_its_nozzle(tmp_path):
+    jet = {"sphere": {"center": [0.2, 0.5, 0.2], "radius": 0.08}, "mode": "inflow", "velocity": [0.9, 0, 3.4]}
+    spindrift.bake(spindrift.parse_scene(tank([1, 1, 1], 24, 6, emitter=[jet])), tmp_path / "fast", device="cpu")
+    spindrift.retime(tmp_path / "fast", tmp_path / "slow", speed=0.25, start=4)
+    surfaces = (read_ply(BakeFolder(tmp_path / "slow").frame_file("surface", frame)) for frame in range(1, 10))
+    assert np.ptp([surface.positions[:, 2].min() for surface in surfaces]) < 0.5 / 24
