@@ -1,10 +1,10 @@
 """The objects of a scene in grid space, followed from frame to frame. No kernels."""
 
-import zlib
 from dataclasses import replace
 
 import numpy as np
 
+from .cache.checkpoint import object_keys
 from .colliders.obstacle import Obstacle, Seam
 from .mesh.bodies import Body, Samples, prepare, sample
 from .mesh.interiors import Interior
@@ -12,19 +12,9 @@ from .mesh.vessels import gliding
 from .runtime.timing import timed
 from .scene.frames import ColliderInput, FrameInputs, ObjectInput
 from .scene.motion import MovingMesh
-from .scene.object_settings import SceneObject
 from .scene.settings import Scene
 from .scene.space import Space
 from .sources.emission import Source
-
-
-def _keys(items: tuple[SceneObject, ...]) -> list[str]:
-    """Names for checkpoints, by which an object is found again after others have been added or removed."""
-    names = [item.name for item in items]
-    return [
-        f"{zlib.crc32(name.encode(errors='replace')):08x}_{names[:place].count(name)}"
-        for place, name in enumerate(names)
-    ]
 
 
 class Objects:
@@ -41,7 +31,7 @@ class Objects:
         self.regions: dict[str, Body] = {}
         self.emitted = np.zeros(len(scene.emitter), np.int64)
         """For each emitter, a count of what it has made."""
-        self._emitter_keys, self._collider_keys = _keys(scene.emitter), _keys(scene.collider)
+        self._emitter_keys, self._collider_keys = object_keys(scene.emitter), object_keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
         self._bodies: dict[tuple[type, int | str, bool], tuple[MovingMesh, Body]] = {}
         """Each object's latest mesh, and what was made of it."""

@@ -1,6 +1,7 @@
 """A solver's state after the latest finished frame: plain arrays, never a pickle."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -9,10 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..scene.object_settings import SceneObject
 from .files import patiently, replacing
 from .folder import BakeFolder
 
 State = dict[str, np.ndarray]
+
+
+def object_keys(items: tuple[SceneObject, ...]) -> list[str]:
+    """Names in a state, by which an object is found again after others have been added or removed."""
+    names = [item.name for item in items]
+    return [
+        f"{zlib.crc32(name.encode(errors='replace')):08x}_{names[:place].count(name)}"
+        for place, name in enumerate(names)
+    ]
 
 
 def write_checkpoint(folder: BakeFolder, frame: int, state: State) -> None:

@@ -3,7 +3,8 @@
 from ..errors import InputError
 from ..scene.job import Job
 from ..scene.load import fixed_values, parse_scene
-from .checkpoint import State, read_checkpoint
+from ..scene.object_settings import Emitter
+from .checkpoint import State, object_keys, read_checkpoint
 from .folder import BakeFolder
 
 
@@ -21,4 +22,17 @@ def frame_to_start_from(job: Job) -> tuple[BakeFolder, int]:
 
 
 def state_to_start_from(job: Job) -> State | None:
-    return read_checkpoint(*frame_to_start_from(job))[1] if job.scene.domain.start_from else None
+    """An emitter that has filled its shape there does not do so again."""
+    if not job.scene.domain.start_from:
+        return None
+    folder, frame = frame_to_start_from(job)
+    state, earlier = read_checkpoint(folder, frame)[1], parse_scene(folder.start(frame)[0].settings).emitter
+    done = {_identity(one): state.pop(f"emitter_{key}") for one, key in zip(earlier, object_keys(earlier), strict=True)}
+    now = zip(map(_identity, job.scene.emitter), object_keys(job.scene.emitter), strict=True)
+    return state | {f"emitter_{key}": done[identity] for identity, key in now if identity in done}
+
+
+def _identity(emitter: Emitter) -> str:
+    """Its name, or else its shape and place."""
+    shape = emitter.box, emitter.sphere, emitter.mesh, emitter.recording, emitter.points
+    return emitter.name or repr((*shape, emitter.scale, emitter.rotation, emitter.position))

@@ -79,6 +79,9 @@ def test_a_bake_starts_from_a_frame_of_another_even_with_no_emitter(tmp_path):
     for found, wanted in zip(first_two(**{"domain.start_at": 5}), expected[4:], strict=False):
         assert len(found) == len(wanted) and found.mean(axis=0) == pytest.approx(wanted.mean(axis=0), abs=0.003)
     assert first_two(emitter=[])[0].mean(axis=0) == pytest.approx(expected[-1].mean(axis=0), abs=0.003)
+    drop = box([0.5, 0.5, 0.75], [0.75, 0.75, 1])
+    for emitters in ([drop], [drop, COLUMN]):
+        assert len(first_two(emitter=emitters)[1]) == len(expected[-1]) + 6**3
     with pytest.raises(spindrift.InputError, match="its checkpoints are at 5, 9"):
         first_two(**{"domain.start_at": 3})
     with pytest.raises(spindrift.InputError, match="resolution is 16, and was 12"):
