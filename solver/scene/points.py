@@ -112,7 +112,8 @@ def standing(cloud: Cloud, start: float, seconds: float) -> Flights:
 def between(before: Cloud, after: Cloud, seconds: float) -> Flights:
     """From one frame of a sequence to the next. Points are known by their "id", or else by their order while their
     number stays the same. One that is born comes along its velocity from its "age" ago, and one that dies goes on for
-    the rest of its "lifetime"; where those are not given, for some share of the frame."""
+    the rest of its "lifetime"; where those are not given, for some share of the frame. One that stands still
+    gives its velocity to the fluid."""
     count, later = len(before["radius"]), len(after["radius"])
     if "id" in before and "id" in after:
         _, old, new = np.intersect1d(before["id"], after["id"], return_indices=True)
@@ -138,6 +139,9 @@ def between(before: Cloud, after: Cloud, seconds: float) -> Flights:
         for name in names
     }
     lines, phases = np.stack([np.vstack(starts), np.vstack(ends)], axis=1), np.column_stack([firsts, lasts]).clip(0, 1)
+    if "velocity" in before and (stands := np.flatnonzero((starts[0] == ends[0]).all(axis=1))).size:
+        values["velocity"] = np.zeros((len(lines), 3))
+        values["velocity"][stands] = before["velocity"][old[stands]]
     return Flights(lines, phases, np.arange(len(lines)) >= count, values)
 
 

@@ -4,6 +4,7 @@ A capsule reaches from where a point was to where it is, so that a fast one leav
 into parts, each of which one thread lays out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -13,7 +14,6 @@ from ..mesh.columns import runs
 from ..scene.frames import EmitterInput
 from ..scene.motion import transform
 from ..scene.space import Space
-from .scatter import chances, scattered
 
 # The Vec4s of a part: where it begins and the phase then; the same for its end; the fluid's velocity and the radius;
 # the weight, the part's slab, and the number of slabs; and the colour. Gas has its amounts in place of the weight.
@@ -41,7 +41,13 @@ class Capsules:
 
 
 def capsules_of(
-    emitter: EmitterInput, space: Space, seconds: float, inherited: float, *, begins: bool
+    emitter: EmitterInput,
+    space: Space,
+    seconds: float,
+    inherited: float,
+    varied: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    *,
+    begins: bool,
 ) -> Capsules | None:
     """A fill has a ball for each point that is born in the frame, or for all if it `begins`."""
     assert emitter.points
@@ -51,9 +57,7 @@ def capsules_of(
     radius, way = values["radius"] / space.cell_size, goal - origin
     own = space.vectors_to_grid(values["velocity"]) if "velocity" in values else 0.0
     velocity = space.vectors_to_grid(emitter.velocities.mean(axis=0)) + inherited * (way / seconds + own)
-    if emitter.spread:
-        ids = values.get("id", np.arange(len(radius)))
-        velocity = scattered(velocity, emitter.spread, chances(ids[:, None], emitter.seed))
+    velocity = varied(velocity, values.get("id", np.arange(len(radius)))[:, None])
     reach = radius[:, None] + 1
     is_near = (np.maximum(origin, goal) > -reach) & (np.minimum(origin, goal) < space.extent + reach)
     # NumPy is slow to reduce a short axis.

@@ -177,7 +177,7 @@ class Source:
             phase = first + (last - first) * (share / (after - before)[nozzle])[:, None]
             ends, own, inherited = self._mouths(nozzles, nozzle, self.path.leg(middle), phase)
             poured = (self.progress - due * (last - phase) / (last - first)) / (PARTICLES_PER_CELL * nozzles.area.sum())
-            own = self._varied(own, np.hstack([ends.mean(axis=1), poured / 2]))
+            own = self._varied(own, np.hstack([ends.mean(axis=1), poured / 2]) // _LUMP)
             velocity, age = own + inherited, (end - phase) * self._mesh_duration
             # Velocities belong to the middle of a substep.
             accelerated, way = velocity + (age - seconds / 2) * gravity, age * (velocity + age / 2 * gravity)
@@ -235,23 +235,23 @@ class Source:
 
     def _with_velocity(self, keys: np.ndarray, own: np.ndarray, inherited: np.ndarray | float = 0.0) -> Sites:
         if self.emitter.spread or self.emitter.seed:
-            own = self._varied(np.broadcast_to(own, (len(keys), 3)), lattice.points_of(keys, self._shape) / 4)
+            own = self._varied(np.broadcast_to(own, (len(keys), 3)), lattice.points_of(keys, self._shape) / 4 // _LUMP)
         return Sites(keys, np.broadcast_to((own + inherited).astype(np.float32), (len(keys), 3)))
 
-    def _varied(self, velocity: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """By the spread and the seed, alike for all `places` (in cells) that are in one lump."""
+    def _varied(self, velocity: np.ndarray, lumps: np.ndarray) -> np.ndarray:
+        """By the spread and the seed, alike wherever the rows of `lumps` are."""
         emitter = self.emitter
         if emitter.spread:
-            velocity = scattered(velocity, emitter.spread, chances(places // _LUMP, emitter.seed))
+            velocity = scattered(velocity, emitter.spread, chances(lumps, emitter.seed))
         if emitter.seed:
             speed = np.linalg.norm(velocity, axis=1, keepdims=True) + math.sqrt(np.linalg.norm(self._gravity))
-            velocity = velocity + _TAKE * speed * (2 * chances(places // _LUMP, emitter.seed + 1) - 1)
+            velocity = velocity + _TAKE * speed * (2 * chances(lumps, emitter.seed + 1) - 1)
         return velocity
 
     def _find_capsules(self) -> Capsules | None:
         emitter, trails = self.emitter, self._liquid and self.emitter.mode == "inflow"
         inherited = emitter.inherit_velocity * (1 - trails * self._stillness())
-        return capsules_of(emitter, self._space, self._mesh_duration, inherited, begins=not self.progress)
+        return capsules_of(emitter, self._space, self._mesh_duration, inherited, self._varied, begins=not self.progress)
 
     def note_points_given(self) -> None:
         """At the end of a frame. From now on a fill takes only the points that are born."""

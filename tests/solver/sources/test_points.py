@@ -114,3 +114,19 @@ def test_bad_points_get_an_error_that_names_the_cause(tmp_path, monkeypatch, giv
         write_ply(tmp_path / f"p_{frame}.ply", x=[0], y=[0], z=[0], radius=[1])
     with pytest.raises(spindrift.InputError, match=message):
         spindrift.Simulation(spindrift.parse_scene(running.tank([1, 1, 1], 8, 3, emitter=[given])), "cpu")
+
+
+def test_a_point_of_a_sequence_that_stands_still_gives_its_velocity():
+    before, after = (
+        points.checked_cloud("", {"position": [[0, 0, 0], [x, 0, 0]], "radius": 1, "velocity": [[0, 2, 0], [1, 0, 0]]})
+        for x in (1, 2)
+    )
+    assert points.between(before, after, 1.0).values["velocity"].tolist() == [[0, 2, 0], [0, 0, 0]]
+
+
+@pytest.mark.slow
+def test_a_seed_gives_another_take_of_liquid_from_points():
+    emitter = {"points": {"position": [[0.5, 0.5, 0.6]], "radius": 0.15}, "velocity": [1, 0, 0]}
+    scenes = (running.tank([1, 1, 1], 12, 4, domain={"seed": seed}, emitter=[emitter]) for seed in (1, 1, 2))
+    first, same, other = (last_of(Run(scene).particles()).positions.mean(axis=0) for scene in scenes)
+    assert np.abs(first - same).max() < 1e-4 < np.abs(first - other).max()
