@@ -163,9 +163,13 @@ def check_emitted(job: Job, counts: list[int], warned: list[str]) -> list[str]:
     """After a bake, warnings for the emitters that made nothing, or an error if none made anything."""
     if job.scene.frames[1] == job.scene.frames[0]:
         return []
-    idle = [track.name for track, count in zip(job.emitters, counts, strict=True) if not count]
+    idle = [track for track, count in zip(job.emitters, counts, strict=True) if not count]
     cause = "made nothing: while enabled it was outside the domain, in a solid or in other liquid, or had no speed"
-    warnings = [f"{name} {cause}" for name in idle if not any(warning.startswith(f"{name} ") for warning in warned)]
+    warnings = [
+        f"{track.name} {cause}" + f", or its weight '{track.settings.weight}' was 0" * bool(track.settings.weight)
+        for track in idle
+        if not any(warning.startswith(f"{track.name} ") for warning in warned)
+    ]
     if not (any(counts) or job.scene.stroke or job.scene.domain.start_from):
         raise InputError("; ".join([*warnings, *warned][:3]))
     return warnings

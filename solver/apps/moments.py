@@ -73,11 +73,11 @@ def looped(
     left = baked[-1] + 1 - start
     overlap = overlap or max(min(left // 3, left - (length or 0), length or left), 1)
     length = length or left - overlap
-    if start < baked[0] or min(length, overlap) < 1 or overlap > length or length + overlap > left:
-        wanted = (
-            f"{max(length, 1)} frames from frame {start} on, and {overlap} more to fade over, which must not be more"
-        )
+    if start < baked[0] or min(length, overlap) < 1 or length + overlap > left:
+        wanted = f"{max(length, 1)} frames from frame {start} on, and {overlap} more to fade over"
         raise InputError(f"The loop needs {wanted}. The bake has frames {baked[0]} to {baked[-1]}")
+    if overlap > length:
+        raise InputError(f"The overlap of {overlap} frames is longer than the loop, which has {length}")
     first, last = frames or (baked[0], baked[0] + length - 1)
     _check_frames(first, last)
     steps = {frame: (frame - first) % length for frame in range(first, last + 1)}

@@ -278,7 +278,8 @@ def _check_emitter(name: str, emitter: Emitter) -> None:
         raise InputError(f"{name} has a weight, which only a mesh or points can give")
     for key in ("normal_speed", "rate"):
         if ever(emitter, key) and (emitter.mode != "inflow" or emitter.points):
-            raise InputError(f"{name}: {key} needs mode = 'inflow', and a shape with faces")
+            wanted = "a shape with faces, not points" if emitter.points else "mode = 'inflow'"
+            raise InputError(f"{name}: {key} needs {wanted}")
     for key, value in vars(emitter).items():
         if key.endswith("_attribute") and value and not emitter.points:
             raise InputError(f"{name}: {key} needs points")

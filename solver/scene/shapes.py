@@ -61,8 +61,10 @@ def read_mesh_file(path: Path, weight: str = "") -> Mesh:
 
 def mesh_from_arrays(name: str, given: Any) -> Mesh:
     """From a pair of vertices (n×3) and faces (m×3 or wider), or a table with the `_KEYS`."""
+    if isinstance(given, dict) and (unknown := given.keys() - _KEYS):
+        raise InputError(f"{name} has the key {min(unknown)!r}. It takes 'vertices', 'triangles' and 'weight'")
     try:
-        pair = (given["vertices"], given["triangles"]) if isinstance(given, dict) and given.keys() <= _KEYS else given
+        pair = (given["vertices"], given["triangles"]) if isinstance(given, dict) else given
         vertices, faces = map(np.asarray, pair)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{name} should be the name of a file, or a pair of arrays: vertices and triangles") from error
