@@ -98,7 +98,9 @@ class SPINDRIFT_OT_quick_curve(_QuickGuide):
         for first in moving[np.diff(numbers[moving], prepend=-1) != 0]:
             ball = add_ball(context, f"{guide.name} Emitter", 1.5 * radius * max(lines["radii"][first], 0.3) * scale)
             ball.location, ball.spindrift.role = points[first], "EMITTER"
-            ball.parent, ball.matrix_parent_inverse = guide, guide.matrix_world.inverted_safe()
+            # A curve's child would be moved along its path.
+            tie = ball.constraints.new("CHILD_OF")
+            tie.target, tie.inverse_matrix, tie.set_inverse_pending = guide, guide.matrix_world.inverted_safe(), False
             emitter = ball.spindrift.emitter
             emitter.mode, emitter.velocity_space, emitter.temperature = "INFLOW", "LOCAL", 0.0
             emitter.velocity = speed * steps[first] / lengths[first]
