@@ -1,4 +1,4 @@
-"""The bakes on disk that the open file does not show. Others may, so each is deleted only when it is named."""
+"""The bakes on disk that the open file neither shows nor has retimed. Others may, so each is deleted only by name."""
 
 import glob
 import time
@@ -13,7 +13,7 @@ from ...solver.cache.folder import BakeFolder
 from ...solver.cache.lock import locked
 from ...solver.errors import InputError, SpindriftError
 from ..playback import claims
-from . import baking, store
+from . import baking, retiming, store
 
 _SECONDS_BETWEEN_LOOKS = 3
 
@@ -36,7 +36,7 @@ def find() -> list[OldBake]:
     found = {bake: claims.read(bake) for bake in open_file.retired | open_file.saved}
     for cache in caches:
         found |= claims.all_in(cache)
-    needed = store.all_shown() | baking.folders_in_use()
+    needed = {*store.all_shown(), *baking.folders_in_use(), *map(retiming.original_of, store.local_domains())}
     old = (
         OldBake(bake.name, str(bake), size, claim.created, _shown_by(bake, claim))
         for bake, claim in found.items()

@@ -37,6 +37,9 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
         "Resolution": (options.resolution, baked["resolution"]),
         "Frame Start": (options.frame_start, record.frames[0]),
     }
+    if options.follow or animation.may_move(domain):
+        # The bake's is that of the box round the whole way, which only the solver can compare.
+        del fixed["Cell Size"]
     if claim := claims.read(bake):
         fixed["Time Remapping"] = members.frame_length(domain.users_scene[0]), claim.frame_length
     if options.solver == "FLIP":

@@ -147,6 +147,18 @@ def test_the_quick_effect_carries_liquid_up_a_curve(folder: Path) -> None:
     assert not domain.spindrift.domain.warnings
 
 
+def test_the_quick_effect_s_emitter_is_at_the_start_of_a_stock_curve_and_goes_with_it(folder: Path) -> None:
+    bpy.ops.curve.primitive_bezier_curve_add(location=(1, 2, 3), rotation=(0, 0, np.pi / 2))
+    guide = bpy.context.object
+    bpy.ops.spindrift.quick_curve()
+    for height in (3, 4):
+        guide.location.z = height
+        bpy.context.view_layer.update()
+        emitter = bpy.data.objects[f"{guide.name} Emitter"].matrix_world
+        near(emitter.translation, (1, 1, height), 1e-5)
+        near(emitter.to_euler(), 0, 1e-5)
+
+
 def test_the_quick_effect_makes_a_puddle_of_a_text_s_volume(folder: Path) -> None:
     text = link("Word", bpy.data.curves.new("Word", "FONT"))
     text.data.body = "I"
@@ -186,6 +198,9 @@ def test_a_domain_goes_with_its_parent_or_with_what_it_follows_and_meets_what_is
         assert [table["name"] for table in job["collider"]] == ["Far"]
     bake(domain)
     near(Surface(domain, 9).points[:, 0].max(), 3.2, 0.35)
+    domain.spindrift.domain.frame_end = 10
+    bpy.ops.spindrift.extend()
+    assert record(Path(domain.spindrift.domain.bake_directory))["frames"][-1] == 10
 
 
 def test_a_quick_effect_encloses_an_emitter_s_whole_way_with_the_same_detail(folder: Path) -> None:
@@ -236,6 +251,7 @@ def test_retiming_and_looping_always_go_from_the_simulated_bake_which_is_kept(fo
     bpy.ops.spindrift.retime()
     slow = Path(options.bake_directory)
     assert record(slow)["frames"] == list(range(1, 26)) and not options.is_outdated
+    assert original.name not in [old.name for old in options.old_bakes]
     assert heights[0] > Surface(domain, 11).centre[2] > heights[1]
     key(options, "retime_speed", {1: 1.0, 5: 0.0})
     bpy.ops.spindrift.retime()
