@@ -142,6 +142,11 @@ def _of_shape(table: Table, first: int, point: Vec3, phase: float) -> tuple[Vec3
         place, size = table.rows[first + ROUTES], table.rows[first + ROUTES + 1]
         beyond = (held_in(place, size, there) - there) / (4.0 * place.w)
         direction = interpolated(table.rows, place, size, there).xyz + beyond
+        # Once the shape is about full, the rest takes the shortest way, or it would go round in the holes of letters.
+        shortest = (1.0 - ramp(vacant, 0.08, 0.16)) * ramp(distance, 1.0, 2.0)
+        if shortest > 0.0:
+            slope = _outwards(table, first, there)
+            direction = (1.0 - shortest * qd.min(slope.norm(), 1.0)) * direction - shortest * slope
         urgency = qd.max(ramp(vacant, 0.0, 0.08), ramp(distance, 1.5, 4.0)) * (1.0 + HURRY * ramp(distance, 0.0, width))
         towards = table.rows[first + COMMON].y * urgency * direction / qd.max(direction.norm(), 1.0)
         if distance < 3.0:
