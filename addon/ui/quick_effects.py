@@ -41,7 +41,7 @@ class _QuickEffect(bpy.types.Operator):
             )
             return {"CANCELLED"}
         domain = self.build(context, emitters, [points for obj, points in bounds.items() if obj not in emitters])
-        _enclose_ways(context, domain, emitters)
+        enclose_ways(context, domain, emitters)
         select_only(context, domain)
         return {"FINISHED"}
 
@@ -108,12 +108,12 @@ def set_cell_size(domain: bpy.types.Object, metres: float, longest: float) -> No
     domain.spindrift.domain.cell_size = max(metres, 1.001 * longest / settings.MAX_RESOLUTION)
 
 
-def _enclose_ways(context: bpy.types.Context, domain: bpy.types.Object, emitters: Bounds) -> None:
-    """Grow a new domain, at the same cell size, until the emitters have the same room on all frames as on this one."""
-    scene, moving = context.scene, [obj for obj in emitters if animation.may_move(obj)]
+def enclose_ways(context: bpy.types.Context, domain: bpy.types.Object, bounds: Bounds) -> None:
+    """Grow a new domain, at the same cell size, until the objects have the same room on all frames as on this one."""
+    scene, moving = context.scene, [obj for obj in bounds if animation.may_move(obj)]
     if not moving:
         return
-    timeline, now, seen = Timeline(scene, context.view_layer), np.vstack(list(emitters.values())), []
+    timeline, now, seen = Timeline(scene, context.view_layer), np.vstack(list(bounds.values())), []
     try:
         for frame in range(scene.frame_start, scene.frame_end + 1):
             timeline.go_to(frame)
@@ -132,9 +132,8 @@ def _enclose_ways(context: bpy.types.Context, domain: bpy.types.Object, emitters
         domain.data.vertices.foreach_set("co", (corners * (1 + (below + above) / size)).astype(np.float32).ravel())
         domain.data.update()
         domain.location = np.add(domain.location, (above - below) / 2)
-        set_cell_size(
-            domain, size.max() * scale / domain.spindrift.domain.resolution, (size + below + above).max() * scale
-        )
+        cell_size = domain.spindrift.domain.cell_size or size.max() * scale / domain.spindrift.domain.resolution
+        set_cell_size(domain, cell_size, (size + below + above).max() * scale)
 
 
 def _is_flat(points: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from ..export.shapes import read_shape, rough_bounds, transformed, world_matrix
 from ..model import members
 from ..playback import result
 from ..presets import gas_materials, materials
-from .quick_effects import add_ball, add_domain, add_object, select_only, set_cell_size
+from .quick_effects import add_ball, add_domain, add_object, enclose_ways, select_only, set_cell_size
 
 _FLUIDS = (("LIQUID", "Liquid", ""), ("SMOKE", "Smoke", ""))
 # A tube's radius, as a share of the diagonal of its curve's box; and the cells along that radius.
@@ -50,6 +50,7 @@ class _QuickGuide(bpy.types.Operator):
         domain = add_domain(context, f"{guide.name} Domain", corners.min(axis=0), corners.max(axis=0))
         scale = members.metres_per_unit(context.scene)
         set_cell_size(domain, cell_size * scale, np.ptp(corners, axis=0).max() * scale)
+        enclose_ways(context, domain, {guide: rough_bounds(guide, context.evaluated_depsgraph_get(), 1.0)})
         if self.properties.fluid == "SMOKE":
             domain.spindrift.domain.solver = "GAS"
             result.assign_gas_material(domain, gas_materials.of_preset("SMOKE", width * scale), width * scale)
