@@ -116,3 +116,4 @@ def keep_as_start(scene: bpy.types.Scene, domain: bpy.types.Object) -> None:
         raise InputError(f"Cannot write to {kept}: {error.strerror}") from error
     travels = bpy.data.filepath and store.is_relative(domain)
     options.start_from, options.start_at = bpy.path.relpath(str(kept)) if travels else str(kept), frame
+    options.preroll = 0

@@ -41,6 +41,8 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
         # The bake's is that of the box round the whole way, which only the solver can compare.
         del fixed["Cell Size"]
     if claim := claims.read(bake):
+        if claim.retimed_from:
+            raise InputError(f"The bake of {label(domain)} is a retimed one. Press Show Original first")
         fixed["Time Remapping"] = members.frame_length(domain.users_scene[0]), claim.frame_length
     if options.solver == "FLIP":
         fixed["Motion"] = options.liquid.transfer.lower(), record.settings["liquid"]["transfer"]

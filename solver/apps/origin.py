@@ -43,9 +43,9 @@ def check_origin(origin: Origin, scene: Scene) -> int:
     earlier, now = (_fixed(one, rebuilds=origin.rebuilds) for one in (parse_scene(record.settings), scene))
     if changed := next((key for key in now if now[key] != earlier.get(key)), None):
         found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there"
-        raise InputError(
-            f"Cannot start from {folder.path}: {found}" + ". A rebuild simulates nothing" * origin.rebuilds
-        )
+        found += ". A rebuild simulates nothing" * origin.rebuilds
+        found += ". If the domain moves and now goes further, bake anew" * (changed in ("domain.min", "domain.max"))
+        raise InputError(f"Cannot start from {folder.path}: {found}")
     if origin.rebuilds:
         last = min(record.frames[-1], scene.frames[1])
         if scene.domain.solver == "gas":

@@ -159,6 +159,20 @@ def test_the_quick_effect_s_emitter_is_at_the_start_of_a_stock_curve_and_goes_wi
         near(emitter.to_euler(), 0, 1e-5)
 
 
+def test_the_quick_effects_enclose_a_guide_s_whole_way(folder: Path) -> None:
+    bpy.context.scene.frame_end = 5
+    for add, effect in (
+        (bpy.ops.curve.primitive_bezier_curve_add, bpy.ops.spindrift.quick_curve),
+        (bpy.ops.mesh.primitive_cube_add, bpy.ops.spindrift.quick_shape),
+    ):
+        add()
+        key(bpy.context.object, "location", {1: (0, 0, 0), 5: (0, 0, 9)})
+        bpy.context.scene.frame_set(1)
+        effect()
+        bpy.context.view_layer.update()
+        assert bpy.context.object.location.z + bpy.context.object.dimensions.z / 2 > 9.5
+
+
 def test_the_quick_effect_makes_a_puddle_of_a_text_s_volume(folder: Path) -> None:
     text = link("Word", bpy.data.curves.new("Word", "FONT"))
     text.data.body = "I"
@@ -260,6 +274,8 @@ def test_retiming_and_looping_always_go_from_the_simulated_bake_which_is_kept(fo
     options.loop_length, options.loop_overlap, bpy.context.scene.frame_end = 4, 2, 12
     bpy.ops.spindrift.loop()
     near(Surface(domain, 4).centre, Surface(domain, 12).centre, 1e-6)
+    with refused("Show Original"):
+        bpy.ops.spindrift.extend()
     bpy.ops.spindrift.show_original()
     assert Path(options.bake_directory) == original and Surface(domain, 3).centre[2] == heights[0]
 
@@ -268,6 +284,7 @@ def test_a_bake_starts_from_a_frame_of_the_one_that_it_replaces(folder: Path) ->
     domain = falling_block(5)
     bake(domain)
     last = Surface(domain, 5).centre
+    domain.spindrift.domain.preroll = 0.2
     bpy.ops.spindrift.keep_as_start()
     for _ in range(2):
         bake(domain)
