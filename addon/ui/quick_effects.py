@@ -129,6 +129,9 @@ def enclose_ways(context: bpy.types.Context, domain: bpy.types.Object, bounds: B
     corners = array(domain.data.vertices, "co", 3)
     size, scale = np.ptp(corners, axis=0), members.metres_per_unit(scene)
     if (below + above).max() > 0.01 * size.max():
+        if domain.spindrift.domain.solver == "GAS":
+            # What is carried has no floor under it but the ground, and embers would lie on the box's.
+            below[2] = max(below[2], domain.location.z - size[2] / 2)
         domain.data.vertices.foreach_set("co", (corners * (1 + (below + above) / size)).astype(np.float32).ravel())
         domain.data.update()
         domain.location = np.add(domain.location, (above - below) / 2)

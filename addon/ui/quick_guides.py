@@ -50,7 +50,6 @@ class _QuickGuide(bpy.types.Operator):
         domain = add_domain(context, f"{guide.name} Domain", corners.min(axis=0), corners.max(axis=0))
         scale = members.metres_per_unit(context.scene)
         set_cell_size(domain, cell_size * scale, np.ptp(corners, axis=0).max() * scale)
-        enclose_ways(context, domain, {guide: rough_bounds(guide, context.evaluated_depsgraph_get(), 1.0)})
         if self.properties.fluid == "SMOKE":
             domain.spindrift.domain.solver = "GAS"
             result.assign_gas_material(domain, gas_materials.of_preset("SMOKE", width * scale), width * scale)
@@ -58,6 +57,7 @@ class _QuickGuide(bpy.types.Operator):
             materials.allow_refraction(context.scene)
         for side in self.open_sides:
             setattr(domain.spindrift.domain.walls, side, "OPEN")
+        enclose_ways(context, domain, {guide: rough_bounds(guide, context.evaluated_depsgraph_get(), 1.0)})
         select_only(context, domain)
         return {"FINISHED"}
 

@@ -233,6 +233,14 @@ def test_a_quick_effect_encloses_an_emitter_s_whole_way_with_the_same_detail(fol
     assert bpy.context.scene.frame_current == 1
 
 
+def test_a_carried_fire_s_domain_reaches_the_ground(folder: Path) -> None:
+    bpy.context.scene.frame_end = 5
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=0.1)
+    key(bpy.context.object, "location", {5: (4, 0, 2), 1: (0, 0, 2)})
+    bpy.ops.spindrift.quick_gas(preset="CAMPFIRE")
+    near(Exported(bpy.context.object, folder).domain_corners()[:, 2].min(), 0, 1e-5)
+
+
 def test_just_the_settings_that_can_change_take_keys_and_drivers(folder: Path) -> None:
     domain = falling_block(5)
     options = domain.spindrift.domain
