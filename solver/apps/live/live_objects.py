@@ -123,7 +123,7 @@ class LiveObjects:
     def aim(self, arrays: dict[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             key, _, part = name.partition(" ")
-            if key:
+            if part:
                 self._members[key].aim(part, array)
 
     def place(self) -> None:
