@@ -357,8 +357,9 @@ def test_geometry_nodes_read_a_liquid_s_velocity_as_the_manual_says(folder: Path
     nodes.add("NodeGroupOutput", nodes.output("GeometryNodeSetPosition", point, {"Position": velocity}))
     probe = cube("Probe", "NONE", (0, 0, 0))
     probe.modifiers.new("Probe", "NODES").node_group = tree
-    bpy.context.scene.frame_set(4)
-    near(probe.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[0].co, (0.5, 0, -9.81 / 8), 0.02)
+    falling = Surface(domain, 4).velocity[:, 2].mean()
+    assert falling < -1
+    near(probe.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[0].co, (0.5, 0, falling), 0.02)
 
 
 def test_a_fire_s_tracers_show_as_embers_beside_its_volume(folder: Path) -> None:

@@ -13,7 +13,7 @@ from spindrift.scene.job import Job
 from spindrift.scene.load import parse_scene
 from spindrift.scene.motion import euler_matrix, transform
 from spindrift.scene.recording import RecordingWriter
-from spindrift.solvers.gas.stamps import Stamper
+from spindrift.solvers.gas.stamps import Giving, Stamper
 from validation import running
 from validation.running import Run, box, last_of
 
@@ -173,7 +173,7 @@ def stamped(emitter):
     source = next(frames_of(emitter, 2, "gas"))
     space = Objects(parse_scene(running.tank([1] * 3, 32, 1, domain={"solver": "gas"}))).space
     stamper = Stamper(space, np.full(3, 2))
-    rows = np.vstack([stamper.stamp(source.path, *span, 1 / 24).rows for span in pairwise([0, 0.3, 1])])
+    rows = np.vstack([stamper.stamp(source.path, *span, 1 / 24, Giving(1.0)).rows for span in pairwise([0, 0.3, 1])])
     return (rows[:, :3] + 0.5) * CELL / 2, rows[:, 3], CELL * rows[:, 4:]
 
 
