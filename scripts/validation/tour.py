@@ -173,9 +173,14 @@ def measure(name: str) -> Measures:
 def _between(before: FrameOutputs, after: FrameOutputs, run: Run) -> FrameOutputs:
     """A retimed frame."""
     from spindrift.outputs.between import surfaces, volumes
+    from spindrift.scene.space import Space
 
     if before.surface:
-        return FrameOutputs({}, surfaces.morphed(before.surface, after.surface, 0.4, run.cell_size))
+        space = Space.of(run.job.scene.domain)
+        frames = (surfaces.Frame(one.surface, 1 / run.job.scene.fps, space) for one in (before, after))
+        pair = surfaces.Pair(*frames, space, follow=True)
+        pair.are_unlike = True
+        return FrameOutputs({}, pair.at(0.4, 1.0))
     first, second = ({volume.name: volume for volume in one.volumes} for one in (before, after))
     made = {one.name: one for one in volumes.Pair(first, second, 1 / run.job.scene.fps).at(0.4, 1.0)}
     # A leaf that is barely kept has colour throughout, which nobody sees.

@@ -27,7 +27,7 @@ from .folders import Controls, explained, recorded, require_empty
 from .moments import Moment
 
 if TYPE_CHECKING:
-    from ..outputs.between.volumes import Pair
+    from ..outputs.between import surfaces, volumes
 
 Timing = Callable[[range], dict[int, Moment]]
 """From the source's frames (moments.py)."""
@@ -85,7 +85,7 @@ class _Original:
         self._points = lru_cache(2 * len(POINT_KINDS))(lambda kind, frame: read_ply(folder.frame_file(kind, frame)))
         self._grids = lru_cache(2)(lambda frame: read_vdb(folder.frame_file("volume", frame)))
         self._pair = lru_cache(1)(self._make_pair)
-        self._freedom = lru_cache(1)(self._find_freedom)
+        self._surface, self._surfaces = lru_cache(2)(self._make_surface), lru_cache(1)(self._make_surfaces)
 
     def has(self, kind: str, *frames: int) -> bool:
         return all(self.folder.frame_file(kind, frame).exists() for frame in frames or self.frames[:1])
@@ -128,27 +128,29 @@ class _Original:
         return before, min(before + 1, self.frames[-1]), moment.time - before
 
     def _between(self, kind: str, moment: Moment) -> Points:
-        from ..outputs.between.surfaces import joined, morphed, moved
+        from ..outputs.between.surfaces import joined, moved
 
         (before, after, share), seconds = self._either_side(moment), (not moment.fading) / self._scene.fps
-        forth, back = self._freedom(before, after) if kind == "surface" and share and seconds else (1.0, 1.0)
-        one = moved(self._points(kind, before), share * seconds * forth, moment.speed)
-        other = moved(self._points(kind, after), (share - 1) * seconds * back, moment.speed)
         if kind == "surface":
-            found = morphed(one, other, share, self._space.cell_size)
-        elif moment.fading and "radius" in one.attributes:
-            found = joined(_shrunk(one, 1 - share), _shrunk(other, share))
+            found = self._surfaces(before, after, not moment.fading).at(share, moment.speed)
         else:
+            one = moved(self._points(kind, before), share * seconds, moment.speed)
+            other = moved(self._points(kind, after), (share - 1) * seconds, moment.speed)
             found = other if share > 0.5 else one
+            if moment.fading and "radius" in one.attributes:
+                found = joined(_shrunk(one, 1 - share), _shrunk(other, share))
         inside = transform(self._space.to_grid, found.positions).clip(0, self._space.extent)
         return replace(found, positions=transform(self._space.to_world, inside))
 
-    def _find_freedom(self, before: int, after: int) -> tuple[np.ndarray, np.ndarray]:
-        from ..outputs.between.surfaces import freedom
+    def _make_surface(self, frame: int) -> "surfaces.Frame":
+        from ..outputs.between.surfaces import Frame
 
-        one, other = self._points("surface", before), self._points("surface", after)
-        seconds, cell_size = 1 / self._scene.fps, self._space.cell_size
-        return freedom(one, other, seconds, cell_size), freedom(other, one, -seconds, cell_size)
+        return Frame(self._points("surface", frame), 1 / self._scene.fps, self._space)
+
+    def _make_surfaces(self, before: int, after: int, follow: bool) -> "surfaces.Pair":
+        from ..outputs.between.surfaces import Pair
+
+        return Pair(self._surface(before), self._surface(after), self._space, follow=follow and after > before)
 
     def _volumes(self, moment: Moment, before: int, after: int, share: float, smooths: bool) -> list[Volume]:
         from ..outputs.between.volumes import faded
@@ -157,7 +159,7 @@ class _Original:
             return self._pair(before, after).at(share, moment.speed)
         return faded(self._grids(before), self._grids(after), share, moment.speed)
 
-    def _make_pair(self, before: int, after: int) -> "Pair":
+    def _make_pair(self, before: int, after: int) -> "volumes.Pair":
         from ..outputs.between.volumes import Pair
 
         return Pair(self._grids(before), self._grids(after), 1 / self._scene.fps)

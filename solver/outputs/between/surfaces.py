@@ -1,73 +1,35 @@
 """Liquid between two frames.
 
-The nearer frame's mesh is shown, with each vertex moved part of the way to the other's surface. Halfway, where one mesh
-gives way to the other, the two therefore lie on each other. Drops that only one frame has grow or shrink.
-
-Where liquid enters or leaves, as at a nozzle, the surface stays in place although it has a velocity. It is held there,
-and the mesh behind it stretches.
+Both meshes are carried to the moment by their velocity, and then part of the way to each other's surface. If they are
+alike, the nearer frame's is shown, and drops that only one has grow or shrink. Halfway, where one mesh gives way to the
+other, the two lie on each other. A mesh cannot tear or join, though, so a splash gets a new one (implicit.py).
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-import quadrants as qd
 
-from ...grid import boxes
-from ...mesh.columns import runs
 from ...mesh.normals import sums
-from ...runtime import kernels
-from ...runtime.kernels import Int2, Int2s, Ints, Vec2, Vec2s, Vec3, Vec3s, either, func, kernel, uploaded, zeros
 from ...scene.frames import Points
-from ...scene.pieces import area_vectors, pieces_of
+from ...scene.motion import transform
+from ...scene.pieces import pieces_of
+from ...scene.space import Space
+from . import implicit
+from .gaps import Gaps, Target, normals_of
+from .ways import evened, freedom
 
-# In cells: how far the other surface is looked for.
-_REACH = 1.5
 # A piece with more vertices than this, and than that share of all, is no drop.
 _DROP, _DROP_SHARE = 200, 0.02
+# Two frames are unlike if over this share of their vertices, drops aside, has nothing in the other.
+_UNLIKE, _SAMPLES = 0.005, 20_000
+# In cells: how far a new vertex may be moved to the frames' surfaces.
+_FIT = 0.25
 
 
-def moved(points: Points, seconds: float | np.ndarray, speed: float = 1.0) -> Points:
+def moved(points: Points, seconds: float, speed: float = 1.0) -> Points:
     """Along their velocities, which are then multiplied by the `speed`."""
-    positions = points.positions + np.asarray(seconds, np.float32).reshape(-1, 1) * points.velocities
+    positions = points.positions + np.float32(seconds) * points.velocities
     return replace(points, positions=positions, velocities=np.float32(speed) * points.velocities)
-
-
-def freedom(surface: Points, other: Points, seconds: float, cell_size: float) -> np.ndarray:
-    """The share of its velocity by which each vertex moves towards the `other` frame, so many `seconds` away."""
-    assert surface.triangles is not None and other.triangles is not None
-    free, reach = np.ones(len(surface.positions), np.float32), _REACH * cell_size
-    if not (len(surface.triangles) and len(other.triangles)):
-        return free
-    normals, travel = _normals(surface), abs(seconds) * np.linalg.norm(surface.velocities, axis=1)
-    through = abs(seconds) * np.abs(np.einsum("ij,ij->i", surface.velocities, normals))
-    if not len(tried := np.flatnonzero(through > 0.5 * np.maximum(reach, travel))):
-        return free
-    # It is held if the other frame has the same surface in the same place, and none where the velocity leads.
-    gaps, stays = _gaps(surface.positions[tried], normals[tried], other.positions, _normals(other), reach)
-    later = moved(other, -seconds / 2)
-    _, goes = _gaps(
-        moved(surface, seconds / 2).positions[tried], normals[tried], later.positions, _normals(later), reach
-    )
-    is_held = np.zeros(len(free), bool)
-    is_held[tried] = stays & ~goes & (np.abs(gaps) < 0.25 * through[tried])
-    held = np.unique(surface.triangles[is_held[surface.triangles].all(axis=1)])
-    return _ramp(surface, held, travel) if len(held) else free
-
-
-def _ramp(surface: Points, front: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """From 0 at these vertices to 1, which it reaches at the distance along the mesh that their `spans` give."""
-    assert surface.triangles is not None
-    start, end = surface.triangles.ravel(), surface.triangles[:, [1, 2, 0]].ravel()
-    order, ramp, spans = np.argsort(start), np.ones(len(spans)), spans.copy()
-    end, firsts, ramp[front] = end[order], np.searchsorted(start[order], np.arange(len(ramp) + 1)), 0
-    while len(front):
-        which, place = runs(firsts[front + 1] - firsts[front])
-        near, far = front[which], end[firsts[front[which]] + place]
-        offered = ramp[near] + np.linalg.norm(surface.positions[far] - surface.positions[near], axis=1) / spans[near]
-        near, far, offered = (array[offered < ramp[far] - 1e-3] for array in (near, far, offered))
-        np.minimum.at(ramp, far, offered)
-        spans[far], front = spans[near], np.unique(far)
-    return ramp
 
 
 def joined(one: Points, other: Points) -> Points:
@@ -81,102 +43,125 @@ def joined(one: Points, other: Points) -> Points:
     )
 
 
-def morphed(first: Points, second: Points, share: float, cell_size: float) -> Points:
-    """From one surface to another, both of which have been moved to the same moment."""
-    near, far, share = (first, second, share) if share < 0.5 else (second, first, 1 - share)
-    assert near.triangles is not None and far.triangles is not None
-    if not share or not (len(near.triangles) and len(far.triangles)):
-        return near
-    normals, far_normals = _normals(near), _normals(far)
-    gaps, is_found = _gaps(near.positions, normals, far.positions, far_normals, _REACH * cell_size)
-    _, far_is_found = _gaps(far.positions, far_normals, near.positions, normals, _REACH * cell_size)
-    near, _ = _with_lone_drops_scaled(
-        replace(near, positions=near.positions + share * gaps[:, None] * normals), is_found, 1 - share
-    )
-    far, is_lone = _with_lone_drops_scaled(far, far_is_found, share)
-    assert far.triangles is not None
-    triangles = (is_lone.cumsum() - 1)[far.triangles[is_lone[far.triangles[:, 0]]]]
-    named = {name: values[is_lone] for name, values in far.attributes.items()}
-    return joined(near, Points(far.positions[is_lone], far.velocities[is_lone], triangles, named))
+class Frame:
+    """A frame's surface in grid space, of a bake whose frames are so many `seconds` apart."""
+
+    def __init__(self, points: Points, seconds: float, space: Space) -> None:
+        assert points.triangles is not None
+        self.points, self.triangles = points, points.triangles
+        self.positions = transform(space.to_grid, points.positions).astype(np.float32)
+        self.ways = evened((seconds * space.vectors_to_grid(points.velocities)).astype(np.float32), self.triangles)
+        self.piece = pieces_of(len(self.positions), self.triangles)
+        self.is_drop = np.bincount(self.piece) < max(_DROP, _DROP_SHARE * len(self.piece))
+
+    def along(self, ways: np.ndarray | float) -> Target:
+        return Target((self.positions + ways).astype(np.float32), self.triangles)
 
 
-def _normals(surface: Points) -> np.ndarray:
-    assert surface.triangles is not None
-    vectors = area_vectors(surface.positions, surface.triangles)
-    total = sums(surface.triangles.ravel(), vectors.repeat(3, axis=0), len(surface.positions))
-    return total / np.maximum(np.linalg.norm(total, axis=1, keepdims=True), 1e-30)
+@dataclass(frozen=True)
+class _Carried:
+    """A frame at a moment."""
+
+    frame: Frame
+    share: float
+    surface: Target
+    gaps: Gaps
+    """To the other frame."""
+
+    @property
+    def positions(self) -> np.ndarray:
+        """On the way to the other frame's surface."""
+        return self.surface.positions + (1 - self.share) * self.gaps.lengths[:, None] * self.surface.normals
 
 
-def _with_lone_drops_scaled(surface: Points, is_found: np.ndarray, volume: float) -> tuple[Points, np.ndarray]:
-    """To that share of their volume. Also returns which vertices are theirs."""
-    assert surface.triangles is not None
-    piece = pieces_of(len(is_found), surface.triangles)
-    sizes = np.bincount(piece)
-    is_lone = ((np.bincount(piece, is_found) < 0.3 * sizes) & (sizes < max(_DROP, _DROP_SHARE * len(piece))))[piece]
-    centres = (sums(piece, surface.positions, len(sizes)) / sizes[:, None])[piece]
-    scaled = centres + np.cbrt(volume) * (surface.positions - centres)
-    return replace(surface, positions=np.where(is_lone[:, None], scaled, surface.positions)), is_lone
+class Pair:
+    """Two frames. Unless they `follow` each other, one fades into the other where they stand."""
 
+    def __init__(self, first: Frame, second: Frame, space: Space, *, follow: bool) -> None:
+        self._frames, self._space = (first, second), space
+        self._ways = [follow * first.ways, follow * -second.ways]
+        self._have_liquid = bool(len(first.triangles) and len(second.triangles))
+        if follow and self._have_liquid:
+            still = [frame.along(0) for frame in self._frames]
+            halfway = [frame.along(ways / 2) for frame, ways in zip(self._frames, self._ways, strict=True)]
+            for own, frame in enumerate(self._frames):
+                free = freedom(still[own], frame.triangles, self._ways[own], still[1 - own], halfway[1 - own])
+                self._ways[own] = free[:, None].astype(np.float32) * self._ways[own]
+        self.are_unlike = self._have_liquid and self._unlikeness() > _UNLIKE
 
-def _gaps(
-    places: np.ndarray, normals: np.ndarray, others: np.ndarray, their_normals: np.ndarray, reach: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """How far along its normal each vertex is from another surface, and whether that is within reach."""
-    low = np.minimum(places.min(axis=0), others.min(axis=0)) - reach
-    places, others = (places - low) / reach, (others - low) / reach
-    cells = others.astype(int)
-    across = cells.max(axis=0) + 1
-    order = np.argsort(boxes.keys_of(cells, across))
-    rows = uploaded(Int2, np.column_stack([cells[:, 0], cells[:, 1:] @ [1, across[1]]])[order])
-    arrays = (uploaded(Vec3, part) for part in (places, normals, others[order], their_normals[order]))
-    starts = np.searchsorted((cells[:, 1:] @ [1, across[1]])[order], np.arange(across[1] * across[2] + 1))
-    _find_gaps(*arrays, rows, uploaded(qd.i32, starts), across[1:], len(places), found := zeros(Vec2, len(places)))
-    gaps, weights = kernels.read(found, len(places)).T
-    return reach * gaps, weights > 0.05
-
-
-@func
-def _first_from(cells: Int2s, begin: int, end: int, x: int) -> int:
-    low, high = begin, end
-    while low < high:
-        middle = (low + high) >> 1
-        if cells[middle].x < x:
-            low = middle + 1
+    def at(self, share: float, speed: float) -> Points:
+        """That share of the way to the second, in world space. Velocities are multiplied by the `speed`."""
+        if self.are_unlike:
+            found = _remeshed(self._space, *self._carried(share))
+        elif self._have_liquid and share:
+            found = _morphed(*self._carried(share))
         else:
-            high = middle
-    return low
+            frame, ways = self._frames[share >= 0.5], self._ways[share >= 0.5]
+            found = replace(frame.points, positions=frame.positions + min(share, 1 - share) * ways)
+        positions = transform(self._space.to_world, found.positions)
+        return replace(found, positions=positions, velocities=np.float32(speed) * found.velocities)
+
+    def _carried(self, share: float) -> list[_Carried]:
+        """The nearer frame first."""
+        shares, surfaces = (1 - share, share), self._surfaces(share)
+        return [
+            _Carried(
+                self._frames[own], shares[own], surface, surfaces[1 - own].gaps_from(surface.positions, surface.normals)
+            )
+            for own, surface in enumerate(surfaces)
+        ][:: 1 if share < 0.5 else -1]
+
+    def _surfaces(self, share: float) -> tuple[Target, Target]:
+        return self._frames[0].along(share * self._ways[0]), self._frames[1].along((1 - share) * self._ways[1])
+
+    def _unlikeness(self) -> float:
+        surfaces, shares = self._surfaces(0.5), []
+        for frame, own, other in zip(self._frames, surfaces, surfaces[::-1], strict=True):
+            some = slice(None, None, 1 + len(frame.piece) // _SAMPLES)
+            is_found = other.gaps_from(own.positions[some], own.normals[some]).is_found
+            shares.append(float(np.mean(~is_found & ~frame.is_drop[frame.piece[some]])))
+        return max(shares)
 
 
-@kernel
-def _find_gaps(
-    places: Vec3s,
-    normals: Vec3s,
-    others: Vec3s,
-    their_normals: Vec3s,
-    cells: Int2s,
-    starts: Ints,
-    across: Int2,
-    count: int,
-    found: Vec2s,
-) -> None:
-    """In units of the reach. The `others` are sorted by their `cells`, and `starts` is over the rows of those.
+def _morphed(near: _Carried, far: _Carried) -> Points:
+    shown, _ = _with_lone_drops_scaled(near)
+    other, is_lone = _with_lone_drops_scaled(far)
+    triangles = (is_lone.cumsum() - 1)[far.frame.triangles[is_lone[far.frame.triangles[:, 0]]]]
+    named = {name: values[is_lone] for name, values in other.attributes.items()}
+    return joined(shown, Points(other.positions[is_lone], other.velocities[is_lone], triangles, named))
 
-    Only vertices count that face the same way, so that a sheet's two sides stay apart. The mean of both normals
-    makes the gap zero between two meshes of one curved surface.
-    """
-    for i in range(count):
-        point, normal, total = places[i], normals[i], Vec2(0.0)
-        cell = qd.cast(point, qd.i32)
-        for row in range(9):
-            y, z = cell.y + row % 3 - 1, cell.z + row // 3 - 1
-            if not either(qd.min(y, z) < 0, either(y >= across.x, z >= across.y)):
-                begin, end = starts[y + across.x * z], starts[y + across.x * z + 1]
-                for other in range(
-                    _first_from(cells, begin, end, cell.x - 1), _first_from(cells, begin, end, cell.x + 2)
-                ):
-                    offset, theirs = others[other] - point, their_normals[other]
-                    gap = 0.5 * offset.dot(normal + theirs)
-                    aside = qd.max(1.0 - 3.0 * (offset.norm_sqr() - gap * gap), 0.0)
-                    weight = (aside * qd.max(1.0 - offset.norm_sqr(), 0.0) * qd.max(normal.dot(theirs), 0.0)) ** 2
-                    total += weight * Vec2(gap, 1.0)
-        found[i] = Vec2(total.x / (total.y + 0.02), total.y)
+
+def _with_lone_drops_scaled(one: _Carried) -> tuple[Points, np.ndarray]:
+    """To the frame's share of their volume. Also returns which vertices are theirs."""
+    piece, positions = one.frame.piece, one.positions
+    sizes = np.bincount(piece)
+    is_lone = ((np.bincount(piece, one.gaps.is_found) < 0.3 * sizes) & one.frame.is_drop)[piece]
+    centres = (sums(piece, positions, len(sizes)) / sizes[:, None])[piece]
+    scaled = centres + np.cbrt(one.share) * (positions - centres)
+    return replace(one.frame.points, positions=np.where(is_lone[:, None], scaled, positions)), is_lone
+
+
+def _remeshed(space: Space, near: _Carried, far: _Carried) -> Points:
+    """Where both frames have a surface the new one is fitted to theirs, since the lattice would make it shimmer."""
+    first, second = ((one.positions.clip(0, space.extent), one.frame.triangles) for one in (near, far))
+    positions, triangles = implicit.shell_of(mesh := implicit.blended(first, second, far.share, space))
+    normals = normals_of(positions, triangles)
+    own, other = (one.surface.gaps_from(positions, normals) for one in (near, far))
+    is_fitted = own.is_found & (other.is_found | (far.share == 0))
+    lengths = np.where(is_fitted, near.share * own.lengths + far.share * other.lengths, -implicit.SWELLING)
+    shifts = lengths.clip(-implicit.SWELLING - _FIT, _FIT)[:, None] * normals
+    positions = implicit.finished(mesh, positions, shifts, np.where(is_fitted, 0.15, 0.5), space)
+
+    # A vertex with nothing near it takes the values of the one before, which lies close by.
+    has_own, has_other = own.nearest >= 0, other.nearest >= 0
+    source = np.maximum.accumulate(np.where(has_own | has_other, np.arange(len(positions)), 0))
+    share = np.where(has_own, far.share * has_other, 1).astype(np.float32)[source]
+    mine, theirs, one, another = own.nearest[source], other.nearest[source], near.frame.points, far.frame.points
+    velocities = (1 - share[:, None]) * one.velocities[mine] + share[:, None] * another.velocities[theirs]
+    named = {
+        name: (1 - share) * values[mine] + share * another.attributes[name][theirs]
+        if name in another.attributes
+        else values[mine]
+        for name, values in one.attributes.items()
+    }
+    return Points(positions, velocities, triangles, named)
