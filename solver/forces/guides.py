@@ -99,7 +99,8 @@ class Guides:
     def _describe_shape(self, rows: np.ndarray, guide: GuideInput, routes: Routes, time: float) -> None:
         settings = guide.settings
         speed = settings.speed / self._space.cell_size or routes.width / _SHAPE_SECONDS
-        rate, wavelength = speed / routes.width, max(routes.volume ** (1 / 3) / 2, 6.0)
+        # A ripple is as high as a share of its length, so a thin shape has short ones.
+        rate, wavelength = speed / routes.width, max(-0.8 * float(routes.distances.values.min()), 6.0)
         gravity = settings.strength * _SHAPE_GRAVITY * speed * rate
         rows[COMMON] = 1, speed, settings.strength * _SHAPE_GRIP * rate, min(settings.strength, 1)
         rows[OWN, :2] = gravity, settings.ripples * (not self._is_gas)

@@ -13,6 +13,8 @@ from ..mesh.distances import Distances, blurred
 _MOST_POINTS = 12_000
 BINS, BINS_PER_ROOT = 768, 8.0
 """Fluid outside is counted by its distance d, in bin BINS_PER_ROOT √d."""
+SKIN = 1.0
+"""In cells: fluid this near has arrived. Were the troughs of ripples vacant, liquid would leap across to fill them."""
 # How much more fluid is drawn than there is room for, since some of it is always on its way.
 _SURPLUS = 1.3
 
@@ -49,20 +51,20 @@ class Routes:
             self.paces = np.stack(spread, axis=-1) / self._convolved(summed(None), nearness)[..., None]
 
     def plan(self, inside: np.ndarray, outside: np.ndarray, *, compresses: bool) -> tuple[np.ndarray, float, float]:
-        """From the fluid's volume at each point of the lattice and in each of the BINS: the direction at each point,
-        the share of the shape that is vacant, and the distance from within which enough fluid would come.
+        """From the fluid's volume at each point of the lattice and in each of the BINS, which both have the SKIN: the
+        direction at each point, the share that is vacant, and the distance from within which enough fluid would come.
 
         Gas `compresses`, so that all of it fits, and it should then be equally dense everywhere.
         """
+        within = inside.sum() - outside[: round(BINS_PER_ROOT * math.sqrt(SKIN))].sum()
         if compresses:
-            scale = self.volume / max(inside.sum() + outside.sum(), 1e-30)
-            inside, outside = scale * inside, scale * outside
+            inside = inside * self.volume / max(within + outside.sum(), 1e-30)
         vacancy = np.maximum(blurred(self._room - inside.reshape(self.shape)), 0.0)
         slopes = np.stack(np.gradient(self._convolved(vacancy + 1e-3 * self._room, self._attraction)), axis=-1)
         directions = slopes / (np.linalg.norm(slopes, axis=-1, keepdims=True) + 1e-30)
-        lacking = float(vacancy.sum() if compresses else max(self.volume - inside.sum(), 0.0))
-        enough = int(np.searchsorted(outside.cumsum(), _SURPLUS * lacking))
-        return directions, lacking / self.volume, math.inf if compresses else ((enough + 1) / BINS_PER_ROOT) ** 2
+        enough = int(np.searchsorted(outside.cumsum(), _SURPLUS * (self.volume - within)))
+        reach = math.inf if compresses else ((enough + 1) / BINS_PER_ROOT) ** 2
+        return directions, float(vacancy.sum()) / self.volume, reach
 
     def _convolved(self, values: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
         doubled, axes = tuple(2 * count for count in self.shape), (0, 1, 2)

@@ -16,7 +16,7 @@ from ..grid.layout import corner_offset
 from ..grid.noise import noise_at
 from ..runtime.kernels import Floats, Static, Vec3, Vec3s, Vec4, Vec4s, func, ramp
 from .lattices import distance_at, entry_of, held_in, interpolated
-from .routes import BINS, BINS_PER_ROOT
+from .routes import BINS, BINS_PER_ROOT, SKIN
 from .tubes import BEND, CHUNK, PACE, PLACE, TANGENT, WIDE
 from .tubes import ROWS as NODE_ROWS
 
@@ -209,8 +209,8 @@ def count_in(table: Table, number: int, point: Vec3, amount: float, census: Floa
     first = ROWS * number
     there, _pace = _at_midframe(table, first, point, 0.0)
     distance, place, size = _distance(table, first, there), table.rows[first + ROUTES], table.rows[first + ROUTES + 1]
-    entry = qd.min(qd.cast(BINS_PER_ROOT * qd.sqrt(qd.max(distance, 0.0)), qd.i32), BINS - 1)
-    if distance < 0.0:
+    if distance >= 0.0:
+        qd.atomic_add(census[qd.min(qd.cast(BINS_PER_ROOT * qd.sqrt(distance), qd.i32), BINS - 1)], amount)
+    if distance < SKIN:
         nearest = qd.cast((held_in(place, size, there) - place.xyz) / place.w + 0.5, qd.i32)
-        entry = entry_of(Vec4(size.xyz, BINS), nearest)
-    qd.atomic_add(census[entry], amount)
+        qd.atomic_add(census[entry_of(Vec4(size.xyz, BINS), nearest)], amount)

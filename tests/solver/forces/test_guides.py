@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import spindrift
+import trimesh
 from spindrift.mesh.bodies import prepare
 from spindrift.mesh.distances import distances_of
 from spindrift.scene.motion import MovingMesh, affine, euler_matrix
@@ -35,6 +36,15 @@ def test_all_letters_of_a_word_fill_alike_keep_rippling_and_fall_when_the_streng
     shares = guides.in_word(frames[70].positions).mean(axis=0) / (volumes / volumes.sum())
     assert shares.min() > 0.7 and np.linalg.norm(frames[70].velocities, axis=1).mean() > 0.03
     assert np.median(frames[-1].positions[:, 2]) < 0.1 and len(frames[-1].positions) == len(frames[0].positions)
+
+
+def test_ripples_throw_no_liquid_into_the_hole_of_a_thin_ring():
+    ring = trimesh.creation.annulus(0.3, 0.38, 0.08).apply_translation([0.5, 0.5, 0.2])
+    guide = {"type": "shape", "mesh": (ring.vertices, ring.faces)}
+    run = Run(running.tank([1, 1, 0.4], 96, 49, emitter=[{"mesh": guide["mesh"]}], guide=[guide]))
+    places = np.vstack([frame.positions for frame in list(run.particles())[24:]]) - [0.5, 0.5, 0.2]
+    outside = np.maximum(np.abs(np.hypot(*places.T[:2]) - 0.34), np.abs(places[:, 2])) - 0.04
+    assert np.mean(outside > 0) < 0.1 and outside.max() < 2 / 96
 
 
 def test_a_small_shape_takes_what_it_needs_from_a_large_pool_and_carries_it_along():
