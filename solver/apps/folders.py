@@ -11,6 +11,9 @@ from ..cache.files import is_litter
 from ..cache.folder import BakeFolder, BakeRecord
 from ..errors import InputError, SpindriftError, Stopped
 
+RETIMED = "retimed"
+"""In place of the digest of a bake's inputs."""
+
 
 @dataclass(frozen=True)
 class Controls:
@@ -34,6 +37,11 @@ def require_empty(folder: BakeFolder) -> None:
         raise InputError(f"{folder.path} is a file, not a folder")
     if others := strangers(folder):
         raise InputError(f"{folder.path} already holds '{others[0]}': choose an empty or new folder")
+
+
+def require_simulated(folder: BakeFolder, record: BakeRecord) -> None:
+    if record.inputs == RETIMED:
+        raise InputError(f"{folder.path} is a retimed or looped bake. Use the simulated one that it was made from")
 
 
 @contextmanager

@@ -18,12 +18,13 @@ from ..cache.vdb import read_vdb, write_vdb
 from ..cache.writer import write_points
 from ..devices import local
 from ..errors import InputError, Stopped
+from ..outputs.between import points
 from ..runtime import startup
 from ..scene.frames import FrameOutputs, Points, Volume
 from ..scene.load import parse_scene
 from ..scene.motion import blend_matrices, transform
 from ..scene.space import Space
-from .folders import Controls, explained, recorded, require_empty
+from .folders import RETIMED, Controls, explained, recorded, require_empty
 from .moments import Moment
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def retime(
     with explained(folder):
         device = startup.started.label if startup.started else local.start("cpu", kernel_cache)
         settings = original.record.settings | {"frames": [min(moments), max(moments)]}
-        record, made = BakeRecord(settings, device, "retimed"), dict[Moment, int]()
+        record, made = BakeRecord(settings, device, RETIMED), dict[Moment, int]()
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder), recorded(folder, record), explained(folder), local.working_on(device):
             controls.started(record, [])
@@ -128,17 +129,14 @@ class _Original:
         return before, min(before + 1, self.frames[-1]), moment.time - before
 
     def _between(self, kind: str, moment: Moment) -> Points:
-        from ..outputs.between.surfaces import joined, moved
-
-        (before, after, share), seconds = self._either_side(moment), (not moment.fading) / self._scene.fps
+        before, after, share = self._either_side(moment)
         if kind == "surface":
             found = self._surfaces(before, after, not moment.fading).at(share, moment.speed)
+        elif moment.fading:
+            found = points.faded(self._points(kind, before), self._points(kind, after), share)
         else:
-            one = moved(self._points(kind, before), share * seconds, moment.speed)
-            other = moved(self._points(kind, after), (share - 1) * seconds, moment.speed)
-            found = other if share > 0.5 else one
-            if moment.fading and "radius" in one.attributes:
-                found = joined(_shrunk(one, 1 - share), _shrunk(other, share))
+            first, second = self._points(kind, before), self._points(kind, after)
+            found = points.carried(first, second, share, 1 / self._scene.fps, moment.speed)
         inside = transform(self._space.to_grid, found.positions).clip(0, self._space.extent)
         return replace(found, positions=transform(self._space.to_world, inside))
 
@@ -163,8 +161,3 @@ class _Original:
         from ..outputs.between.volumes import Pair
 
         return Pair(self._grids(before), self._grids(after), 1 / self._scene.fps)
-
-
-def _shrunk(points: Points, share: float) -> Points:
-    """To that share of the area that they cover."""
-    return replace(points, attributes=points.attributes | {"radius": points.attributes["radius"] * math.sqrt(share)})

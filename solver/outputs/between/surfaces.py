@@ -16,6 +16,7 @@ from ...scene.pieces import pieces_of
 from ...scene.space import Space
 from . import implicit
 from .gaps import Gaps, Target, normals_of
+from .points import joined, some
 from .ways import evened, freedom
 
 # A piece with more vertices than this, and than that share of all, is no drop.
@@ -24,23 +25,6 @@ _DROP, _DROP_SHARE = 200, 0.02
 _UNLIKE, _SAMPLES = 0.005, 20_000
 # In cells: how far a new vertex may be moved to the frames' surfaces.
 _FIT = 0.25
-
-
-def moved(points: Points, seconds: float, speed: float = 1.0) -> Points:
-    """Along their velocities, which are then multiplied by the `speed`."""
-    positions = points.positions + np.float32(seconds) * points.velocities
-    return replace(points, positions=positions, velocities=np.float32(speed) * points.velocities)
-
-
-def joined(one: Points, other: Points) -> Points:
-    triangles = None
-    if one.triangles is not None and other.triangles is not None:
-        triangles = np.vstack([one.triangles, other.triangles + len(one.positions)])
-    absent = np.zeros(len(other.positions), np.float32)
-    named = {name: np.append(own, other.attributes.get(name, absent)) for name, own in one.attributes.items()}
-    return Points(
-        np.vstack([one.positions, other.positions]), np.vstack([one.velocities, other.velocities]), triangles, named
-    )
 
 
 class Frame:
@@ -125,10 +109,7 @@ class Pair:
 
 def _morphed(near: _Carried, far: _Carried) -> Points:
     shown, _ = _with_lone_drops_scaled(near)
-    other, is_lone = _with_lone_drops_scaled(far)
-    triangles = (is_lone.cumsum() - 1)[far.frame.triangles[is_lone[far.frame.triangles[:, 0]]]]
-    named = {name: values[is_lone] for name, values in other.attributes.items()}
-    return joined(shown, Points(other.positions[is_lone], other.velocities[is_lone], triangles, named))
+    return joined(shown, some(*_with_lone_drops_scaled(far)))
 
 
 def _with_lone_drops_scaled(one: _Carried) -> tuple[Points, np.ndarray]:

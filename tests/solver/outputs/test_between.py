@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from skimage.measure import marching_cubes
+from spindrift.outputs.between.points import carried
 from spindrift.outputs.between.surfaces import Frame, Pair
 from spindrift.scene.frames import Points
 from spindrift.scene.settings import Domain
@@ -66,6 +67,15 @@ def test_a_smooth_shape_keeps_its_mesh_and_goes_straight():
     found = Pair(first, second, SPACE, follow=True).at(0.25, 1.0)
     assert (found.triangles == first.triangles).all()
     assert found.positions - (2, 0, 0) == pytest.approx(first.positions, abs=0.02)
+
+
+def test_spray_that_is_born_between_two_frames_grows_in_over_the_whole_time():
+    def spray(*ages):
+        still = np.zeros((len(ages), 3))
+        return Points(still, still, None, {"age": np.array(ages), "radius": np.ones(len(ages))})
+
+    radii = [carried(spray(0), spray(1, 0, 0), share, 1.0, 1.0).attributes["radius"] for share in SHARES]
+    assert [np.square(own).sum() for own in radii] == pytest.approx(1 + 2 * SHARES)
 
 
 def test_liquid_that_appears_from_nothing_shows_from_halfway():
