@@ -43,12 +43,13 @@ def source_of(domain: bpy.types.Object) -> tuple[Path, range]:
 def retime(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> None:
     (source, baked), offset = source_of(domain), domain.spindrift.domain.retime_offset
     speeds = _speeds(scene, view_layer, domain, range(baked[0] + offset, max(scene.frame_end, baked[-1] + offset) + 1))
-    frames = list(moments.retimed(baked, speeds, offset, None, None))
+    start = domain.spindrift.domain.retime_start or None
+    frames, words = list(moments.retimed(baked, speeds, offset, start, None)), [f"--start={start}"] * bool(start)
 
     def arguments(folder: BakeFolder) -> list[str]:
         folder.speeds.parent.mkdir()
         folder.speeds.write_text(",".join(f"{frame}:{speed}" for frame, speed in speeds.items()), encoding="utf-8")
-        return ["retime", str(source), "--speeds", str(folder.speeds), f"--offset={offset}"]
+        return ["retime", str(source), "--speeds", str(folder.speeds), f"--offset={offset}", *words]
 
     _begin(scene, domain, source, (frames[0], frames[-1]), arguments)
 

@@ -149,6 +149,11 @@ class SpindriftDomain(bpy.types.PropertyGroup):
             soft_max=4.0,
         ),
         "retime_offset": _count("Offset", "The frames by which the retimed bake begins later", -schema.MAX_FRAME),
+        "retime_start": _count(
+            "Begin With",
+            "The simulated frame that Retime begins with, or holds. 0 takes the first, and for going back the last",
+            -schema.MAX_FRAME,
+        ),
         "loop_length": _count("Loop Length", "The frames of one round, which is taken from the bake's end. 0 chooses"),
         "loop_overlap": _count("Overlap", "The frames over which the loop's end fades into its beginning. 0 chooses"),
         "output": PointerProperty(type=_GROUPS[settings.Output]),

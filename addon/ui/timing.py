@@ -82,7 +82,7 @@ class SPINDRIFT_PT_time(DomainPanel):
             return
         layout.operator("spindrift.keep_as_start")
         for names, operator in (
-            (("retime_speed", "retime_offset"), "retime"),
+            (("retime_speed", "retime_start", "retime_offset"), "retime"),
             (("loop_length", "loop_overlap"), "loop"),
         ):
             layout.separator()
