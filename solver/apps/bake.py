@@ -16,7 +16,7 @@ from ..runtime.drivers import Device
 from ..runtime.running import Work
 from ..scene.job import Job
 from ..scene.load import parse_scene
-from .folders import Controls, explained, recorded, require_empty, strangers
+from .folders import Controls, explained, recorded, require_empty, require_simulated, strangers
 from .origin import Origin, check_origin, start_over, take_frames
 from .stretch import Stretch
 
@@ -120,6 +120,7 @@ def _check_folder(folder: BakeFolder, job: Job, digest: str, resume: bool) -> Ba
     if not resume:
         cure = "add --resume (in Python, resume=True) to go on with it, or choose a new folder"
         raise InputError(f"{folder.path} already holds a bake: {cure}")
+    require_simulated(folder, record)
     remeshed = record.inputs != digest and record.inputs.endswith(_HAS_FILES) == digest.endswith(_HAS_FILES)
     if changed := job.changed_since(parse_scene(record.settings)) or "a mesh" * remeshed:
         raise InputError(f"Cannot resume: the scene differs in {changed} from the one baked into {folder.path}")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -30,6 +30,9 @@ def retimed(
 ) -> dict[int, Moment]:
     """The source's frame `start` is shown at its first frame plus the `offset`. A speed may be given at some frames,
     and changes linearly between them. The source's ends hold. Unless they are given, the `frames` last to its end."""
+    _check_kinds(frames, offset=offset)
+    if not isinstance(start, Real | None):
+        raise InputError(f"The start should be a frame's number, not {start!r}")
     keys = dict(speed) if isinstance(speed, Mapping) else {0: speed}
     if not keys or not all(isinstance(part, Real) and math.isfinite(part) for pair in keys.items() for part in pair):
         raise InputError(f"The speed should be a number, or numbers by frame, not {speed!r}")
@@ -69,6 +72,7 @@ def looped(
 ) -> dict[int, Moment]:
     """The `length` frames from `start` on, over and over. During the first `overlap` of them, those after the last fade
     out. By default the first third of the source is left out, in which a flow is seldom steady yet."""
+    _check_kinds(frames, start=start, length=length, overlap=overlap)
     start = baked[len(baked) // 3] if start is None else start
     left = baked[-1] + 1 - start
     overlap = overlap or max(min(left // 3, left - (length or 0), length or left), 1)
@@ -85,6 +89,16 @@ def looped(
     return {
         frame: Moment(start + step, fading=fading[step] if step < overlap else None) for frame, step in steps.items()
     }
+
+
+def _check_kinds(frames: object, **counts: object) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, Integral | None):
+            raise InputError(f"The {name} should be a whole number of frames, not {count!r}")
+    match frames:
+        case None | (Integral(), Integral()):
+            return
+    raise InputError(f"The frames should be the first and the last, such as (1, 100), not {frames!r}")
 
 
 def _check_frames(first: int, last: int) -> None:

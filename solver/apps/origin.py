@@ -8,6 +8,7 @@ from ..cache.folder import BakeFolder, BakeRecord
 from ..errors import InputError
 from ..scene.load import fixed_values, keyed_values, parse_scene
 from ..scene.settings import FINISH, Scene
+from .folders import require_simulated
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def check_origin(origin: Origin, scene: Scene) -> int:
     folder, record = origin.folder, origin.folder.read_record()
     if record is None or not record.frames:
         raise InputError(f"{folder.path} holds no baked frames")
+    require_simulated(folder, record)
     earlier, now = (_fixed(one, rebuilds=origin.rebuilds) for one in (parse_scene(record.settings), scene))
     if changed := next((key for key in now if now[key] != earlier.get(key)), None):
         found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there"

@@ -172,6 +172,8 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
             close = [f"{name}.{key}" for name in known if key in getattr(known[name].type, "__annotations__", ())]
             close += difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)
             hint = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+            if (*place, key) == ("domain", "keys"):
+                hint = "the domain's keys stand at the top level, as [[keys]]"
             raise InputError(f"unknown key '{_spell((*place, typed))}': {hint}")
         if key in result:
             raise InputError(f"{_spell((*place, key))} is given twice")

@@ -29,6 +29,8 @@ def checked_cloud(name: str, given: Mapping[str, Any]) -> Cloud:
     """A single number stands for all points."""
     if missing := next((key for key in ("position", "radius") if key not in given), None):
         raise InputError(f"{name} gives its points no {missing}")
+    if "velocities" in given and "velocity" not in given:
+        raise InputError(f"{name} has the key 'velocities': did you mean 'velocity'?")
     try:
         cloud = {key: np.asarray(values, np.int64 if key == "id" else np.float32) for key, values in given.items()}
     except (TypeError, ValueError) as error:

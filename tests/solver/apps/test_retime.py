@@ -29,6 +29,9 @@ def test_speeds_offsets_holds_and_ramps_choose_the_source_s_moments():
     [
         ({"speed": np.nan}, "should be a number"),
         ({"speed": 1e-9}, "over 100,000 frames"),
+        ({"offset": 2.5}, "whole number"),
+        ({"frames": range(1, 5)}, "the first and the last"),
+        ({"start": "3"}, "a frame's number"),
         ({"start": 11}, "no frame 11"),
         ({"frames": (5, 4)}, "should be in order"),
     ],
@@ -80,6 +83,8 @@ def test_the_command_scales_the_velocity_moves_floating_objects_and_leaves_the_s
     assert (np.diff(heights) < 0).all() and slow.frame_file("viewport", 6).exists()
     assert cli.main(["loop", str(source), "-o", str(tmp_path / "b")]) == 2
     assert "already holds" in capsys.readouterr().err
+    with pytest.raises(spindrift.InputError, match="is a retimed or looped bake"):
+        spindrift.bake(spindrift.parse_scene(tank([1, 1, 1], 16, 12, **falling)), slow.path, resume=True)
 
 
 @pytest.mark.slow

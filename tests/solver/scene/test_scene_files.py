@@ -56,6 +56,7 @@ def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
     ("old", "new", "message"),
     [
         ("resolution", "resolutoin", "unknown key 'domain.resolutoin': did you mean 'resolution'?"),
+        ("resolution", "keys", "stand at the top level"),
         ("center", "centre", "unknown key 'emitter[1].sphere.centre': did you mean 'center'?"),
         ("= 32", "= 100000", "domain.resolution = 100000: should be from 8 to 8,192"),
         ("= 32", "= 32.5", "domain.resolution = 32.5"),

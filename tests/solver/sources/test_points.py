@@ -101,6 +101,7 @@ def test_every_point_of_two_frames_has_one_flight_that_passes_through_its_places
     [
         ({"points": "none_###.ply"}, "There is no file such as"),
         ({"points": "p_#.ply"}, "has no file for frame 2"),
+        ({"points": {"position": [[0, 0, 0]], "radius": 1, "velocities": [[0, 0, 1]]}}, "did you mean 'velocity'"),
         ({"points": "bare.ply"}, "gives its points no radius"),
         ({"points": "p_1.ply", "weight": "wet"}, "no attribute 'wet', only radius"),
         ({"points": {"position": [[0, 0, np.nan]], "radius": 1}}, "whose position is not a number"),
