@@ -175,7 +175,9 @@ def _advance(
             regained = _lost_in_turning(velocity - wall_motion, change, delta_v) * qd.select(normal.any(), 1.0, 0.0)
             velocity, change = velocity + regained, change + regained
         elif both(visibility == WHOLE, fields.fill[cell] >= FULL):
-            travel += fields.bend[cell]
+            # No more than the pressure's push. In flight the core would else pull away from the surface's particles.
+            bend, pressed = fields.bend[cell], change - delta_v
+            travel += bend * qd.sqrt(qd.min(pressed.norm_sqr() / (bend.norm_sqr() + 1e-12), 1.0))
 
         if fields.fill[cell] < FULL and visibility == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.

@@ -169,3 +169,11 @@ def test_a_thin_tub_that_stands_in_a_pool_fills_to_its_level(tmp_path, floor):
     heights = z[(np.hypot(x - 0.3, y - 0.3) < 0.15) & (z > floor)] - floor
     depth = len(heights) * run.cell_size**3 / 8 / (np.pi * 0.15**2)
     assert np.median(heights) == pytest.approx(depth / 2, abs=0.4 * run.cell_size)
+
+
+def test_a_thick_jet_flies_on_its_parabola():
+    jet = {"sphere": {"center": [0.2, 0.25, 0.3], "radius": 0.1}, "mode": "inflow", "velocity": [2, 0, 2.5]}
+    x, _, z = last_of(Run(tank([2, 0.5, 1], 32, 14, emitter=[jet])).particles()).positions.T
+    seconds = (x - 0.2) / 2
+    errors = z - (0.3 + 2.5 * seconds - 9.81 / 2 * seconds**2)
+    assert abs(errors[np.abs(x - 1) < 0.1].mean()) < 0.025
