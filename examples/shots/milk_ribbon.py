@@ -17,9 +17,9 @@ screw = bottle.modifiers.new("Screw", "SCREW")
 screw.steps, screw.render_steps, screw.use_merge_vertices, screw.merge_threshold = 48, 48, True, 1e-4
 stage.paint(bottle, (0.02, 0.12, 0.4), Roughness=0.15)
 
-turns = [2.5 + 0.6 * step for step in range(26)]
+turns = [2.5 + 0.6 * step for step in range(36)]
 points = [(0.085 * math.cos(turn), 0.085 * math.sin(turn), 0.025 + 0.02 * (turn - 2.5)) for turn in turns]
-helix = stage.add_curve("Ribbon", points, radii=[0.8] + [1.5] * 25, tilts=[0.35 * math.sin(turn / 2) for turn in turns])
+helix = stage.add_curve("Ribbon", points, radii=[0.8] + [1.5] * 35, tilts=[0.35 * math.sin(turn / 2) for turn in turns])
 
 stage.select(helix, bottle)
 bpy.ops.spindrift.quick_curve()
@@ -27,8 +27,14 @@ domain = bpy.context.object
 helix.spindrift.guide.flatness = 0.7
 bpy.ops.spindrift.liquid_preset(preset="PAINT")
 bpy.ops.object.effector_add(type="TURBULENCE")
-bpy.context.object.field.strength, bpy.context.object.field.size = 12, 0.025
+eddies = bpy.context.object
+eddies.field.strength, eddies.field.size = 20, 0.028
+for frame, height in ((60, 0.5), (-12, 0)):
+    eddies.location.z = height
+    eddies.keyframe_insert("location", frame=frame)
+bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 0.46), scale=(0.4, 0.4, 0.12))
+bpy.context.object.spindrift.role, bpy.context.object.hide_render = "OUTFLOW", True
 
 stage.add_floor(0, (0.35, 0.16, 0.08))
-stage.add_camera((0.1, -0.7, 0.34), (0, 0, 0.16))
+stage.add_camera((0.1, -0.6, 0.32), (0, 0, 0.15))
 stage.bake_and_render(domain, "milk_ribbon")
