@@ -102,7 +102,9 @@ CASES = {
         for shape, scale in (("wave", 0.1), ("helix", 1.0), ("wave", 10.0))
     },
     **{
-        f"{shape}_{solver}": Case(partial(guides.into_shape, solver, cells, shape), {"outside": 0.1, "lost": 0.01})
+        f"{shape}_{solver}": Case(
+            partial(guides.into_shape, solver, cells, shape), {"outside": 0.1, "lost": 0.01, "uneven": 0.2}
+        )
         for solver, cells in (("flip", 96), ("sph", 64), ("gas", 64))
         for shape in ("ball", "word")
     },

@@ -95,10 +95,23 @@ def shape_scene(solver: str, resolution: int, shape: str, frames: int = 73, **gu
 
 
 def into_shape(solver: str, resolution: int, shape: str) -> dict[str, float]:
-    """After three seconds: the share of the fluid that is outside, and the share that was lost."""
+    """After three seconds: the share of the fluid that is outside, the share that was lost, and the share that would
+    have to move for an even filling, among boxes 1/16 m wide."""
+
+    def is_inside(places: np.ndarray) -> np.ndarray:
+        if shape == "word":
+            return in_word(places).sum(axis=1) > 0
+        return np.linalg.norm(places - [0.6, 0.25, 0.6], axis=1) < 0.17
+
+    def shares(places: np.ndarray, amounts: np.ndarray | None) -> np.ndarray:
+        boxes = np.histogramdd(places, 16, [(0, 1)] * 3, weights=amounts)[0]
+        return boxes / boxes.sum()
+
     frames = matter(Run(shape_scene(solver, resolution, shape)))
     before, (places, amounts) = next(frames)[1].sum(), last_of(frames)
-    inside = (
-        in_word(places).any(axis=1) if shape == "word" else np.linalg.norm(places - [0.6, 0.25, 0.6], axis=1) < 0.17
-    )
-    return {"outside": float(np.average(~inside, weights=amounts)), "lost": float(1 - amounts.sum() / before)}
+    anywhere = (np.indices((128, 64, 128)).reshape(3, -1).T + 0.5) / 128
+    return {
+        "outside": float(np.average(~is_inside(places), weights=amounts)),
+        "lost": float(1 - amounts.sum() / before),
+        "uneven": float(np.abs(shares(places, amounts) - shares(anywhere[is_inside(anywhere)], None)).sum() / 2),
+    }

@@ -42,6 +42,10 @@ class Guides:
         self.fastest = self.strongest = 0.0
         """The highest speed that they ask for, and the highest acceleration into a shape, in cells and seconds."""
 
+    @property
+    def has_shapes(self) -> bool:
+        return bool(self.count and self._routes)
+
     @timed("guides")
     def begin_frame(self, inputs: FrameInputs, shapes: dict[int, Body], census: Census) -> None:
         """`shapes` are the bodies of the shape guides that act, by their numbers."""
@@ -130,7 +134,7 @@ class Guides:
     @timed("guides")
     def settle(self, moved: Vec3s, particles: int, holdups: Tally, phase: float, dt: float) -> None:
         """Smooth the surface of the shapes, after the particles have been moved."""
-        if self.count and self._routes:
+        if self.has_shapes:
             _settle(self.table, self.count, moved, particles, holdups, phase, dt)
 
 

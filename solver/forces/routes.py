@@ -17,6 +17,8 @@ SKIN = 1.0
 """In cells: fluid this near has arrived. Were the troughs of ripples vacant, liquid would leap across to fill them."""
 # How much more fluid is drawn than there is room for, since some of it is always on its way.
 _SURPLUS = 1.3
+# The slope of φ that gives gas the full speed, for each width. A frame then evens out about all of a difference.
+_STEEP = 0.4
 
 
 class Routes:
@@ -54,17 +56,25 @@ class Routes:
         """From the fluid's volume at each point of the lattice and in each of the BINS, which both have the SKIN: the
         direction at each point, the share that is vacant, and the distance from within which enough fluid would come.
 
-        Gas `compresses`, so that all of it fits, and it should then be equally dense everywhere.
+        Gas `compresses`, so that all of it fits, and it should then be equally dense everywhere. No pressure keeps it
+        from gathering in the middle, so within the shape its excess repels, and it slows down as it evens out.
         """
         within = inside.sum() - outside[: round(BINS_PER_ROOT * math.sqrt(SKIN))].sum()
         if compresses:
             inside = inside * self.volume / max(within + outside.sum(), 1e-30)
-        vacancy = np.maximum(blurred(self._room - inside.reshape(self.shape)), 0.0)
-        slopes = np.stack(np.gradient(self._convolved(vacancy + 1e-3 * self._room, self._attraction)), axis=-1)
-        directions = slopes / (np.linalg.norm(slopes, axis=-1, keepdims=True) + 1e-30)
+        wanting = blurred(self._room - inside.reshape(self.shape))
+        directions = self._field((vacancy := np.maximum(wanting, 0.0)) + 1e-3 * self._room, 1e-30)
+        if compresses:
+            nearness = np.minimum(8 * blurred(self._room) / self.spacing**3, 1)[..., None]
+            directions += nearness * (self._field(wanting, _STEEP * self.width * self.spacing**2) - directions)
         enough = int(np.searchsorted(outside.cumsum(), _SURPLUS * (self.volume - within)))
         reach = math.inf if compresses else ((enough + 1) / BINS_PER_ROOT) ** 2
         return directions, float(vacancy.sum()) / self.volume, reach
+
+    def _field(self, charges: np.ndarray, steep: float) -> np.ndarray:
+        """The gradient of φ over that which is `steep`, and at most 1 long."""
+        slopes = np.stack(np.gradient(self._convolved(charges, self._attraction)), axis=-1)
+        return slopes / np.maximum(np.linalg.norm(slopes, axis=-1, keepdims=True), steep)
 
     def _convolved(self, values: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
         doubled, axes = tuple(2 * count for count in self.shape), (0, 1, 2)

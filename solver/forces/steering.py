@@ -171,8 +171,11 @@ def steering(
             pace, towards, pull, acts, outside = _of_shape(table, first, point, phase)
             own, grip = per_frame * pace + outside * towards, grip * qd.max(outside, _INSIDE)
             if qd.static(is_gas):
-                own -= 0.5 * outside * towards
+                # As the shape fills the wind drops, or it would blow the smoke out again.
+                vacant = table.rows[first + OWN].w
+                own -= (1.0 - 0.5 * ramp(vacant, 0.5, 0.9)) * outside * towards
                 slope = pull / qd.max(table.rows[first + OWN].x, 1e-9) * ramp(outside, 0.0, 0.3)
+                slope *= 1.0 - ramp(vacant, 0.04, 0.16)
                 extra += acts * bears * (0.5 * towards + 0.25 * table.rows[first + COMMON].y * slope)
                 grip = qd.max(grip, 0.3 * table.rows[first + COMMON].z)
             else:
@@ -184,6 +187,18 @@ def steering(
                 extra += acts * bears * inwards
         wanted, total, borne = wanted + acts * grip * own, total + acts * grip, qd.max(borne, acts * bears)
     return wanted / qd.max(total, 1e-30), 1.0 - qd.exp(-total * dt), borne, extra
+
+
+@func
+def shelter(table: Table, count: int, point: Vec3, phase: float) -> float:
+    """How far a cell with that centre lies within a shape that holds it, from 0 to 1."""
+    most = 0.0
+    for number in range(count):
+        is_shape, _speed, _grip, bears = table.rows[ROWS * number + COMMON]
+        if is_shape > 0.0:
+            there, _pace = _at_midframe(table, ROWS * number, point, phase)
+            most = qd.max(most, bears * ramp(-_distance(table, ROWS * number, there), -0.25, 0.25))
+    return most
 
 
 @func

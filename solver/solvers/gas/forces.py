@@ -62,7 +62,7 @@ def _add_fields(
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
         for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
-            seen = fields.fill[cell] * _visibility(_mean_content(tiles, content, cell_of(grid, cell)))
+            seen = fields.fill[cell] * _visibility(mean_content(tiles, content, cell_of(grid, cell)))
             if seen > 0.0:
                 velocity = centre_velocity(grid, fields.velocity, first, cell, axes)
                 change = accelerated(table, forces, cell_of(grid, cell) + 0.5, velocity, dt) - velocity
@@ -94,7 +94,7 @@ def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
 
 
 @func
-def _mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
+def mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
     """With the share that burns in place of FUEL."""
     block, total = voxels_per_cell(tiles), Vec4(0.0)
     first = locate(tiles, cell * block)
@@ -146,7 +146,7 @@ def _force(
         for cell in range(first, last):
             force, added = Vec3(0.0), displaced[cell]
             if holds_gas and fields.fill[cell] > 0.0:
-                mean = _mean_content(tiles, content, start + Int3(cell - first, 0, 0))
+                mean = mean_content(tiles, content, start + Int3(cell - first, 0, 0))
                 force, added = mean[HEAT] * lift + mean[DENSITY] * weight, added + mean[FUEL] * expansion
                 # Only what can be seen is stirred, so that the empty air comes to rest.
                 seen = _visibility(mean)

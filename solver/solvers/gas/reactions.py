@@ -5,7 +5,7 @@ import math
 import quadrants as qd
 
 from ...grid.layout import Grid, corner_offset, index_of
-from ...runtime.kernels import Floats, Static, Vec4, Vec4s, kernel, ramp
+from ...runtime.kernels import Floats, Int3, Static, Vec4, Vec4s, func, kernel, ramp
 from ...runtime.timing import timed
 from ...scene.settings import STANDARD_GRAVITY, Gas
 from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, in_voxels, locate, stored, voxel_of, voxels_per_cell
@@ -63,21 +63,24 @@ def diffuse(grid: Grid, voxels: Voxels, aperture: Floats, spread: float) -> None
             voxels.swap(layer)
 
 
+@func
+def is_closed(grid: Grid, tiles: Tiles, aperture: Floats, voxel: Int3, axis: Static, high: Static) -> bool:
+    """Whether a wall lies on that face of a voxel."""
+    face, block = voxel + high * corner_offset(1 << axis), voxels_per_cell(tiles)
+    return face[axis] % block[axis] == 0 and aperture[axis * grid.size + index_of(grid, face // block)] == 0.0
+
+
 @kernel
 def _diffuse(
     grid: Grid, tiles: Tiles, aperture: Floats, source: Vec4s, before: Vec4s, after: Vec4s, spread: float, axes: Static
 ) -> None:
     first, last = stored(tiles)
     for index in range(first, last):
-        voxel, block, solved = voxel_of(tiles, index), voxels_per_cell(tiles), Vec4(0.0)
+        voxel, solved = voxel_of(tiles, index), Vec4(0.0)
         if in_voxels(tiles, voxel):
             total = Vec4(0.0)
             for axis, high in qd.static(qd.ndrange(axes, 2)):
-                along = corner_offset(1 << axis)
-                face = voxel + high * along
-                closed = (
-                    face[axis] % block[axis] == 0 and aperture[axis * grid.size + index_of(grid, face // block)] == 0.0
-                )
-                total += before[qd.select(closed, index, locate(tiles, voxel + (2 * high - 1) * along))]
+                beside = locate(tiles, voxel + (2 * high - 1) * corner_offset(1 << axis))
+                total += before[qd.select(is_closed(grid, tiles, aperture, voxel, axis, high), index, beside)]
             solved = (source[index] + spread * total) / (1.0 + 2 * axes * spread)
         after[index] = solved

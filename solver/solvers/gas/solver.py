@@ -157,13 +157,15 @@ class GasSolver:
         convergence = self.flow.predict(dt, gas.viscosity, jolted=self._collider_speed > 0)
         self.ambient.push(start, end, dt, gas.viscosity)
         convergence += self.flow.project(dt / 2)
-        self.transport.plan(voxels, fields, guiding.carrying(fields) if guiding else fields.velocity, aperture, dt)
+        self.transport.plan(voxels, fields, guiding.carrying(fields, dt) if guiding else fields.velocity, aperture, dt)
         voxels.update_live()
         if self.turbulence:
             self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
         rounds = self.transport.rounds(voxels)
         self._note_speed(convergence)  # here, to share the wait for the rounds
         self.transport.move(voxels, rounds, burns="flame" in self.channels)
+        if guiding:
+            guiding.blend(voxels, aperture)
         if gas.diffusion:
             diffuse(self.grid, voxels, aperture, gas.diffusion * dt * (voxels.tiles.detail / self.space.cell_size) ** 2)
         react(voxels, gas, burning, dt)

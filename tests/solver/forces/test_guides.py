@@ -26,7 +26,12 @@ def test_fluid_stays_within_a_curve_s_radius_at_its_speed(kind, resolution, shap
 @pytest.mark.parametrize(("kind", "resolution"), [("flip", 40), ("sph", 28), ("gas", 28)])
 def test_a_pool_is_drawn_up_into_a_ball(kind, resolution):
     measured = guides.into_shape(kind, resolution, "ball")
-    assert measured["outside"] < 0.1 and abs(measured["lost"]) < 0.01
+    assert measured["outside"] < 0.1 and abs(measured["lost"]) < 0.01 and measured["uneven"] < 0.2
+
+
+def test_smoke_fills_all_letters_of_a_word_alike():
+    measured = guides.into_shape("gas", 48, "word")
+    assert measured["uneven"] < 0.2 and abs(measured["lost"]) < 0.01
 
 
 def test_all_letters_of_a_word_fill_alike_keep_rippling_and_fall_when_the_strength_goes():
