@@ -88,7 +88,7 @@ def _speeds(
 ) -> dict[int, float]:
     options = domain.spindrift.domain
     if not (curves := animation.curves_of(options, "retime_speed")):
-        return {frames[0]: options.retime_speed}
+        return dict.fromkeys((frames[0], frames[-1]), options.retime_speed)
     if len(curves) == 1 and not (curves[0].driver or curves[0].mute or animation.strips(domain)):
         return {frame: curves[0].evaluate(frame * members.frame_length(scene)) for frame in frames}
     timeline, found = Timeline(scene, view_layer), {}

@@ -275,9 +275,9 @@ def test_retiming_and_looping_always_go_from_the_simulated_bake_which_is_kept(fo
     assert record(slow)["frames"] == list(range(1, 26)) and not options.is_outdated
     assert original.name not in [old.name for old in options.old_bakes]
     assert heights[0] > Surface(domain, 11).centre[2] > heights[1]
-    options.retime_speed, options.retime_start = 0, 4
+    options.retime_speed, options.retime_start, bpy.context.scene.frame_end = 0, 4, 10
     bpy.ops.spindrift.retime()
-    near([Surface(domain, frame).centre[2] for frame in (1, 7)], heights[1], 1e-4)
+    near([Surface(domain, frame).centre[2] for frame in (1, 10)], heights[1], 1e-4)
     options.retime_start = 0
     key(options, "retime_speed", {1: 1.0, 5: 0.0})
     bpy.ops.spindrift.retime()
