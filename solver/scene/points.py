@@ -46,6 +46,8 @@ def checked_cloud(name: str, given: Mapping[str, Any]) -> Cloud:
             raise InputError(f"{name}: its {count} points have {key} of the shape {values.shape}")
         if not np.isfinite(values).all():
             raise InputError(f"{name} has points whose {key} is not a number")
+    if "age" in cloud and "lifetime" in cloud:
+        cloud.setdefault("life", (1 - cloud["age"] / np.maximum(cloud["lifetime"], 1e-9)).clip(0, 1))
     return cloud
 
 

@@ -117,6 +117,11 @@ def test_bad_points_get_an_error_that_names_the_cause(tmp_path, monkeypatch, giv
         spindrift.Simulation(spindrift.parse_scene(running.tank([1, 1, 1], 8, 3, emitter=[given])), "cpu")
 
 
+def test_points_with_an_age_and_a_lifetime_have_the_life_that_is_left():
+    cloud = points.checked_cloud("", {"position": np.zeros((3, 3)), "radius": 1, "age": [0, 1, 5], "lifetime": 4})
+    assert cloud["life"].tolist() == [1, 0.75, 0]
+
+
 def test_a_point_of_a_sequence_that_stands_still_gives_its_velocity():
     before, after = (
         points.checked_cloud("", {"position": [[0, 0, 0], [x, 0, 0]], "radius": 1, "velocity": [[0, 2, 0], [1, 0, 0]]})
