@@ -109,7 +109,7 @@ class GasSolver:
         self.guides.begin_frame(inputs, self.objects.guides, partial(count_smoke, self.voxels))
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
-            self._begin(inputs)
+            self._begin(inputs, gravity)
             self._end_frame()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
@@ -181,17 +181,24 @@ class GasSolver:
 
     def _trace(self, inputs: FrameInputs, emissions: list[Emission], gravity: np.ndarray, dt: float) -> None:
         if tracers := self.tracers:
-            tracing.carry(tracers, self.fields, self.solids, gravity, inputs.tracers.sinking, dt)
-            count, chance = tracers.due(inputs.tracers.rate, dt)
-            swept = [source.capsules for source in self.objects.sources if source.capsules]
-            born = tracing.births(count, emissions, swept, self.voxels.per_cell, chance)
-            tracers.renew(self.solids, *born, inputs.tracers.life, chance)
+            sources, shed = (
+                self.objects.sources,
+                partial(tracing.shed, tracers, self.solids, self.voxels, inputs.tracers),
+            )
+            if dt:
+                tracing.carry(tracers, self.fields, self.solids, gravity, inputs.tracers.sinking, dt)
+                shed(emissions, [source.capsules for source in sources if source.capsules], dt)
+            fills = {number: source for number, source in enumerate(sources) if source.emitter.mode == "fill"}
+            bursts = [emission for emission in emissions if emission.number in fills]
+            puffs = [source.capsules for source in fills.values() if source.capsules and not dt]
+            if bursts or puffs:
+                shed(bursts, puffs, tracing.BURST)
 
     def _note_speed(self, convergence: Convergence) -> None:
         self.history.top_speed = self.flow.top_speed
         check_stable(self.history.top_speed, convergence.residual)
 
-    def _begin(self, inputs: FrameInputs) -> None:
+    def _begin(self, inputs: FrameInputs, gravity: np.ndarray) -> None:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
         emissions = self._emissions(inputs, 0.0, 0.0)
@@ -199,6 +206,7 @@ class GasSolver:
         self._emit(emissions, 0.0, 0.0)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
+        self._trace(inputs, emissions, gravity, 0.0)
 
     def _giving(self) -> list[Source]:
         return [source for source in self.objects.sources if source.flows or source.fill_is_due]

@@ -13,11 +13,16 @@ from ...particles.collide import collide
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Static, Vec3, func, kernel
 from ...runtime.timing import timed
+from ...scene import settings
 from ...scene.settings import STANDARD_GRAVITY
 from ...sources.capsules import BEGIN, END, MOTION, Capsules
 from .advect import centre_velocity
 from .emit import Emission
 from .fields import Fields
+from .voxels import Voxels
+
+BURST = 1.0
+"""A fill gives at once the tracers of so many seconds."""
 
 
 @timed("tracers")
@@ -29,7 +34,20 @@ def carry(tracers: Tracers, fields: Fields, solids: Solids, gravity: np.ndarray,
         own.land(partial(collide, own, solids, 0, dt))
 
 
-def births(
+def shed(
+    tracers: Tracers,
+    solids: Solids,
+    voxels: Voxels,
+    given: settings.Tracers,
+    emissions: list[Emission],
+    swept: list[Capsules],
+    seconds: float,
+) -> None:
+    count, chance = tracers.due(given.rate, seconds)
+    tracers.renew(solids, *_births(count, emissions, swept, voxels.per_cell, chance), given.life, chance)
+
+
+def _births(
     count: int, emissions: list[Emission], swept: list[Capsules], per_cell: np.ndarray, chance: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Places and velocities, shared evenly among the emitters that give anything."""

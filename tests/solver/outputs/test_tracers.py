@@ -25,6 +25,17 @@ def test_embers_rise_with_the_smoke_at_their_rate_and_die_at_their_age():
     assert np.linalg.norm(embers.positions[:, None] - places[amounts > 0.01], axis=2).min(axis=1).mean() < run.cell_size
 
 
+@pytest.mark.parametrize(
+    "fill",
+    [box([0.4, 0.4, 0.1], [0.6, 0.6, 0.3]), {"points": {"position": [[0.5, 0.5, 0.2]], "radius": 0.1}}],
+    ids=["box", "points"],
+)
+def test_a_burst_on_the_first_frame_has_a_second_s_worth_of_embers(fill):
+    tables = {"emitter": [{**fill, "mode": "fill"}], "tracers": {"rate": 500}}
+    frames = Run(running.tank([1, 1, 1], 16, 3, domain={"solver": "gas"}, **tables)).outputs()
+    assert [len(frame.tracers.positions) for frame in frames] == pytest.approx([500] * 3, abs=25)
+
+
 def test_ash_sinks_through_still_air_at_its_speed_and_settles_on_a_collider():
     cold = box([0.4, 0.4, 1.6], [0.6, 0.6, 1.7], mode="inflow", temperature=0)
     tables = {
