@@ -15,9 +15,9 @@ def frame_to_start_from(job: Job) -> tuple[BakeFolder, int]:
     record, frame = folder.start(domain.start_at)
     now, earlier = fixed_values(job.scene), fixed_values(parse_scene(record.settings))
     if changed := next((key for key in now if now[key] != earlier.get(key)), None):
-        raise InputError(
-            f"Cannot start from {folder.path}: {changed} is {now[changed]}, and was {earlier.get(changed)} there"
-        )
+        found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there"
+        found += ". The box of a domain that follows holds its whole way" * (changed in ("domain.min", "domain.max"))
+        raise InputError(f"Cannot start from {folder.path}: {found}")
     return folder, frame
 
 
