@@ -20,7 +20,7 @@ from ..scene.space import Space
 from . import tubes
 from .lattices import DistanceArray, header
 from .routes import BINS, BINS_PER_ROOT, Routes
-from .steering import COMMON, DISTANCES, HURRY, OWN, ROUTES, ROWS, WHERE, Table, count_in, settling, steering
+from .steering import COMMON, DISTANCES, DRIFT, HURRY, OWN, ROUTES, ROWS, WHERE, Table, count_in, settling, steering
 
 Census = Callable[[Table, int, Floats], None]
 """Adds all of a solver's fluid to the census of the shape with that number (`steering.count_in`)."""
@@ -38,13 +38,10 @@ class Guides:
         self._space, self._is_gas, self._noise = space, is_gas, cache(partial(make_noise, seed))
         self._rows, self._census, self._distances = zeros(Vec4, 1), zeros(qd.f32, 1), DistanceArray(space.extent)
         self._routes: dict[str, Routes] = {}
-        self.count = 0
+        self.count, self.gather = 0, False
+        """How many act, and whether any holds fluid in one place."""
         self.fastest = self.strongest = 0.0
         """The highest speed that they ask for, and the highest acceleration into a shape, in cells and seconds."""
-
-    @property
-    def has_shapes(self) -> bool:
-        return bool(self.count and self._routes)
 
     @timed("guides")
     def begin_frame(self, inputs: FrameInputs, shapes: dict[int, Body], census: Census) -> None:
@@ -65,6 +62,7 @@ class Guides:
             if guide.enabled and guide.lines and len(nodes := tubes.nodes_of(*guide.lines, guide.settings, self._space))
         ]
         self.count = len(found) + len(curves)
+        self.gather = bool(found) or not all(guide.settings.release for guide, _ in curves)
         parts = [heads := np.zeros((ROWS * self.count, 4))]
         rows = iter(heads.reshape(-1, ROWS, 4))
         for name, routes in self._routes.items():
@@ -82,7 +80,7 @@ class Guides:
             kernels.write(self._rows, np.vstack(parts))
             self.table = Table(self._rows, self._distances.values, self._noise())
         for number, (name, routes) in enumerate(self._routes.items()):
-            self._plan(number, heads[ROWS * number :], inputs.guides[int(name)], routes, census)
+            self._plan(number, heads[ROWS * number :], inputs.guides[int(name)], routes, census, inputs.duration)
 
     def _describe_curve(self, rows: np.ndarray, guide: GuideInput, nodes: np.ndarray, first: int) -> list[np.ndarray]:
         """Returns the rows that are to follow from `first` on."""
@@ -93,7 +91,7 @@ class Guides:
         spheres = tubes.spheres_of(nodes, radii + (reach or np.maximum(radii, 2.0)))
         rows[COMMON] = 0, speed, settings.strength * _CURVE_GRIP * speed / np.median(radii), min(settings.strength, 1)
         rows[OWN], rows[WHERE] = (
-            (spin, 1 - settings.flatness, reach, 0),
+            (spin, 1 - settings.flatness, reach, not settings.release),
             (first, len(spheres), first + len(spheres), len(nodes)),
         )
         pace = np.linalg.norm(nodes[:, tubes.PACE, :3], axis=1).max() * self.per_frame
@@ -112,13 +110,15 @@ class Guides:
         pace = np.linalg.norm(routes.paces, axis=-1).max() * self.per_frame
         self.fastest, self.strongest = max(self.fastest, pace), max(self.strongest, gravity)
 
-    def _plan(self, number: int, rows: np.ndarray, guide: GuideInput, routes: Routes, census: Census) -> None:
+    def _plan(
+        self, number: int, rows: np.ndarray, guide: GuideInput, routes: Routes, census: Census, seconds: float
+    ) -> None:
         """Count where the fluid is, and from that set a shape's routes, its reach and its vacancy."""
         make_room(self._census, length := BINS + math.prod(routes.shape))
         kernels.fill(self._census, length, 0)
         census(self.table, number, self._census)
         outside, inside = np.split(kernels.read(self._census, length), [BINS])
-        directions, vacant, enough = routes.plan(inside, outside, compresses=self._is_gas)
+        directions, vacant, enough = routes.plan(inside, outside, self._is_gas * DRIFT * rows[COMMON, 1] * seconds)
         rows[OWN, 2:] = min(max(enough, 1.5), guide.settings.reach / self._space.cell_size or 1e6), vacant
         farthest = min((np.flatnonzero(outside).max(initial=0) / BINS_PER_ROOT) ** 2, rows[OWN, 2])
         self.fastest = max(self.fastest, rows[COMMON, 1] * (1 + HURRY * min(farthest / routes.width, 1)))
@@ -134,7 +134,7 @@ class Guides:
     @timed("guides")
     def settle(self, moved: Vec3s, particles: int, holdups: Tally, phase: float, dt: float) -> None:
         """Smooth the surface of the shapes, after the particles have been moved."""
-        if self.has_shapes:
+        if self.count and self._routes:
             _settle(self.table, self.count, moved, particles, holdups, phase, dt)
 
 

@@ -17,8 +17,6 @@ SKIN = 1.0
 """In cells: fluid this near has arrived. Were the troughs of ripples vacant, liquid would leap across to fill them."""
 # How much more fluid is drawn than there is room for, since some of it is always on its way.
 _SURPLUS = 1.3
-# The slope of φ that gives gas the full speed, for each width. A frame then evens out about all of a difference.
-_STEEP = 0.4
 
 
 class Routes:
@@ -52,13 +50,15 @@ class Routes:
             spread = [self._convolved(summed(part), nearness) for part in distances.paces.T]
             self.paces = np.stack(spread, axis=-1) / self._convolved(summed(None), nearness)[..., None]
 
-    def plan(self, inside: np.ndarray, outside: np.ndarray, *, compresses: bool) -> tuple[np.ndarray, float, float]:
+    def plan(self, inside: np.ndarray, outside: np.ndarray, stride: float) -> tuple[np.ndarray, float, float]:
         """From the fluid's volume at each point of the lattice and in each of the BINS, which both have the SKIN: the
         direction at each point, the share that is vacant, and the distance from within which enough fluid would come.
 
-        Gas `compresses`, so that all of it fits, and it should then be equally dense everywhere. No pressure keeps it
-        from gathering in the middle, so within the shape its excess repels, and it slows down as it evens out.
+        Gas has a `stride`, the most cells that it drifts in a frame. All of it fits, and should be equally dense. No
+        pressure keeps it from gathering in the middle, so within the shape its excess repels. Since ∇²φ = −4π times
+        the vacancy, it then moves by ∇φ / 4π, which evens it out within a frame and no further.
         """
+        compresses = stride > 0
         within = inside.sum() - outside[: round(BINS_PER_ROOT * math.sqrt(SKIN))].sum()
         if compresses:
             inside = inside * self.volume / max(within + outside.sum(), 1e-30)
@@ -66,7 +66,7 @@ class Routes:
         directions = self._field((vacancy := np.maximum(wanting, 0.0)) + 1e-3 * self._room, 1e-30)
         if compresses:
             nearness = np.minimum(8 * blurred(self._room) / self.spacing**3, 1)[..., None]
-            directions += nearness * (self._field(wanting, _STEEP * self.width * self.spacing**2) - directions)
+            directions += nearness * (self._field(wanting, 4 * math.pi * stride * self.spacing**2) - directions)
         enough = int(np.searchsorted(outside.cumsum(), _SURPLUS * (self.volume - within)))
         reach = math.inf if compresses else ((enough + 1) / BINS_PER_ROOT) ** 2
         return directions, float(vacancy.sum()) / self.volume, reach

@@ -21,8 +21,8 @@ from .tubes import BEND, CHUNK, PACE, PLACE, TANGENT, WIDE
 from .tubes import ROWS as NODE_ROWS
 
 # A guide's rows. COMMON: whether it is a shape, its speed, its grip in 1/s, and the share of the weight that it bears.
-# A curve's OWN: its spin in radians a second, its thickness over its width, and its reach; and WHERE: the first row of
-# its spheres, their number, the first row of its nodes, and their number.
+# A curve's OWN: its spin in radians a second, its thickness over its width, its reach, and whether its end gathers;
+# and WHERE: the first row of its spheres, their number, the first row of its nodes, and their number.
 # A shape's OWN: the acceleration into it, the ripples' share of that, its reach, and the share that is vacant;
 # WHERE: the noise's shift and scale; and the headers of its DISTANCES and ROUTES, whose paces follow their directions.
 COMMON, OWN, WHERE, DISTANCES, ROUTES, ROWS = 0, 1, 2, 3, 5, 7
@@ -33,6 +33,8 @@ _FREE, _INWARDS = 0.55, 0.45
 _INSIDE = 0.12
 HURRY = 2.0
 """How much faster than the guide's speed fluid comes from afar."""
+DRIFT = 0.5
+"""The share of a shape's speed at which smoke drifts through the air."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _of_curve(
 ) -> tuple[Vec3, Vec3, float]:
     """The velocity along the tube, that towards its axis, and how much the guide acts."""
     _kind, speed, grip, _bears = table.rows[first + COMMON]
-    spin, thickness, reach, _unused = table.rows[first + OWN]
+    spin, thickness, reach, _gathers = table.rows[first + OWN]
     node, share = _nearest(table, first, point, velocity / qd.max(velocity.norm(), speed, 1e-9), phase)
     flow, inwards, acts = Vec3(0.0), Vec3(0.0), 0.0
     if node >= 0:
@@ -176,7 +178,7 @@ def steering(
                 own -= (1.0 - 0.5 * ramp(vacant, 0.5, 0.9)) * outside * towards
                 slope = pull / qd.max(table.rows[first + OWN].x, 1e-9) * ramp(outside, 0.0, 0.3)
                 slope *= 1.0 - ramp(vacant, 0.04, 0.16)
-                extra += acts * bears * (0.5 * towards + 0.25 * table.rows[first + COMMON].y * slope)
+                extra += acts * bears * DRIFT * (towards + 0.5 * table.rows[first + COMMON].y * slope)
                 grip = qd.max(grip, 0.3 * table.rows[first + COMMON].z)
             else:
                 extra += acts * pull
@@ -191,13 +193,19 @@ def steering(
 
 @func
 def shelter(table: Table, count: int, point: Vec3, phase: float) -> float:
-    """How far a cell with that centre lies within a shape that holds it, from 0 to 1."""
+    """How far a cell with that centre lies within a shape, or the end of a tube, that holds it: from 0 to 1."""
     most = 0.0
     for number in range(count):
         is_shape, _speed, _grip, bears = table.rows[ROWS * number + COMMON]
         if is_shape > 0.0:
             there, _pace = _at_midframe(table, ROWS * number, point, phase)
             most = qd.max(most, bears * ramp(-_distance(table, ROWS * number, there), -0.25, 0.25))
+        elif table.rows[ROWS * number + OWN].w > 0.0:
+            node, share = _nearest(table, ROWS * number, point, Vec3(0.0), phase)
+            if node >= 0:
+                place, pace = _between(table, node, share, PLACE), _between(table, node, share, PACE).xyz
+                within = ramp(place.w - (point - place.xyz - phase * pace).norm(), -0.25, 0.25)
+                most = qd.max(most, bears * within * (1.0 - _between(table, node, share, TANGENT).w))
     return most
 
 

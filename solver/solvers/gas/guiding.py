@@ -1,7 +1,7 @@
 """Guides in gas. They drive the air, and the smoke also drifts through it, since air cannot flow together.
 
-Within a shape the smoke also spreads from where it is dense, with the velocity −D ∇c / c of diffusion. That keeps its
-colour and heat with it, and ends at the shape's surface.
+Where a guide holds it, the smoke also spreads from where it is dense, with the velocity −D ∇c / c of diffusion. That
+keeps its colour and heat with it, and ends at the guide's surface.
 """
 
 import quadrants as qd
@@ -48,7 +48,7 @@ class Guiding:
     @timed("guides")
     def blend(self, voxels: Voxels, aperture: Floats) -> None:
         """Blur the voxels within shapes. The drift knows only cells, and would leave their pattern in the smoke."""
-        for layer in voxels.layers() if self._guides.has_shapes else ():
+        for layer in voxels.layers() if self._guides.gather else ():
             _blend(
                 self._grid, voxels.tiles, aperture, self._held, getattr(voxels, layer), voxels.spare, self._grid.axes
             )

@@ -109,7 +109,7 @@ class GasSolver:
         self.guides.begin_frame(inputs, self.objects.guides, partial(count_smoke, self.voxels))
         gravity = self.space.vectors_to_grid(inputs.gravity)
         if inputs.duration == 0:
-            self._begin(inputs, gravity)
+            self._begin(inputs)
             self._end_frame()
             return []
         self._collider_speed = self.solids.top_speed(0.0, 1.0)
@@ -157,7 +157,8 @@ class GasSolver:
         convergence = self.flow.predict(dt, gas.viscosity, jolted=self._collider_speed > 0)
         self.ambient.push(start, end, dt, gas.viscosity)
         convergence += self.flow.project(dt / 2)
-        self.transport.plan(voxels, fields, guiding.carrying(fields, dt) if guiding else fields.velocity, aperture, dt)
+        carrying = guiding.carrying(fields, dt) if guiding else fields.velocity
+        self.transport.plan(voxels, fields, carrying, aperture, dt)
         voxels.update_live()
         if self.turbulence:
             self.turbulence.stir(voxels, self.transport, self.flow, gas.detail_turbulence * dt, self.history.substeps)
@@ -173,20 +174,21 @@ class GasSolver:
             path = Path(body, self.space.extent)
             stamp = self._outflows[number].stamp(path, start, end, inputs.mesh_duration, Giving())
             emit.erase(voxels, self._uploads["outflow", number].holding(stamp))
-        self._trace(inputs, emissions, gravity, dt)
+        if self.tracers:
+            tracing.carry(self.tracers, carrying, solids, gravity, inputs.tracers.sinking, dt)
+        self._shed(inputs, emissions, dt)
 
         self.history.substeps += 1
         self.history.time += dt
         return convergence
 
-    def _trace(self, inputs: FrameInputs, emissions: list[Emission], gravity: np.ndarray, dt: float) -> None:
+    def _shed(self, inputs: FrameInputs, emissions: list[Emission], dt: float) -> None:
         if tracers := self.tracers:
             sources, shed = (
                 self.objects.sources,
                 partial(tracing.shed, tracers, self.solids, self.voxels, inputs.tracers),
             )
             if dt:
-                tracing.carry(tracers, self.fields, self.solids, gravity, inputs.tracers.sinking, dt)
                 shed(emissions, [source.capsules for source in sources if source.capsules], dt)
             fills = {number: source for number, source in enumerate(sources) if source.emitter.mode == "fill"}
             bursts = [emission for emission in emissions if emission.number in fills]
@@ -198,7 +200,7 @@ class GasSolver:
         self.history.top_speed = self.flow.top_speed
         check_stable(self.history.top_speed, convergence.residual)
 
-    def _begin(self, inputs: FrameInputs, gravity: np.ndarray) -> None:
+    def _begin(self, inputs: FrameInputs) -> None:
         """Time zero: the emitters are full, and the gas in them already moves."""
         self.obstacles.move(self.voxels, 0.0, 0.0)
         emissions = self._emissions(inputs, 0.0, 0.0)
@@ -206,7 +208,7 @@ class GasSolver:
         self._emit(emissions, 0.0, 0.0)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
-        self._trace(inputs, emissions, gravity, 0.0)
+        self._shed(inputs, emissions, 0.0)
 
     def _giving(self) -> list[Source]:
         return [source for source in self.objects.sources if source.flows or source.fill_is_due]

@@ -11,14 +11,13 @@ from ...outputs.tracers import Tracers
 from ...outputs.whitewater.drift import AGE, RANDOM
 from ...particles.collide import collide
 from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Static, Vec3, func, kernel
+from ...runtime.kernels import Floats, Static, Vec3, func, kernel
 from ...runtime.timing import timed
 from ...scene import settings
 from ...scene.settings import STANDARD_GRAVITY
 from ...sources.capsules import BEGIN, END, MOTION, Capsules
 from .advect import centre_velocity
 from .emit import Emission
-from .fields import Fields
 from .voxels import Voxels
 
 BURST = 1.0
@@ -26,11 +25,11 @@ BURST = 1.0
 
 
 @timed("tracers")
-def carry(tracers: Tracers, fields: Fields, solids: Solids, gravity: np.ndarray, sinking: float, dt: float) -> None:
+def carry(tracers: Tracers, flow: Floats, solids: Solids, gravity: np.ndarray, sinking: float, dt: float) -> None:
     """`sinking` is their speed through still air under the Earth's gravity, in m/s."""
     own, grid = tracers.particles, solids.grid
     if own.count:
-        _drift(grid, fields, own.now, own.next, own.count, gravity, sinking / STANDARD_GRAVITY, dt, grid.axes)
+        _drift(grid, flow, own.now, own.next, own.count, gravity, sinking / STANDARD_GRAVITY, dt, grid.axes)
         own.land(partial(collide, own, solids, 0, dt))
 
 
@@ -68,20 +67,20 @@ def _births(
 
 
 @func
-def _air_at(grid: Grid, fields: Fields, point: Vec3, axes: Static) -> Vec3:
+def _air_at(grid: Grid, flow: Floats, point: Vec3, axes: Static) -> Vec3:
     base, fraction = centre_stencil(grid, point)
     total = Vec3(0.0)
     for corner in range(8):
         cell = index_of(grid, base + corner_offset(corner))
         if is_inner(grid, cell):
-            total += corner_weight(fraction, corner) * centre_velocity(grid, fields.velocity, cell, cell, axes)
+            total += corner_weight(fraction, corner) * centre_velocity(grid, flow, cell, cell, axes)
     return total
 
 
 @kernel
 def _drift(
     grid: Grid,
-    fields: Fields,
+    flow: Floats,
     before: ParticleArrays,
     after: ParticleArrays,
     count: int,
@@ -96,7 +95,7 @@ def _drift(
         own_lag, air = lag * (0.5 + extra[RANDOM]), before.velocity[i]
         # The midpoint rule.
         for half in range(2):
-            air = _air_at(grid, fields, point + 0.5 * half * dt * air, axes)
+            air = _air_at(grid, flow, point + 0.5 * half * dt * air, axes)
         velocity = qd.math.mix(air + own_lag * gravity, before.velocity[i], qd.exp(-dt / qd.max(qd.abs(own_lag), 1e-9)))
         extra[AGE] += dt
         after.position[i], after.velocity[i], after.extra[i] = point + dt * velocity, velocity, extra

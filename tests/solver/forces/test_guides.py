@@ -43,6 +43,23 @@ def test_all_letters_of_a_word_fill_alike_keep_rippling_and_fall_when_the_streng
     assert np.median(frames[-1].positions[:, 2]) < 0.1 and len(frames[-1].positions) == len(frames[0].positions)
 
 
+@pytest.mark.parametrize(
+    "guide",
+    [
+        {"points": [[0.2, 0.5, 0.2], [0.5, 0.5, 0.6], [0.7, 0.5, 0.6]], "radius": 0.12, "speed": 1, "release": False},
+        {"type": "shape", "sphere": {"center": [0.7, 0.5, 0.6], "radius": 0.15}, "speed": 8},
+    ],
+    ids=["curve's end", "fast shape"],
+)
+def test_smoke_that_a_guide_gathers_stays_a_steady_puff_and_brings_its_tracers(guide):
+    puff = {"sphere": {"center": [0.2, 0.5, 0.2], "radius": 0.1}}
+    tables = {"emitter": [puff], "guide": [guide], "tracers": {"rate": 100, "life": 100, "sinking": 0}}
+    frames = list(Run(running.tank([1, 1, 1], 24, 60, domain={"solver": "gas"}, **tables)).outputs())
+    peaks = [running.smoke(frame)[1].max() for frame in frames]
+    assert max(peaks[48:]) < min(3 * peaks[0], 1.2 * min(peaks[48:]))
+    assert np.median(np.linalg.norm(frames[-1].tracers.positions - [0.7, 0.5, 0.6], axis=1)) < 0.2
+
+
 def test_ripples_throw_no_liquid_into_the_hole_of_a_thin_ring():
     ring = trimesh.creation.annulus(0.3, 0.38, 0.08).apply_translation([0.5, 0.5, 0.2])
     guide = {"type": "shape", "mesh": (ring.vertices, ring.faces)}
