@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..cache.files import link, remove
 from ..cache.folder import BakeFolder, BakeRecord
+from ..cache.start import require_unchanged
 from ..errors import InputError
 from ..scene.load import fixed_values, keyed_values, parse_scene
 from ..scene.settings import FINISH, Scene
@@ -43,11 +44,10 @@ def check_origin(origin: Origin, scene: Scene) -> int:
         raise InputError(f"{folder.path} holds no baked frames")
     require_simulated(folder, record)
     earlier, now = (_fixed(one, rebuilds=origin.rebuilds) for one in (parse_scene(record.settings), scene))
-    if changed := next((key for key in now if now[key] != earlier.get(key)), None):
-        found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there"
-        found += ". A rebuild simulates nothing" * origin.rebuilds
-        found += ". If the domain moves and now goes further, bake anew" * (changed in ("domain.min", "domain.max"))
-        raise InputError(f"Cannot start from {folder.path}: {found}")
+    remark = ". A rebuild simulates nothing" * origin.rebuilds
+    require_unchanged(
+        folder, now, earlier, of_any=remark, of_box=". If the domain moves and now goes further, bake anew"
+    )
     if origin.rebuilds:
         last = min(record.frames[-1], scene.frames[1])
         if scene.domain.solver == "gas":

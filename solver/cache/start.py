@@ -1,5 +1,7 @@
 """Beginning a shot with the fluid of another bake."""
 
+from typing import Any
+
 from ..errors import InputError
 from ..scene.job import Job
 from ..scene.load import fixed_values, parse_scene
@@ -14,11 +16,18 @@ def frame_to_start_from(job: Job) -> tuple[BakeFolder, int]:
     folder = BakeFolder(job.folder / domain.start_from.replace("\\", "/"))
     record, frame = folder.start(domain.start_at)
     now, earlier = fixed_values(job.scene), fixed_values(parse_scene(record.settings))
-    if changed := next((key for key in now if now[key] != earlier.get(key)), None):
-        found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there"
-        found += ". The box of a domain that follows holds its whole way" * (changed in ("domain.min", "domain.max"))
-        raise InputError(f"Cannot start from {folder.path}: {found}")
+    require_unchanged(folder, now, earlier, of_box=". The box of a domain that follows holds its whole way")
     return folder, frame
+
+
+def require_unchanged(
+    folder: BakeFolder, now: dict[str, Any], earlier: dict[str, Any], *, of_any: str = "", of_box: str
+) -> None:
+    """The message ends with the remark `of_any` setting, and if the box has changed with that `of_box`."""
+    if changed := next((key for key in now if now[key] != earlier.get(key)), None):
+        found = f"{changed} is {now[changed]}, and was {earlier.get(changed)} there{of_any}"
+        found += of_box * (changed in ("domain.min", "domain.max"))
+        raise InputError(f"Cannot start from {folder.path}: {found}")
 
 
 def state_to_start_from(job: Job) -> State | None:
