@@ -37,7 +37,7 @@ class Guiding:
         """Take from the fields' `force` what the guides bear, and add their velocity to the `drive`."""
         guides = self._guides
         given, found = (guides.table, guides.count, phase, guides.per_frame, dt), (self._drift, self._held)
-        _steer(self._grid, fields, voxels.tiles, voxels.content, *given, *found, self._grid.axes)
+        _steer(self._grid, fields, voxels.tiles, voxels.content, *given, int(guides.gather), *found, self._grid.axes)
 
     @timed("guides")
     def carrying(self, fields: Fields, dt: float) -> Floats:
@@ -80,6 +80,7 @@ def _steer(
     phase: float,
     per_frame: float,
     dt: float,
+    gather: int,
     drift: Vec3s,
     held: Vec2s,
     axes: Static,
@@ -100,8 +101,9 @@ def _steer(
                     fields.drive_weight[cell] = fields.drive_weight[cell] + 0.5 * share
                     for axis in qd.static(range(axes)):
                         fields.force[axis * grid.size + cell] = (1.0 - borne) * fields.force[axis * grid.size + cell]
-                    within = shelter(table, guides, point, phase)
-                    density = mean_content(tiles, content, cell_of(grid, cell))[DENSITY]
+                    if gather:
+                        within = shelter(table, guides, point, phase)
+                        density = mean_content(tiles, content, cell_of(grid, cell))[DENSITY]
             drift[cell], held[cell] = own, Vec2(within, density)
 
 
