@@ -101,9 +101,9 @@ class Pair:
     def _unlikeness(self) -> float:
         surfaces, shares = self._surfaces(0.5), []
         for frame, own, other in zip(self._frames, surfaces, surfaces[::-1], strict=True):
-            some = slice(None, None, 1 + len(frame.piece) // _SAMPLES)
-            is_found = other.gaps_from(own.positions[some], own.normals[some]).is_found
-            shares.append(float(np.mean(~is_found & ~frame.is_drop[frame.piece[some]])))
+            sampled = slice(None, None, 1 + len(frame.piece) // _SAMPLES)
+            is_found = other.gaps_from(own.positions[sampled], own.normals[sampled]).is_found
+            shares.append(float(np.mean(~is_found & ~frame.is_drop[frame.piece[sampled]])))
         return max(shares)
 
 
