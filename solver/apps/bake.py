@@ -45,6 +45,7 @@ def bake(
         domain = scene.domain
         devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)
         record = BakeRecord(asdict(scene), devices.device.label, digest, warnings=list(warnings))
+        record.scene_folder = folder.way_to(job.folder)
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             if origin and taken is not None:

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
@@ -104,6 +105,33 @@ def _timing_commands(commands: Any) -> list[argparse.ArgumentParser]:
     return parsers
 
 
+def _grid(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,4})\s*[x×]\s*(\d{1,4})\s*", text.lower())):
+        raise argparse.ArgumentTypeError(f"'{text[:60]}' is not columns and rows such as 8x8")
+    return int(match[1]), int(match[2])
+
+
+def _picture_commands(commands: Any) -> argparse.ArgumentParser:
+    """Returns the flipbook's."""
+    summaries = {"preview": "draw a bake as a contact sheet or a GIF", "flipbook": "draw gas as a game's texture sheet"}
+    previewing, flipping = parsers = [
+        commands.add_parser(name, help=text, description=text) for name, text in summaries.items()
+    ]
+    for add in (parser.add_argument for parser in parsers):
+        add("folder", type=Path, metavar="FOLDER", help="a bake, finished or not")
+        add("--camera", metavar="VIEW", help="front, side, top, corner, or degrees round and up, such as 30,15")
+        add("--set", type=_assignment, action="append", default=[], metavar="KEY=VALUE", help="as look.thickness=5")
+    add = previewing.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="a .png or a .gif; by default FOLDER/preview.png")
+    add = flipping.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="SHEET", help="a .png; the other files go beside it")
+    add("--grid", type=_grid, metavar="CxR", help="columns and rows; by default 8x8, or as many as the frames fill")
+    add("--size", type=int, default=256, metavar="N", help="pixels along each picture's side")
+    add("--frames", type=_frame_range, metavar="A-B", help="the part of the bake to use")
+    add("--loop", action=argparse.BooleanOptionalAction, help="by default it loops if an inflow gives to the end")
+    return flipping
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="spindrift", description="Bake fluid simulations without Blender.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -118,8 +146,7 @@ def _parser() -> argparse.ArgumentParser:
 
     doctor = commands.add_parser("doctor", help="try every device, and say which a bake would take")
     doctor.add_argument("--json", action="store_true", help="print a line of JSON for each finding")
-    retiming, looping = _timing_commands(commands)
-    for add in (one.add_argument for one in (baking, doctor, retiming, looping)):
+    for add in (one.add_argument for one in (baking, doctor, *_timing_commands(commands), _picture_commands(commands))):
         add("--stop-on-eof", action="store_true", help="stop when standard input closes, as when a parent quits")
         add("--kernel-cache", type=Path, metavar="FOLDER", help="where compiled kernels are kept")
 
@@ -127,9 +154,6 @@ def _parser() -> argparse.ArgumentParser:
     add("key", metavar="KEY", help="a setting, such as liquid.viscosity or 'emitter[1].velocity'")
     add("values", nargs="+", metavar="VALUE", help="as in a scene file")
 
-    add = commands.add_parser("preview", help="draw a bake as a contact sheet or a GIF").add_argument
-    add("folder", type=Path, metavar="FOLDER", help="a bake, finished or not")
-    add("-o", "--output", type=Path, metavar="FILE", help="a .png or a .gif; by default FOLDER/preview.png")
     return parser
 
 
@@ -140,7 +164,7 @@ def main(arguments: list[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         if gpu := vars(options).get("gpu"):
             os.environ[GPU_VARIABLE] = gpu
-        commands = {"bake": _bake, "wedge": _wedge, "preview": _preview, "doctor": _doctor}
+        commands = {"bake": _bake, "wedge": _wedge, "preview": _preview, "flipbook": _flipbook, "doctor": _doctor}
         return commands.get(options.command, _retime)(options)
     except (Stopped, KeyboardInterrupt):
         _tell("stopped")
@@ -175,8 +199,28 @@ def _cluster(options: argparse.Namespace, stop: Event, workers: int = 1) -> Clus
 def _preview(options: argparse.Namespace) -> int:
     from .preview import preview
 
-    print(preview(options.folder, options.output))
+    with _telling_warnings():
+        print(preview(options.folder, options.output, options.camera, dict(options.set)))
     return 0
+
+
+def _flipbook(options: argparse.Namespace) -> int:
+    from .flipbook import Layout, flipbook
+
+    layout = Layout(options.grid, options.size, options.camera or "front", options.frames, options.loop)
+    with _stopping_on_signals(stop := _stop_event(options)):
+        print(
+            *flipbook(options.folder, options.output, layout, dict(options.set), options.kernel_cache, stop), sep="\n"
+        )
+    return 0
+
+
+@contextmanager
+def _telling_warnings() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for warning in caught:
+        _tell(f"warning: {warning.message}")
 
 
 def _retime(options: argparse.Namespace) -> int:

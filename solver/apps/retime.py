@@ -46,6 +46,7 @@ def retime(
         device = startup.started.label if startup.started else local.start("cpu", kernel_cache)
         settings = original.record.settings | {"frames": [min(moments), max(moments)]}
         record, made = BakeRecord(settings, device, RETIMED), dict[Moment, int]()
+        record.scene_folder = folder.way_to(source / original.record.scene_folder)
         path.mkdir(parents=True, exist_ok=True)
         with locked(folder), recorded(folder, record), explained(folder), local.working_on(device):
             controls.started(record, [])

@@ -1,6 +1,7 @@
 """The files of one bake, and the record of how far it has come."""
 
 import json
+import os
 import re
 import time
 from contextlib import suppress
@@ -45,6 +46,8 @@ class BakeRecord:
     error: str = ""
     warnings: list[str] = field(default_factory=list)
     format: int = FORMAT_VERSION
+    scene_folder: str = "job"
+    """Where the scene's meshes were, from the bake's folder. Only pictures of colliders need them."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ class DeviceSpan:
 @dataclass(frozen=True)
 class BakeFolder:
     path: Path
+
+    def way_to(self, folder: Path) -> str:
+        """Relative, unless it is on another drive."""
+        here, there = self.path.resolve(), folder.resolve()
+        return Path(os.path.relpath(there, here) if here.drive == there.drive else there).as_posix()
 
     @property
     def job(self) -> Path:

@@ -135,9 +135,10 @@ class Job:
         return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density)
 
     def changed_since(self, earlier: Scene) -> str:
-        """A setting that differs from an earlier bake's, if any does but the device and the last frame."""
+        """A setting that differs from an earlier bake's, if any does but the device, the look and the last frame."""
         now, before = (dict(keyed_values(one), frames=one.frames[0]) for one in (self.scene, earlier))
-        return next((key for key in now | before if key != "domain.device" and now.get(key) != before.get(key)), "")
+        fixed = (key for key in now | before if not key.startswith(("domain.device", "look.")))
+        return next((key for key in fixed if now.get(key) != before.get(key)), "")
 
     def digest(self) -> str:
         """Tells scenes apart by the meshes that they start with."""

@@ -8,6 +8,7 @@ may change without a migration.
 from dataclasses import MISSING, dataclass
 from typing import Any, Literal
 
+from .looks import Look
 from .object_settings import Collider, Emitter, Force, Guide, Outflow, Region, Stroke
 from .schema import (
     MAX_FRAME,
@@ -410,6 +411,7 @@ class Scene(Table):
     liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks", only="liquid")
     sph: Sph = setting(Sph(), "SPH", "The methods of the SPH solver", only="sph")
     gas: Gas = setting(Gas(), "Gas", "How smoke, fire and ink move", only="gas")
+    look: Look = setting(Look(), "Look", "How gas is shaded in previews and flipbooks", only="gas")
     tracers: Tracers = setting(Tracers(), "Tracers", "Points that the fluid carries")
     output: Output = setting(Output(), "Output", "What is written for each frame")
     emitter: tuple[Emitter, ...] = setting((), "Emitters", "Objects that make fluid")

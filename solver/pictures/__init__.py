@@ -1,0 +1,1 @@
+"""Drawing bakes without Blender."""
