@@ -29,6 +29,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`[liquid]`", settings.Liquid, None),
     ("`[sph]`", settings.Sph, None),
     ("`[gas]`", settings.Gas, None),
+    ("`[look]`", settings.Look, None),
     ("`[tracers]`", settings.Tracers, None),
     ("`[output]`", settings.Output, None),
     ("`[[emitter]]`, `[[collider]]`, `[[outflow]]`, `[[guide]]` and `[[region]]`", object_settings.SceneObject, None),

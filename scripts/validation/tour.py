@@ -11,7 +11,9 @@ from unittest import mock
 
 import numpy as np
 import spindrift
+from spindrift.pictures.camera import Camera, direction
 from spindrift.scene.frames import FrameOutputs, Points, Volume
+from spindrift.scene.looks import Look
 
 from .running import Run, Table, box, last_of, tank
 
@@ -144,6 +146,17 @@ SCENES = {
     "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE, _DOOR])),
     "directed flip": _scene("flip", 16, **_DIRECTED, output={"velocity_grid": True}, domain=_FOLLOWING),
     "directed gas": _scene("gas", 16, **_DIRECTED, domain=_FOLLOWING),
+    "stormy gas": _scene(
+        "gas",
+        16,
+        emitter=[
+            box([0.2, 0.2, 0.1], [0.8, 0.8, 0.25], mode="inflow", fuel=1, temperature=0, burn_time=1),
+            box([0.2, 0.2, 0.4], [0.6, 0.6, 0.6], fuel=1, temperature=0),
+            {"sphere": {"center": [0.4, 0.4, 0.3], "radius": 0.15}, "mode": "burst", "fuel": 1, "burst_size": 0.5},
+        ],
+        gas={"wind": [1, 0.5, 0], "ignition": 0.3, "disturbance": 1, "shredding": 1, "radiation": 1},
+        output={"scatter": 0.1},
+    ),
     "flat gas": _scene(
         "gas",
         40,
@@ -166,8 +179,26 @@ def measure(name: str) -> Measures:
     measures = _measures(after := last_of(resumed.outputs()))
     if name.startswith("directed"):
         measures |= {f"between {key}": values for key, values in _measures(_between(before, after, run)).items()}
+    if name == "stormy gas":
+        measures |= _finished(resumed, after)
     shown = read_out(resumed.solver).arrays
     return measures | {f"live {kind}": [float(values.sum())] for kind, values in shown.items()}
+
+
+def _finished(run: Run, outputs: FrameOutputs) -> Measures:
+    """A picture of a frame of gas, and the solver's state once it has been held to that frame as in an up-res."""
+    from spindrift.pictures.marching import draw_gas
+    from spindrift.pictures.solids import draw_solids
+    from spindrift.solvers.gas.upres import Upres
+
+    solver, grids = run.solver, {volume.name: volume for volume in outputs.volumes}
+    camera = Camera.framing(direction("corner"), np.array([[0, 0, 0], [1, 1, 1]]), 24)
+    shade, nearness = draw_solids(np.array([[[0, 0.4, 0], [1, 0.4, 0], [0, 0.4, 1]]]), camera)
+    layers = draw_gas(grids, Look(size=0.3, embers=1, inner_glow=5), camera, nearness)
+    upres = Upres(solver.tiling, solver.fields, solver.space)
+    upres.follow(grids, 2 * run.cell_size, solver.voxels, solver.solids.fractions.aperture)
+    pictures = {"solid": shade, "smoke": layers.smoke, "light": layers.emission}
+    return {f"drawn {name}": [float(values.mean())] for name, values in pictures.items()}
 
 
 def _between(before: FrameOutputs, after: FrameOutputs, run: Run) -> FrameOutputs:

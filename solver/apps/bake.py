@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import checks
 from ..cache.checkpoint import checkpoint_frame, read_checkpoint, write_checkpoint
+from ..cache.coarse import checked_coarse_bake
 from ..cache.folder import BakeFolder, BakeRecord
 from ..cache.lock import locked
 from ..cache.start import frame_to_start_from
@@ -40,6 +41,8 @@ def bake(
     state = read_checkpoint(origin.folder, taken)[1] if origin and not origin.rebuilds else None
     if scene.domain.start_from and not (origin or (earlier and earlier.frames)):
         frame_to_start_from(job)
+    if scene.domain.upres_from:
+        checked_coarse_bake(scene, job.folder)
     objects, size, warnings = checks.check_job(job)
     with explained(folder):
         domain = scene.domain

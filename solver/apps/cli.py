@@ -18,6 +18,7 @@ from threading import Event
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..cache.coarse import coarse_bake
 from ..cache.folder import BakeFolder, BakeRecord
 from ..devices.choice import GPU_VARIABLE
 from ..errors import InputError, SpindriftError, Stopped
@@ -26,6 +27,7 @@ from ..runtime.drivers import threads
 from ..runtime.memory import physical_memory
 from ..scene.job import Job
 from ..scene.load import parse_value, read_scene
+from ..scene.settings import Scene
 from . import moments
 from .bake import bake
 from .cluster.tasks import Cluster
@@ -142,6 +144,12 @@ def _parser() -> argparse.ArgumentParser:
     start("--resume", action="store_true", help="go on with the bake in FOLDER")
     start("--continue-from", type=Path, metavar="BAKE", help="take another bake's frames, and go on with this scene")
     start("--rebuild-from", type=Path, metavar="BAKE", help="make surface and whitewater from another's particles")
+    add(
+        "--upres-from",
+        type=Path,
+        metavar="BAKE",
+        help="add detail to a bake of gas, by default at twice its resolution",
+    )
     add("--at", type=int, metavar="FRAME", help="with --continue-from: the checkpoint, if not the latest")
 
     doctor = commands.add_parser("doctor", help="try every device, and say which a bake would take")
@@ -295,9 +303,22 @@ def _origin(options: argparse.Namespace, stop: Event) -> Origin | None:
     return Origin(BakeFolder(options.rebuild_from), rebuilds=True) if options.rebuild_from else None
 
 
+def _scene(options: argparse.Namespace) -> Scene:
+    overrides = _overrides(options)
+    scene = read_scene(options.scene, overrides)
+    if not options.upres_from:
+        return scene
+    _, coarse, frames = coarse_bake(Path(), str(options.upres_from))
+    implied: dict[str, Any] = {"domain.upres_from": BakeFolder(options.scene.parent).way_to(options.upres_from)}
+    implied |= {"frames": [frames[0], frames[-1]]}
+    if not overrides.keys() & {"domain.resolution", "domain.cell_size"}:
+        implied |= {"domain.resolution": 2 * coarse.domain.resolution, "domain.cell_size": coarse.domain.cell_size / 2}
+    return read_scene(options.scene, implied | overrides)
+
+
 def _bake(options: argparse.Namespace) -> int:
     stop = _stop_event(options)
-    job, origin = Job(read_scene(options.scene, _overrides(options)), options.scene.parent), _origin(options, stop)
+    job, origin = Job(_scene(options), options.scene.parent), _origin(options, stop)
     quiet = _announcing(job, stop)
     with _stopping_on_signals(stop), nullcontext(quiet) if options.quiet else _progress(job, quiet) as controls:
         record = bake(

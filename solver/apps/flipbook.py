@@ -49,6 +49,8 @@ def flipbook(
     """Returns the files that it has written."""
     if output.suffix.lower() != ".png":
         raise InputError(f"{output} should end in .png")
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent}")
     axes, grid = direction(layout.camera), layout.grid or (_USUAL_GRID, _USUAL_GRID)
     if layout.size < _LEAST_SIZE or min(grid) < 1 or layout.size * max(grid) > _MOST_PIXELS:
         sheet = f"{grid[0]}×{grid[1]} pictures of {layout.size} pixels"
@@ -73,6 +75,7 @@ def flipbook(
     encoded = np.array([_encoded(picture, light, way * fps) for picture in pictures])
     sheets = encoded.reshape(rows, columns, 3, layout.size, layout.size, 4).transpose(2, 0, 3, 1, 4, 5)
     facts = {"columns": columns, "rows": rows, "fps": fps, "loops": loops, "metres": layout.size / camera.scale}
+    sheets = sheets if shot.scene.output.velocity else sheets[:2]
     return _write(output, sheets, facts | {"emission_scale": light, "motion_scale": way / layout.size})
 
 
@@ -95,7 +98,10 @@ def _timing(baked: list[int], layout: Layout, *, loops: bool) -> tuple[tuple[int
     grid = layout.grid or max((one for one in usual if needed(math.prod(one)) <= available), default=(1, 1))
     count = math.prod(grid)
     if (total := needed(count)) > available:
-        has = f"frames {first} to {last} are only {available}. Bake more, or choose a smaller grid"
+        has = (
+            f"frames {first} to {last} are only {available}. Bake more, or choose a smaller grid"
+            + " or no loop" * loops
+        )
         raise InputError(f"{grid[0]}×{grid[1]} pictures need {total} frames{' to loop' * loops}, and {has}")
     step = max((available - 1) // max(total - 1, 1), 1)
     moments = looped(range(total), 0, count, total - count, None).values() if loops else map(Moment, range(count))
@@ -127,12 +133,14 @@ def _encoded(picture: np.ndarray, light: float, speed: float) -> np.ndarray:
 
 
 def _write(output: Path, sheets: np.ndarray, facts: dict[str, object]) -> list[Path]:
-    paths = [output.with_stem(output.stem + ending) for ending in ("", "_emission", "_motion")]
+    paths = [output.with_stem(output.stem + ending) for ending in ("", "_emission", "_motion")[: len(sheets)]]
+    # A plain .json could be the scene's file.
+    notes = output.with_name(f"{output.stem}_flipbook.json")
     try:
         for path, sheet in zip(paths, sheets, strict=True):
             write_png(path, sheet.reshape(sheet.shape[0] * sheet.shape[1], -1, 4))
-        with replacing(output.with_suffix(".json")) as file:
+        with replacing(notes) as file:
             file.write(json.dumps(facts, indent=1).encode())
     except OSError as error:
         raise SpindriftError(f"Cannot write {output}: {error.strerror}") from error
-    return [*paths, output.with_suffix(".json")]
+    return [*paths, notes]

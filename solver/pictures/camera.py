@@ -47,4 +47,4 @@ class Camera:
     @property
     def sun(self) -> np.ndarray:
         """The way to the light, which is above the viewer's left shoulder."""
-        return np.array([-0.66, 0.66, 0.36]) @ self.axes
+        return np.array([-0.76, 0.62, 0.2]) @ self.axes

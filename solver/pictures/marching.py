@@ -23,10 +23,10 @@ from ..scene import looks
 from ..scene.looks import Look
 from .camera import Camera
 
-SUN, SKY = 3.0, 0.25
+SUN, SKY = 6.0, 0.12
 """The strengths of a sun lamp and of a white world that light the gas alike in Blender."""
 _ENTRIES = 128
-_FIRE, _FLAME, _BLUE, _VEIL = range(4)
+_FIRE, _FLAME, _BLUE, _VEIL, _CLEAN = range(5)
 # In voxels.
 _STEP = 0.75
 
@@ -71,7 +71,7 @@ def draw_gas(grids: Grids, look: Look, camera: Camera, nearness: np.ndarray | No
 
 def _ramps() -> np.ndarray:
     at = np.linspace(0, 1, _ENTRIES)
-    stops = looks.FIRE, looks.FLAME, looks.BLUE, looks.VEIL
+    stops = looks.FIRE, looks.FLAME, looks.BLUE, looks.VEIL, looks.CLEAN
     return np.hstack([[np.interp(at, list(one), part) for part in np.transpose([*one.values()])] for one in stops]).T
 
 
@@ -127,16 +127,19 @@ def _light(
             for corner in range(4):
                 way = Vec3(2 * (corner & 1) - 1, (corner & 2) - 1, 1 - 2 * ((corner + 1) >> 1 & 1)) * 0.577
                 sky += 0.25 * qd.exp(-0.5 * _depth(leaves, scalars, ramps, smoke, voxel, way, 2.5))
-            again = tint * (1.0 - qd.exp(-depth - 0.1)) * (0.9 * qd.exp(-0.3 * depth) + 0.3 * qd.exp(-0.08 * depth))
+            again = tint * (1.0 - qd.exp(-depth - 0.1)) * (0.7 * qd.exp(-0.4 * depth) + 0.1 * qd.exp(-0.1 * depth))
             light[512 + i] = density * Vec4(tint * (SUN / (4 * np.pi) * (qd.exp(-depth) + again) + SKY * sky), 1.0)
 
 
 @func
 def _emission(ramps: Vec3s, smoke: Vec3, glows: Vec4, values: Vec4) -> Vec3:
     density, temperature, flame, scatter = values
-    shines = glows.x * _ramp(ramps, _FLAME, flame) + glows.z * density
+    shines = (
+        glows.x * _ramp(ramps, _FLAME, flame) * qd.select(glows.y > 0.0, _ramp(ramps, _CLEAN, flame), 1.0)
+        + glows.z * density
+    )
     inner = glows.w * scatter * density * qd.exp(-density)
-    fire = _ramp(ramps, _FIRE, smoke.z * temperature * (0.5 + 0.5 * qd.min(2.0 * flame, 1.0)))
+    fire = _ramp(ramps, _FIRE, smoke.z * temperature * (looks.SPENT + looks.FRESH * flame))
     return shines * fire + glows.y * _ramp(ramps, _BLUE, flame) + inner * Vec3(*looks.INNER_GLOW)
 
 

@@ -112,8 +112,11 @@ class Shot:
 
     @cached_property
     def _colliders(self) -> dict[int, Track]:
+        """Without those that float, whose keys do not say where they are."""
         tracks, folder = {}, self.folder.path / self.record.scene_folder
         for number, item in enumerate(self.scene.collider):
+            if item.floating and not self.is_gas:
+                continue
             try:
                 tracks[number] = Track(label("collider", number, item), item, folder, None)
             except InputError as error:

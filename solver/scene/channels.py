@@ -17,6 +17,7 @@ def channels(scene: Scene) -> list[str]:
         "density": True,
         "temperature": burns or scene.output.temperature,
         "flame": burns,
+        "scatter": burns and scene.output.scatter > 0,
         "color": is_coloured(scene),
         "velocity": scene.output.velocity,
     }

@@ -1,6 +1,7 @@
 """An emitter over time: a track that also has weights, points, and a velocity that may turn with it."""
 
 import colorsys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from . import points, recording
+from .bursts import Burst
 from .frames import EmitterInput, GasInput
 from .motion import MovingMesh, blend_matrices, locate, transform, turn_between
 from .object_settings import Emitter
@@ -25,7 +27,7 @@ def _gas_input(now: Emitter, time: float) -> GasInput:
     turns = time / now.hue_period
     hue += turns if now.hue_range == 0.5 else now.hue_range * np.sin(2 * np.pi * turns)
     color = np.array(colorsys.hsv_to_rgb(hue % 1, saturation, value))
-    return GasInput(now.density, now.temperature, now.fuel, color, now.noise)
+    return GasInput(now.density, now.temperature, now.fuel, color, now.noise, now.burn_time)
 
 
 class EmitterTrack(Track):
@@ -59,7 +61,7 @@ class EmitterTrack(Track):
             self.name,
             mesh,
             self.enabled(start),
-            "inflow" if is_gas and now.mode == "keep" else now.mode,
+            {"keep": "inflow" if is_gas else "keep", "burst": "fill"}.get(now.mode, now.mode),
             self._velocities(mesh, start, end),
             pours=not self.ever_nonzero("velocity"),
             fastest=self.largest("velocity"),
@@ -71,6 +73,30 @@ class EmitterTrack(Track):
             seed=seed,
             weights=self.weights(start, mesh) if now.weight and len(mesh.triangles) else None,
             points=flights and replace(flights, values=self._given(flights.values, gas, is_gas=is_gas)),
+        )
+
+    def bursting(
+        self, plain: EmitterInput, frame: int, times: Callable[[int], float], seconds: float, gravity: np.ndarray
+    ) -> EmitterInput:
+        """The input of a burst, for the `seconds` from a frame on. `times` gives each frame's."""
+        changes = {self._first, *(key.frame for key in self.settings.keys if self._first < key.frame <= frame)}
+        starts = [one for one in changes if self.enabled(one) and (one == self._first or not self.enabled(one - 1))]
+        if not (starts and len((mesh := self.mesh(max(starts))).triangles)):
+            return replace(plain, mode="inflow", enabled=False)
+        a, b, c = mesh.at(0.0)[mesh.triangles].transpose(1, 0, 2)
+        burst = Burst(self.settings, mesh.at(0.0), np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2, plain.seed)
+        age, gas = times(frame) - times(max(starts)), plain.gas
+        flights = burst.flights(age, seconds, gravity, np.array([gas.density, gas.temperature, gas.fuel]))
+        if flights:
+            flights.values["color"] = np.broadcast_to(gas.color, (len(flights.ends), 3))
+        speed = burst.normal_speed(age, seconds)
+        return replace(
+            plain,
+            mode="inflow",
+            enabled=bool(speed or flights),
+            normal_speed=speed,
+            points=flights,
+            from_shape=speed > 0,
         )
 
     def weights(self, frame: int, mesh: MovingMesh) -> np.ndarray:

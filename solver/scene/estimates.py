@@ -36,7 +36,14 @@ _BYTES_PER_VOXEL, _BYTES_PER_EMITTING_VOXEL = 210, 200
 _BYTES_PER_PARTICLE = {"flip": 230, "apic": 320, "sph": 580}
 _BYTES_PER_VERTEX = 50
 _BYTES_PER_SAVED_PARTICLE = 24
-_BYTES_PER_SAVED_VOXEL = {"density": 1.7, "temperature": 1.7, "flame": 1.7, "color": 5.0, "velocity": 6.0}
+_BYTES_PER_SAVED_VOXEL = {
+    "density": 1.7,
+    "temperature": 1.7,
+    "flame": 1.7,
+    "scatter": 1.7,
+    "color": 5.0,
+    "velocity": 6.0,
+}
 _BYTES_PER_CHECKED_VOXEL = 14
 # The shares of a bake's time at which its frames' size is estimated.
 _MOMENTS = (0.1, 0.3, 0.5, 0.7, 0.9)

@@ -27,6 +27,7 @@ class GasInput:
     fuel: float
     color: np.ndarray
     noise: float
+    burn_time: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class EmitterInput(ObjectInput):
     """Of the mesh's vertices."""
     points: Flights | None
     """Their values include "amounts" and "color", each n×3."""
+    from_shape: bool = True
+    """A burst's points outlast what its shape gives."""
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,13 @@ import numpy as np
 from .curves import GuideTrack
 from .emitters import EmitterTrack
 from .following import Following
-from .frames import ColliderInput, FrameInputs, ObjectInput
+from .frames import ColliderInput, EmitterInput, FrameInputs, ObjectInput
 from .keys import Keyed
 from .load import keyed_values, label
 from .object_settings import Force, Stroke
 from .settings import FLUID_TABLES, Scene
 from .track import Track
+from .winds import with_wind
 
 
 def _force_at(force: Keyed, frame: int, time: float, take: int) -> Force:
@@ -103,13 +104,17 @@ class Job:
         seconds, middle, take = self.seconds_from(start), (start + frame) / 2, self.scene.domain.seed
         is_gas = self.scene.domain.solver == "gas"
         limiting = {force.inside for force in self.scene.force}
+        fluid = {name: table.at(middle) for name, table in self._fluid.items()}
+        forces = tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start))
+        if is_gas:
+            fluid["gas"], forces = with_wind(fluid["gas"], forces, time, take)
         return FrameInputs(
             frame,
             time,
             (frame - start) * seconds,
             seconds,
             self._world.value("gravity", middle),
-            tuple(track.input(start, frame, time, take, is_gas=is_gas, held=held) for track in self.emitters),
+            tuple(self._emitter(track, start, frame, time, held) for track in self.emitters),
             tuple(self._collider(track, start, held) for track in self.colliders),
             tuple(_plain(track, start, held) for track in self.outflows),
             tuple(track.input(start, frame, held=held) for track in self.guides),
@@ -119,10 +124,19 @@ class Job:
                 if track.settings.name in limiting
             },
             self._following.window(frame) if self._following else None,
-            **{name: table.at(middle) for name, table in self._fluid.items()},
-            forces=tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start)),
+            **fluid,
+            forces=forces,
             strokes=tuple(self._strokes.get(start, ())) if frame > start else (),
         )
+
+    def _emitter(self, track: EmitterTrack, start: int, frame: int, time: float, held: bool) -> EmitterInput:
+        """A burst waits for the end of a pre-roll."""
+        is_gas = self.scene.domain.solver == "gas"
+        plain = track.input(start, frame, time, self.scene.domain.seed, is_gas=is_gas, held=held)
+        if not is_gas or track.settings.mode != "burst":
+            return plain
+        burst = track.bursting(plain, start, self.time, self.seconds_from(start), self._world.value("gravity", start))
+        return replace(burst, enabled=burst.enabled and not held)
 
     def _collider(self, track: Track, frame: int, held: bool) -> ColliderInput:
         """A floating one is given as it starts."""

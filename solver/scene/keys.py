@@ -63,5 +63,5 @@ def values_of(table: Any, name: str) -> list[Any]:
 
 
 def ever(table: Any, name: str) -> bool:
-    """Whether a number is other than zero at any time."""
-    return any(values_of(table, name))
+    """Whether a number or a vector is other than zero at any time."""
+    return bool(np.any(values_of(table, name)))

@@ -14,6 +14,7 @@ from typing import Any, get_args
 import pydantic
 
 from ..errors import InputError
+from .from_preset import expanded
 from .keys import ever
 from .limits import check_resolution
 from .object_settings import Emitter, Force, Guide, SceneObject
@@ -34,7 +35,7 @@ _TOKEN = re.compile(
 _BACKSLASH = "a backslash in double quotes starts an escape, so write the path with forward slashes"
 
 
-def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
+def read_scene(path: Path, overrides: dict[str, Any] | None = None, arrays: dict[str, Any] | None = None) -> Scene:
     """Read a scene file. `overrides` replaces values, by keys such as "domain.resolution"."""
     if path.suffix.lower() == ".blend":
         raise InputError(f"{path} is not a scene file. Press Export Job in Blender, and bake that job/scene.json")
@@ -43,7 +44,7 @@ def read_scene(path: Path, overrides: dict[str, Any] | None = None) -> Scene:
     try:
         text = _as_typed(path.read_text(encoding="utf-8-sig"))
         content = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-        return parse_scene(content, overrides)
+        return parse_scene(content, overrides, path.parent, arrays)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -82,8 +83,11 @@ def _located(error: Exception, text: str) -> str:
     return message
 
 
-def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
-    """Check the content of a scene file. Keys and choices may be in any case."""
+def parse_scene(
+    content: Any, overrides: dict[str, Any] | None = None, folder: Path = Path(), arrays: dict[str, Any] | None = None
+) -> Scene:
+    """Check the content of a scene file. Keys and choices may be in any case. A preset measures the emitters, whose
+    meshes are in the `folder`, or among the `arrays`."""
     content = _normalise(content, Scene, ())
     if overrides:
         # A resolution that is asked for replaces the file's cell size too.
@@ -91,6 +95,14 @@ def parse_scene(content: Any, overrides: dict[str, Any] | None = None) -> Scene:
         for dotted, value in (implied | overrides).items():
             _override(content, dotted, value)
         content = _normalise(content, Scene, ())
+    if content.get("preset"):
+        content = _normalise(expanded(content, _checked, folder, arrays or {}), Scene, ())
+    elif content.get("preset_width"):
+        raise InputError("preset_width needs a preset")
+    return _checked(content)
+
+
+def _checked(content: dict[str, Any]) -> Scene:
     try:
         scene = pydantic.TypeAdapter(Scene).validate_python(content)
     except pydantic.ValidationError as error:
@@ -172,6 +184,8 @@ def _normalise(content: Any, table: Any, place: Place) -> dict[str, Any]:
             close = [f"{name}.{key}" for name in known if key in getattr(known[name].type, "__annotations__", ())]
             close += difflib.get_close_matches(key, known, n=1) or difflib.get_close_matches(key[:3], known, n=1)
             hint = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+            if key == "preset":
+                hint = "a preset is named at the top of the file, before any table"
             if (*place, key) == ("domain", "keys"):
                 hint = "the domain's keys stand at the top level, as [[keys]]"
             raise InputError(f"unknown key '{_spell((*place, typed))}': {hint}")
@@ -276,6 +290,8 @@ def _check_emitter(name: str, emitter: Emitter) -> None:
     """An exported job has all settings, whether or not they act."""
     if emitter.recording is not None:
         return
+    if emitter.mode == "burst" and emitter.points:
+        raise InputError(f"{name} is a burst, which needs a shape with faces, not points")
     if emitter.weight and not (emitter.mesh or emitter.points):
         raise InputError(f"{name} has a weight, which only a mesh or points can give")
     for key in ("normal_speed", "rate"):

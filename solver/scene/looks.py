@@ -10,18 +10,29 @@ Stops = dict[float, Vector]
 # colours to peach, so these are purer, and they reach white by being bright.
 FIRE: Stops = {
     0.0: (0, 0, 0),
-    0.12: (0.012, 0.0006, 0),
-    0.3: (0.07, 0.008, 0),
-    0.5: (0.22, 0.05, 0.0005),
-    0.75: (0.55, 0.22, 0.008),
-    1.0: (1, 0.62, 0.1),
+    0.1: (0.012, 0.0006, 0),
+    0.25: (0.08, 0.009, 0),
+    0.4: (0.25, 0.055, 0),
+    0.55: (0.55, 0.19, 0),
+    0.7: (1, 0.48, 0.015),
+    1.0: (2.5, 1.9, 0.6),
 }
 """By heat."""
-FLAME: Stops = {0.02: (0, 0, 0), 0.2: (1, 1, 1), 0.55: (1, 1, 1), 0.8: (0.4, 0.4, 0.4), 1.0: (0.1, 0.1, 0.1)}
-"""By a flame's remaining life: how brightly it shines. Fuel that is fresh has made no soot to glow yet."""
-BLUE: Stops = {0.75: (0, 0, 0), 0.9: (0.01, 0.04, 0.25), 1.0: (0.01, 0.04, 0.25)}
+SPENT, FRESH = 0.33, 0.42
+"""That heat is the temperature times SPENT, and FRESH more for all of the flame's life."""
+FLAME: Stops = {
+    0.02: (0, 0, 0),
+    0.12: (1.6, 1.9, 2),
+    0.35: (1.3, 1.3, 1.3),
+    0.6: (0.6, 0.45, 0.3),
+    1.0: (0.2, 0.09, 0.03),
+}
+"""By a flame's remaining life: how brightly it shines."""
+CLEAN: Stops = {0.45: (1, 1, 1), 0.8: (0.03, 0.03, 0.03), 0.9: (0, 0, 0)}
+"""A factor on that for a flame with a blue base, whose fresh fuel has made no soot to glow yet."""
+BLUE: Stops = {0.75: (0, 0, 0), 0.92: (0.005, 0.06, 0.3), 1.0: (0.005, 0.06, 0.3)}
 """Likewise, the light of the reaction itself."""
-VEIL: Stops = {0.3: (0.06, 0.06, 0.06), 0.5: (1, 1, 1), 0.7: (0.06, 0.06, 0.06)}
+VEIL: Stops = {0.15: (0.05, 0.05, 0.05), 0.5: (0.7, 0.7, 0.7), 1.0: (0.08, 0.08, 0.08)}
 """By the density, as a share of twice the look's `veil`: a factor on it."""
 INNER_GLOW: Vector = (1.0, 0.16, 0.005)
 

@@ -66,7 +66,7 @@ def _of_points(label: str, only: str) -> Any:
 @keyed
 @dataclass(frozen=True, kw_only=True)
 class Emitter(SceneObject):
-    mode: Literal["fill", "inflow", "keep"] = setting(
+    mode: Literal["fill", "inflow", "keep", "burst"] = setting(
         "fill",
         "Mode",
         "How the emitter makes fluid",
@@ -79,6 +79,7 @@ class Emitter(SceneObject):
                 "Gives for as long as it is enabled; of liquid, its cross-section times its speed",
             ),
             Choice("keep", 2, "Keep Full", "Refills the shape wherever liquid has left it, as it moves", only="liquid"),
+            Choice("burst", 3, "Burst", "Goes off like a charge, whenever it becomes enabled", only="gas"),
         ),
     )
     points: str | None = setting(
@@ -135,6 +136,32 @@ class Emitter(SceneObject):
     density: float = amount(1.0, "Density", "How thick the smoke or ink is", 100.0)
     temperature: float = amount(1.0, "Temperature", "How hot the gas is. A flame has 1", 100.0)
     fuel: float = amount(0.0, "Fuel", "What burns. With 1, flames reach the domain's Flame Height", 10.0)
+    burst_size: float = amount(
+        0.0, "Burst Size", "How wide the blast gets. 0 takes four times the shape", MAX_LENGTH, unit="m", keyable=False
+    )
+    burst_direction: Vector = amount(
+        (0.0, 0.0, 1.0),
+        "Direction",
+        "Where a burst goes. With none it goes all round",
+        1e3,
+        minimum=-1e3,
+        keyable=False,
+    )
+    burst_seed: int = amount(0, "Burst Seed", "Each number gives other spikes and trails", 1_000_000, keyable=False)
+    spikes: int = amount(48, "Spikes", "How many jets a burst throws out", 1000, keyable=False)
+    shock_ring: float = amount(
+        0.0, "Shock Ring", "The density of a ring of dust that runs out across its Direction", 100.0, keyable=False
+    )
+    trails: int = amount(0, "Trails", "How many pieces of debris fly off, and leave smoke", 1000, keyable=False)
+    burn_time: float = amount(
+        0.0,
+        "Burn Time",
+        "How long each part of an inflow with fuel burns. With 0 it never goes out",
+        100_000.0,
+        unit="s",
+        keyable=False,
+        advanced=True,
+    )
     color: Vector = amount((1.0, 1.0, 1.0), "Colour", "The fluid's colour, in linear RGB. Colours mix", 1.0, only="")
     hue_range: float = amount(
         0.0,

@@ -32,14 +32,14 @@ class Scene(settings.Scene):
 def read_scene(path: str | os.PathLike[str], overrides: Overrides = None) -> Scene:
     """Read a scene file, TOML or JSON. `overrides` replaces settings, by keys such as "emitter[1].velocity"."""
     meshes: dict[str, Any] = {}
-    checked = load.read_scene(Path(path), _plain_overrides(overrides, meshes))
+    checked = load.read_scene(Path(path), _plain_overrides(overrides, meshes), meshes)
     return Scene(**vars(checked), folder=Path(path).absolute().parent, meshes=meshes)
 
 
 def parse_scene(content: Mapping[str, Any], overrides: Overrides = None) -> Scene:
     """Make a scene from the tables of a scene file. A `mesh` may be a pair of arrays: vertices and triangles."""
     meshes: dict[str, Any] = {}
-    checked = load.parse_scene(_plain(content, meshes), _plain_overrides(overrides, meshes))
+    checked = load.parse_scene(_plain(content, meshes), _plain_overrides(overrides, meshes), arrays=meshes)
     return Scene(**vars(checked), folder=Path.cwd(), meshes=meshes)
 
 

@@ -126,6 +126,12 @@ class Domain(Table):
         minimum=-MAX_FRAME,
         maximum=MAX_FRAME,
     )
+    upres_from: str = setting(
+        "",
+        "Up-Res From",
+        "The folder of a coarser bake of this shot, whose shape and timing this one keeps",
+        only="gas",
+    )
     seed: int = setting(0, "Seed", "Each number gives another take of the same shot", minimum=0, maximum=1_000_000)
     device: Literal["auto", "cpu", "cuda", "metal", "vulkan", "amdgpu"] = setting(
         "auto",
@@ -294,9 +300,38 @@ class Gas(Table):
     turbulence: float = amount(1.0, "Turbulence", "How strongly swirls are kept alive", 3.0)
     dissolve: float = amount(0.0, "Dissolve", "How fast smoke fades", 100.0, unit="1/s")
     flame_height: float = amount(
-        1.0, "Flame Height", "About how high fuel rises before it has burnt", 1000.0, minimum=0.001, unit="m"
+        1.0, "Flame Height", "How far fuel goes before it has burnt", 1000.0, minimum=0.001, unit="m"
     )
     smoke_from_fire: float = amount(0.5, "Smoke from Fire", "The smoke that burning leaves", 20.0)
+    wind: Vector = setting(
+        ZERO, "Wind", "The velocity of the air round the gas", unit="m/s", minimum=-1000.0, maximum=1000.0, keyable=True
+    )
+    gusts: float = amount(
+        0.0, "Gusts", "How much any wind's speed and direction wander, as a share of it", 2.0, advanced=True
+    )
+    disturbance: float = amount(0.0, "Disturbance", "How much the gas's leading edge is broken up", 5.0)
+    shredding: float = amount(0.0, "Shredding", "How much flames are torn into tongues", 5.0, advanced=True)
+    disturbance_size: float = amount(
+        0.2,
+        "Disturbance Size",
+        "The largest lumps of Disturbance and Shredding. A fifth of the emitter's width suits",
+        1000.0,
+        minimum=0.0001,
+        unit="m",
+        advanced=True,
+    )
+    ignition: float = amount(
+        0.0, "Ignition", "The temperature below which fuel does not burn. With 0 it is lit at once", 1.0, advanced=True
+    )
+    flame_spread: float = amount(
+        1.0,
+        "Flame Spread",
+        "With Ignition: how fast fire goes over an emitter, or into cold fuel",
+        1000.0,
+        minimum=0.0001,
+        unit="m/s",
+        advanced=True,
+    )
     detail: int = amount(
         0,
         "Detail",
@@ -312,6 +347,14 @@ class Gas(Table):
         0.0, "Weight", "How fast gas at density 1 sinks, as a share of gravity", 10.0, minimum=-10.0, advanced=True
     )
     cooling: float = amount(0.5, "Cooling", "How fast heat fades", 100.0, unit="1/s", advanced=True)
+    radiation: float = amount(
+        0.0,
+        "Radiation",
+        "More cooling for what glows, by the fourth power of its heat",
+        1000.0,
+        unit="1/s",
+        advanced=True,
+    )
     expansion: float = amount(0.5, "Expansion", "How much gas swells as it burns", 10.0, advanced=True)
     viscosity: float = amount(
         0.0, "Viscosity", "How thick the fluid is. Air has 0.000015", 100.0, unit="m²/s", advanced=True
@@ -380,6 +423,14 @@ class Output(Table):
     boundary: bool = setting(False, "Save Boundary", "Also write the colliders' boundary particles", only="sph")
     velocity: bool = setting(True, "Save Velocity", "Write the gas's velocity, for motion blur", only="gas")
     temperature: bool = setting(False, "Save Temperature", "Write the temperature even with no fire", only="gas")
+    scatter: float = amount(
+        0.0,
+        "Scatter Width",
+        "Unless it is 0, write how the fire's light spreads this far into smoke",
+        MAX_LENGTH,
+        unit="m",
+        keyable=False,
+    )
     checkpoints: int = setting(
         24,
         "Checkpoint Interval",
@@ -402,6 +453,15 @@ class SceneKey(Table):
 
 @dataclass(frozen=True, kw_only=True)
 class Scene(Table):
+    preset: str = setting("", "Preset", "A kind of gas, or a preset's file. It gives all that the scene leaves out")
+    preset_width: float = setting(
+        0.0,
+        "Preset Width",
+        "The size to which the preset is fitted. 0 takes the thickest emitter's",
+        unit="m",
+        minimum=0.0,
+        maximum=MAX_LENGTH,
+    )
     fps: float = setting(24.0, "Frame Rate", "Frames in a second of playback", minimum=0.01, maximum=100_000.0)
     frames: tuple[int, int] = setting(
         (1, 48), "Frames", "The first and last frame. The first shows time zero", minimum=-MAX_FRAME, maximum=MAX_FRAME

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..cache.checkpoint import State
+from ..cache.coarse import checked_coarse_bake
 from ..cache.start import state_to_start_from
+from ..cache.vdb import read_vdb
 from ..errors import InputError
 from ..linear.convergence import frame_stats
 from ..objects import Objects
@@ -27,6 +29,7 @@ class FrameLoop:
         self.solver: Any = solver or make_solver(job.scene, Objects(job.scene))
         self._simulates = hasattr(self.solver, "load")
         """A rebuild does not."""
+        self._coarse = checked_coarse_bake(job.scene, job.folder) if job.scene.domain.upres_from else None
         self.frame = job.scene.frames[0] - 1
         """The latest that was simulated."""
 
@@ -50,6 +53,8 @@ class FrameLoop:
             stirred = inputs if strokes is None else replace(inputs, strokes=strokes)
             solves = self.solver.simulate(stirred, self._between_substeps)
         self.frame += 1
+        if self._coarse:
+            self.solver.follow(read_vdb(self._coarse[0].frame_file("volume", self.frame)), self._coarse[1])
         return frame_stats(solves)
 
     def advance(self, before_outputs: Callable[[], None] = lambda: None) -> FrameOutputs:

@@ -89,7 +89,9 @@ class Source:
 
     @property
     def flows(self) -> bool:
-        return self.emitter.mode != "fill" and self.emitter.enabled and len(self.body.kept) > 0
+        return (
+            self.emitter.mode != "fill" and self.emitter.enabled and self.emitter.from_shape and len(self.body.kept) > 0
+        )
 
     @property
     def fill_is_due(self) -> bool:

@@ -87,4 +87,4 @@ def _at(scene: Scene, resolution: int) -> Scene:
 
 def _standing(table: dict[str, Any]) -> dict[str, Any]:
     """A live box knows neither its way ahead, nor the grid of another bake."""
-    return table | {"domain": table["domain"] | {"follow": "", "start_from": ""}}
+    return table | {"domain": table["domain"] | {"follow": "", "start_from": "", "upres_from": ""}}

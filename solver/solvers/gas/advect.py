@@ -27,6 +27,9 @@ from .fields import Fields
 from .sampling import sample_run
 from .walls import Walls, fill_border
 
+# In cells a substep. Faster air needs no more damping, and with a third more that of three axes would be unstable.
+_DAMPED = 0.25
+
 
 @timed("advect")
 def trace(solids: Solids, fields: Fields, walls: Walls, dt: float) -> None:
@@ -39,12 +42,16 @@ def trace(solids: Solids, fields: Fields, walls: Walls, dt: float) -> None:
 
 
 @timed("advect")
-def advect(grid: Grid, fields: Fields, walls: Walls, aperture: Floats, *, corrected: bool, cubic: bool) -> None:
-    """Move the velocity along the latest trace."""
+def advect(
+    grid: Grid, fields: Fields, walls: Walls, aperture: Floats, share: float, *, corrected: bool, cubic: bool
+) -> None:
+    """Move the velocity along the latest trace, which is for this `share` of a substep."""
     fill_border(grid, walls, fields.velocity, grid.axes)
     _fetch(grid, fields, aperture, cubic, *grid.form)
     fill_border(grid, walls, fields.advected, grid.axes)
     _correct(grid, fields, aperture, float(corrected), cubic, *grid.form)
+    if corrected:
+        _damp_ripples(grid, fields, aperture, share * _DAMPED, grid.axes)
 
 
 @func
@@ -211,3 +218,31 @@ def _correct(
                 value = qd.math.clamp(value, fields.least[face], fields.greatest[face])
                 samples[0][k] = qd.select(aperture[face] > 0.0, value, fields.velocity[face])
             store(samples[0], fields.velocity, faces, faces + length)
+
+
+@kernel
+def _damp_ripples(grid: Grid, fields: Fields, aperture: Floats, most: float, axes: Static) -> None:
+    """Where the air is slow, MacCormack's scheme is a central difference, which leaves ripples two cells long ahead of
+    any sharp change. This fourth difference makes it a third-order upwind one, and hardly touches a longer wave."""
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        shares, values = buffer(), buffer()
+        for axis in range(axes):
+            up, down = step_along(grid, first, axis, 1), step_along(grid, first, axis, -1)
+            far_up, far_down = (
+                up + step_along(grid, first + up, axis, 1),
+                down + step_along(grid, first + down, axis, -1),
+            )
+            for k in range(last - first):
+                cell, face = first + k, axis * grid.size + first + k
+                clear = aperture[face + down] * aperture[face] * aperture[face + up] * aperture[face + far_up]
+                clear *= fields.fill[cell + far_down] * fields.fill[cell + far_up] * fields.trust[cell]
+                shares[k] = clear * qd.min(qd.abs(fields.back[face]), most) / 12.0
+            for component in range(axes):
+                faces = component * grid.size + first
+                for k in range(last - first):
+                    near = fields.advected[faces + k + up] + fields.advected[faces + k + down]
+                    far = fields.advected[faces + k + far_up] + fields.advected[faces + k + far_down]
+                    ripple = 6.0 * fields.advected[faces + k] - 4.0 * near + far
+                    values[k] = fields.velocity[faces + k] - shares[k] * aperture[faces + k] * ripple
+                store(values, fields.velocity, faces, faces + last - first)

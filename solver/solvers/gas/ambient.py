@@ -37,13 +37,14 @@ from .flow import Flow
 from .obstacles import choose_sides
 from .region import Region
 from .walls import Walls
+from .wind import Wind
 from .window import Window, needed_box
 
 _PREFIX = "ambient_"
 
 
 class Ambient:
-    """It costs nothing until a collider that is large enough moves."""
+    """It costs nothing until a collider that is large enough moves, or stands in a wind."""
 
     def __init__(self, fine: Flow, settings: Gas, cell_size: float) -> None:
         self._fine, self._cell_size, self._settings = fine, cell_size, replace(settings, advection="maccormack")
@@ -51,14 +52,20 @@ class Ambient:
         self._window = Window.of_box(fine.tiling.cells)
         self._widths: dict[int, tuple[object, float]] = {}
         self._is_resampled = False
+        self.wind = Wind(fine)
 
     @property
     def moves(self) -> bool:
-        return self._coarse is not None
+        return self._coarse is not None or bool(self.wind.velocity.any())
+
+    def blow(self, wind: np.ndarray) -> None:
+        self.wind.blow(wind)
+        if self._coarse:
+            self._coarse_wind.blow(self.wind.velocity / self._window.width)
 
     @timed("ambient")
     def begin_frame(self, obstacles: list[Obstacle], mesh_duration: float) -> None:
-        moving = [obstacle for obstacle in obstacles if not obstacle.body.mesh.still]
+        moving = [obstacle for obstacle in obstacles if not obstacle.body.mesh.still or self.wind.velocity.any()]
         if not (self._coarse or moving):
             return
         tiling = self._fine.tiling
@@ -112,9 +119,11 @@ class Ambient:
         tiling = Tiling(window.cells.tolist(), window.extent.tolist(), open_sides)
         self._window, self._coarse = window, Flow(tiling, walls, self._settings, self._cell_size * window.width)
         self._region = Region(tiling, self._coarse.fields, everywhere=True)
+        self._coarse_wind = Wind(self._coarse)
         if state:
             load_flow(tiling, self._coarse.fields, self._coarse.pressure.rhs, state)
             self._region.list_active()
+        self._coarse_wind.restore(self.wind.velocity / window.width)
 
     def _hand_down(self, *, pushes: bool = False) -> None:
         fine, coarse, window = self._fine, self._coarse, self._window
@@ -129,10 +138,11 @@ class Ambient:
 
     def save(self) -> dict[str, np.ndarray]:
         state = {**self._saved(self._coarse), "box": self._window.box} if self._coarse else {}
-        return {_PREFIX + name: values for name, values in state.items()}
+        return {_PREFIX + name: values for name, values in state.items()} | {"wind": self.wind.velocity}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         """Into a solver that is new."""
+        self.wind.restore(state.get("wind"))
         if own := {name.removeprefix(_PREFIX): values for name, values in state.items() if name.startswith(_PREFIX)}:
             self._span(Window(own["box"]) if "box" in own else self._window, own)
             self._hand_down()

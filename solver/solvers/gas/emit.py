@@ -11,13 +11,13 @@ from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, index_of
 from ...grid.noise import WAVELENGTH, noise_at
-from ...runtime.kernels import Array, Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel
+from ...runtime.kernels import Array, Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, both, func, kernel
 from ...runtime.timing import timed
 from ...scene.frames import GasInput
 from ...scene.settings import STANDARD_GRAVITY
 from .fields import Fields
 from .uploads import ROW, UploadedStamp
-from .voxels import DENSITY, Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
+from .voxels import DENSITY, FUEL, HEAT, Tiles, Voxels, locate, stored, voxel_of, voxels_per_cell
 
 # The noise's standard deviation in each direction, for each radian of spread.
 _SCATTER = 0.5
@@ -33,6 +33,10 @@ class Emission(NamedTuple):
     velocity: np.ndarray
     spread: float
     """In degrees."""
+    is_jet: bool = False
+    """Whether it is an inflow with a speed of its own."""
+    strengths: Array | None = None
+    """Of each row of the stamp, if it catches fire or burns out."""
 
 
 @timed("emit")
@@ -44,13 +48,16 @@ def emit(
     emission: Emission,
     time: float,
     cell_size: float,
+    ignition: float,
     made: Ints,
+    *,
+    drives: bool = True,
 ) -> None:
     """Raise the content of an emitter's voxels to its own. Those that are not in a solid count to `made[number]`.
 
-    Its velocity is only noted, in the fields' `drive`. `Flow.drive` applies it, after advection.
+    If it `drives`, its velocity is noted in the fields' `drive`. `Flow.drive` applies it, after advection.
     """
-    number, gas, uploaded, velocity, spread = emission
+    number, gas, uploaded, velocity, spread, is_jet, strengths = emission
     if not len((stamp := uploaded.stamp).rows):
         return
     _emit(
@@ -60,6 +67,8 @@ def emit(
         solids.fractions,
         uploaded.rows,
         len(stamp.rows),
+        strengths or uploaded.rows,
+        strengths is not None,
         voxels.content,
         voxels.colour or voxels.content,
         fields,
@@ -67,20 +76,23 @@ def emit(
         np.array([gas.density, gas.temperature, gas.fuel]),
         gas.color,
         velocity,
-        0.3 * gas.noise + _SCATTER * math.radians(spread),
-        noise_frame(stamp.size, time, cell_size),
+        drives,
+        (0.2 if is_jet else 0.3) * gas.noise + _SCATTER * math.radians(spread),
+        noise_frame(stamp.size, time, cell_size, burns=gas.fuel > 0),
         gas.noise,
+        0.0 if strengths else ignition,
         made,
         number,
         voxels.colour is not None,
     )
 
 
-def noise_frame(size: float, time: float, cell_size: float) -> np.ndarray:
-    """The noise's shift and scale. It has two lumps across an emitter of that many cells, and changes as fast as a
-    flame of that size flickers."""
-    shift = np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * np.sqrt(STANDARD_GRAVITY / (size * cell_size)) / 2
-    return np.append(shift % 1024, WAVELENGTH / max(size / 2, 3.0))
+def noise_frame(size: float, time: float, cell_size: float, *, burns: bool = False) -> np.ndarray:
+    """The noise's shift and scale. It has two lumps across an emitter of `size` cells, and four if that `burns`. It
+    changes about as fast as a fire of that size puffs, which would otherwise follow the noise."""
+    lumps, pace = (4, 0.8) if burns else (2, 0.5)
+    shift = np.array([0.37, 0.59, -0.72]) * WAVELENGTH * time * pace * np.sqrt(STANDARD_GRAVITY / (size * cell_size))
+    return np.append(shift % 1024, WAVELENGTH / max(size / lumps, 3.0))
 
 
 @timed("emit")
@@ -128,8 +140,14 @@ def lumps_at(tiles: Tiles, noise: Vec3s, frame: Vec4, voxel: Int3) -> Vec3:
 
 
 @func
-def roughened(lumps: Vec3, roughness: float) -> float:
-    return qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0)
+def given(amounts: Vec3, lumps: Vec3, roughness: float, ignition: float) -> Vec3:
+    """An emitter's density, temperature and fuel as a voxel's content. Fuel that is lit has a flame's heat at least,
+    but comes in patches, which rise as separate tongues. Its life has a noise of its own."""
+    content = amounts * qd.math.clamp(1.0 + roughness * lumps.x, 0.0, 2.0)
+    if both(amounts[FUEL] > 0.0, amounts[HEAT] >= ignition):
+        content[HEAT] = qd.max(amounts[HEAT], 1.0) * qd.math.clamp(1.0 + roughness * (0.5 * lumps.x - 0.25), 0.0, 1.0)
+        content[FUEL] = content[HEAT] * amounts[FUEL] * qd.math.clamp(1.0 + 0.15 * roughness * lumps.y, 0.3, 1.25)
+    return content
 
 
 @func
@@ -143,7 +161,7 @@ def ask_for(tiles: Tiles, fields: Fields, cell: int, cover: float, velocity: Vec
 
 
 @func
-def _row(rows: Floats, i: int) -> tuple[Int3, float, Vec3]:
+def stamp_row(rows: Floats, i: int) -> tuple[Int3, float, Vec3]:
     x, y, z, cover, u, v, w = [rows[ROW * i + k] for k in qd.static(range(ROW))]
     return qd.cast(Vec3(x, y, z), qd.i32), cover, Vec3(u, v, w)
 
@@ -156,6 +174,8 @@ def _emit(
     fractions: FaceFractions,
     rows: Floats,
     count: int,
+    strengths: Floats,
+    is_kindling: int,
     content: Vec4s,
     colour: Vec4s,
     fields: Fields,
@@ -163,19 +183,25 @@ def _emit(
     amounts: Vec3,
     tint: Vec3,
     velocity: Vec3,
+    drives: int,
     scatter: float,
     frame: Vec4,
     roughness: float,
+    ignition: float,
     made: Ints,
     number: int,
     is_coloured: int,
 ) -> None:
     total = 0
     for i in range(count):
-        voxel, cover, own_velocity = _row(rows, i)
+        voxel, cover, own_velocity = stamp_row(rows, i)
         if is_open(grid, tiles, cut_cells, fractions, voxel):
             lumps, index = lumps_at(tiles, noise, frame, voxel), locate(tiles, voxel)
-            wanted = Vec4(cover * roughened(lumps, roughness) * amounts, 0.0)
+            wanted = Vec4(cover * given(amounts, lumps, roughness, ignition), 0.0)
+            if is_kindling:
+                # Weak flames are short before they are cool.
+                warmth = qd.min(3.0 * strengths[i], 1.0)
+                wanted *= Vec4(strengths[i], warmth, warmth * strengths[i], 0.0)
             before = content[index]
             content[index] = qd.max(before, wanted)
             if is_coloured:
@@ -183,7 +209,7 @@ def _emit(
                 renewed = qd.min(wanted[DENSITY] / qd.max(before[DENSITY], 1e-9), 1.0)
                 colour[index] = (1.0 - renewed) * colour[index] + Vec4(wanted[DENSITY] * tint, 0.0)
             cell = index_of(grid, voxel // voxels_per_cell(tiles))
-            ask_for(tiles, fields, cell, cover, velocity + own_velocity, scatter, lumps)
+            ask_for(tiles, fields, cell, cover, drives * (velocity + own_velocity), scatter, lumps)
             total += 1
     made[number] = made[number] + total
 
@@ -191,7 +217,7 @@ def _emit(
 @kernel
 def _swell(tiles: Tiles, rows: Floats, count: int, fields: Fields, swelling: float) -> None:
     for i in range(count):
-        voxel, cover, _velocity = _row(rows, i)
+        voxel, cover, _velocity = stamp_row(rows, i)
         cell = index_of(tiles.grid, voxel // voxels_per_cell(tiles))
         qd.atomic_add(fields.added[cell], fields.fill[cell] * cover * swelling)
 
@@ -199,7 +225,7 @@ def _swell(tiles: Tiles, rows: Floats, count: int, fields: Fields, swelling: flo
 @kernel
 def _erase(tiles: Tiles, rows: Floats, count: int, layer: Vec4s) -> None:
     for i in range(count):
-        voxel, cover, _velocity = _row(rows, i)
+        voxel, cover, _velocity = stamp_row(rows, i)
         layer[locate(tiles, voxel)] = layer[locate(tiles, voxel)] * (1.0 - qd.min(2.0 * cover, 1.0))
 
 

@@ -39,7 +39,7 @@ class Fields:
     force: Floats
     """At the cells' centres, stored likewise."""
     curl: Vec4s
-    """The vorticity and its size, near the tiles."""
+    """Near the tiles: the part of the vorticity that is a swirl and not shear, and the size of the whole."""
     drive: Vec3s
     drive_weight: Floats
     """The velocity that emitters ask for, times its weight, and that weight."""

@@ -41,7 +41,7 @@ class Flow:
         """Advection, forces, viscosity and the emitters' velocity: all of a substep but its last half of pressure,
         which `project(dt / 2)` adds. The viscosity is in m²/s.
 
-        The pressure of a moving wall comes in jolts. One that was `jolted` must not act twice.
+        The pressure of a moving wall or a fast jet comes in jolts. One that was `jolted` must not act twice.
         """
         convergence = Convergence(0, 0.0)
         if self._settings.advection == "reflection":
@@ -94,4 +94,12 @@ class Flow:
 
     def _advect(self) -> None:
         corrected, cubic = self._settings.advection != "semi_lagrangian", self._settings.sampling == "cubic"
-        advect(self.grid, self.fields, self.walls, self.solids.fractions.aperture, corrected=corrected, cubic=cubic)
+        advect(
+            self.grid,
+            self.fields,
+            self.walls,
+            self.solids.fractions.aperture,
+            self.traced_share,
+            corrected=corrected,
+            cubic=cubic,
+        )

@@ -13,12 +13,20 @@ from ...runtime.kernels import Floats, Int3, Static, Vec3, Vec4, Vec4s, both, cu
 from ...runtime.timing import timed
 from ...scene.settings import Gas
 from .advect import centre_velocity, on_face
+from .combustion import life_of, pace
 from .fields import Fields
 from .project import pressure_push
 from .voxels import DENSITY, FUEL, HEAT, SIDE, Tiles, Voxels, locate, near_tiles, voxels_per_cell
 
 # By the number of axes. In a plane swirls hardly fade, and more would wind them into points.
 _CONFINEMENT = {2: 0.04, 3: 0.15}
+# As a share of gravity, at the default buoyancy and above. The gas in a fire has the speed 6.8·√z (McCaffrey 1979).
+_FLAME_LIFT = 2.4
+
+
+def flame_lift(gas: Gas) -> float:
+    """As a share of gravity. A flame is several times lighter than air, and so rises faster than its smoke."""
+    return math.copysign(max(abs(gas.buoyancy), _FLAME_LIFT * min(abs(gas.buoyancy) / Gas.buoyancy, 1.0)), gas.buoyancy)
 
 
 @timed("forces")
@@ -30,7 +38,6 @@ def find_forces(
     gas: Gas,
     gravity: Vec3,
     jet_speed: float,
-    burning: float,
 ) -> None:
     """Set the fields' `curl`, `force` and `added`. `jet_speed` is the highest that an emitter has given."""
     lift, weight, swirl = -gas.buoyancy * gravity, gas.weight * gravity, _CONFINEMENT[grid.axes] * gas.turbulence
@@ -44,25 +51,39 @@ def find_forces(
         weight,
         swirl,
         2 * math.sqrt(np.linalg.norm(lift) + np.linalg.norm(weight)) + 0.25 * jet_speed,
-        gas.expansion * burning,
+        gas.expansion * pace(gas),
+        -(flame_lift(gas) - gas.buoyancy) * gravity,
+        gas.ignition,
         *grid.form,
     )
 
 
 @timed("forces")
-def add_fields(grid: Grid, fields: Fields, voxels: Voxels, forces: ForceFields, dt: float) -> None:
-    """Add force fields to the `force`, where there is something to see. A wind on all the air would never end."""
-    _add_fields(grid, fields, voxels.tiles, voxels.content, forces.table, forces.count, dt, grid.axes)
+def add_fields(grid: Grid, fields: Fields, voxels: Voxels, forces: ForceFields, dt: float, *, on_air: bool) -> None:
+    """Add force fields to the `force`: `on_air` of any kind, or only where there is something to see."""
+    _add_fields(grid, fields, voxels.tiles, voxels.content, forces.table, forces.count, dt, on_air, grid.axes)
 
 
 @kernel
 def _add_fields(
-    grid: Grid, fields: Fields, tiles: Tiles, content: Vec4s, table: Table, forces: int, dt: float, axes: Static
+    grid: Grid,
+    fields: Fields,
+    tiles: Tiles,
+    content: Vec4s,
+    table: Table,
+    forces: int,
+    dt: float,
+    on_air: int,
+    axes: Static,
 ) -> None:
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
-        for cell in range(first, qd.select(near_tiles(tiles, cell_of(grid, first), last - first), last, first)):
-            seen = fields.fill[cell] * _visibility(mean_content(tiles, content, cell_of(grid, cell)))
+        for cell in range(
+            first, qd.select(on_air or near_tiles(tiles, cell_of(grid, first), last - first), last, first)
+        ):
+            seen = fields.fill[cell]
+            if not on_air:
+                seen *= _visibility(mean_content(tiles, content, cell_of(grid, cell), 0.0))
             if seen > 0.0:
                 velocity = centre_velocity(grid, fields.velocity, first, cell, axes)
                 change = accelerated(table, forces, cell_of(grid, cell) + 0.5, velocity, dt) - velocity
@@ -89,13 +110,14 @@ def _curl(grid: Grid, fields: Fields, tiles: Tiles, axes: Static) -> None:
                     ahead = centre_velocity(grid, fields.velocity, first + up, cell + up, axes)
                     behind = centre_velocity(grid, fields.velocity, first + down, cell + down, axes)
                     slopes[axis, :] = 0.5 * (ahead - behind)
-            curl = curl_of(slopes)
-            fields.curl[cell] = Vec4(curl, curl.norm())
+            # Rotation less strain (Hunt's Q) is as large as the vorticity in a vortex's core, and zero in plain shear.
+            curl, rotation = curl_of(slopes), qd.sqrt(qd.max(-2.0 * (slopes * slopes.transpose()).sum(), 0.0))
+            fields.curl[cell] = Vec4(curl * rotation / (curl.norm() + 1e-9), curl.norm())
 
 
 @func
-def mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
-    """With the share that burns in place of FUEL."""
+def mean_content(tiles: Tiles, content: Vec4s, cell: Int3, ignition: float) -> Vec4:
+    """With the heat of what burns in place of FUEL."""
     block, total = voxels_per_cell(tiles), Vec4(0.0)
     first = locate(tiles, cell * block)
     for z in range(block.z):
@@ -106,7 +128,8 @@ def mean_content(tiles: Tiles, content: Vec4s, cell: Int3) -> Vec4:
                     # The cell may lie in several tiles.
                     index = locate(tiles, cell * block + Int3(x, y, z))
                 values = content[index]
-                values[FUEL] = ramp(values[FUEL], 0.0, 0.1)
+                if values[FUEL] > 0.0:
+                    values[FUEL] = qd.min(values[HEAT], 1.0) * ramp(life_of(values, ignition), 0.0, 0.1)
                 total += values
     return total / (block.x * block.y * block.z)
 
@@ -119,8 +142,10 @@ def _confinement(
     for axis in qd.static(range(axes)):
         ahead, behind = neighbour(grid, first, cell, axis, 1, wrapped), neighbour(grid, first, cell, axis, 0, wrapped)
         towards[axis] = curl[ahead].w - curl[behind].w
-    # A swirl grows at its own rate, at any size of scene, but not beyond what drives the flow.
-    return qd.min(own.w, liveliest) * towards.cross(own.xyz) / (towards.norm() + 0.1 * own.w + 1e-9)
+    # A swirl grows at its own rate, at any size of scene, but not beyond what drives the flow. Only a clean one
+    # does: the strained eddies of a turbulent flow are meant to die, or a plume would spread too fast.
+    purity = own.xyz.norm_sqr() / (own.w**2 + 1e-12)
+    return purity**2 * qd.min(own.w, liveliest) * towards.cross(own.xyz) / (towards.norm() + 0.1 * own.w + 1e-9)
 
 
 @kernel
@@ -135,6 +160,8 @@ def _force(
     swirl: float,
     liveliest: float,
     expansion: float,
+    flame_lift: Vec3,
+    ignition: float,
     axes: Static,
     wrapped: Static,
 ) -> None:
@@ -146,8 +173,9 @@ def _force(
         for cell in range(first, last):
             force, added = Vec3(0.0), displaced[cell]
             if holds_gas and fields.fill[cell] > 0.0:
-                mean = mean_content(tiles, content, start + Int3(cell - first, 0, 0))
-                force, added = mean[HEAT] * lift + mean[DENSITY] * weight, added + mean[FUEL] * expansion
+                mean = mean_content(tiles, content, start + Int3(cell - first, 0, 0), ignition)
+                force = mean[HEAT] * lift + mean[DENSITY] * weight + mean[FUEL] * flame_lift
+                added += mean[FUEL] * expansion
                 # Only what can be seen is stirred, so that the empty air comes to rest.
                 seen = _visibility(mean)
                 if seen > 0.0:
@@ -203,9 +231,26 @@ def accelerate(
 
 @kernel
 def drive(grid: Grid, fields: Fields, aperture: Floats, axes: Static, wrapped: Static) -> None:
-    """Give the gas in emitters the velocity that they ask for, and forget the request."""
+    """Give the gas in emitters the velocity that they ask for, and forget the request.
+
+    The air beside them cannot flow backwards, as it could not along a pipe. Each push would send it a little that way.
+    """
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
+        for side in range(2 * axes):
+            total, step = 0.0, step_along(grid, first, side >> 1, 2 * (side & 1) - 1)
+            for cell in range(first, last):
+                total += fields.drive_weight[cell + step]
+            for cell in range(first, qd.select(total > 0.0, last, first)):
+                asked = fields.drive[cell + step]
+                is_joined = aperture[(side >> 1) * grid.size + cell + (side & 1) * step] > 0.0
+                for axis in qd.static(range(axes)):
+                    face = axis * grid.size + cell
+                    if both(
+                        is_joined,
+                        asked[axis] * fields.velocity[face] < -0.5 * asked.norm() * qd.abs(fields.velocity[face]),
+                    ):
+                        fields.velocity[face] = 0.0
         for axis in range(axes):
             total = 0.0
             for cell in range(first, last):

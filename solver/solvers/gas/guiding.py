@@ -14,9 +14,9 @@ from ...grid.tiling import Tiling
 from ...runtime.kernels import Floats, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, kernel
 from ...runtime.timing import timed
 from .advect import centre_velocity
+from .diffusion import is_closed
 from .fields import Fields
 from .forces import mean_content
-from .reactions import is_closed
 from .voxels import DENSITY, FUEL, Tiles, Voxels, in_voxels, locate, near_tiles, stored, voxel_of, voxels_per_cell
 
 # D dt, in square cells. Diffusion is stable up to a sixth.
@@ -103,7 +103,7 @@ def _steer(
                         fields.force[axis * grid.size + cell] = (1.0 - borne) * fields.force[axis * grid.size + cell]
                     if gather:
                         within = shelter(table, guides, point, phase)
-                        density = mean_content(tiles, content, cell_of(grid, cell))[DENSITY]
+                        density = mean_content(tiles, content, cell_of(grid, cell), 0.0)[DENSITY]
             drift[cell], held[cell] = own, Vec2(within, density)
 
 

@@ -12,16 +12,19 @@ from ...scene.frames import Volume
 from ...scene.motion import affine
 from ...scene.shading import shade_image
 from ...scene.space import Space
+from .combustion import COOLEST
 from .emit import beyond_wall
 from .sampling import across, stencil
-from .voxels import DENSITY, FUEL, SIDE, Tiles, Voxels, chosen_voxel, put_row, voxel_of, voxels_per_cell
+from .voxels import DENSITY, FUEL, HEAT, SIDE, Tiles, Voxels, chosen_voxel, put_row, voxel_of, voxels_per_cell
 
 # Less than this is left out of the files.
 _INVISIBLE = 1e-3
 STEPS = tuple(range(SIDE))
 
 
-def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _read(
+    voxels: Voxels, solids: Solids, names: list[str], ignition: float
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The tiles' first voxels, and at least the named channels, by tile and voxel."""
     live, origins = voxels.find_live()
 
@@ -34,15 +37,26 @@ def _read(voxels: Voxels, solids: Solids, names: list[str]) -> tuple[np.ndarray,
     content = shown(voxels.content, 3 if "flame" in names else 2 if "temperature" in names else 1)
     channels = dict(zip(("density", "temperature"), np.moveaxis(content, -1, 0), strict=False))
     if "flame" in names:
-        channels["flame"] = np.sqrt(np.where(content[..., FUEL] > _INVISIBLE, np.minimum(content[..., FUEL], 1), 0))
+        heat = content[..., HEAT]
+        channels["flame"] = np.minimum(content[..., FUEL] / np.maximum(heat, COOLEST), 1) * (heat >= ignition)
     if voxels.colour is not None:
         channels["color"] = np.minimum(shown(voxels.colour, 3) / np.maximum(content[..., DENSITY, None], 1e-9), 1)
     return origins, channels
 
 
-def volumes(voxels: Voxels, solids: Solids, velocity: Floats, space: Space, names: list[str]) -> list[Volume]:
+def volumes(
+    voxels: Voxels,
+    solids: Solids,
+    velocity: Floats,
+    space: Space,
+    names: list[str],
+    ignition: float,
+    scatter: np.ndarray | None,
+) -> list[Volume]:
     """All have the same voxels and transform, since Unreal reads a file's grids into one texture by their indices."""
-    origins, channels = _read(voxels, solids, names)
+    origins, channels = _read(voxels, solids, names, ignition)
+    if scatter is not None:
+        channels["scatter"] = scatter * (channels["density"] > _INVISIBLE)
     detail, made = voxels.tiles.detail, []
     to_world = space.to_world @ affine(np.eye(3) / detail, np.full(3, 0.5 / detail))
     for name in names:
@@ -67,9 +81,9 @@ def _velocity(
     return values, (z[:, :, None, None] & y[:, None, :, None] & x[:, None, None]).reshape(len(first), SIDE**3)
 
 
-def image(voxels: Voxels, solids: Solids) -> np.ndarray:
+def image(voxels: Voxels, solids: Solids, ignition: float) -> np.ndarray:
     """RGBA bytes, top row first."""
-    origins, channels = _read(voxels, solids, ["flame"])
+    origins, channels = _read(voxels, solids, ["flame"], ignition)
     pixels = np.zeros((voxels.across[1], voxels.across[0], SIDE, SIDE, 4), np.uint8)
     shaded = shade_image(channels["density"], channels["flame"], channels.get("color"))
     pixels[origins[:, 1] // SIDE, origins[:, 0] // SIDE] = shaded.reshape(-1, SIDE, SIDE, 4)

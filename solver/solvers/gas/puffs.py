@@ -11,7 +11,7 @@ from ...runtime.kernels import Array, Int3, Ints, Vec3s, Vec4, Vec4s, kernel
 from ...runtime.timing import timed
 from ...sources.capsules import AMOUNTS, COLOUR, MOTION, ROWS, Capsules
 from ...sources.sweeping import UploadedCapsules, lattice_box, radius_of, rows_of_slab, share_along, swept
-from .emit import ask_for, is_open, lumps_at, noise_frame, roughened
+from .emit import ask_for, given, is_open, lumps_at, noise_frame
 from .fields import Fields
 from .stamps import Stamp
 from .uploads import ROW, UploadedStamp
@@ -44,6 +44,7 @@ class Puffs:
         noise: Array,
         span: tuple[float, float],
         roughness: float,
+        ignition: float,
         clock: tuple[float, float],
         made: Ints,
         number: int,
@@ -52,7 +53,7 @@ class Puffs:
         voxels, uploaded = self._voxels, self._uploaded
         walls = solids.grid, voxels.tiles, solids.cut_cells, solids.fractions
         layers = voxels.content, voxels.colour or voxels.content, voxels.colour is not None, fields
-        lumps = noise, noise_frame(self.room.stamp.size, *clock), roughness
+        lumps = noise, noise_frame(self.room.stamp.size, *clock), roughness, ignition
         _emit(*walls, uploaded.rows, uploaded.count, *span, *layers, *lumps, made, number)
 
 
@@ -73,6 +74,7 @@ def _emit(
     noise: Vec3s,
     frame: Vec4,
     roughness: float,
+    ignition: float,
     made: Ints,
     number: int,
 ) -> None:
@@ -92,7 +94,7 @@ def _emit(
                 if cover > 0.0:  # noqa: SIM102  (`and` has no short cut)
                     if is_open(grid, tiles, cut_cells, fractions, voxel):
                         lumps, index = lumps_at(tiles, noise, frame, voxel), locate(tiles, voxel)
-                        wanted = cover * roughened(lumps, roughness) * rows[ROWS * part + AMOUNTS]
+                        wanted = cover * given(rows[ROWS * part + AMOUNTS].xyz, lumps, roughness, ignition)
                         for k in qd.static(range(3)):
                             gained = wanted[k] - qd.atomic_max(content[index][k], wanted[k])
                             if qd.static(k == DENSITY):  # noqa: SIM102

@@ -1,6 +1,7 @@
 """Moving the voxels' content with the gas: the flow through their faces, and the rounds of sweeps that it needs."""
 
 import math
+from collections.abc import Callable
 
 import quadrants as qd
 
@@ -46,17 +47,21 @@ class Transport:
         return math.ceil(max(farthest / _COURANT, strain / _STRAIN))
 
     @timed("transport")
-    def move(self, voxels: Voxels, rounds: int, *, burns: bool) -> None:
-        """Move the content by `travel`. Tiles that are not `live` hold only traces, which are dropped."""
+    def move(self, voxels: Voxels, rounds: int, after_round: Callable[[bool], None], *, burns: bool) -> None:
+        """Move the content by `travel`. Tiles that are not `live` hold only traces, which are dropped.
+
+        `after_round` is told whether that was the last.
+        """
         for layer in (*voxels.layers(), "spare"):
             _clear_idle(voxels.tiles, voxels.live, getattr(voxels, layer))
         channels = 3 if burns or voxels.colour is not None else 2
         order = list(range(self._grid.axes))
-        for _ in range(rounds):
+        for left in reversed(range(rounds)):
             for axis in order:
                 for layer in voxels.layers():
                     sweep(voxels, layer, self.travel, 1 / rounds, axis, channels, keeps_air=axis != order[-1])
             order.reverse()
+            after_round(not left)
 
 
 @kernel

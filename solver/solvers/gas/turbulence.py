@@ -15,6 +15,7 @@ from ...runtime import kernels
 from ...runtime.kernels import Array, Floats, Int3, Ints, Static, Vec3, Vec3s, Vec4, Vec4s, both, curl_of, func, kernel
 from ...runtime.timing import timed
 from .advect import vector_at
+from .blur import between_cells
 from .fields import Fields
 from .flow import Flow
 from .sampling import across, stencil
@@ -56,14 +57,6 @@ class UpresTurbulence:
             kernels.put(self._drift, cells, state["drift"])
 
 
-@func
-def _drift_at(grid: Grid, drift: Vec4s, place: Vec3, axes: Static, wrapped: Static) -> Vec4:
-    base, fraction = stencil(grid, place, axes, wrapped)
-    first = index_of(grid, base)
-    left, right = across(grid, drift, 0, first, fraction, axes), across(grid, drift, 0, first + 1, fraction, axes)
-    return qd.math.mix(left, right, fraction.x)
-
-
 @kernel
 def _carry(
     grid: Grid,
@@ -83,10 +76,12 @@ def _carry(
             offset, place = Vec3(0.0), cell_of(grid, cell)
             if stretch > 0.0 and fields.fill[cell] > 0.0:
                 back = stretch * vector_at(grid, fields.back, cell, axes)
-                offset = back + _drift_at(grid, before, place + back, axes, wrapped).xyz
+                offset = back + between_cells(grid, before, place + back, axes, wrapped).xyz
             rim = qd.min(place, counts(grid) - 1 - place) + corner_offset(grid.wrapped) + Int3(0, 0, 3 - axes)
             in_the_open = both(rim.min() > 0, near[cell] == 0)
-            after[cell] = Vec4(offset, qd.select(in_the_open, qd.min(strength * fields.curl[cell].w, STRONGEST), 0.0))
+            after[cell] = Vec4(
+                offset, qd.select(in_the_open, qd.min(strength * fields.curl[cell].xyz.norm(), STRONGEST), 0.0)
+            )
 
 
 @kernel

@@ -62,7 +62,7 @@ def test_a_file_as_people_type_it_reads_as_the_clean_one(tmp_path, typed):
         ("= 32", "= 32.5", "domain.resolution = 32.5"),
         ("24.0", "nan", "fps = nan"),
         ("24.0", "true", "fps = True"),
-        ('"inflow"', '"pour"', "emitter[1].mode = 'pour': should be 'fill', 'inflow' or 'keep'"),
+        ('"inflow"', '"pour"', "emitter[1].mode = 'pour': should be 'fill', 'inflow', 'keep' or 'burst'"),
         ("[4.0, 2.0, 2.0]", "[4.0, 2.0]", "domain.max[3] is missing"),
         ("[4.0, 2.0, 2.0]", "[4.0, 0.0, 2.0]", "domain.max should be above domain.min"),
         ("sphere", "#", "Emitter 1 needs exactly one of"),

@@ -59,7 +59,7 @@ def test_gas_with_a_normal_speed_swells_out_of_a_ball_by_that_much():
 @all_solvers
 def test_a_sheet_with_a_normal_speed_pours_from_its_front(kind):
     turned = sheet(height=0.5, side=0.3) | COLD | {"mode": "inflow", "normal_speed": 1}
-    points, amounts = last_of(matter(weightless(kind, 16, 7, turned)))
+    points, amounts = last_of(matter(weightless(kind, 16, 8, turned)))
     assert np.average(points[:, 2], weights=amounts) < 0.44
 
 
