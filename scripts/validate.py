@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift.devices import local
-from validation import devices, drops, emitting, enclosed, gas, guides, liquid, retiming, sph, thick
+from validation import air, devices, drops, emitting, enclosed, fire, gas, guides, liquid, retiming, sph, thick, upres
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,26 @@ CASES = {
     "vortex_pair": Case(partial(gas.vortex_pair, 128), {"asymmetry": 0.01}),
     "chambers": Case(partial(gas.chambers, 64), {"mass": 0.02}),
     "plume": Case(partial(gas.plume_height, 128), {}),
+    "plume_growth": Case(partial(air.plume_growth, 80), {"off_0.125": 0.025}),
+    "vortex_ring": Case(partial(air.vortex_ring, 320), {}),
+    "wind": Case(partial(air.puff_in_wind, 96), {"velocity": 0.05, "stretch": 0.1}),
+    **{f"jet_{speed}": Case(partial(air.jet, 96, speed), {"width": 2.0, "behind": 0.125}) for speed in (30, 150)},
+    **{
+        f"flame_{name}": Case(partial(fire.flame_height, 96, height, width, **calm), {"height": 0.25})
+        for name, height, width, calm in (
+            ("calm", 0.04, 0.008, {"turbulence": 0, "detail_turbulence": 0, "viscosity": 5e-5}),
+            ("4_cm", 0.04, 0.008, {}),
+            ("wide", 0.3, 0.6, {}),
+            ("1_m", 1.0, 0.4, {}),
+            ("4_m", 4.0, 0.5, {}),
+        )
+    },
+    **{f"puffing_{width}_m": Case(partial(fire.puffing, 56, width), {"frequency": 0.25}) for width in (0.3, 3)},
+    "upres": Case(partial(upres.upres, 64), {"mass": 0.1, "place": 1.0}),
+    **{
+        f"sizes_{name}": Case(partial(upres.preset_sizes, name), {"early": 0.15, "late": 0.15})
+        for name in ("torch", "ground_explosion", "dust_hit")
+    },
     **{
         f"curve_{solver}_{scale:g}": Case(
             partial(guides.along_curve, solver, 64, shape, scale), {"outside": 0.05, "speed": 0.15}

@@ -1,0 +1,100 @@
+"""The ray-marcher, flipbooks and up-res, from the command line."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from spindrift.apps.cli import main
+from spindrift.pictures.camera import Camera, direction
+from spindrift.scene.frames import Volume
+from spindrift.scene.looks import Look
+
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
+
+
+@pytest.fixture(scope="module")
+def torch(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pictures")
+    (folder / "torch.toml").write_text('preset = "torch"\nframes = [1, 24]\n[domain]\nresolution = 24')
+    assert run("bake", folder / "torch.toml", "-o", folder / "bake", "--quiet") == 0
+    return folder / "bake"
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def pixels(path):
+    with Image.open(path) as picture:
+        return np.array(picture).astype(float)
+
+
+@pytest.mark.parametrize("view", ["front", "side", "top"])
+def test_a_block_of_smoke_stops_light_by_beer_s_law(view):
+    from spindrift.pictures.marching import draw_gas
+
+    origins, to_world = 8 * np.indices((3, 3, 3)).reshape(3, -1).T[:, ::-1] - 8, np.diag([0.05, 0.05, 0.05, 1])
+    density = Volume("density", to_world, origins, np.full((27, 512), 0.5, np.float32), np.ones((27, 512), bool))
+    camera = Camera.framing(direction(view), np.array([[-1, -1, -1], [1.4, 1.4, 1.4]]), 16)
+    layers = draw_gas({"density": density}, Look(size=1.0, thickness=2.0), camera)
+    assert layers.alpha[8, 8] == pytest.approx(1 - np.exp(-1.2), rel=0.03)
+    assert layers.alpha[0, 0] == 0 and not layers.emission.any()
+
+
+def test_a_flipbook_loops_and_its_flames_move_upwards(torch, tmp_path):
+    assert run("flipbook", torch, "-o", tmp_path / "fire.png", "--size", 32) == 0
+    facts = json.loads((tmp_path / "fire_flipbook.json").read_text())
+    assert (facts["columns"], facts["rows"], facts["loops"], facts["fps"]) == (4, 3, True, 24)
+    sheet, light, motion = (pixels(tmp_path / f"fire{end}.png") for end in ("", "_emission", "_motion"))
+    cells = sheet.reshape(3, 32, 4, 32, 4).transpose(0, 2, 1, 3, 4).reshape(12, 32, 32, 4)[..., 3]
+    assert cells.max(axis=(1, 2)).min() > 100 and cells[:, [0, -1]].max() == cells[:, :, [0, -1]].max() == 0
+    steps = np.abs(cells - np.roll(cells, 1, axis=0)).mean(axis=(1, 2))
+    assert steps[0] < 1.3 * steps[1:].max()
+    assert light[..., 0].max() == 255 and motion[light[..., 0] > 100][:, 1].mean() > 150
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--grid", "8x8"], "need 80 frames to loop"),
+        (["--grid", "eight"], "such as 8x8"),
+        (["--size", "5000"], "8192 across"),
+        (["--frames", "20-40"], "not among the bake's"),
+        (["--camera", "behind"], "two angles"),
+        (["--set", "gas.wind=[1,0,0]"], "Only the look"),
+        (["--set", "look.glow=-1"], "look.glow"),
+    ],
+)
+def test_a_flipbook_that_cannot_be_made_says_why(torch, tmp_path, capsys, words, cause):
+    assert run("flipbook", torch, "-o", tmp_path / "fire.png", *words) == 2
+    assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_preview_shows_colliders_and_takes_a_camera_and_a_look(tmp_path):
+    (tmp_path / "wall.obj").write_text("v 0.15 0 0\nv 0.15 0 0.5\nv 0.05 0 0.5\nf 1 2 3\n")
+    scene = 'preset = "torch"\nframes = [1, 1]\ndomain.resolution = 16\n[[collider]]\nmesh = "wall.obj"'
+    (tmp_path / "shot.toml").write_text(scene)
+    assert run("bake", tmp_path / "shot.toml", "-o", tmp_path / "bake", "--quiet") == 0
+
+    def lit(*words):
+        assert run("preview", tmp_path / "bake", *words) == 0
+        return (pixels(tmp_path / "bake" / "preview.png")[20:, :, 0] > 50).sum()
+
+    dark = "--set", "look.glow=0", "--set", "look.thickness=0"
+    assert lit() > lit(*dark) > 1000 > 10 * lit(*dark, "--camera", "side")
+
+
+def test_upres_doubles_the_resolution_and_refuses_another_shot(torch, tmp_path, capsys):
+    words = "bake", torch.with_name("torch.toml"), "--upres-from", torch, "--quiet", "-o"
+    assert run(*words, tmp_path / "fine", "--frames", "1-2") == 0
+    assert run(*words, tmp_path / "fine", "--frames", "1-3", "--resume") == 0
+    record = json.loads((tmp_path / "fine" / "bake.json").read_text())
+    assert (record["settings"]["domain"]["resolution"], record["frames"]) == (48, [1, 2, 3])
+    for extra, cause in (
+        (["--frames", "1-30"], "ends at frame 24"),
+        (["--set", "fps=30"], "fps is 30"),
+        (["--resolution", "16"], "smaller cells"),
+    ):
+        assert run(*words, tmp_path / "other", *extra) == 2
+        assert cause in capsys.readouterr().err and not (tmp_path / "other").exists()
