@@ -7,9 +7,11 @@ from bpy.app.handlers import persistent
 
 from .bakes import baking, saving, staleness, status, store
 from .model import overrides
+from .presets import gas
 from .ui import (
     apply_preset,
     doctor,
+    finishing,
     liquid_presets,
     operators,
     panels,
@@ -27,7 +29,8 @@ _CLASSES = (
     preferences.SpindriftPreferences,
     *doctor.CLASSES,
     *operators.CLASSES,
-    apply_preset.SPINDRIFT_OT_preset,
+    *apply_preset.CLASSES,
+    *finishing.CLASSES,
     liquid_presets.SPINDRIFT_OT_liquid_preset,
     *quick_effects.CLASSES,
     scene_presets.SPINDRIFT_OT_quick_scene,
@@ -75,6 +78,7 @@ def unregister() -> None:
     baking.stop_all()
     staleness.stop()
     doctor.stop()
+    gas.forget()
     for event, handler in _HANDLERS:
         getattr(bpy.app.handlers, event).remove(handler)
     for menu in _MENUS:

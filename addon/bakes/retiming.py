@@ -19,16 +19,20 @@ from ..playback import claims
 from . import baking, revisions, store
 
 
-def original_of(domain: bpy.types.Object) -> Path | None:
-    """The bake that the domain's present one was made from by retiming."""
+def original_of(domain: bpy.types.Object, *, or_coarse: bool = False) -> Path | None:
+    """The bake that the domain's present one was made from by retiming, or else by up-res."""
     bake = store.current(domain)
-    if not (bake and (claim := claims.read(bake)) and claim.retimed_from):
+    if not (bake and (claim := claims.read(bake)) and (name := claim.retimed_from or claim.upres_from * or_coarse)):
         return None
-    places = [
-        bake.parent / claim.retimed_from,
-        *(folder / Path(claim.retimed_from).name for folder in (bake.parent, store.unsaved_cache())),
-    ]
+    places = [bake.parent / name, *(folder / Path(name).name for folder in (bake.parent, store.unsaved_cache()))]
     return next((place for place in places if store.finished_frames(place)), places[0])
+
+
+def keep(source: Path, claim: claims.Claim, run: baking.Run) -> str:
+    """Save a run's source from being deleted, and return its name as seen from the run's cache folder."""
+    if claim.made_by:
+        claims.write(source, replace(claim, is_kept=True))
+    return source.name if source.parent == run.folder.path.parent else str(source)
 
 
 def source_of(domain: bpy.types.Object) -> tuple[Path, range]:
@@ -75,10 +79,7 @@ def _begin(
 ) -> None:
     before = claims.read(source) or store.new_claim(scene)
     with baking.new_run(domain, frames, source) as run:
-        if before.made_by:
-            claims.write(source, replace(before, is_kept=True))
-        run.least_frames = run.frame_count
-        name = source.name if source.parent == run.folder.path.parent else str(source)
+        run.least_frames, name = run.frame_count, keep(source, before, run)
         baking.claim(run, domain, before, store.fingerprint_of(source, before), before.warnings, retimed_from=name)
         baking.start(run, arguments(run.folder))
 

@@ -19,7 +19,7 @@ from ..playback import claims, result
 from . import store
 
 
-def _baked(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
+def baked(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
     bake = store.current(domain)
     record = store.read_record(bake) if bake else None
     if not (bake and record and record.frames):
@@ -29,12 +29,12 @@ def _baked(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
 
 def checkpoints(domain: bpy.types.Object) -> list[int]:
     """The frames of the domain's bake that a new one can go on from. Raises InputError if there are none."""
-    bake, record = _baked(domain)
-    options, baked = domain.spindrift.domain, record.settings["domain"]
+    bake, record = baked(domain)
+    options, before = domain.spindrift.domain, record.settings["domain"]
     fixed = {
-        "Solver": (options.solver.lower(), baked["solver"]),
-        "Cell Size": (rounded(options.cell_size), baked.get("cell_size", 0.0)),
-        "Resolution": (options.resolution, baked["resolution"]),
+        "Solver": (options.solver.lower(), before["solver"]),
+        "Cell Size": (rounded(options.cell_size), before.get("cell_size", 0.0)),
+        "Resolution": (options.resolution, before["resolution"]),
         "Frame Start": (options.frame_start, record.frames[0]),
     }
     if options.follow or animation.may_move(domain):
@@ -48,8 +48,8 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
         fixed["Motion"] = options.liquid.transfer.lower(), record.settings["liquid"]["transfer"]
     elif options.solver == "GAS":
         fixed["Detail"] = options.gas.detail, record.settings["gas"]["detail"]
-    for name, (now, before) in fixed.items():
-        if now != before:
+    for name, (now, then) in fixed.items():
+        if now != then:
             raise InputError(f"{label(domain)} has another {name} than its bake. Bake it anew")
     if not (found := _checkpoints_in(bake, record.frames[-1])):
         raise InputError(f"The bake of {label(domain)} has no checkpoint")
@@ -67,11 +67,11 @@ def to_continue(domain: bpy.types.Object, frame: int) -> Path:
         raise InputError(f"{label(domain)} has no checkpoint at frame {frame}, only at {', '.join(map(str, found))}")
     if domain.spindrift.domain.frame_end <= frame:
         raise InputError(f"{label(domain)} has no frames after {frame}. Raise its End")
-    return _baked(domain)[0]
+    return baked(domain)[0]
 
 
 def to_rebuild(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
-    bake, record = _baked(domain)
+    bake, record = baked(domain)
     if members.fluid(domain) != "liquid" or record.settings["domain"]["solver"] == "gas":
         raise InputError("Only a liquid can be rebuilt")
     first = BakeFolder(bake).frame_file("particles", record.frames[0])

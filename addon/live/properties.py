@@ -10,17 +10,17 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProp
 
 from ...solver.apps.live.brushes import LOOKS, Brush
 from ...solver.scene import limits, settings
+from ...solver.scene.presets import Preset
 from ..model import members
 from ..model.tables import exposed
 from ..playback import result
-from ..presets.gas import PRESETS
+from ..presets import gas
 
 LOOK_ITEMS = [(name, look.label, look.description, number) for number, (name, look) in enumerate(LOOKS.items())]
-_PRESET_NAMES = {preset.label: name for name, preset in PRESETS.items()}
 
 
-def preset_of(domain: bpy.types.Object) -> str:
-    return _PRESET_NAMES.get(domain.spindrift.domain.preset_label, "SMOKE")
+def preset_of(domain: bpy.types.Object) -> Preset:
+    return gas.presets()[gas.named(domain.spindrift.domain.preset_label)]
 
 
 def is_canvas(table: dict[str, Any]) -> bool:
@@ -36,9 +36,13 @@ def brush_of(domain: bpy.types.Object, table: dict[str, Any]) -> Brush:
     if is_canvas(table):
         brush = LOOKS[options.live.look].brush
     elif table["solver"] == "gas":
-        preset = PRESETS[preset_of(domain)]
-        width = options.gas_width / length or 1 / (1 + sum(preset.room[1:]))
-        dye = {name: value for name, value in preset.emitter.items() if name in vars(Brush(radius=0, speed=0))}
+        preset = preset_of(domain)
+        width = options.gas_width / length or 1 / (1 + preset.room[0][2] + preset.room[1][2])
+        dye: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in preset.tables.get("emitter", {}).items()
+            if name in vars(Brush(radius=0, speed=0))
+        }
         dye = {"temperature": 1.0, **dye, "density": dye.get("density") or 1.0}
         brush = Brush(radius=min(max(0.4 * width, 0.04), 0.1), speed=0.6 * natural_speed, **dye)
     else:

@@ -15,7 +15,7 @@ _FROM_OBJECT = {
     *("name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"),
     *("points", "radii", "tilts", "closed", "follow"),
 }
-_SCENE_FILES_ONLY = {"sliding", "no_slip"}
+_SCENE_FILES_ONLY = {"sliding", "no_slip", "upres_from"}
 
 
 def _named(table: Any, *names: str) -> list[Field[Any]]:
@@ -41,6 +41,14 @@ _SLIDER_LIMITS = {
         (settings.Tracers, ["life"], (0.1, 30.0)),
         (settings.Tracers, ["radius"], (0.0, 0.1)),
         (settings.Tracers, ["sinking"], (-2.0, 5.0)),
+        (settings.Emitter, ["burst_size", "burn_time"], (0.0, 50.0)),
+        (settings.Emitter, ["burst_direction"], (-1.0, 1.0)),
+        (settings.Emitter, ["spikes", "trails"], (0, 200)),
+        (settings.Emitter, ["shock_ring"], (0.0, 5.0)),
+        (settings.Output, ["scatter"], (0.0, 5.0)),
+        (settings.Gas, ["wind"], (-20.0, 20.0)),
+        (settings.Gas, ["disturbance_size", "flame_spread"], (0.001, 10.0)),
+        (settings.Gas, ["radiation"], (0.0, 10.0)),
         (settings.Gas, ["buoyancy", "weight"], (-2.0, 2.0)),
         (settings.Gas, ["dissolve", "cooling", "smoke_from_fire"], (0.0, 5.0)),
         (settings.Gas, ["viscosity", "diffusion"], (0.0, 0.1)),
@@ -55,6 +63,7 @@ _DECIMALS = {
     **dict.fromkeys(_named(settings.Domain, "cell_size") + _named(settings.Tracers, "radius"), 4),
     **dict.fromkeys(_named(settings.Emitter, "rate") + _named(settings.Guide, "radius", "reach"), 3),
     **dict.fromkeys(_named(settings.Gas, "viscosity", "diffusion"), 6),
+    **dict.fromkeys(_named(settings.Gas, "flame_height", "disturbance_size"), 3),
     **dict.fromkeys(_named(settings.Liquid, "viscosity", "surface_tension") + _named(settings.Domain, "time_scale"), 3),
     **dict.fromkeys(_named(settings.Liquid, "density") + _named(settings.Collider, "density"), 0),
 }

@@ -32,8 +32,10 @@ class Claim:
     """The frames of animation in each of the bake's, by the scene's Time Remapping."""
     retimed_from: str = ""
     """The simulated bake that this one plays at other moments, as seen from the folder that holds both."""
+    upres_from: str = ""
+    """Likewise, the coarser one that it follows."""
     is_kept: bool = False
-    """Whether a bake was retimed from this one."""
+    """Whether a bake was retimed or up-resed from this one."""
 
     @property
     def was_saved(self) -> bool:

@@ -1,155 +1,102 @@
-"""Ready-made kinds of gas. Their values are for an emitter that is 1 m wide, and `scaled` fits them to any other."""
+"""The presets of gas as Blender lists them: Spindrift's, and those that the artist has saved."""
 
-from dataclasses import dataclass, field, fields
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+import bpy
+import bpy.utils.previews
 
-from ...solver.scene import schema, settings
+from ...solver.cache.files import replacing
+from ...solver.errors import InputError, SpindriftError
+from ...solver.scene.presets import Preset, built_in, read_preset
+from .. import EXTENSION
 
-# The power of the size that each unit goes with, such that a flow under gravity keeps its shape (Froude similarity).
-_POWERS = {"m": 1.0, "s": 0.5, "1/s": -0.5, "m/s": 0.5, "m²/s": 1.5}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Preset:
-    """What it leaves out of `gas` and `emitter` is the default."""
-
-    label: str
-    description: str
-    gas: dict[str, Any]
-    emitter: dict[str, Any]
-    room: tuple[float, float, float]
-    """The space that it needs beside, below and above its emitter, in emitter widths."""
-    new_emitter: float
-    """The width in m of the emitter that a Quick Effect adds when nothing is selected."""
-    new_height: float = 1.0
-    """The height of that emitter, as a share of its width."""
-    resolution: int = 96
-    """Of a Quick Effect's domain, which is long and mostly empty. Its empty parts cost little."""
-    walls: dict[str, str] = field(default_factory=dict)
-    output: dict[str, Any] = field(default_factory=dict)
-    keeps_pace: bool = False
-    """Whether it takes the same time at any size, and not the time that it would in nature."""
-
-    def time_scale(self, width: float) -> float:
-        return width**0.5 if self.keeps_pace else 1.0
+_OWN = "OWN_"
+# In m: the thickest emitters whose fire is a candle's and a torch's.
+_WICK, _TORCH = 0.02, 0.15
+# A shape that is this many times as long as it is thick has flames on each of its parts, and no common plume.
+_SLENDER = 5.0
 
 
-def _all_walls(kind: str) -> dict[str, str]:
-    return {wall.name: kind for wall in fields(settings.Walls)}
+def own_folder() -> Path:
+    return Path(bpy.utils.extension_path_user(EXTENSION, path="presets", create=True))
 
 
-# Curls and tendrils are sheets that a smooth flow has rolled up, and turbulence would stir them into a haze. So smoke
-# and ink come off the emitter's surface and are a little viscous, and they spend their time on Detail, not Resolution.
-PRESETS = {
-    "SMOKE": Preset(
-        label="Smoke",
-        description="A warm plume that curls as it rises",
-        gas={
-            "buoyancy": 0.5,
-            "turbulence": 0.2,
-            "dissolve": 0.45,
-            "detail": 3,
-            "detail_turbulence": 0.0,
-            "cooling": 0.9,
-            "viscosity": 0.001,
-        },
-        emitter={"mode": "inflow", "noise": 2.0, "source": "surface"},
-        room=(1.0, 0.1, 4.6),
-        new_emitter=0.5,
-        new_height=0.3,
-        resolution=72,
-    ),
-    "CAMPFIRE": Preset(
-        label="Campfire",
-        description="Steady tongues of flame, and a little smoke",
-        gas={
-            "buoyancy": 1.0,
-            "turbulence": 0.7,
-            "dissolve": 2.0,
-            "flame_height": 2.5,
-            "smoke_from_fire": 0.2,
-            "detail_turbulence": 0.6,
-            "cooling": 2.0,
-            "expansion": 0.1,
-        },
-        emitter={"mode": "inflow", "density": 0.0, "fuel": 1.0, "noise": 2.0, "source": "surface"},
-        room=(0.45, 0.05, 2.9),
-        new_emitter=0.6,
-        new_height=0.3,
-    ),
-    "EXPLOSION": Preset(
-        label="Explosion",
-        description="A fireball that rolls up into a cloud of soot",
-        gas={
-            "buoyancy": 1.0,
-            "turbulence": 1.2,
-            "flame_height": 1.9,
-            "smoke_from_fire": 1.5,
-            "expansion": 1.3,
-            "cooling": 0.2,
-            "dissolve": 0.1,
-        },
-        emitter={"mode": "fill", "density": 0.0, "fuel": 6.0, "noise": 2.0, "velocity": (0.0, 0.0, 5.0)},
-        room=(1.6, 0.1, 5.0),
-        new_emitter=2.0,
-    ),
-    "INK": Preset(
-        label="Ink in Water",
-        description="A drop that sinks through a tank and splits into tendrils",
-        gas={
-            "buoyancy": 0.0,
-            "weight": 0.3,
-            "turbulence": 0.0,
-            "detail": 4,
-            "detail_turbulence": 0.0,
-            "viscosity": 0.004,
-        },
-        emitter={"source": "surface", "density": 4.0, "temperature": 0.0, "color": (0.02, 0.12, 0.7), "noise": 2.0},
-        room=(0.7, 2.8, 0.15),
-        new_emitter=0.04,
-        new_height=0.5,
-        resolution=64,
-        walls=_all_walls("closed"),
-        keeps_pace=True,
-    ),
-    "LAVA": Preset(
-        label="Lava",
-        description="A thick, glowing flow that creeps over the floor and grows a crust as it cools",
-        gas={
-            "buoyancy": 0.0,
-            "weight": 0.4,
-            "turbulence": 0.0,
-            "detail_turbulence": 0.0,
-            "cooling": 0.25,
-            "viscosity": 0.01,
-        },
-        emitter={"mode": "inflow", "noise": 2.0},
-        room=(3.0, 0.0, 0.6),
-        new_emitter=1.0,
-        new_height=0.6,
-        output={"temperature": True},
-        keeps_pace=True,
-    ),
-    "NEBULA": Preset(
-        label="Nebula",
-        description="A slow, glowing cloud of shifting colours",
-        gas={"buoyancy": 0.2, "weight": 0.12, "turbulence": 2.0, "cooling": 1.0, "dissolve": 0.15},
-        emitter={"mode": "inflow", "color": (0.45, 0.08, 1.0), "hue_range": 0.17, "hue_period": 2.5, "noise": 2.0},
-        room=(1.9, 1.2, 3.2),
-        new_emitter=1.0,
-        walls=_all_walls("open"),
-        keeps_pace=True,
-    ),
-}
+@cache
+def _files() -> dict[str, Path]:
+    own = {_OWN + path.stem: path for path in sorted(own_folder().glob("*.toml"))}
+    return {name.upper(): path for name, path in built_in().items()} | own
 
 
-def scaled(values: dict[str, Any], table: Any, width: float) -> dict[str, Any]:
-    """A preset's values for a table, with those that have a unit fitted to an emitter of this width in m."""
-    fitted = dict(values)
-    for setting in fields(table):
-        if power := _POWERS.get(schema.about(setting).unit):
-            value = values.get(setting.name, setting.default)
-            fitted[setting.name] = np.multiply(value, width**power).tolist()
-    return fitted
+@cache
+def presets() -> dict[str, Preset]:
+    """A damaged file is left out, and named in the console."""
+    found = {}
+    for name, path in _files().items():
+        try:
+            found[name] = read_preset(path)
+        except InputError as error:
+            print(f"Spindrift: {error}")
+    return found
+
+
+@cache
+def _thumbnails() -> Any:
+    return bpy.utils.previews.new()
+
+
+@cache
+def items() -> list[tuple[str, str, str, int, int]]:
+    """For an enum property. Blender needs them to be kept."""
+    for name in presets():
+        if (picture := _files()[name].with_suffix(".png")).exists():
+            _thumbnails().load(name, str(picture), "IMAGE")
+    icons = {name: preview.icon_id for name, preview in _thumbnails().items()}
+    names = sorted(presets(), key=lambda name: (name != "SMOKE", name.startswith(_OWN)))
+    return [
+        (name, presets()[name].label, presets()[name].description, icons.get(name, 0), k)
+        for k, name in enumerate(names)
+    ]
+
+
+def forget() -> None:
+    bpy.utils.previews.remove(_thumbnails())
+    for cached in (_files, presets, _thumbnails, items):
+        cached.cache_clear()
+
+
+def named(label: str) -> str:
+    """That of the preset with this label, or else of Smoke."""
+    return next((name for name, preset in presets().items() if preset.label == label), "SMOKE")
+
+
+def save(preset: Preset, like: str, *, replaces: bool) -> Path:
+    """It gets the thumbnail of the preset that it is `like`."""
+    others = {one.label.casefold(): name for name, one in presets().items()}
+    if (taken := others.get(preset.label.casefold())) and not (replaces and taken.startswith(_OWN)):
+        cure = "Choose another name" + ", or turn on Replace" * taken.startswith(_OWN)
+        raise InputError(f"There is a preset '{preset.label}' already. {cure}")
+    stem = "".join(letter if letter.isalnum() else "_" for letter in preset.label.lower())[:48]
+    free = (own_folder() / f"{stem}_{number}.toml" for number in range(1, 1 << 20))
+    path = _files()[taken] if taken else next(path for path in free if not path.exists())
+    try:
+        with replacing(path) as file:
+            file.write(preset.text().encode())
+    except OSError as error:
+        raise SpindriftError(f"Cannot write {path}: {error.strerror}") from error
+    with suppress(OSError):
+        shutil.copyfile(_files()[like].with_suffix(".png"), path.with_suffix(".png"))
+    forget()
+    return path
+
+
+def suited(name: str, thickness: float, length: float) -> str:
+    """The kind of fire that an emitter of these sizes in m has. Any other preset stays."""
+    if name != "CAMPFIRE":
+        return name
+    if length > _SLENDER * thickness and length > 2 * _WICK:
+        return "BURNING_OBJECT"
+    return "CANDLE" if thickness < _WICK else "TORCH" if thickness < _TORCH else name

@@ -1,43 +1,52 @@
-"""The materials of gas: one for each preset, and one for the images of a flat domain."""
+"""The materials of gas: that of a look, a few that no look describes, and one for the images of a flat domain."""
 
+import math
 from collections.abc import Callable
+from dataclasses import fields, replace
 from typing import Any
 
 import bpy
 from mathutils import Color
 
+from ...solver.scene import looks
+from ...solver.scene.looks import Look, Stops
+from ...solver.scene.schema import about
 from ..common import compat
 from ..common.nodes import Builder
-from .gas import PRESETS
+from .gas import presets
 
-Stops = dict[float, tuple[float, float, float]]
-
-# Brightness is part of each ramp, so that cool gas fades to nothing and not to grey.
-# A flame is brightest at its skin, where the fuel runs out, and that is what draws its tongues.
-_FLAME: Stops = {
-    0.15: (0, 0, 0),
-    0.3: (0.2, 0.01, 0),
-    0.48: (0.8, 0.17, 0.001),
-    0.62: (1, 0.45, 0.01),
-    0.75: (0.25, 0.09, 0.001),
-    1.0: (0.02, 0.007, 0),
-}
 _PAPER = "Paper"
 _EMBERS: Stops = {0.3: (0, 0, 0), 0.45: (0.05, 0.003, 0), 0.7: (0.4, 0.055, 0), 1.0: (1, 0.36, 0.01)}
+_LOOK = {setting.name: about(setting).label for setting in fields(Look)}
+# In units of √(size / g): for how long a pattern goes with the gas before it is renewed.
+_CARRIED = 0.7
 
 
 class _Gas(Builder):
-    """Amounts are for a path as long as the emitter is wide, so that a look holds at any size."""
+    """Amounts are for a path as long as the look's size, so that it holds at any size."""
 
-    def __init__(self, tree: Any, width: float) -> None:
+    def __init__(self, tree: Any, look: Look) -> None:
         super().__init__(tree)
-        self._width = self.add("ShaderNodeValue", label="Emitter Width (m)").outputs[0]
-        self._width.default_value = width
+        self.look = look
+        self._width = self.setting("size")
+
+    def setting(self, name: str) -> Any:
+        """A node with one of the look's values, under its name, by which `look_of` finds it."""
+        value = getattr(self.look, name)
+        socket = self.output("ShaderNodeRGB" if name == "color" else "ShaderNodeValue", name=name, label=_LOOK[name])
+        socket.default_value = (*value, 1.0) if name == "color" else value
+        return socket
+
+    def scaled(self, colour: Any, factor: Any) -> Any:
+        return self.output("ShaderNodeVectorMath", colour, {"Scale": factor}, operation="SCALE")
+
+    def vectors(self, operation: str, *inputs: Any) -> Any:
+        return self.output("ShaderNodeVectorMath", *inputs, operation=operation)
 
     def grid(self, name: str, output: str = "Fac") -> Any:
         return self.add("ShaderNodeAttribute", attribute_name=name, label=name.title()).outputs[output]
 
-    def amount(self, label: str, value: float, factor: Any = None) -> Any:
+    def amount(self, label: str, value: Any, factor: Any = None) -> Any:
         per_metre = self.output("ShaderNodeMath", value, self._width, operation="DIVIDE", label=label)
         return per_metre if factor is None else self.math("MULTIPLY", per_metre, factor)
 
@@ -65,15 +74,36 @@ class _Gas(Builder):
         return self.math("MULTIPLY", heat, self.output("ShaderNodeMapRange", to_edge, 0.0, crack, 1.15, 0.45))
 
     def _noise(self, lumps: float) -> Any:
-        place = self.add("ShaderNodeTexCoord").outputs["Object"]
-        return self.output("ShaderNodeTexNoise", place, {"Scale": self.amount("Lumps", lumps), "Roughness": 0.65})
+        """It moves with the gas: two patterns are carried along the velocity, and each is renewed while the other
+        shows (Neyret 2003)."""
+        place, scale = self.add("ShaderNodeTexCoord").outputs["Object"], self.amount("Lumps", lumps)
+        clock, period = self.output("ShaderNodeValue", label="Seconds"), _CARRIED * (self.look.size / 9.81) ** 0.5
+        render = bpy.context.scene.render
+        clock.driver_add("default_value").driver.expression = f"frame * {render.fps_base / render.fps:.7f}"
+        total, velocity = 0.0, self.grid("velocity", "Vector")
+        for offset in (0.0, 0.5):
+            phase = self.math("SUBTRACT", self.math("FRACT", self.math("MULTIPLY_ADD", clock, 1 / period, offset)), 0.5)
+            before = self.vectors("SUBTRACT", place, self.scaled(velocity, self.math("MULTIPLY", phase, period)))
+            noise = self.output(
+                "ShaderNodeTexNoise",
+                self.vectors("ADD", before, (7 * offset * self.look.size,) * 3),
+                {"Scale": scale, "Roughness": 0.65},
+            )
+            # The squares of the weights add up to 1, so the contrast does not pulse.
+            weight = self.math("COSINE", self.math("MULTIPLY", phase, math.pi))
+            total = self.math("MULTIPLY_ADD", self.math("SUBTRACT", noise, 0.5), weight, total)
+        return self.math("ADD", total, 0.5)
 
-    def veil(self, level: float, elsewhere: float) -> Any:
+    def grained(self) -> Any:
+        """A factor that varies more finely than the grid, by the value of the node "Grain"."""
+        grain = self.output("ShaderNodeValue", name="Grain", label="Grain")
+        grain.default_value = 0.0
+        uneven = self.output("ShaderNodeMapRange", self._noise(6.0), 0.35, 0.65, -1.0, 1.0)
+        return self.math("ADD", self.math("MULTIPLY", uneven, grain), 1.0)
+
+    def veil(self, level: Any) -> Any:
         """A factor that is 1 where the density is at this level. That is a thin sheet, which shows every fold."""
-        faint = (elsewhere,) * 3
-        node = self.ramp(self.grid("density"), {0.65 * level: faint, level: (1, 1, 1), 1.35 * level: faint})
-        node.node.label = "Veil"
-        return node
+        return self.ramp(self.math("DIVIDE", self.grid("density"), self.math("MULTIPLY", level, 2.0)), looks.VEIL)
 
     def ramp(self, value: Any, stops: Stops) -> Any:
         node = self.add("ShaderNodeValToRGB", value)
@@ -89,22 +119,30 @@ def _grey(value: float) -> tuple[float, float, float, float]:
     return value, value, value, 1.0
 
 
-def _burning(nodes: _Gas, albedo: float, thickness: float, factor: Any = None) -> dict[str, Any]:
-    return {
-        "Color": _grey(albedo),
-        "Density": nodes.amount("Thickness", thickness, factor),
-        "Emission Color": nodes.ramp(nodes.grid("flame"), _FLAME),
-        "Emission Strength": nodes.amount("Glow", 6.0),
-    }
-
-
-def _explosion(nodes: _Gas) -> dict[str, Any]:
-    return {
-        "Color": _grey(0.2),
-        "Density": nodes.amount("Thickness", 14.0),
-        "Emission Color": nodes.ramp(nodes.mottled(nodes.grid("temperature"), 2.5, 0.45, 1.15), _EMBERS),
-        "Emission Strength": nodes.amount("Glow", 14.0),
-    }
+def _of_look(nodes: _Gas, *, burns: bool) -> dict[str, Any]:
+    """As pictures/marching.py draws it."""
+    look, grain = nodes.look, nodes.grained()
+    factor = nodes.math("MULTIPLY", grain, nodes.veil(nodes.setting("veil"))) if look.veil else grain
+    inputs = {"Color": nodes.setting("color"), "Density": nodes.amount("Thickness", nodes.setting("thickness"), factor)}
+    if not burns:
+        return inputs
+    flame, density = nodes.grid("flame"), nodes.grid("density")
+    heat = nodes.math("MULTIPLY", nodes.grid("temperature"), nodes.setting("heat"))
+    heat = nodes.math("MULTIPLY", heat, nodes.math("MULTIPLY_ADD", flame, looks.FRESH, looks.SPENT))
+    shines = nodes.scaled(nodes.ramp(flame, looks.FLAME), nodes.setting("glow"))
+    blue = (0.0, 0.0, 0.0)
+    if look.blue:
+        shines = nodes.vectors("MULTIPLY", shines, nodes.ramp(flame, looks.CLEAN))
+        blue = nodes.scaled(nodes.ramp(flame, looks.BLUE), nodes.setting("blue"))
+    shines = nodes.vectors("ADD", shines, nodes.math("MULTIPLY", density, nodes.setting("embers")))
+    light = nodes.vectors("MULTIPLY_ADD", shines, nodes.ramp(heat, looks.FIRE), blue)
+    if look.inner_glow:
+        in_folds = nodes.math("MULTIPLY", density, nodes.math("EXPONENT", nodes.math("MULTIPLY", density, -1.0)))
+        inner = nodes.math(
+            "MULTIPLY", nodes.math("MULTIPLY", nodes.grid("scatter"), nodes.setting("inner_glow")), in_folds
+        )
+        light = nodes.vectors("MULTIPLY_ADD", looks.INNER_GLOW, inner, light)
+    return inputs | {"Emission Color": light, "Emission Strength": nodes.amount("Per Metre", grain)}
 
 
 def _ink(nodes: _Gas) -> dict[str, Any]:
@@ -133,7 +171,7 @@ def _lava(nodes: _Gas) -> dict[str, Any]:
 def _nebula(nodes: _Gas) -> dict[str, Any]:
     # A bake whose emitters are all white has no colours, which would read as black.
     is_missing = nodes.math("LESS_THAN", nodes.grid("color"), 1e-6)
-    sheets = nodes.math("MULTIPLY", nodes.grid("density"), nodes.veil(0.2, 0.06))
+    sheets = nodes.math("MULTIPLY", nodes.grid("density"), nodes.veil(0.2))
     return {
         "Color": _grey(0.0),
         "Density": nodes.amount("Thickness", 0.4),
@@ -142,14 +180,7 @@ def _nebula(nodes: _Gas) -> dict[str, Any]:
     }
 
 
-_LOOKS: dict[str, Callable[[_Gas], dict[str, Any]]] = {
-    "SMOKE": lambda nodes: _burning(nodes, albedo=0.9, thickness=18.0, factor=nodes.veil(0.25, 0.05)),
-    "CAMPFIRE": lambda nodes: _burning(nodes, albedo=0.25, thickness=4.0),
-    "EXPLOSION": _explosion,
-    "INK": _ink,
-    "LAVA": _lava,
-    "NEBULA": _nebula,
-}
+_SPECIAL: dict[str, Callable[[_Gas], dict[str, Any]]] = {"ink": _ink, "lava": _lava, "nebula": _nebula}
 
 
 def _new(name: str) -> bpy.types.Material:
@@ -158,11 +189,23 @@ def _new(name: str) -> bpy.types.Material:
     return material
 
 
-def of_preset(preset: str, width: float) -> bpy.types.Material:
-    """A new material, for gas from an emitter of this width in m."""
-    material = _new(PRESETS[preset].label)
-    nodes = _Gas(material.node_tree, width)
-    shader = nodes.output("ShaderNodeVolumePrincipled", {"Color Attribute": "color", **_LOOKS[preset](nodes)})
+def look_of(material: bpy.types.Material | None) -> dict[str, Any]:
+    """The values of a material's nodes that are settings of a look, as the artist has left them."""
+    nodes = material.node_tree.nodes if material and material.node_tree else {}
+    found = {name: nodes[name].outputs[0].default_value for name in _LOOK if name in nodes}
+    return {
+        name: [round(part, 4) for part in value[:3]] if name == "color" else float(f"{value:.5g}")
+        for name, value in found.items()
+    }
+
+
+def of_preset(name: str, width: float) -> bpy.types.Material:
+    """A new material, for gas from an emitter of this width in m. That of Smoke serves any bake, so it shows flames."""
+    preset = presets()[name]
+    material, burns = _new(preset.label), name == "SMOKE" or bool(preset.values("emitter", width).get("fuel"))
+    nodes = _Gas(material.node_tree, replace(Look(size=width), **preset.values("look", width)))
+    inputs = _SPECIAL[preset.material](nodes) if preset.material in _SPECIAL else _of_look(nodes, burns=burns)
+    shader = nodes.output("ShaderNodeVolumePrincipled", {"Color Attribute": "color", **inputs})
     nodes.add("ShaderNodeOutputMaterial", {"Volume": shader})
     nodes.arrange()
     return material

@@ -10,6 +10,8 @@ from ..export.clouds import may_have_points
 from ..export.shapes import point_systems
 from ..model import members
 
+_OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
+
 
 def _unless(**acts: object) -> set[str]:
     return {name for name, does_act in acts.items() if not does_act}
@@ -34,11 +36,18 @@ def of_role(obj: bpy.types.Object) -> set[str]:
         hue_range=has_hue,
         hue_period=has_hue and _may_be(emitter, "hue_range"),
         velocity_space=has_velocity,
+        **dict.fromkeys(_OF_BURSTS, emitter.mode == "BURST"),
+        burn_time=pours and _may_be(emitter, "fuel"),
         normal_speed=pours,
         rate=pours,
         spread=has_velocity or has_points or emitter.mode == "INFLOW",
         **{f"{name}_attribute": has_points for name in ("color", "density", "temperature", "fuel")},
     )
+
+
+def of_gas(domain: bpy.types.Object) -> set[str]:
+    gas = domain.spindrift.domain.gas
+    return _unless(disturbance_size=_may_be(gas, "disturbance", "shredding"), flame_spread=_may_be(gas, "ignition"))
 
 
 def of_tracers(domain: bpy.types.Object) -> set[str]:
@@ -71,6 +80,6 @@ def of_sph(domain: bpy.types.Object) -> set[str]:
 
 def of_output(domain: bpy.types.Object, is_flat: bool) -> set[str]:
     if members.fluid(domain) == "gas":
-        return _unless(velocity=not is_flat, temperature=not is_flat)
+        return _unless(velocity=not is_flat, temperature=not is_flat, scatter=not is_flat)
     has_surface = domain.spindrift.domain.output.surface
     return _unless(viewport=has_surface, speed=has_surface, vorticity=has_surface)

@@ -9,7 +9,7 @@ import bpy
 from ...solver.cache.folder import DeviceSpan
 from ...solver.errors import InputError
 from ...solver.scene import limits, schema, settings
-from ..bakes import baking, old_bakes, revisions, status, store
+from ..bakes import baking, old_bakes, retiming, revisions, status, store
 from ..export.flow import Flow
 from ..model import members
 from ..model.tables import choices, exposed
@@ -133,7 +133,7 @@ def _draw_domain(context: bpy.types.Context, layout: Any, domain: bpy.types.Obje
     column.prop(options, "solver")
     menu = _captioned(column, "Preset")
     if members.fluid(domain) == "gas":
-        menu.operator_menu_enum("spindrift.preset", "preset", text=options.preset_label or "Choose")
+        menu.popover("SPINDRIFT_PT_presets", text=options.preset_label or "Choose", translate=False)
     else:
         menu.operator_menu_enum("spindrift.liquid_preset", "preset", text=options.liquid_label or "Choose")
     row = column.row(align=True)
@@ -224,10 +224,14 @@ def _draw_revisions(layout: Any, domain: bpy.types.Object) -> None:
     row = layout.row(align=True)
     if members.fluid(domain) == "liquid":
         row.operator("spindrift.rebuild")
+    else:
+        row.operator("spindrift.upres")
     row.operator("spindrift.extend")
     menu = row.row(align=True)
     menu.enabled = bool(_checkpoints(domain))
     menu.menu("SPINDRIFT_MT_checkpoints")
+    if retiming.original_of(domain, or_coarse=True) and not retiming.original_of(domain):
+        layout.operator("spindrift.show_original", icon="LOOP_BACK")
 
 
 def _what_changed(domain: bpy.types.Object, bake: status.BakeStatus) -> str:
@@ -328,6 +332,8 @@ class SPINDRIFT_PT_output(DomainPanel):
         row.operator("spindrift.export_job", icon="EXPORT")
         row.operator("spindrift.attach", icon="IMPORT")
         if folder := options.bake_directory:
+            if members.fluid(domain) == "gas":
+                column.operator("spindrift.flipbook", icon="RENDERLAYERS")
             column.operator("spindrift.pack_for_farm", icon="PACKAGE")
             self.layout.operator("wm.path_open", text="Open Bake Folder", icon="FILE_FOLDER").filepath = folder
 
@@ -356,7 +362,7 @@ class SPINDRIFT_PT_gas(DomainPanel):
     fluids = ("gas",)
 
     def draw_options(self, layout: Any, options: Any) -> None:
-        _settings(layout, options.gas, settings.Gas)
+        _settings(layout, options.gas, settings.Gas, idle=idle.of_gas(options.id_data))
 
 
 class SPINDRIFT_PT_tracers(DomainPanel):
@@ -393,7 +399,7 @@ class SPINDRIFT_PT_advanced(DomainPanel):
 
     def draw_options(self, layout: Any, options: Any) -> None:
         if options.solver == "GAS":
-            _settings(layout, options.gas, settings.Gas, advanced=True)
+            _settings(layout, options.gas, settings.Gas, advanced=True, idle=idle.of_gas(options.id_data))
         else:
             _liquid_settings(layout, options.id_data, advanced=True)
         if options.solver == "SPH":

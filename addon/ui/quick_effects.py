@@ -14,9 +14,11 @@ from ..export.shapes import box_corners, point_systems, rough_bounds
 from ..export.timeline import Timeline
 from ..model import members
 from ..playback import result
-from ..presets import materials
-from ..presets.gas import PRESETS
+from ..presets import gas, materials
 from . import apply_preset
+
+# The most by which a preset's resolution is raised.
+_FINEST = 2.5
 
 Bounds = dict[bpy.types.Object, np.ndarray]
 
@@ -78,22 +80,29 @@ class SPINDRIFT_OT_quick_gas(_QuickEffect):
 
     bl_idname = "spindrift.quick_gas"
     bl_label = "Spindrift Gas"
-    __annotations__ = {"preset": bpy.props.EnumProperty(name="Preset", items=apply_preset.PRESET_ITEMS)}
+    __annotations__ = {"preset": apply_preset.preset_property()}
 
     def add_emitter(self, context: bpy.types.Context) -> bpy.types.Object:
-        preset = PRESETS[self.properties.preset]
-        return add_ball(context, f"{preset.label} Emitter", preset.new_emitter, preset.new_height)
+        preset = gas.presets()[self.properties.preset]
+        return add_ball(context, f"{preset.label} Emitter", preset.width, preset.height)
 
     def build(self, context: bpy.types.Context, emitters: Bounds, others: list[np.ndarray]) -> bpy.types.Object:
-        name = self.properties.preset
         for obj in emitters:
             obj.spindrift.role = "EMITTER"
-        width = apply_preset.emitter_width(list(emitters), context.evaluated_depsgraph_get(), 1.0)
-        beside, below, above = width * np.array(PRESETS[name].room)
-        corners = _room(emitters, np.array([beside, beside, below]), np.array([beside, beside, above]), others)
-        domain = add_domain(context, f"{PRESETS[name].label} Domain", *corners)
-        domain.spindrift.domain.resolution = PRESETS[name].resolution
-        apply_preset.apply(name, domain, list(emitters), width * members.metres_per_unit(context.scene))
+        width, scale = (
+            apply_preset.emitter_width(list(emitters), context.evaluated_depsgraph_get(), 1.0),
+            members.metres_per_unit(context.scene),
+        )
+        length = max(float(np.ptp(points, axis=0).max()) for points in emitters.values())
+        preset = gas.presets()[name := gas.suited(self.properties.preset, width * scale, length * scale)]
+        below, above = preset.margins(
+            width, [np.array(obj.matrix_world.to_quaternion().to_matrix()) for obj in emitters]
+        )
+        domain = add_domain(context, f"{preset.label} Domain", *_room(emitters, below, above, others))
+        # A long emitter gets cells as fine as a ball of its thickness would.
+        usual, needed = (below + above + width).max(), np.ptp(_room(emitters, below, above, []), axis=0).max()
+        domain.spindrift.domain.resolution = round(preset.resolution * np.clip(needed / usual, 1, _FINEST))
+        apply_preset.apply(name, domain, list(emitters), width * scale)
         return domain
 
 
@@ -186,6 +195,7 @@ def draw_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator(SPINDRIFT_OT_quick_liquid.bl_idname)
     for label, preset in (("Smoke", "SMOKE"), ("Fire", "CAMPFIRE"), ("Ink", "INK")):
         menu.layout.operator(SPINDRIFT_OT_quick_gas.bl_idname, text=f"Spindrift {label}").preset = preset
+    menu.layout.operator_menu_enum(SPINDRIFT_OT_quick_gas.bl_idname, "preset", text="Spindrift Gas Presets")
 
 
 CLASSES = (SPINDRIFT_OT_quick_liquid, SPINDRIFT_OT_quick_gas)

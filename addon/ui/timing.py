@@ -44,10 +44,14 @@ class SPINDRIFT_OT_show_original(_Retiming):
 
     @classmethod
     def obstacle(cls, domain: bpy.types.Object) -> str:
-        return super().obstacle(domain) or ("" if retiming.original_of(domain) else "This bake has not been retimed")
+        if not (original := retiming.original_of(domain, or_coarse=True)):
+            return super().obstacle(domain) or "This bake has not been retimed"
+        return super().obstacle(domain) or f"The original is missing from {original}" * (
+            not store.finished_frames(original)
+        )
 
     def start(self, _context: bpy.types.Context, domain: bpy.types.Object) -> None:
-        store.show(domain, retiming.original_of(domain))
+        store.show(domain, retiming.original_of(domain, or_coarse=True))
 
 
 class SPINDRIFT_OT_keep_as_start(DomainOperator):

@@ -20,7 +20,7 @@ ON_OLDEST = (
     "gas.test_a_gas_bake_follows_its_file_through_saves_and_odd_paths",
     "gas.test_a_plane_shows_its_ink_where_the_emitter_is",
 )
-MODULES = ("devices", "released", "exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "farm")
+MODULES = ("devices", "released", "exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "fire", "farm")
 
 
 @pytest.mark.parametrize("claim", [claim for module in MODULES for claim in claims_in(module)])

@@ -7,6 +7,8 @@ import bpy
 import numpy as np
 
 from ....solver.apps.live.wire import Message
+from ....solver.scene.looks import Look
+from ....solver.scene.presets import Preset
 from ....solver.scene.shading import flame_colour
 from .passes import Pass, into, state, texture
 from .stage import Stage
@@ -25,17 +27,17 @@ class Glow:
     dye: float = 0.0
 
 
-GLOWS = {
-    "SMOKE": Glow(0.85, 8.0),
-    "CAMPFIRE": Glow(0.25, 4.0),
-    "EXPLOSION": Glow(0.2, 14.0, heat=10.0),
-    "INK": Glow(0.9, 22.0),
-    "LAVA": Glow(0.06, 30.0, heat=30.0),
-    "NEBULA": Glow(0.0, 0.8, dye=2.5),
-}
+_GLOWS = {"ink": Glow(0.9, 22.0), "lava": Glow(0.06, 30.0, heat=30.0), "nebula": Glow(0.0, 0.8, dye=2.5)}
+
+
+def glow_of(preset: Preset) -> Glow:
+    look = Look(**preset.tables.get("look", {}))
+    thickness = look.thickness * preset.width / (look.size or preset.width) * (0.45 if look.veil else 1)
+    return _GLOWS.get(preset.material, Glow(max(look.color), thickness, heat=look.embers))
+
 
 _CHANNELS = """
-float flame_of(vec4 content) { return content.z > 1e-3 ? sqrt(min(content.z, 1.0)) : 0.0; }
+float flame_of(vec4 content) { return clamp(content.z / max(content.y, 0.15), 0.0, 1.0); }
 
 vec3 fire(float flame) { return textureLod(t_fire, vec2(mix(0.5 / 64.0, 63.5 / 64.0, flame), 0.5), 0.0).rgb; }
 

@@ -19,7 +19,7 @@ from ...model import members
 from ...playback import player
 from .. import running
 from ..properties import preset_of
-from .gas import GLOWS, CanvasView, VolumeView
+from .gas import CanvasView, VolumeView, glow_of
 from .liquid import WATER, LiquidView
 
 View = LiquidView | VolumeView | CanvasView
@@ -61,7 +61,7 @@ def _live(fluid: Message, table: dict[str, Any], domain: bpy.types.Object) -> Vi
     if fluid.values["kind"] == "canvas":
         return CanvasView(fluid, LOOKS[options.live.look].paper)
     if fluid.values["kind"] == "volume":
-        return VolumeView(fluid, GLOWS[preset_of(domain)], options.gas_width or _length(table) / 6)
+        return VolumeView(fluid, glow_of(preset_of(domain)), options.gas_width or _length(table) / 6)
     return LiquidView(fluid.arrays, _tint(domain), fluid.values["cell_size"], _length(table))
 
 

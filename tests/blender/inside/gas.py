@@ -307,18 +307,19 @@ def test_only_the_settings_of_the_solver_in_use_count(folder: Path) -> None:
 
 
 def test_every_quick_effect_is_ready_to_bake(folder: Path) -> None:
-    for name, preset in module("addon.presets.gas").PRESETS.items():
+    for name, preset in module("addon.presets.gas").presets().items():
         reset(str(folder))
         bpy.ops.spindrift.quick_gas(preset=name)
         domain = bpy.context.view_layer.objects.active
         options = domain.spindrift.domain
         options.resolution, options.frame_end, options.device = 24, 3, "CPU"
+        options.preroll = 0
         assert record(bake(domain))["warnings"] == [], name
         assert len(smoke(domain, 3, 0.005)), name
         material, grids = options.result.active_material, options.result.data.grids
         assert material.name == f"Spindrift {preset.label}" and grids.load()
         read = {node.attribute_name for node in material.node_tree.nodes if node.type == "ATTRIBUTE"}
-        assert read - {grid.name for grid in grids} == ({"flame"} if name == "SMOKE" else set()), name
+        assert read - {grid.name for grid in grids} == ({"flame", "temperature"} if name == "SMOKE" else set()), name
 
 
 def test_a_preset_fits_the_emitter_and_leaves_nothing_of_the_one_before(folder: Path) -> None:

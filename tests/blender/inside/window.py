@@ -177,6 +177,17 @@ def quick_fire() -> Iterator[float]:
     yield 1.0
 
 
+def open_the_presets() -> Iterator[float]:
+    with _in("PROPERTIES"):
+        bpy.ops.wm.call_panel(name="SPINDRIFT_PT_presets")
+    yield 1.5
+
+
+def close_the_presets() -> Iterator[float]:
+    _press("ESC")
+    yield 0.5
+
+
 def flatten_the_fire() -> Iterator[float]:
     bpy.data.objects["Campfire Domain"].scale.y = 0
     # Blender does not redraw the Physics tab for a transform.
