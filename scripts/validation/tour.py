@@ -224,7 +224,12 @@ def _measures(outputs: FrameOutputs) -> Measures:
     for kind in ("surface", "particles", "whitewater", "boundary", "tracers"):
         if points := getattr(outputs, kind):
             measures |= {f"{kind} {name}": values for name, values in _of_points(points).items()}
-    for volume in outputs.volumes or ():
+    volumes = {volume.name: volume for volume in outputs.volumes or ()}
+    if "velocity" in volumes and not outputs.surface:
+        # A trace of smoke keeps a whole leaf of velocity, so that counts by how much is seen in the leaf.
+        seen = np.minimum(10 * volumes["density"].values.max(axis=1), 1)[:, None, None]
+        volumes["velocity"] = replace(volumes["velocity"], values=volumes["velocity"].values * seen)
+    for volume in volumes.values():
         measures |= _of_volume(volume)
     if outputs.image is not None:
         alpha = outputs.image[..., 3]

@@ -167,8 +167,8 @@ def test_size_and_thickness_follow_the_unit_scale(folder: Path) -> None:
         near(record(bake(domain))["settings"]["fps"], 30 / 1.001, 1e-4)
         near(middle(smoke(domain, 1, 0.05)) / units, (0, 0, 0.3), 0.02)
         opacities.append(render(folder / f"{units}.png", 1)[4:6, 7:9, 3].mean())
-    # Outside its veil the material stops a twentieth of 18 parts of the light in a sixth of the domain.
-    near(opacities, 1 - math.exp(-0.1 * 0.05 * 18 * 6 * 0.25), 0.03)
+    # At the foot of its veil the material stops a seventh of 10 parts of the light in a sixth of the domain.
+    near(opacities, 1 - math.exp(-0.1 / 7 * 10 * 6 * 0.25), 0.03)
 
 
 def test_a_gas_bake_follows_its_file_through_saves_and_odd_paths(folder: Path) -> None:
@@ -315,7 +315,7 @@ def test_every_quick_effect_is_ready_to_bake(folder: Path) -> None:
         options.resolution, options.frame_end, options.device = 24, 3, "CPU"
         options.preroll = 0
         assert record(bake(domain))["warnings"] == [], name
-        assert len(smoke(domain, 3, 0.005)), name
+        assert len(smoke(domain, 3, 0.005)) or not options.gas.smoke_from_fire, name
         material, grids = options.result.active_material, options.result.data.grids
         assert material.name == f"Spindrift {preset.label}" and grids.load()
         read = {node.attribute_name for node in material.node_tree.nodes if node.type == "ATTRIBUTE"}

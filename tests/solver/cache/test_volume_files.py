@@ -76,7 +76,9 @@ def test_the_velocity_has_the_voxels_of_the_density_and_is_exact_for_a_linear_fl
     gas, slopes = run.solver, np.array([[0.0, 1, 2], [3, 1, 0], [-2, 0.5, 1]])
     centres = np.moveaxis(np.indices((12, 12, 12)), 0, -1) + 0.5
     set_velocity(run, [(centres - 0.5 * np.eye(3)[axis]) @ slopes[axis] for axis in range(3)])
-    density, velocity = output.volumes(gas.voxels, gas.solids, gas.fields.velocity, gas.space, ["density", "velocity"])
+    density, velocity = output.volumes(
+        gas.voxels, gas.solids, gas.fields.velocity, gas.space, ["density", "velocity"], 0.0, None
+    )
     assert np.array_equal(velocity.to_world, density.to_world) and np.array_equal(velocity.origins, density.origins)
     assert velocity.active[density.active].all()
     voxels = (density.origins[:, None] + np.indices((8, 8, 8)).reshape(3, -1).T[:, ::-1])[density.active]
