@@ -95,7 +95,7 @@ CASES = {
     "chambers": Case(partial(gas.chambers, 64), {"mass": 0.02}),
     "plume": Case(partial(gas.plume_height, 128), {}),
     "plume_growth": Case(partial(air.plume_growth, 80), {"off_0.125": 0.025}),
-    "vortex_ring": Case(partial(air.vortex_ring, 320), {}),
+    "vortex_ring": Case(partial(air.vortex_ring, 256), {}),
     "wind": Case(partial(air.puff_in_wind, 96), {"velocity": 0.05, "stretch": 0.1}),
     **{f"jet_{speed}": Case(partial(air.jet, 96, speed), {"width": 2.0, "behind": 0.125}) for speed in (30, 150)},
     **{
