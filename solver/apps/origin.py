@@ -39,9 +39,7 @@ def _without_finish_keys(scene: Scene) -> Scene:
 
 def check_origin(origin: Origin, scene: Scene) -> int:
     """The last frame that the new bake takes from the earlier one."""
-    folder, record = origin.folder, origin.folder.read_record()
-    if record is None or not record.frames:
-        raise InputError(f"{folder.path} holds no baked frames")
+    folder, record = origin.folder, origin.folder.record_with_frames()
     require_simulated(folder, record)
     earlier, now = (_fixed(one, rebuilds=origin.rebuilds) for one in (parse_scene(record.settings), scene))
     remark = ". A rebuild simulates nothing" * origin.rebuilds

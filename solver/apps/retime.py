@@ -79,8 +79,7 @@ class _Original:
     """The kernels are imported on use, once a device has been started."""
 
     def __init__(self, folder: BakeFolder) -> None:
-        if (record := folder.read_record()) is None or not record.frames:
-            raise InputError(f"{folder.path} holds no baked frames")
+        record = folder.record_with_frames()
         self.folder, self.record, self.frames = folder, record, range(record.frames[0], record.frames[-1] + 1)
         self._scene, self._stats = parse_scene(record.settings), {one["frame"]: one for one in folder.read_stats()}
         self._space = Space.of(self._scene.domain)

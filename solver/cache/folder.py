@@ -65,6 +65,11 @@ class DeviceSpan:
 class BakeFolder:
     path: Path
 
+    def record_with_frames(self) -> BakeRecord:
+        if (record := self.read_record()) is None or not record.frames:
+            raise InputError(f"{self.path} holds no baked frames")
+        return record
+
     def way_to(self, folder: Path) -> str:
         """Relative, unless it is on another drive."""
         here, there = self.path.resolve(), folder.resolve()

@@ -36,8 +36,7 @@ class Shot:
 
     def __init__(self, path: Path, overrides: dict[str, object] | None = None) -> None:
         self.folder = BakeFolder(path)
-        if (record := self.folder.read_record()) is None or not record.frames:
-            raise InputError(f"{path} holds no baked frames")
+        record = self.folder.record_with_frames()
         if other := next((key for key in overrides or {} if not key.lower().startswith("look.")), None):
             raise InputError(f"Only the look can be set for a picture, as in look.thickness=5, and not {other}")
         self.record, self.scene = record, parse_scene(record.settings, overrides)
@@ -111,21 +110,21 @@ class Shot:
         return (saved("surface", "particles")[:1] or ["surface"]) + saved("whitewater", "tracers")
 
     @cached_property
-    def _colliders(self) -> dict[int, Track]:
+    def _colliders(self) -> list[Track]:
         """Without those that float, whose keys do not say where they are."""
-        tracks, folder = {}, self.folder.path / self.record.scene_folder
+        tracks, folder = [], self.folder.path / self.record.scene_folder
         for number, item in enumerate(self.scene.collider):
             if item.floating and not self.is_gas:
                 continue
             try:
-                tracks[number] = Track(label("collider", number, item), item, folder, None)
+                tracks.append(Track(label("collider", number, item), item, folder))
             except InputError as error:
                 warnings.warn(f"A collider is not drawn. {error}", SpindriftWarning, stacklevel=1)
         return tracks
 
     def _triangles(self, frame: int) -> np.ndarray:
         triangles = [np.empty((0, 3, 3))]
-        for track in self._colliders.values():
+        for track in self._colliders:
             if track.enabled(frame):
                 mesh = track.mesh(frame, held=True)
                 triangles.append(mesh.at(0.0)[mesh.triangles])
