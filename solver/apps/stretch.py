@@ -8,7 +8,9 @@ from ..cache.folder import BakeFolder
 from ..cache.writer import FrameWriter, write_points
 from ..errors import DeviceError
 from ..objects import Objects
+from ..runtime.drivers import threads
 from ..runtime.isolation import Caller
+from ..runtime.memory import physical_memory
 from ..scene.frames import FrameOutputs
 from ..scene.job import Job
 from ..solvers import make_solver
@@ -34,7 +36,15 @@ class Stretch:
         from ..runtime import kernels
 
         job, loop = self.job, self._loop(caller)
-        writer = FrameWriter(self.folder, job.scene, self.frames.stop - 1, caller.report, shares_cores=kernels.on_cpu())
+        writer = FrameWriter(
+            self.folder,
+            job.scene,
+            self.frames.stop - 1,
+            caller.report,
+            shares_cores=kernels.on_cpu(),
+            cores=threads(),
+            memory=physical_memory(),
+        )
         try:
             for frame in self.frames:
                 writer.write(frame, self._advance(loop, writer), partial(_saved, loop), job.time_scale(frame))

@@ -1,8 +1,10 @@
-"""Writing a bake's frames while the next is simulated."""
+"""Writing a bake's frames while the next are simulated."""
 
+import math
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any
 
@@ -20,10 +22,12 @@ from .ply import write_ply
 from .png import write_png
 from .vdb import write_vdb
 
-# When writing a state of more than so many bytes has held the solver up, none is saved for so many times as long.
+# When saving a state of more than so many bytes has held the solver up, none is saved for so many times as long.
 _LARGE_STATE, _PAUSE = 4_000_000, 30
 # In seconds, and so the most work that a stop can cost: on a GPU, and on a CPU.
 _LONGEST_PAUSES = (5.0, 1.0)
+# Beside a GPU so many frames may be written at once, while they take less than this share of the machine's memory.
+_MOST_FRAMES, _MEMORY_SHARE = 8, 1 / 16
 
 
 def write_points(folder: BakeFolder, scene: Scene, frame: int, outputs: FrameOutputs, time_scale: float) -> None:
@@ -57,51 +61,74 @@ class FrameWriter:
         written: Callable[[dict[str, Any]], None],
         *,
         shares_cores: bool = False,
+        cores: int = 1,
+        memory: float = math.inf,
     ) -> None:
-        """If it `shares_cores` with the solver, all of its work holds the solver up."""
-        self._shares_cores = shares_cores
+        """If it `shares_cores` with the solver, all of its work holds the solver up. The rest describes the machine."""
+        self._shares_cores, self._memory = shares_cores, _MEMORY_SHARE * memory
         self._folder, self._scene, self._last, self._written = folder, scene, last, written
-        self._thread = ThreadPoolExecutor(1)
-        self._pending: Future[None] | None = None
+        self._most = 1 if shares_cores else min(max(cores // 2, 1), _MOST_FRAMES)
+        self._writers, self._publisher = ThreadPoolExecutor(self._most), ThreadPoolExecutor(1)
+        self._writing: deque[Future[None]] = deque()
+        self._latest = self._checkpoint = self._publisher.submit(lambda: None)
+        """The publisher's work on the latest frame, and on the latest with a state. Each fails if any before it has."""
         self._unpublished: dict[int, dict[str, Any]] = {}
         """The statistics of the frames since the latest checkpoint."""
-        self._due = self._saved_at = 0.0
-        self._saving = 0.0
-        """The seconds that the latest frame's state took to write, if it had a large one."""
+        self._saved_at = 0.0
+        self._held_up = 0.0
+        """The seconds that the latest state has cost the solver, if it was large."""
 
     def write(self, frame: int, outputs: FrameOutputs, save: Callable[[], State], time_scale: float) -> None:
-        """The state is saved once the last is on disk, so that there are never two in memory."""
-        holds_up = self._shares_cores or (self._pending and not self._pending.done())
-        self._wait()
-        if holds_up and self._saving:
-            self._due = self._saved_at + min(_PAUSE * self._saving, _LONGEST_PAUSES[self._shares_cores])
-        state, self._saving = None, 0.0
-        if time.monotonic() >= self._due or frame == self._last or self._is_kept(frame):
-            state, self._saved_at = save(), time.monotonic()
-        self._pending = self._thread.submit(self._write, frame, outputs, state, time_scale)
+        """A state is saved once the last is on disk, so that there are never two in memory."""
+        self.make_room()
+        room = min(self._most, self._memory / max(outputs.nbytes, 1))
+        while self._writing and (len(self._writing) + 1 > room or self._writing[0].done()):
+            self._writing.popleft().result()
+        if self._checkpoint.done():
+            self._checkpoint.result()
+        self._writing.append(files := self._writers.submit(self._write_files, frame, outputs, time_scale))
+        try:
+            state = None
+            if self._is_due() or frame == self._last or self._is_kept(frame):
+                state = self._saved(save)
+        finally:
+            self._latest = self._publisher.submit(self._close, self._latest, files, frame, outputs.stats, state)
+        if state is not None:
+            self._checkpoint = self._latest
 
     def make_room(self) -> None:
         """Before a frame's outputs are made. On shared cores, holding two frames would gain no time."""
         if self._shares_cores:
-            self._wait()
+            self._latest.result()
 
     def finish(self) -> None:
         """Returns when all is on disk, or raises what stopped that. Frames that got no checkpoint are removed."""
-        self._wait()
+        wait([self._latest])
         for frame in self._unpublished:
             self._folder.withdraw(frame)
+        self._latest.result()
 
-    def _wait(self) -> None:
-        pending, self._pending = self._pending, None
-        if pending:
-            pending.result()
+    def _is_due(self) -> bool:
+        pause = min(_PAUSE * self._held_up, _LONGEST_PAUSES[self._shares_cores])
+        return not pause or (self._checkpoint.done() and time.monotonic() >= self._saved_at + pause)
 
-    def _write(self, frame: int, outputs: FrameOutputs, state: State | None, time_scale: float) -> None:
+    def _saved(self, save: Callable[[], State]) -> State:
+        self._checkpoint.result()
+        start, state = time.monotonic(), save()
+        self._saved_at = time.monotonic()
+        self._held_up = (self._saved_at - start) * (sum(values.nbytes for values in state.values()) > _LARGE_STATE)
+        return state
+
+    def _close(
+        self, before: Future[None], files: Future[None], frame: int, stats: dict[str, Any], state: State | None
+    ) -> None:
+        """In the order of the frames."""
+        self._unpublished[frame] = stats
+        files.result()
+        before.result()
         # A GPU can fail after the last substep, and the next device must not go on from that.
         if state and any(values.size and np.isnan(values.min()) for values in state.values()):
             raise Unstable
-        self._write_files(frame, outputs, time_scale)
-        self._unpublished[frame] = outputs.stats
         if state is not None:
             self._publish(frame, state)
 
@@ -129,8 +156,8 @@ class FrameWriter:
         if state:
             start = time.monotonic()
             write_checkpoint(self._folder, latest, state)
-            if sum(values.nbytes for values in state.values()) > _LARGE_STATE:
-                self._saving = time.monotonic() - start
+            if self._shares_cores and self._held_up:
+                self._held_up += time.monotonic() - start
             if self._is_kept(latest):
                 link(self._folder.checkpoint, self._folder.frame_file("checkpoint", latest))
         for frame, stats in entries.items():

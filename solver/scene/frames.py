@@ -165,3 +165,9 @@ class FrameOutputs:
     tracers: Points | None = None
     volumes: list[Volume] | None = None
     image: np.ndarray | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """Of the meshes', points' and volumes' main arrays."""
+        parts = [part for part in (*vars(self).values(), *(self.volumes or ())) if isinstance(part, Points | Volume)]
+        return sum(one.nbytes for part in parts for one in vars(part).values() if isinstance(one, np.ndarray))
