@@ -51,7 +51,7 @@ def advect(
     fill_border(grid, walls, fields.advected, grid.axes)
     _correct(grid, fields, aperture, float(corrected), cubic, *grid.form)
     if corrected:
-        _damp_ripples(grid, fields, aperture, share * _DAMPED, grid.axes)
+        _raise_order(grid, fields, aperture, share * _DAMPED, grid.axes)
 
 
 @func
@@ -221,12 +221,13 @@ def _correct(
 
 
 @kernel
-def _damp_ripples(grid: Grid, fields: Fields, aperture: Floats, most: float, axes: Static) -> None:
-    """Where the air is slow, MacCormack's scheme is a central difference, which leaves ripples two cells long ahead of
-    any sharp change. This fourth difference makes it a third-order upwind one, and hardly touches a longer wave."""
+def _raise_order(grid: Grid, fields: Fields, aperture: Floats, most: float, axes: Static) -> None:
+    """Where the air is slow, MacCormack's scheme is a central difference, in which short waves lag: a vortex leaves
+    its core behind, and ripples run ahead of any sharp change. The third difference takes the lag away and the fourth
+    the ripples. Together they make it a third-order upwind scheme, like Leonard's QUICKEST (1979)."""
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
-        shares, values = buffer(), buffer()
+        dampings, lags, values = buffer(), buffer(), buffer()
         for axis in range(axes):
             up, down = step_along(grid, first, axis, 1), step_along(grid, first, axis, -1)
             far_up, far_down = (
@@ -237,12 +238,15 @@ def _damp_ripples(grid: Grid, fields: Fields, aperture: Floats, most: float, axe
                 cell, face = first + k, axis * grid.size + first + k
                 clear = aperture[face + down] * aperture[face] * aperture[face + up] * aperture[face + far_up]
                 clear *= fields.fill[cell + far_down] * fields.fill[cell + far_up] * fields.trust[cell]
-                shares[k] = clear * qd.min(qd.abs(fields.back[face]), most) / 12.0
+                way = qd.math.clamp(fields.back[face], -1.0, 1.0)
+                dampings[k], lags[k] = clear * qd.min(qd.abs(way), most) / 12.0, clear * way * (1.0 - way**2) / 6.0
             for component in range(axes):
                 faces = component * grid.size + first
                 for k in range(last - first):
-                    near = fields.advected[faces + k + up] + fields.advected[faces + k + down]
-                    far = fields.advected[faces + k + far_up] + fields.advected[faces + k + far_down]
-                    ripple = 6.0 * fields.advected[faces + k] - 4.0 * near + far
-                    values[k] = fields.velocity[faces + k] - shares[k] * aperture[faces + k] * ripple
+                    above, below = fields.advected[faces + k + up], fields.advected[faces + k + down]
+                    top, bottom = fields.advected[faces + k + far_up], fields.advected[faces + k + far_down]
+                    third = 0.5 * (top - bottom) - (above - below)
+                    fourth = 6.0 * fields.advected[faces + k] - 4.0 * (above + below) + top + bottom
+                    error = dampings[k] * fourth + lags[k] * third
+                    values[k] = fields.velocity[faces + k] - aperture[faces + k] * error
                 store(values, fields.velocity, faces, faces + last - first)
