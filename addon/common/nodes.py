@@ -1,6 +1,7 @@
 """Writing node trees as expressions."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import bpy
@@ -29,6 +30,15 @@ class Builder:
 
     def math(self, operation: str, *inputs: Any) -> Any:
         return self.output("ShaderNodeMath", *inputs, operation=operation)
+
+    def ramp(self, value: Any, stops: Mapping[float, Sequence[float]]) -> Any:
+        node = self.add("ShaderNodeValToRGB", value)
+        elements = node.color_ramp.elements
+        for _ in range(len(stops) - len(elements)):
+            elements.new(1.0)
+        for number, (position, colour) in enumerate(stops.items()):
+            elements[number].position, elements[number].color = position, (*colour, 1.0)
+        return node.outputs[0]
 
     def arrange(self) -> None:
         """Put each node in a column left of those that it feeds. They must have been added in order of flow."""

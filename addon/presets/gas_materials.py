@@ -105,15 +105,6 @@ class _Gas(Builder):
         """A factor that is 1 where the density is at this level. That is a thin sheet, which shows every fold."""
         return self.ramp(self.math("DIVIDE", self.grid("density"), self.math("MULTIPLY", level, 2.0)), looks.VEIL)
 
-    def ramp(self, value: Any, stops: Stops) -> Any:
-        node = self.add("ShaderNodeValToRGB", value)
-        elements = node.color_ramp.elements
-        for _ in range(len(stops) - len(elements)):
-            elements.new(1.0)
-        for number, (position, colour) in enumerate(stops.items()):
-            elements[number].position, elements[number].color = position, (*colour, 1.0)
-        return node.outputs[0]
-
 
 def _grey(value: float) -> tuple[float, float, float, float]:
     return value, value, value, 1.0
@@ -128,12 +119,14 @@ def _of_look(nodes: _Gas, *, burns: bool) -> dict[str, Any]:
         return inputs
     flame, density = nodes.grid("flame"), nodes.grid("density")
     heat = nodes.math("MULTIPLY", nodes.grid("temperature"), nodes.setting("heat"))
-    heat = nodes.math("MULTIPLY", heat, nodes.math("MULTIPLY_ADD", flame, looks.FRESH, looks.SPENT))
+    heat = nodes.math("MULTIPLY", heat, nodes.ramp(flame, looks.HEAT))
     shines = nodes.scaled(nodes.ramp(flame, looks.FLAME), nodes.setting("glow"))
     blue = (0.0, 0.0, 0.0)
     if look.blue:
-        shines = nodes.vectors("MULTIPLY", shines, nodes.ramp(flame, looks.CLEAN))
-        blue = nodes.scaled(nodes.ramp(flame, looks.BLUE), nodes.setting("blue"))
+        clean, fuel = nodes.ramp(flame, looks.CLEAN), nodes.math("MULTIPLY", flame, nodes.grid("temperature"))
+        shines = nodes.scaled(shines, nodes.math("MULTIPLY", clean, nodes.ramp(fuel, looks.SOOTY)))
+        strength = nodes.math("MULTIPLY", nodes.math("SUBTRACT", 1.0, clean), nodes.setting("blue"))
+        blue = nodes.scaled(nodes.ramp(fuel, looks.BLUE), strength)
     shines = nodes.vectors("ADD", shines, nodes.math("MULTIPLY", density, nodes.setting("embers")))
     light = nodes.vectors("MULTIPLY_ADD", shines, nodes.ramp(heat, looks.FIRE), blue)
     if look.inner_glow:

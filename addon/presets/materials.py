@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ...solver.scene import looks
 from ..common import compat
 from ..common.nodes import Builder
 
@@ -170,8 +171,7 @@ def _embers(nodes: Builder) -> Any:
     """They cool as their life runs out, some sooner than others."""
     life, chance = (_attribute(nodes, name)[_NUMBER] for name in ("life", "random"))
     heat = nodes.math("MULTIPLY", life, nodes.math("MULTIPLY_ADD", chance, 0.5, 0.5))
-    colour = nodes.output("ShaderNodeBlackbody", nodes.math("MULTIPLY_ADD", heat, 900.0, 1100.0))
-    glow = nodes.math("MULTIPLY", nodes.math("POWER", heat, 2.0), _value(nodes, "Glow", 40.0))
+    colour, glow = nodes.ramp(heat, looks.EMBER), _value(nodes, "Glow", looks.EMBER_GLOW)
     coal = {"Base Color": (0.02, 0.02, 0.02, 1), "Roughness": 1.0}
     return nodes.output("ShaderNodeBsdfPrincipled", {**coal, "Emission Color": colour, "Emission Strength": glow})
 
@@ -186,7 +186,7 @@ TRACER_LOOKS = ("Embers", "Ash", "Dust", "Flotsam")
 _CLOUDS: dict[str, tuple[Colour, Any]] = {
     "embers": ((1.0, 0.3, 0.02), _embers),
     "ash": ((0.2, 0.2, 0.2), partial(_specks, (0.02, 0.02, 0.02), (0.35, 0.34, 0.33))),
-    "dust": ((0.7, 0.65, 0.55), partial(_specks, (0.5, 0.44, 0.34), (0.85, 0.82, 0.75))),
+    "dust": ((0.7, 0.65, 0.55), partial(_specks, *looks.DUST)),
     "flotsam": ((0.2, 0.15, 0.04), partial(_specks, (0.08, 0.045, 0.015), (0.25, 0.28, 0.05))),
     "particles": (_WATER_IN_VIEWPORT, _particles),
     "whitewater": ((1.0, 1.0, 1.0), _whitewater),

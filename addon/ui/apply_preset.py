@@ -51,7 +51,9 @@ def apply(name: str, domain: bpy.types.Object, emitters: list[bpy.types.Object],
     for key, value in preset.timing(width).items():
         if not animation.is_animated(options, key):
             setattr(options, key, value)
-    for table in ("gas", "walls", "output", *["tracers"] * ("tracers" in preset.tables)):
+    # Tracers that the artist has added stay.
+    has_tracers = any("tracers" in one.tables for one in (preset, gas.presets()[gas.named(options.preset_label)]))
+    for table in ("gas", "walls", "output", *["tracers"] * has_tracers):
         kept = {"velocity", "checkpoints"} if table == "output" else set()
         _assign(getattr(options, table), table, preset.values(table, width), kept)
     for obj in emitters:

@@ -26,7 +26,7 @@ from .camera import Camera
 SUN, SKY = 6.0, 0.12
 """The strengths of a sun lamp and of a white world that light the gas alike in Blender."""
 _ENTRIES = 128
-_FIRE, _FLAME, _BLUE, _VEIL, _CLEAN = range(5)
+_FIRE, _FLAME, _BLUE, _VEIL, _CLEAN, _HEAT, _SOOTY = range(7)
 # In voxels.
 _STEP = 0.75
 
@@ -70,9 +70,8 @@ def draw_gas(grids: Grids, look: Look, camera: Camera, nearness: np.ndarray | No
 
 
 def _ramps() -> np.ndarray:
-    at = np.linspace(0, 1, _ENTRIES)
-    stops = looks.FIRE, looks.FLAME, looks.BLUE, looks.VEIL, looks.CLEAN
-    return np.hstack([[np.interp(at, list(one), part) for part in np.transpose([*one.values()])] for one in stops]).T
+    stops = looks.FIRE, looks.FLAME, looks.BLUE, looks.VEIL, looks.CLEAN, looks.HEAT, looks.SOOTY
+    return np.vstack([looks.along(one, np.linspace(0, 1, _ENTRIES)) for one in stops])
 
 
 @func
@@ -134,13 +133,14 @@ def _light(
 @func
 def _emission(ramps: Vec3s, smoke: Vec3, glows: Vec4, values: Vec4) -> Vec3:
     density, temperature, flame, scatter = values
-    shines = (
-        glows.x * _ramp(ramps, _FLAME, flame) * qd.select(glows.y > 0.0, _ramp(ramps, _CLEAN, flame), 1.0)
-        + glows.z * density
-    )
+    shines, blue = glows.x * _ramp(ramps, _FLAME, flame), Vec3(0.0)
+    if glows.y > 0.0:
+        clean, fuel = _ramp(ramps, _CLEAN, flame), flame * temperature
+        shines *= clean * _ramp(ramps, _SOOTY, fuel)
+        blue = glows.y * (1.0 - clean) * _ramp(ramps, _BLUE, fuel)
     inner = glows.w * scatter * density * qd.exp(-density)
-    fire = _ramp(ramps, _FIRE, smoke.z * temperature * (looks.SPENT + looks.FRESH * flame))
-    return shines * fire + glows.y * _ramp(ramps, _BLUE, flame) + inner * Vec3(*looks.INNER_GLOW)
+    fire = _ramp(ramps, _FIRE, smoke.z * temperature * _ramp(ramps, _HEAT, flame).x)
+    return (shines + glows.z * density) * fire + blue + inner * Vec3(*looks.INNER_GLOW)
 
 
 @kernel

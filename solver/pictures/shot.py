@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from ..cache.folder import BakeFolder
 from ..cache.ply import read_ply
 from ..cache.vdb import read_vdb
 from ..errors import InputError, SpindriftWarning
+from ..grid.leaves import Grids
+from ..scene.channels import channels
 from ..scene.load import label, parse_scene
 from ..scene.looks import Look
 from ..scene.motion import transform
@@ -22,6 +24,7 @@ from .camera import Camera
 from .liquids import draw_dots
 from .marching import Layers, draw_gas
 from .solids import draw_solids
+from .specks import with_specks
 
 _COLLIDER = np.array([0.16, 0.15, 0.14])
 # How much of the fluid shows through a collider, so that a closed vessel does not hide it.
@@ -29,6 +32,8 @@ _HIDDEN = 0.3
 # Fluid that spans less of the domain's longest side is shown from closer by.
 _LOST = 0.6
 _SPECK = 0.2
+# Of a frame, as in Blender by default.
+_SHUTTER = 0.5
 
 
 class Shot:
@@ -77,7 +82,7 @@ class Shot:
         return [np.array([corner, corner + size]) for corner in corners]
 
     def layers(self, frame: int, camera: Camera) -> Layers:
-        return draw_gas(read_vdb(self.folder.frame_file("volume", frame)), self._look(camera), camera)
+        return self._gas(frame, read_vdb(self.folder.frame_file("volume", frame)), camera, None)
 
     def picture(self, frame: int, camera: Camera) -> np.ndarray:
         """RGB bytes, top row first. Gas goes through AgX, as it does in Blender."""
@@ -94,9 +99,17 @@ class Shot:
         grids, picture = read_vdb(self.folder.frame_file("volume", frame)), np.zeros(behind.shape)
         grids.pop("velocity", None)
         for share, ends in [(1 - _HIDDEN, nearness), (_HIDDEN, None)] if is_solid.any() else [(1, None)]:
-            gas = draw_gas(grids, self._look(camera), camera, ends)
+            gas = self._gas(frame, grids, camera, ends)
             picture += share * agx(gas.smoke + gas.emission + (1 - gas.alpha[..., None]) * behind)
         return to_bytes(picture)[::-1]
+
+    def _gas(self, frame: int, grids: Grids, camera: Camera, ends: np.ndarray | None) -> Layers:
+        draw = partial(draw_gas, grids, self._look(camera), camera)
+        if not (path := self.folder.frame_file("tracers", frame)).exists():
+            return draw(ends)
+        ends = np.full((camera.height, camera.width), -np.inf) if ends is None else ends
+        burns = "flame" in channels(self.scene)
+        return with_specks(draw, ends, read_ply(path), camera, _SHUTTER / self.scene.fps, glow=burns)
 
     def _look(self, camera: Camera) -> Look:
         return replace(

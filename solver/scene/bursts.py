@@ -18,6 +18,7 @@ _CORE = 0.2
 _BLAST = 0.2
 _RING_POINTS = 64
 _USUAL_SIZE = 4.0
+_DEBRIS = 4096
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Burst:
         random = np.random.RandomState([settings.burst_seed, take])
         parts = (maker(settings, random) for maker in (_spikes, _ring, _trails))
         self._shots = _Shots(*(np.concatenate(rows) for rows in zip(*map(_rows, parts), strict=True)))
+        speeds = 0.5 + 2.6 * random.rand(_DEBRIS, 1) ** 2
+        self.debris = self._size / self._unit * speeds * _in_cone(settings, 65, _DEBRIS, random)
+        """Velocities of grit or sparks, in m/s. Few are fast."""
 
     def normal_speed(self, age: float, seconds: float) -> float:
         """Of the shape, on average over the frame that begins at this age."""

@@ -15,6 +15,7 @@ from .bursts import Burst
 from .frames import EmitterInput, GasInput
 from .motion import MovingMesh, blend_matrices, locate, transform, turn_between
 from .object_settings import Emitter
+from .pieces import area_vectors
 from .points import Cloud, Flights
 from .track import Track
 
@@ -41,6 +42,8 @@ class EmitterTrack(Track):
             path = folder / settings.points.replace("\\", "/")
             self._points = points.open_points(path, arrays.get(settings.points), first)
         self._clouds: dict[int, Cloud] = {}
+        self._bursts: dict[int, Burst | None] = {}
+        """The latest, by the frame in which it goes off."""
         self._recorded: tuple[int, np.ndarray] | None = None
 
     @property
@@ -81,10 +84,8 @@ class EmitterTrack(Track):
         """The input of a burst, for the `seconds` from a frame on. `times` gives each frame's."""
         changes = {self._first, *(key.frame for key in self.settings.keys if self._first < key.frame <= frame)}
         starts = [one for one in changes if self.enabled(one) and (one == self._first or not self.enabled(one - 1))]
-        if not (starts and len((mesh := self.mesh(max(starts))).triangles)):
+        if not (starts and (burst := self._burst(max(starts), plain.seed))):
             return replace(plain, mode="inflow", enabled=False)
-        a, b, c = mesh.at(0.0)[mesh.triangles].transpose(1, 0, 2)
-        burst = Burst(self.settings, mesh.at(0.0), np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2, plain.seed)
         age, gas = times(frame) - times(max(starts)), plain.gas
         flights = burst.flights(age, seconds, gravity, np.array([gas.density, gas.temperature, gas.fuel]))
         if flights:
@@ -97,7 +98,15 @@ class EmitterTrack(Track):
             normal_speed=speed,
             points=flights,
             from_shape=speed > 0,
+            debris=burst.debris[: None if frame == max(starts) else 0],
         )
+
+    def _burst(self, start: int, take: int) -> Burst | None:
+        if start not in self._bursts:
+            mesh = self.mesh(start)
+            area = float(np.linalg.norm(area_vectors(mesh.at(0.0), mesh.triangles), axis=1).sum())
+            self._bursts = {start: Burst(self.settings, mesh.at(0.0), area, take) if len(mesh.triangles) else None}
+        return self._bursts[start]
 
     def weights(self, frame: int, mesh: MovingMesh) -> np.ndarray:
         """Of the mesh's vertices, from 0 to 1. They are the same array for as long as they do not change."""

@@ -52,6 +52,8 @@ class EmitterInput(ObjectInput):
     """Their values include "amounts" and "color", each n×3."""
     from_shape: bool = True
     """A burst's points outlast what its shape gives."""
+    debris: np.ndarray | None = None
+    """Of a burst: velocities for its tracers to choose from, which it has only in the frame in which it goes off."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from .schema import MAX_LENGTH, Table, Vector, amount
 
 Stops = dict[float, Vector]
@@ -10,31 +12,38 @@ Stops = dict[float, Vector]
 # colours to peach, so these are purer, and they reach white by being bright.
 FIRE: Stops = {
     0.0: (0, 0, 0),
-    0.1: (0.012, 0.0006, 0),
-    0.25: (0.08, 0.009, 0),
-    0.4: (0.25, 0.055, 0),
-    0.55: (0.55, 0.19, 0),
-    0.7: (1, 0.48, 0.015),
-    1.0: (2.5, 1.9, 0.6),
+    0.1: (0.01, 0.0004, 0),
+    0.25: (0.06, 0.006, 0),
+    0.4: (0.2, 0.04, 0),
+    0.55: (0.5, 0.16, 0),
+    0.7: (1.3, 0.52, 0.003),
+    0.85: (3.4, 1.7, 0.04),
+    1.0: (9, 5.5, 0.6),
 }
 """By heat."""
-SPENT, FRESH = 0.33, 0.42
-"""That heat is the temperature times SPENT, and FRESH more for all of the flame's life."""
-FLAME: Stops = {
-    0.02: (0, 0, 0),
-    0.12: (1.6, 1.9, 2),
-    0.35: (1.3, 1.3, 1.3),
-    0.6: (0.6, 0.45, 0.3),
-    1.0: (0.2, 0.09, 0.03),
-}
-"""By a flame's remaining life: how brightly it shines."""
-CLEAN: Stops = {0.45: (1, 1, 1), 0.8: (0.03, 0.03, 0.03), 0.9: (0, 0, 0)}
+HEAT: Stops = {0.0: (0.42,) * 3, 0.65: (1,) * 3, 1.0: (0.9,) * 3}
+"""By a flame's remaining life: the share of the temperature that is that heat."""
+FLAME: Stops = {0.02: (0,) * 3, 0.1: (1.5,) * 3, 0.4: (1,) * 3, 0.7: (0.6,) * 3, 0.92: (0.02,) * 3}
+"""Likewise, how brightly it shines. Fresh fuel is dark, which hides the emitter's shape."""
+CLEAN: Stops = {0.55: (1, 1, 1), 0.86: (0.04, 0.04, 0.04), 0.94: (0, 0, 0)}
 """A factor on that for a flame with a blue base, whose fresh fuel has made no soot to glow yet."""
-BLUE: Stops = {0.75: (0, 0, 0), 0.92: (0.005, 0.06, 0.3), 1.0: (0.005, 0.06, 0.3)}
-"""Likewise, the light of the reaction itself."""
-VEIL: Stops = {0.15: (0.05, 0.05, 0.05), 0.5: (0.7, 0.7, 0.7), 1.0: (0.08, 0.08, 0.08)}
+SOOTY: Stops = {0.05: (0, 0, 0), 0.22: (1, 1, 1), 0.45: (1, 1, 1), 0.65: (0, 0, 0)}
+"""Another, by the fuel, which is the life times the temperature. It leaves a dark cone over the wick."""
+BLUE: Stops = {0.1: (0, 0, 0), 0.25: (0.02, 0.1, 0.5), 0.55: (0, 0, 0)}
+"""By the fuel: the light of the reaction itself, where there is no soot."""
+VEIL: Stops = {0.15: (0.05, 0.05, 0.05), 0.5: (0.7, 0.7, 0.7), 1.0: (0.03, 0.03, 0.03)}
 """By the density, as a share of twice the look's `veil`: a factor on it."""
 INNER_GLOW: Vector = (1.0, 0.16, 0.005)
+EMBER: Stops = {0.0: (0, 0, 0), 0.2: (0.06, 0.006, 0), 0.5: (0.35, 0.09, 0), 1.0: (1, 0.45, 0.02)}
+EMBER_GLOW = 25.0
+"""A tracer's light in a fire, by its heat, and a factor on that."""
+DUST: tuple[Vector, Vector] = (0.3, 0.24, 0.17), (0.7, 0.65, 0.56)
+"""The darkest and the lightest of other tracers."""
+
+
+def along(stops: Stops, values: np.ndarray) -> np.ndarray:
+    """The colours, as rows."""
+    return np.column_stack([np.interp(values, list(stops), part) for part in np.transpose([*stops.values()])])
 
 
 def _amount(default: float, label: str, description: str, maximum: float = 1e4, unit: str = "") -> float:

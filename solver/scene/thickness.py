@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .pieces import area_vectors
+
 
 def thickness(vertices: np.ndarray, triangles: np.ndarray) -> float:
     """Four times the area over the rim, of the shape as seen from its broadest side.
@@ -10,8 +12,7 @@ def thickness(vertices: np.ndarray, triangles: np.ndarray) -> float:
     """
     places, welded = np.unique(vertices, axis=0, return_inverse=True)
     triangles = welded.ravel()[triangles]
-    a, b, c = places[triangles].transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a) / 2
+    normals = area_vectors(places, triangles)
     if not (areas := np.linalg.norm(normals, axis=1)).any():
         return 0.0
     # With a slight leaning, a cube is seen along one of its axes.

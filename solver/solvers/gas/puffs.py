@@ -7,6 +7,7 @@ from ...colliders.cut_cells import CutCells
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, index_of
+from ...grid.noise import WAVELENGTH
 from ...runtime.kernels import Array, Int3, Ints, Vec3s, Vec4, Vec4s, kernel
 from ...runtime.timing import timed
 from ...sources.capsules import AMOUNTS, COLOUR, MOTION, ROWS, Capsules
@@ -94,7 +95,9 @@ def _emit(
                 if cover > 0.0:  # noqa: SIM102  (`and` has no short cut)
                     if is_open(grid, tiles, cut_cells, fractions, voxel):
                         lumps, index = lumps_at(tiles, noise, frame, voxel), locate(tiles, voxel)
-                        wanted = cover * given(rows[ROWS * part + AMOUNTS].xyz, lumps, roughness, ignition)
+                        # Lumps that are wider than a trail would cut it into beads.
+                        uneven = roughness * qd.min(radius * frame.w / WAVELENGTH, 1.0)
+                        wanted = cover * given(rows[ROWS * part + AMOUNTS].xyz, lumps, uneven, ignition)
                         for k in qd.static(range(3)):
                             gained = wanted[k] - qd.atomic_max(content[index][k], wanted[k])
                             if qd.static(k == DENSITY):  # noqa: SIM102

@@ -175,7 +175,7 @@ class GasSolver:
             emit.erase(voxels, uploaded.holding(stamp))
         if self.tracers:
             tracing.carry(self.tracers, carrying, solids, gravity, inputs.tracers.sinking, dt)
-        self._shed(inputs, emissions, dt)
+        self._shed(inputs, emissions, dt, is_first=start == 0)
 
         self.history.substeps += 1
         self.history.time += dt
@@ -201,19 +201,10 @@ class GasSolver:
         if gas.disturbance or gas.shredding:
             disturb(grid, fields, voxels, self.noise, gas, (self.history.time, dt), self.space.cell_size)
 
-    def _shed(self, inputs: FrameInputs, emissions: list[Emission], dt: float) -> None:
-        if tracers := self.tracers:
-            sources, shed = (
-                self.objects.sources,
-                partial(tracing.shed, tracers, self.solids, self.voxels, inputs.tracers),
-            )
-            if dt:
-                shed(emissions, [source.capsules for source in sources if source.capsules], dt)
-            fills = {number: source for number, source in enumerate(sources) if source.emitter.mode == "fill"}
-            bursts = [emission for emission in emissions if emission.number in fills]
-            puffs = [source.capsules for source in fills.values() if source.capsules and not dt]
-            if bursts or puffs:
-                shed(bursts, puffs, tracing.BURST)
+    def _shed(self, inputs: FrameInputs, emissions: list[Emission], dt: float, *, is_first: bool) -> None:
+        if self.tracers:
+            given = self.tracers, self.solids, self.objects, self.voxels.per_cell, inputs.tracers
+            tracing.shed(*given, emissions, dt, throws=is_first)
 
     def _note_speed(self, convergence: Convergence) -> None:
         self.history.top_speed = self.flow.top_speed
@@ -225,7 +216,7 @@ class GasSolver:
         emissions = self._emit(inputs, 0.0, 0.0, 0.0)
         self.flow.drive()
         self._note_speed(self.flow.project(math.inf))
-        self._shed(inputs, emissions, 0.0)
+        self._shed(inputs, emissions, 0.0, is_first=False)
 
     def _giving(self) -> list[Source]:
         return [source for source in self.objects.sources if source.flows or source.fill_is_due]

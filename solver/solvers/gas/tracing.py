@@ -7,6 +7,7 @@ import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...grid.layout import Grid, centre_stencil, corner_offset, corner_weight, index_of, is_inner
+from ...objects import Objects
 from ...outputs.tracers import Tracers
 from ...outputs.whitewater.drift import AGE, RANDOM
 from ...particles.collide import collide
@@ -18,10 +19,9 @@ from ...scene.settings import STANDARD_GRAVITY
 from ...sources.capsules import BEGIN, END, MOTION, Capsules
 from .advect import centre_velocity
 from .emit import Emission
-from .voxels import Voxels
 
-BURST = 1.0
-"""A fill gives at once the tracers of so many seconds."""
+# A fill or a burst gives at once the tracers of so many seconds.
+_AT_ONCE = 1.0
 
 
 @timed("tracers")
@@ -36,14 +36,37 @@ def carry(tracers: Tracers, flow: Floats, solids: Solids, gravity: np.ndarray, s
 def shed(
     tracers: Tracers,
     solids: Solids,
-    voxels: Voxels,
+    objects: Objects,
+    per_cell: np.ndarray,
     given: settings.Tracers,
     emissions: list[Emission],
-    swept: list[Capsules],
-    seconds: float,
+    dt: float,
+    *,
+    throws: bool,
 ) -> None:
-    count, chance = tracers.due(given.rate, seconds)
-    tracers.renew(solids, *_births(count, emissions, swept, voxels.per_cell, chance), given.life, chance)
+    """Those of a substep. Bursts throw theirs in the first of a frame."""
+
+    def bear(seconds: float, shapes: list[Emission], swept: list[Capsules], debris: np.ndarray | None = None) -> None:
+        count, chance = tracers.due(given.rate, seconds)
+        places, velocities = _births(count, shapes, swept, per_cell, chance)
+        if debris is not None:
+            velocities = objects.space.vectors_to_grid(chance.choice(debris, len(places)))
+        tracers.renew(solids, places, velocities, given.life, chance)
+
+    sources = dict(enumerate(objects.sources))
+    bursts = {number: one.emitter.debris for number, one in sources.items() if one.emitter.debris is not None}
+    fills = {number for number, source in sources.items() if source.emitter.mode == "fill"}
+    capsules = {number: source.capsules for number, source in sources.items() if source.capsules}
+    if dt:
+        swept = [own for number, own in capsules.items() if number not in bursts]
+        bear(dt, [one for one in emissions if one.number not in bursts], swept)
+    filling = [one for one in emissions if one.number in fills]
+    puffs = [own for number, own in capsules.items() if number in fills and not dt]
+    if filling or puffs:
+        bear(_AT_ONCE, filling, puffs)
+    for one in emissions:
+        if throws and len(debris := bursts.get(one.number, np.empty(0))):
+            bear(_AT_ONCE, [one], [], debris)
 
 
 def _births(
