@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import bpy
 
@@ -142,14 +143,14 @@ def new_run(domain: bpy.types.Object, frames: tuple[int, int], source: Path | No
 
 
 def claim(
-    run: Run, domain: bpy.types.Object, like: claims.Claim, digest: str, warnings: list[str], retimed_from: str = ""
+    run: Run, domain: bpy.types.Object, like: claims.Claim, digest: str, warnings: list[str], **source: Any
 ) -> None:
-    """The bake has the units of length and time that `like` has."""
+    """The bake has the units of length and time that `like` has. It may be `retimed_from` or `upres_from` another."""
     maker = store.this_file(run.folder.path)
     made = claims.Claim(maker, domain.name, time.time(), like.metres_per_unit, digest, VERSION, warnings)
     claims.write(
         run.folder.path,
-        replace(made, least_frames=run.least_frames, frame_length=like.frame_length, retimed_from=retimed_from),
+        replace(made, least_frames=run.least_frames, frame_length=like.frame_length, **source),
     )
 
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -47,7 +46,5 @@ def upres(scene: bpy.types.Scene, domain: bpy.types.Object) -> None:
         }
         run.folder.job.write_text(json.dumps(job, indent=1), encoding="utf-8")
         name = retiming.keep(source, before, run)
-        baking.claim(run, domain, before, store.fingerprint_of(source, before), before.warnings)
-        if claim := claims.read(run.folder.path):
-            claims.write(run.folder.path, replace(claim, upres_from=name))
+        baking.claim(run, domain, before, store.fingerprint_of(source, before), before.warnings, upres_from=name)
         baking.start(run, ["bake", str(run.folder.job), "--quiet"])

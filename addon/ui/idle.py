@@ -4,13 +4,12 @@ from typing import Any
 
 import bpy
 
+from ...solver.scene.idle import OF_BURSTS
 from ..common import animation
 from ..export.checks import Survey
 from ..export.clouds import may_have_points
 from ..export.shapes import point_systems
 from ..model import members
-
-_OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
 
 
 def _unless(**acts: object) -> set[str]:
@@ -36,7 +35,7 @@ def of_role(obj: bpy.types.Object) -> set[str]:
         hue_range=has_hue,
         hue_period=has_hue and _may_be(emitter, "hue_range"),
         velocity_space=has_velocity,
-        **dict.fromkeys(_OF_BURSTS, emitter.mode == "BURST"),
+        **dict.fromkeys(OF_BURSTS, emitter.mode == "BURST"),
         burn_time=pours and _may_be(emitter, "fuel"),
         normal_speed=pours,
         rate=pours,

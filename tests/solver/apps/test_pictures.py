@@ -1,14 +1,15 @@
 """The ray-marcher, flipbooks and up-res, from the command line."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 from spindrift.apps.cli import main
 from spindrift.pictures.camera import Camera, direction
-from spindrift.scene.frames import Volume
-from spindrift.scene.looks import Look
+from spindrift.scene.frames import Points, Volume
+from spindrift.scene.looks import EMBER_GLOW, Look
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
 
@@ -98,3 +99,23 @@ def test_upres_doubles_the_resolution_and_refuses_another_shot(torch, tmp_path, 
     ):
         assert run(*words, tmp_path / "other", *extra) == 2
         assert cause in capsys.readouterr().err and not (tmp_path / "other").exists()
+
+
+def test_a_spark_is_a_streak_with_its_own_light_unless_smoke_hides_it():
+    from spindrift.pictures.marching import draw_gas
+    from spindrift.pictures.specks import with_specks
+
+    block = np.full((1, 512), 1.0, np.float32), np.ones((1, 512), bool)
+    grids = {"density": Volume("density", np.diag([0.1, 0.1, 0.1, 1]), np.zeros((1, 3), int), *block)}
+    camera = Camera.framing(direction("front"), np.array([[0, 0, 0], [0.8, 0.8, 0.8]]), 40)
+
+    def light(depth, speed):
+        ones = {"life": np.ones(1), "random": np.ones(1), "radius": np.full(1, 0.01)}
+        spark = Points(np.array([[0.35, depth, 0.35]]), np.array([[0, 0, speed]]), attributes=ones)
+        draw = partial(draw_gas, grids, Look(size=1.0, thickness=3.0), camera)
+        return with_specks(draw, np.full((40, 40), -np.inf), spark, camera, 0.02, glow=True).emission[..., 0]
+
+    still, moving = light(-1, 0.0), light(-1, 15.0)
+    assert still.sum() == pytest.approx(EMBER_GLOW * np.pi * 0.5**2) == moving.sum()
+    assert moving.any(axis=1).sum() > 15 > 3 * moving.any(axis=0).sum()
+    assert light(2, 15.0).sum() / moving.sum() == pytest.approx(np.exp(-2.4), rel=0.2)

@@ -63,7 +63,8 @@ def test_a_jet_leaves_forwards_and_narrow(speed):
 
 
 def test_a_vortex_ring_keeps_going():
-    assert air.vortex_ring(256, 10)["lasts"] == 10
+    found = air.vortex_ring(256, 10)
+    assert found["lasts"] == 10 and found["widths"] > 14.8
 
 
 def test_disturbance_roughens_a_cap_and_leaves_still_smoke_alone():

@@ -127,3 +127,19 @@ def test_scatter_fades_with_distance_and_stops_at_a_wall():
 def test_an_upres_keeps_the_shape_and_adds_structure():
     found = upres.upres(32, 24)
     assert found["mass"] < 0.1 and found["place"] < 1 and found["cells"] < 0.3 and found["structure"] > 2
+
+
+def test_a_burst_throws_a_second_s_tracers_once_and_along_its_direction():
+    scene = gas_tank([6] * 3, 24, 7, emitter=[CHARGE | {"burst_direction": [-1, 0, 0]}])
+    frames = [outputs.tracers for outputs in Run(scene | {"tracers": {"rate": 200, "sinking": 3}}).outputs()]
+    assert [len(points.positions) for points in frames[:4]] == [0, 200, 200, 200]
+    ways = frames[-1].positions - 3
+    assert ways[:, 0].max() < 0.3 and ways[:, 0].min() < -1.5 and np.ptp(ways[:, 1]) > 2
+
+
+def test_noise_does_not_cut_a_thin_trail_into_beads():
+    shot = {"points": {"position": [[0.1, 0.5, 0.5]], "radius": 0.02}, "mode": "inflow", "noise": 2, "temperature": 0}
+    keys = [{"frame": 1, "position": [0, 0, 0]}, {"frame": 5, "position": [1.8, 0, 0]}]
+    run = Run(gas_tank([2, 1, 1], 40, 5, emitter=[shot | {"keys": keys, "inherit_velocity": 0}]))
+    line = grid_of(run, last_of(run.outputs())).sum(axis=(1, 2))[8:72]
+    assert line.min() > 0.4 * line.mean()

@@ -1,0 +1,41 @@
+"""Settings of gas that are given, and that the rest of the scene leaves with nothing to do."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .keys import ever, values_of
+from .load import label
+from .motion import euler_matrix
+from .object_settings import Emitter
+from .settings import Scene
+from .walls import resolve_walls
+
+OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
+
+
+def idle_settings(scene: Scene) -> list[str]:
+    """As warnings. An exported job has all settings, and its panels have left out those that do nothing."""
+    if scene.domain.solver != "gas":
+        return []
+    is_exported = any(emitter.recording is not None for emitter in scene.emitter)
+    return [*_blocked_winds(scene), *(() if is_exported else _unused(scene))]
+
+
+def _blocked_winds(scene: Scene) -> Iterator[str]:
+    kinds = resolve_walls(scene.domain)
+    speeds = np.abs(values_of(scene.gas, "wind") @ euler_matrix(scene.domain.rotation)).max(axis=0)
+    for axis, speed in zip("xyz", speeds, strict=True):
+        if speed > 0.5 * speeds.max() and not {kinds[f"{axis}_min"], kinds[f"{axis}_max"]} & {"open", "wrap"}:
+            yield f"The wind cannot blow along the domain's {axis.upper()} axis, where both walls are closed"
+
+
+def _unused(scene: Scene) -> Iterator[str]:
+    for number, emitter in enumerate(scene.emitter):
+        name = label("emitter", number, emitter)
+        if emitter.mode != "burst" and (
+            keys := [key for key in OF_BURSTS if getattr(emitter, key) != getattr(Emitter, key)]
+        ):
+            yield f"{name}: {keys[0]} does nothing without mode = 'burst'"
+        if emitter.burn_time and (emitter.mode != "inflow" or emitter.points or not ever(emitter, "fuel")):
+            yield f"{name}: burn_time does nothing without mode = 'inflow', fuel and a shape with faces"
