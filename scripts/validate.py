@@ -162,16 +162,16 @@ def main() -> int:
     for name in options.cases or CASES:
         case = CASES[name]
         if case.needs_reference and "SPINDRIFT_REFERENCE" not in os.environ:
-            print(f"{name:18}skipped: SPINDRIFT_REFERENCE is not set")
+            print(f"{name:24}skipped: SPINDRIFT_REFERENCE is not set")
             continue
         if case.needs_gpu_lab and not devices.GPU_LAB.exists():
-            print(f"{name:18}skipped: {devices.GPU_LAB} is missing")
+            print(f"{name:24}skipped: {devices.GPU_LAB} is missing")
             continue
         for what, value in case.measure().items():
             limit = case.limits.get(what)
             verdict = "" if limit is None else f"limit {limit:<8g}{'ok' if abs(value) <= limit else 'MISSED'}"
             missed += verdict.endswith("MISSED")
-            print(f"{name:18}{what:14}{value:<12.3g}{verdict}", flush=True)
+            print(f"{name:24}{what:14}{value:<12.3g}{verdict}", flush=True)
     return int(missed > 0)
 
 

@@ -114,6 +114,13 @@ def _of_look(nodes: _Gas, *, burns: bool) -> dict[str, Any]:
     """As pictures/marching.py draws it."""
     look, grain = nodes.look, nodes.grained()
     factor = nodes.math("MULTIPLY", grain, nodes.veil(nodes.setting("veil"))) if look.veil else grain
+    if look.edge:
+        share = nodes.math(
+            "MINIMUM",
+            nodes.math("DIVIDE", nodes.grid("density"), nodes.math("MAXIMUM", nodes.setting("edge"), 1e-9)),
+            1.0,
+        )
+        factor = nodes.math("MULTIPLY", factor, nodes.math("MULTIPLY", share, share))
     inputs = {"Color": nodes.setting("color"), "Density": nodes.amount("Thickness", nodes.setting("thickness"), factor)}
     if not burns:
         return inputs

@@ -53,7 +53,7 @@ def draw_gas(grids: Grids, look: Look, camera: Camera, nearness: np.ndarray | No
         layers = {name: uploaded_layer(layer) for name, layer in layers_of(grids, places).items()}
         scalars, per_voxel = layers["scalars"], voxel / look.size
         ramps, light = kernels.uploaded(Vec3, _ramps()), kernels.zeros(Vec4, scalars.shape[0])
-        smoke = np.array([look.thickness * per_voxel, look.veil, look.heat])
+        smoke = np.array([look.thickness * per_voxel, look.veil, look.heat, look.edge])
         _light(
             *(leaves, kernels.uploaded(Int3, 8 * places), scalars, layers.get("color", scalars), "color" in layers),
             *(ramps, smoke, np.array(look.color), camera.sun @ to_world[:3, :3] / voxel, light),
@@ -82,16 +82,16 @@ def _ramp(ramps: Vec3s, which: Static, value: float) -> Vec3:
 
 
 @func
-def _extinction(ramps: Vec3s, smoke: Vec3, density: float) -> float:
-    """In a voxel's length. `smoke` is that at density 1, the veil and the heat."""
-    extinction = smoke.x * density
+def _extinction(ramps: Vec3s, smoke: Vec4, density: float) -> float:
+    """In a voxel's length. `smoke` is that at density 1, the veil, the heat and the edge."""
+    extinction = smoke.x * density * qd.min(density / qd.max(smoke.w, 1e-9), 1.0) ** 2
     if smoke.y > 0.0:
         extinction *= _ramp(ramps, _VEIL, 0.5 * density / smoke.y).x
     return extinction
 
 
 @func
-def _depth(leaves: Leaves, scalars: Vec4s, ramps: Vec3s, smoke: Vec3, start: Vec3, way: Vec3, growth: float) -> float:
+def _depth(leaves: Leaves, scalars: Vec4s, ramps: Vec3s, smoke: Vec4, start: Vec3, way: Vec3, growth: float) -> float:
     """The optical depth from a voxel outwards, in steps that grow."""
     depth, distance, step = 0.0, 0.0, 1.0
     while distance < 100.0 and depth < 20.0:
@@ -109,7 +109,7 @@ def _light(
     colours: Vec4s,
     is_coloured: int,
     ramps: Vec3s,
-    smoke: Vec3,
+    smoke: Vec4,
     albedo: Vec3,
     sun: Vec3,
     light: Vec4s,
@@ -131,7 +131,7 @@ def _light(
 
 
 @func
-def _emission(ramps: Vec3s, smoke: Vec3, glows: Vec4, values: Vec4) -> Vec3:
+def _emission(ramps: Vec3s, smoke: Vec4, glows: Vec4, values: Vec4) -> Vec3:
     density, temperature, flame, scatter = values
     shines, blue = glows.x * _ramp(ramps, _FLAME, flame), Vec3(0.0)
     if glows.y > 0.0:
@@ -151,7 +151,7 @@ def _march(
     velocities: Vec4s,
     moves: int,
     ramps: Vec3s,
-    smoke: Vec3,
+    smoke: Vec4,
     glows: Vec4,
     across: Vec3,
     up: Vec3,

@@ -68,7 +68,7 @@ class Burst:
         values = {
             "radius": self._size * shots.radius * (0.4 + 0.6 * left),
             "velocity": (shots.push - 1)[:, None] * (ends[:, 1] - ends[:, 0]) / seconds,
-            "amounts": given * np.column_stack([0.3 + 0.7 * left, left, left]),
+            "amounts": given * left[:, None],
         }
         phases = np.outer(np.minimum((shots.life - times[0]) / (times[1] - times[0]), 1), [0, 1])
         is_born = np.zeros(flies.sum(), bool)

@@ -23,7 +23,7 @@ FIRE: Stops = {
 """By heat."""
 HEAT: Stops = {0.0: (0.42,) * 3, 0.65: (1,) * 3, 1.0: (0.9,) * 3}
 """By a flame's remaining life: the share of the temperature that is that heat."""
-FLAME: Stops = {0.02: (0,) * 3, 0.1: (1.5,) * 3, 0.4: (1,) * 3, 0.7: (0.6,) * 3, 0.92: (0.02,) * 3}
+FLAME: Stops = {0.02: (0,) * 3, 0.1: (1.5,) * 3, 0.4: (1, 0.95, 0.9), 0.7: (0.6, 0.5, 0.45), 0.92: (0.03, 0.008, 0.003)}
 """Likewise, how brightly it shines. Fresh fuel is dark, which hides the emitter's shape."""
 CLEAN: Stops = {0.55: (1, 1, 1), 0.86: (0.04, 0.04, 0.04), 0.94: (0, 0, 0)}
 """A factor on that for a flame with a blue base, whose fresh fuel has made no soot to glow yet."""
@@ -33,7 +33,7 @@ BLUE: Stops = {0.1: (0, 0, 0), 0.25: (0.02, 0.1, 0.5), 0.55: (0, 0, 0)}
 """By the fuel: the light of the reaction itself, where there is no soot."""
 VEIL: Stops = {0.15: (0.05, 0.05, 0.05), 0.5: (0.7, 0.7, 0.7), 1.0: (0.03, 0.03, 0.03)}
 """By the density, as a share of twice the look's `veil`: a factor on it."""
-INNER_GLOW: Vector = (1.0, 0.16, 0.005)
+INNER_GLOW: Vector = (1.0, 0.24, 0.005)
 EMBER: Stops = {0.0: (0, 0, 0), 0.2: (0.06, 0.006, 0), 0.5: (0.35, 0.09, 0), 1.0: (1, 0.45, 0.02)}
 EMBER_GLOW = 25.0
 """A tracer's light in a fire, by its heat, and a factor on that."""
@@ -57,6 +57,7 @@ class Look(Table):
     )
     color: Vector = amount((0.8, 0.8, 0.8), "Colour", "The share of light that smoke reflects", 1.0, keyable=False)
     thickness: float = _amount(3.0, "Thickness", "How much light smoke of density 1 stops")
+    edge: float = _amount(0.0, "Edge", "Smoke of less than this density is faded, which sharpens billows", 100.0)
     veil: float = _amount(0.0, "Veil", "Unless it is 0, smoke of this density shows most, as a thin sheet", 100.0)
     glow: float = _amount(20.0, "Flame Glow", "How bright flames are")
     heat: float = _amount(1.0, "Heat", "Less makes fire redder, and more makes it whiter", 10.0)
