@@ -127,7 +127,9 @@ def _of_look(nodes: _Gas, *, burns: bool) -> dict[str, Any]:
     flame, density = nodes.grid("flame"), nodes.grid("density")
     heat = nodes.math("MULTIPLY", nodes.grid("temperature"), nodes.setting("heat"))
     heat = nodes.math("MULTIPLY", heat, nodes.ramp(flame, looks.HEAT))
-    shines = nodes.scaled(nodes.ramp(flame, looks.FLAME), nodes.setting("glow"))
+    warmth = nodes.math("SQRT", nodes.output("ShaderNodeClamp", nodes.grid("temperature"), 0.05, 1.0))
+    life = flame if look.blue else nodes.math("DIVIDE", flame, warmth)
+    shines = nodes.scaled(nodes.ramp(life, looks.FLAME), nodes.setting("glow"))
     blue = (0.0, 0.0, 0.0)
     if look.blue:
         clean, fuel = nodes.ramp(flame, looks.CLEAN), nodes.math("MULTIPLY", flame, nodes.grid("temperature"))

@@ -133,10 +133,10 @@ def _light(
 @func
 def _emission(ramps: Vec3s, smoke: Vec4, glows: Vec4, values: Vec4) -> Vec3:
     density, temperature, flame, scatter = values
-    shines, blue = glows.x * _ramp(ramps, _FLAME, flame), Vec3(0.0)
+    shines, blue = glows.x * _ramp(ramps, _FLAME, flame / qd.sqrt(qd.math.clamp(temperature, 0.05, 1.0))), Vec3(0.0)
     if glows.y > 0.0:
         clean, fuel = _ramp(ramps, _CLEAN, flame), flame * temperature
-        shines *= clean * _ramp(ramps, _SOOTY, fuel)
+        shines = glows.x * _ramp(ramps, _FLAME, flame) * clean * _ramp(ramps, _SOOTY, fuel)
         blue = glows.y * (1.0 - clean) * _ramp(ramps, _BLUE, fuel)
     inner = glows.w * scatter * density * qd.exp(-density)
     fire = _ramp(ramps, _FIRE, smoke.z * temperature * _ramp(ramps, _HEAT, flame).x)
