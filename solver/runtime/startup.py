@@ -90,12 +90,17 @@ def start_on(device: Device, kernel_cache: Path | None, *, memory: int = 0, chec
 
 
 def _import_quadrants() -> Any:
-    """Half of its time would go to `inspect`, searching all modules for that of each of its functions."""
+    """Half of its time would go to `inspect`, searching all modules for that of each of its functions. It would also
+    load any PyTorch that is installed, which takes seconds, and which fails without that search."""
+    if hides_torch := "torch" not in sys.modules:
+        os.environ["QD_ENABLE_TORCH"], sys.modules["torch"] = "0", None  # type: ignore[assignment]
     search, inspect.getmodule = inspect.getmodule, lambda *_: None
     try:
         return importlib.import_module("quadrants")
     finally:
         inspect.getmodule = search
+        if hides_torch:
+            del sys.modules["torch"]
 
 
 def needs(backend: str, kernel_cache: Path | None) -> dict[str, str]:

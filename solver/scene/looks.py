@@ -24,8 +24,8 @@ FIRE: Stops = {
 HEAT: Stops = {0.0: (0.42,) * 3, 0.65: (1,) * 3, 1.0: (0.9,) * 3}
 """By a flame's remaining life: the share of the temperature that is that heat."""
 FLAME: Stops = {0.02: (0,) * 3, 0.1: (1.5,) * 3, 0.4: (1, 0.95, 0.9), 0.7: (0.6, 0.5, 0.45), 0.92: (0.03, 0.008, 0.003)}
-"""Likewise, how brightly it shines. Fresh fuel is dark, which hides the emitter's shape. Between its voxels and
-the air both life and temperature fall, so the life is divided by the temperature's root, or the emitter would get a rim."""
+"""Likewise, how brightly it shines. Fresh fuel is dark, which hides the emitter's shape. Between its voxels and the
+air both life and temperature fall. That would give it a rim, so here the life is divided by the temperature's root."""
 CLEAN: Stops = {0.55: (1, 1, 1), 0.86: (0.04, 0.04, 0.04), 0.94: (0, 0, 0)}
 """A factor on that for a flame with a blue base, whose fresh fuel has made no soot to glow yet."""
 SOOTY: Stops = {0.05: (0, 0, 0), 0.22: (1, 1, 1), 0.45: (1, 1, 1), 0.65: (0, 0, 0)}

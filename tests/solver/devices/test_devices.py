@@ -210,3 +210,11 @@ def test_a_checked_job_and_its_objects_can_go_to_a_gpus_process():
     objects, _, _ = checks.check_job(job)
     _, sent = pickle.loads(pickle.dumps((job, objects)))
     assert [one.name for one in sent.obstacles] == [track.name for track in job.colliders] != []
+
+
+def test_a_bake_does_not_load_a_pytorch_that_is_installed(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise SystemExit('PyTorch was loaded')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    words = "bake", CHECKOUT / "examples/plume.toml", "-o", tmp_path / "bake", "--resolution=16", "--frames=1-2"
+    subprocess.run([sys.executable, "-m", "spindrift", *words], check=True)
+    assert BakeFolder(tmp_path / "bake").read_record().frames == [1, 2]
