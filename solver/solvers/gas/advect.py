@@ -225,28 +225,49 @@ def _raise_order(grid: Grid, fields: Fields, aperture: Floats, most: float, axes
     """Where the air is slow, MacCormack's scheme is a central difference, in which short waves lag: a vortex leaves
     its core behind, and ripples run ahead of any sharp change. The third difference takes the lag away and the fourth
     the ripples. Together they make it a third-order upwind scheme, like Leonard's QUICKEST (1979)."""
+    _find_clear_ways(grid, fields, aperture, axes)
     for run in range(count(fields.active)):
         first, last = span(fields.active, run)
-        dampings, lags, values = buffer(), buffer(), buffer()
-        for axis in range(axes):
-            up, down = step_along(grid, first, axis, 1), step_along(grid, first, axis, -1)
-            far_up, far_down = (
-                up + step_along(grid, first + up, axis, 1),
-                down + step_along(grid, first + down, axis, -1),
-            )
+        values = buffer()
+        for component in range(axes):
+            faces, back = component * grid.size + first, step_along(grid, first, component, -1)
             for k in range(last - first):
-                cell, face = first + k, axis * grid.size + first + k
-                clear = aperture[face + down] * aperture[face] * aperture[face + up] * aperture[face + far_up]
-                clear *= fields.fill[cell + far_down] * fields.fill[cell + far_up] * fields.trust[cell]
-                way = qd.math.clamp(fields.back[face], -1.0, 1.0)
-                dampings[k], lags[k] = clear * qd.min(qd.abs(way), most) / 12.0, clear * way * (1.0 - way**2) / 6.0
-            for component in range(axes):
-                faces = component * grid.size + first
+                values[k] = fields.velocity[faces + k]
+            for axis in range(axes):
+                up, down, far_up, far_down = _steps_round(grid, first, axis)
                 for k in range(last - first):
+                    own, other = (
+                        fields.least[axis * grid.size + first + k],
+                        fields.least[axis * grid.size + first + k + back],
+                    )
+                    way = qd.select(own * other * fields.trust[first + k + back] != 0.0, 0.5 * (own + other), 0.0)
                     above, below = fields.advected[faces + k + up], fields.advected[faces + k + down]
                     top, bottom = fields.advected[faces + k + far_up], fields.advected[faces + k + far_down]
                     third = 0.5 * (top - bottom) - (above - below)
                     fourth = 6.0 * fields.advected[faces + k] - 4.0 * (above + below) + top + bottom
-                    error = dampings[k] * fourth + lags[k] * third
-                    values[k] = fields.velocity[faces + k] - aperture[faces + k] * error
-                store(values, fields.velocity, faces, faces + last - first)
+                    error = qd.min(qd.abs(way), most) / 12.0 * fourth + way * (1.0 - way**2) / 6.0 * third
+                    values[k] -= aperture[faces + k] * error
+            store(values, fields.velocity, faces, faces + last - first)
+
+
+@func
+def _steps_round(grid: Grid, first: int, axis: int) -> tuple[int, int, int, int]:
+    """To the next cell up and down an axis, and to the next but one."""
+    up, down = step_along(grid, first, axis, 1), step_along(grid, first, axis, -1)
+    return up, down, up + step_along(grid, first + up, axis, 1), down + step_along(grid, first + down, axis, -1)
+
+
+@func
+def _find_clear_ways(grid: Grid, fields: Fields, aperture: Floats, axes: Static) -> None:
+    """Put in `least` the way back, up to a cell, along each axis that has two open cells on either side."""
+    for run in range(count(fields.active)):
+        first, last = span(fields.active, run)
+        ways = buffer()
+        for axis in range(axes):
+            up, down, far_up, far_down = _steps_round(grid, first, axis)
+            for k in range(last - first):
+                cell, face = first + k, axis * grid.size + first + k
+                clear = aperture[face + down] * aperture[face] * aperture[face + up] * aperture[face + far_up]
+                clear *= fields.fill[cell + far_down] * fields.fill[cell + far_up] * fields.trust[cell]
+                ways[k] = clear * qd.math.clamp(fields.back[face], -1.0, 1.0)
+            store(ways, fields.least, axis * grid.size + first, axis * grid.size + last)

@@ -44,7 +44,7 @@ def test_each_better_scheme_loses_less_with_no_viscosity():
 
 
 def test_a_pushed_blob_makes_a_symmetric_vortex_pair():
-    measured = gas.vortex_pair(64)
+    measured = gas.vortex_pair(128)
     assert measured["asymmetry"] < 0.01
     assert measured["travelled"] > 0.1
     assert measured["backflow"] > 0.2
