@@ -1,6 +1,7 @@
 """The one command for whoever has a GPU. It needs no network, ends within eight minutes, and writes one report.
 
     python scripts/gpu_check.py [-o REPORT.md] [--devices cuda vulkan] [--resolutions 128 256] [--minutes 8]
+                                [--exact-stages]
 
 First it compares FLIP, SPH and gas with the CPU, on scenes that use every kernel. Then it bakes both benchmark scenes.
 The report is saved after each step. The exit status is 1 if a device was wrong, failed or could not be compared.
@@ -87,31 +88,45 @@ def list_devices(report: Report, wanted: list[str]) -> list[str]:
     return present
 
 
-def _results(child: Child) -> dict[str, Any]:
-    lines = (json.loads(line) for line in child.output().split("\n")[:-1] if line.startswith('{"scene"'))
-    return {line["scene"]: line["measures"] for line in lines}
+def _results(children: list[Child]) -> dict[str, Any]:
+    lines = (line for child in children for line in child.output().split("\n")[:-1])
+    found = (json.loads(line) for line in lines if line.startswith('{"scene"'))
+    return {one["scene"]: one["measures"] for one in found}
+
+
+def _shares(devices: int) -> list[list[str]]:
+    """The scenes for each process of a device. One compiles on one core, so with enough each solver gets its own."""
+    solvers = {scene: content["domain"]["solver"] for scene, content in tour.SCENES.items()}
+    kinds = list(dict.fromkeys(solvers.values()))
+    if drivers.threads() < devices * len(kinds):
+        return [list(solvers)]
+    return [[scene for scene in solvers if solvers[scene] == kind] for kind in kinds]
 
 
 def compare(report: Report, backends: list[str], scratch: Path, deadline: float) -> None:
     """All devices compile and run at once, since nothing here is timed."""
     report.add("", "## Against the CPU", "")
     children = {
-        name: Child(scratch / f"{name}.log", str(_SCRIPTS / "tour.py"), name, **startup.needs(name, None))
+        name: [
+            Child(scratch / f"{name}{k}.log", str(_SCRIPTS / "tour.py"), name, *scenes, **startup.needs(name, None))
+            for k, scenes in enumerate(_shares(1 + len(backends)))
+        ]
         for name in ("cpu", *backends)
     }
+    everyone = [(name, child) for name, own in children.items() for child in own]
     waiting = [(backend, scene) for scene in tour.SCENES for backend in backends]
     is_running = True
     while is_running:
         time.sleep(0.5)
-        is_running = time.monotonic() < deadline and any(child.process.poll() is None for child in children.values())
-        results = {name: _results(child) for name, child in children.items()}
+        is_running = time.monotonic() < deadline and any(child.process.poll() is None for _, child in everyone)
+        results = {name: _results(own) for name, own in children.items()}
         for backend, scene in [pair for pair in waiting if pair[1] in results[pair[0]].keys() & results["cpu"].keys()]:
             waiting.remove((backend, scene))
             wrong = tour.differences(results[backend][scene], results["cpu"][scene])
             report.add(
                 f"- {backend}, {scene}: {'WRONG: ' + '; '.join(wrong) if wrong else 'agrees'}", is_fault=bool(wrong)
             )
-    for name, child in children.items():
+    for name, child in everyone:
         if failure := child.end_by(deadline):
             report.add(f"- {name} FAILED: it {failure}", "", "```", child.output()[-3000:], "```", is_fault=True)
     for backend in backends:
@@ -128,7 +143,7 @@ def benchmark(report: Report, backend: str, name: str, resolution: int, scratch:
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as path:
         folder, options = BakeFolder(Path(path)), [f"--device={backend}", f"--resolution={resolution}"]
         arguments = ["-m", "spindrift", "bake", str(scene), "-o", path, "--quiet", "--stop-on-eof", *options]
-        child = Child(scratch / "bake.log", *arguments, **{EXACT_VARIABLE: "1"})
+        child = Child(scratch / "bake.log", *arguments)
         if failure := child.end_by(deadline - _SECONDS_TO_STOP, _SECONDS_TO_STOP):
             report.add(f"{title} | | | FAILED: it {failure} |", is_fault=True)
             return
@@ -150,13 +165,18 @@ def main() -> int:
     parser.add_argument("--devices", nargs="+", choices=drivers.BACKENDS, default=[], help="default: all with a GPU")
     parser.add_argument("--resolutions", nargs="+", type=int, default=[128, 256], metavar="N")
     parser.add_argument("--minutes", type=float, default=8)
+    parser.add_argument("--exact-stages", action="store_true", help="wait for the GPU after each, which slows it")
     options = parser.parse_args()
     start, seconds = time.monotonic(), 60 * options.minutes - 5
     report = Report(options.output)
     if backends := list_devices(report, options.devices):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             compare(report, backends, Path(scratch), start + _COMPARING * seconds)
-            report.add("", "## Benchmarks", "", "Frames a second include the files. Stages are in ms a frame.", "")
+            os.environ[EXACT_VARIABLE] = "1" * options.exact_stages
+            caveat = "" if options.exact_stages else ", and a wait for the GPU may count to a later one"
+            report.add(
+                "", "## Benchmarks", "", f"Frames a second include the files. Stages are in ms a frame{caveat}.", ""
+            )
             report.add("| Device | Scene | Resolution | Frames | A second | Substeps | Stages |", "|---" * 7 + "|")
             bakes = [(backend, name, n) for backend in backends for n in options.resolutions for name in _BENCHMARKS]
             for done, bake in enumerate(bakes):
