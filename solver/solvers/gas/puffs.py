@@ -96,7 +96,7 @@ def _emit(
                     if is_open(grid, tiles, cut_cells, fractions, voxel):
                         lumps, index = lumps_at(tiles, noise, frame, voxel), locate(tiles, voxel)
                         # Lumps that are wider than a trail would cut it into beads.
-                        uneven = roughness * qd.min(radius * frame.w / WAVELENGTH, 1.0)
+                        uneven = roughness * qd.min(1.5 * radius * frame.w / WAVELENGTH, 1.0) ** 2
                         wanted = cover * given(rows[ROWS * part + AMOUNTS].xyz, lumps, uneven, ignition)
                         for k in qd.static(range(3)):
                             gained = wanted[k] - qd.atomic_max(content[index][k], wanted[k])
