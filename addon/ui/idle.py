@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ...solver.scene.idle import OF_BURSTS
+from ...solver.scene.object_settings import OF_BURSTS
 from ..common import animation
 from ..export.checks import Survey
 from ..export.clouds import may_have_points

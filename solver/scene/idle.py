@@ -7,11 +7,9 @@ import numpy as np
 from .keys import ever, values_of
 from .load import label
 from .motion import euler_matrix
-from .object_settings import Emitter
+from .object_settings import OF_BURSTS, Emitter
 from .settings import Scene
 from .walls import resolve_walls
-
-OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
 
 
 def idle_settings(scene: Scene) -> list[str]:

@@ -21,6 +21,8 @@ from .schema import (
     velocity_setting,
 )
 
+OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
+
 NATURAL_FRICTION = 0.5
 
 
