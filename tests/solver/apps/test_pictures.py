@@ -74,7 +74,9 @@ def test_a_flipbook_that_cannot_be_made_says_why(torch, tmp_path, capsys, words,
 
 def test_a_preview_shows_colliders_and_takes_a_camera_and_a_look(tmp_path):
     (tmp_path / "wall.obj").write_text("v 0.15 0 0\nv 0.15 0 0.5\nv 0.05 0 0.5\nf 1 2 3\n")
-    scene = 'preset = "torch"\nframes = [1, 1]\ndomain.resolution = 16\n[[collider]]\nmesh = "wall.obj"'
+    scene = (
+        'preset = "torch"\nframes = [1, 1]\ndomain.resolution = 16\ntracers.rate = 0\n[[collider]]\nmesh = "wall.obj"'
+    )
     (tmp_path / "shot.toml").write_text(scene)
     assert run("bake", tmp_path / "shot.toml", "-o", tmp_path / "bake", "--quiet") == 0
 
