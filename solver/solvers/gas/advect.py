@@ -51,7 +51,8 @@ def advect(
     fill_border(grid, walls, fields.advected, grid.axes)
     _correct(grid, fields, aperture, float(corrected), cubic, *grid.form)
     if corrected:
-        _raise_order(grid, fields, aperture, share * _DAMPED, grid.axes)
+        # Taking the lag away also costs a little energy, which a scheme with two half steps would pay twice.
+        _raise_order(grid, fields, aperture, share * _DAMPED, float(share == 1), grid.axes)
 
 
 @func
@@ -221,7 +222,7 @@ def _correct(
 
 
 @kernel
-def _raise_order(grid: Grid, fields: Fields, aperture: Floats, most: float, axes: Static) -> None:
+def _raise_order(grid: Grid, fields: Fields, aperture: Floats, most: float, lag: float, axes: Static) -> None:
     """Where the air is slow, MacCormack's scheme is a central difference, in which short waves lag: a vortex leaves
     its core behind, and ripples run ahead of any sharp change. The third difference takes the lag away and the fourth
     the ripples. Together they make it a third-order upwind scheme, like Leonard's QUICKEST (1979)."""
@@ -245,7 +246,7 @@ def _raise_order(grid: Grid, fields: Fields, aperture: Floats, most: float, axes
                     top, bottom = fields.advected[faces + k + far_up], fields.advected[faces + k + far_down]
                     third = 0.5 * (top - bottom) - (above - below)
                     fourth = 6.0 * fields.advected[faces + k] - 4.0 * (above + below) + top + bottom
-                    error = qd.min(qd.abs(way), most) / 12.0 * fourth + way * (1.0 - way**2) / 6.0 * third
+                    error = qd.min(qd.abs(way), most) / 12.0 * fourth + lag * way * (1.0 - way**2) / 6.0 * third
                     values[k] -= aperture[faces + k] * error
             store(values, fields.velocity, faces, faces + last - first)
 

@@ -63,8 +63,9 @@ def test_a_jet_leaves_forwards_and_narrow(speed):
 
 
 def test_a_vortex_ring_keeps_going():
-    found = air.vortex_ring(256, 10)
-    assert found["lasts"] == 10 and found["widths"] > 14.8
+    """With plain MacCormack it has lost half its speed after 14.8 widths."""
+    found = air.vortex_ring(256, 12)
+    assert found["lasts"] == 12 and found["widths"] > 14.8
 
 
 def test_disturbance_roughens_a_cap_and_leaves_still_smoke_alone():
