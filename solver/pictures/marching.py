@@ -1,5 +1,6 @@
 """Gas, drawn by marching along rays. Light is first found for each voxel, from a sun and an even sky."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,30 +43,43 @@ class Layers:
     """To the right and upwards, in pixels a second."""
 
 
-def draw_gas(grids: Grids, look: Look, camera: Camera, nearness: np.ndarray | None = None) -> Layers:
-    """Rays end at the `nearness` of each pixel. The look must have a size."""
+def lit_gas(grids: Grids, look: Look, camera: Camera) -> Callable[[np.ndarray | None], Layers]:
+    """Finds the light once. What it returns draws the gas up to each pixel's nearness. The look must have a size."""
     shape, places = (camera.height, camera.width), places_of(grids)
-    pixels = kernels.zeros(Vec3, 3 * camera.width * camera.height)
-    if len(places):
-        to_world = grids["density"].to_world
-        from_screen, voxel = np.linalg.inv(camera.to_screen @ to_world), np.linalg.norm(to_world[:3, 0])
-        leaves = leaves_at(places)
-        layers = {name: uploaded_layer(layer) for name, layer in layers_of(grids, places).items()}
-        scalars, per_voxel = layers["scalars"], voxel / look.size
-        ramps, light = kernels.uploaded(Vec3, _ramps()), kernels.zeros(Vec4, scalars.shape[0])
-        smoke = np.array([look.thickness * per_voxel, look.veil, look.heat, look.edge])
-        _light(
-            *(leaves, kernels.uploaded(Int3, 8 * places), scalars, layers.get("color", scalars), "color" in layers),
-            *(ramps, smoke, np.array(look.color), camera.sun @ to_world[:3, :3] / voxel, light),
-        )
+    if not len(places):
+        return lambda _: _layers(np.zeros((*shape, 3, 3), np.float32))
+    to_world = grids["density"].to_world
+    from_screen, voxel = np.linalg.inv(camera.to_screen @ to_world), np.linalg.norm(to_world[:3, 0])
+    leaves = leaves_at(places)
+    layers = {name: uploaded_layer(layer) for name, layer in layers_of(grids, places).items()}
+    scalars, per_voxel = layers["scalars"], voxel / look.size
+    ramps, light = kernels.uploaded(Vec3, _ramps()), kernels.zeros(Vec4, scalars.shape[0])
+    smoke = np.array([look.thickness * per_voxel, look.veil, look.heat, look.edge])
+    _light(
+        *(leaves, kernels.uploaded(Int3, 8 * places), scalars, layers.get("color", scalars), "color" in layers),
+        *(ramps, smoke, np.array(look.color), camera.sun @ to_world[:3, :3] / voxel, light),
+    )
+
+    def draw(nearness: np.ndarray | None) -> Layers:
         ends = np.full(shape, -np.inf) if nearness is None else nearness
+        pixels = kernels.zeros(Vec3, 3 * camera.width * camera.height)
         _march(
             *(leaves, scalars, light, layers.get("velocity", scalars), "velocity" in layers, ramps, smoke),
             per_voxel * np.array([look.glow, look.blue, look.embers, look.inner_glow]),
             *(*from_screen[:3].T, kernels.uploaded(qd.f32, np.maximum(ends.ravel(), -1e20)), camera.width),
             *(*camera.to_screen[:2, :3], pixels),
         )
-    smoke, emission, rest = np.moveaxis(kernels.read(pixels).reshape(*shape, 3, 3), 2, 0)
+        return _layers(kernels.read(pixels).reshape(*shape, 3, 3))
+
+    return draw
+
+
+def draw_gas(grids: Grids, look: Look, camera: Camera, nearness: np.ndarray | None = None) -> Layers:
+    return lit_gas(grids, look, camera)(nearness)
+
+
+def _layers(pixels: np.ndarray) -> Layers:
+    smoke, emission, rest = np.moveaxis(pixels, 2, 0)
     return Layers(smoke, emission, rest[..., 2], rest[..., :2])
 
 

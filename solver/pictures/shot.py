@@ -1,8 +1,9 @@
 """A bake as something to look at: where its fluid is, and a picture of any frame."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from ..scene.space import Space
 from ..scene.track import Track
 from .camera import Camera
 from .liquids import draw_dots
-from .marching import Layers, draw_gas
+from .marching import Layers, lit_gas
 from .solids import draw_solids
 from .specks import with_specks
 
@@ -82,7 +83,7 @@ class Shot:
         return [np.array([corner, corner + size]) for corner in corners]
 
     def layers(self, frame: int, camera: Camera) -> Layers:
-        return self._gas(frame, read_vdb(self.folder.frame_file("volume", frame)), camera, None)
+        return self._gas(frame, read_vdb(self.folder.frame_file("volume", frame)), camera)(None)
 
     def picture(self, frame: int, camera: Camera) -> np.ndarray:
         """RGB bytes, top row first. Gas goes through AgX, as it does in Blender."""
@@ -98,18 +99,20 @@ class Shot:
             return to_bytes(behind + cover * (colour - behind))[::-1]
         grids, picture = read_vdb(self.folder.frame_file("volume", frame)), np.zeros(behind.shape)
         grids.pop("velocity", None)
+        draw = self._gas(frame, grids, camera)
         for share, ends in [(1 - _HIDDEN, nearness), (_HIDDEN, None)] if is_solid.any() else [(1, None)]:
-            gas = self._gas(frame, grids, camera, ends)
+            gas = draw(ends)
             picture += share * agx(gas.smoke + gas.emission + (1 - gas.alpha[..., None]) * behind)
         return to_bytes(picture)[::-1]
 
-    def _gas(self, frame: int, grids: Grids, camera: Camera, ends: np.ndarray | None) -> Layers:
-        draw = partial(draw_gas, grids, self._look(camera), camera)
+    def _gas(self, frame: int, grids: Grids, camera: Camera) -> Callable[[np.ndarray | None], Layers]:
+        """As `lit_gas`, with any tracers."""
+        draw = lit_gas(grids, self._look(camera), camera)
         if not (path := self.folder.frame_file("tracers", frame)).exists():
-            return draw(ends)
-        ends = np.full((camera.height, camera.width), -np.inf) if ends is None else ends
-        burns = "flame" in channels(self.scene)
-        return with_specks(draw, ends, read_ply(path), camera, _SHUTTER / self.scene.fps, glow=burns)
+            return draw
+        specks, burns = (read_ply(path), camera, _SHUTTER / self.scene.fps), "flame" in channels(self.scene)
+        endless = np.full((camera.height, camera.width), -np.inf)
+        return lambda ends: with_specks(draw, endless if ends is None else ends, *specks, glow=burns)
 
     def _look(self, camera: Camera) -> Look:
         return replace(
