@@ -12,6 +12,8 @@ from .marching import SUN, Layers
 
 # In pixels. A longer streak is cut short, and a wider speck is drawn no wider.
 _LONGEST, _WIDEST = 48, 3
+# Each takes thousands of dabs at most.
+_AT_ONCE = 1024
 
 
 def with_specks(
@@ -28,14 +30,13 @@ def with_specks(
     lit = np.tile(np.multiply(looks.DUST[0], SUN / (4 * np.pi)), (len(heat), 1))
     colours = looks.EMBER_GLOW * looks.along(looks.EMBER, heat) if glow else lit
     own = np.column_stack([colours, points.velocities @ camera.to_screen[:2, :3].T])
-    pixel, point, share, nearness = _streaks(points, camera, shutter)
-    share *= nearness > ends.ravel()[pixel]
-
-    def summed(values: np.ndarray) -> np.ndarray:
-        return np.bincount(pixel, share * values, ends.size).reshape(ends.shape)
-
-    total = summed(np.ones(len(pixel)))
-    means = np.dstack([summed(values) for values in (nearness, *own[point].T)]) / np.maximum(total, 1e-12)[..., None]
+    sums = np.zeros((7, ends.size))
+    for first in range(0, len(heat), _AT_ONCE):
+        pixel, point, share, nearness = _streaks(points, slice(first, first + _AT_ONCE), camera, shutter)
+        share *= nearness > ends.ravel()[pixel]
+        sums += [np.bincount(pixel, share * values, ends.size) for values in (1.0, nearness, *own[first + point].T)]
+    total = sums[0].reshape(ends.shape)
+    means = sums[1:].T.reshape(*ends.shape, -1) / np.maximum(total, 1e-12)[..., None]
     whole, before = draw(ends), draw(np.where(total > 0, means[..., 0], 1e20))
     cover, clear = np.minimum(total, 1)[..., None], 1 - before.alpha[..., None]
     seen = clear * means[..., 1:4]
@@ -47,10 +48,11 @@ def with_specks(
     )
 
 
-def _streaks(points: Points, camera: Camera, shutter: float) -> tuple[np.ndarray, ...]:
-    """For each dab: its pixel, its point, the share of the pixel that it covers, and its nearness."""
-    centres, ways = transform(camera.to_screen, points.positions), points.velocities @ camera.to_screen[:3, :3].T
-    radii = np.minimum(points.attributes["radius"] * camera.scale, _WIDEST)
+def _streaks(points: Points, part: slice, camera: Camera, shutter: float) -> tuple[np.ndarray, ...]:
+    """For each dab of that part: its pixel, its point within the part, its share of the pixel, and its nearness."""
+    centres = transform(camera.to_screen, points.positions[part])
+    ways = points.velocities[part] @ camera.to_screen[:3, :3].T
+    radii = np.minimum(points.attributes["radius"][part] * camera.scale, _WIDEST)
     lengths = shutter * np.linalg.norm(ways[:, :2], axis=1)
     ways = ways * (shutter * _LONGEST / np.maximum(lengths, _LONGEST))[:, None]
     steps = np.minimum(lengths, _LONGEST).astype(int) + 1
