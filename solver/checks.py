@@ -56,7 +56,7 @@ def filled_volume(objects: Objects) -> float:
 
 def check_emitters(job: Job, objects: Objects) -> list[str]:
     """Warnings for emitters that can make nothing, or an error if none can. `objects` are at the first frame."""
-    painted = (job.scene.domain.solver == "gas" and job.scene.stroke) or job.scene.domain.start_from
+    painted = (job.scene.domain.solver == "gas" and job.scene.stroke) or job.scene.domain.start_from or job.scene.sea
     if not job.emitters and not painted:
         raise InputError("The scene has no emitter, so there would be no fluid")
     faults = [_fault(job, objects, *pair) for pair in zip(job.emitters, objects.sources, strict=True)]
@@ -80,7 +80,9 @@ def check_colliders(job: Job, objects: Objects) -> list[str]:
     return [
         f"{obstacle.name} has no surface in the domain: check its position and scale"
         for obstacle in objects.obstacles
-        if obstacle.name in still and not _reaches(obstacle.body.at(0.0)[obstacle.body.surface], objects.space.extent)
+        if obstacle.name in still
+        and not job.scene.domain.follow
+        and not _reaches(obstacle.body.at(0.0)[obstacle.body.surface], objects.space.extent)
     ]
 
 
@@ -172,6 +174,6 @@ def check_emitted(job: Job, counts: list[int], warned: list[str]) -> list[str]:
         for track in idle
         if not any(warning.startswith(f"{track.name} ") for warning in warned)
     ]
-    if not (any(counts) or job.scene.stroke or job.scene.domain.start_from):
+    if not (any(counts) or job.scene.stroke or job.scene.domain.start_from or job.scene.sea):
         raise InputError("; ".join([*warnings, *warned][:3]))
     return warnings

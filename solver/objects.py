@@ -19,7 +19,10 @@ from .sources.emission import Source
 
 class Objects:
     def __init__(self, scene: Scene) -> None:
-        self.space = Space.of(scene.domain)
+        self.space, self.home = Space.of(scene.domain), Space.of(scene.domain)
+        """The first moves with a sea's tank, and the second stays. Floating bodies are given in the second."""
+        self.offset, self.scrolled = np.zeros(2, int), np.zeros(2, int)
+        """In cells: how far the space has moved in all, and at the start of this frame."""
         self.is_liquid = scene.domain.solver != "gas"
         self.sources = [Source(self.space, liquid=self.is_liquid) for _ in scene.emitter]
         self.obstacles: list[Obstacle] = []
@@ -33,7 +36,7 @@ class Objects:
         """For each emitter, a count of what it has made."""
         self._emitter_keys, self._collider_keys = object_keys(scene.emitter), object_keys(scene.collider)
         self._interiors = [Interior() for _ in scene.collider]
-        self._bodies: dict[tuple[type, int | str, bool], tuple[MovingMesh, Body]] = {}
+        self._bodies: dict[tuple[type, int | str, bool], tuple[MovingMesh | None, Body]] = {}
         """Each object's latest mesh, and what was made of it."""
         self._colliders: tuple[ColliderInput, ...] = ()
         self._seams: list[Seam] | None = []
@@ -41,6 +44,7 @@ class Objects:
 
     @timed("geometry")
     def begin_frame(self, inputs: FrameInputs) -> None:
+        self._move_to(inputs.tank_offset)
         gravity = self.space.vectors_to_grid(inputs.gravity)
         for number, (source, emitter) in enumerate(zip(self.sources, inputs.emitters, strict=True)):
             source.begin_frame(emitter, self._follow(number, emitter), gravity, inputs.mesh_duration)
@@ -55,6 +59,12 @@ class Objects:
         shapes = ((number, item) for number, item in enumerate(inputs.guides) if item.enabled and not item.lines)
         self.guides = {number: self._follow(number, item) for number, item in shapes}
         self.regions = {name: self._follow(name, item) for name, item in inputs.regions.items() if item.enabled}
+
+    def _move_to(self, offset: np.ndarray) -> None:
+        self.scrolled, self.offset = offset - self.offset, offset
+        if self.scrolled.any():
+            self.space.move(self.scrolled)
+            self._bodies = {key: (None, body) for key, (_, body) in self._bodies.items()}
 
     def end_frame(self) -> None:
         for source in self.sources:
@@ -83,7 +93,8 @@ class Objects:
             collider = replace(collider, mesh=replace(collider.mesh, free=True))
         body, key = self._follow(number, collider), self._collider_keys[number]
         signs = self._interiors[number].signs(body, collider.interior, self._emitter_samples)
-        obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs)
+        course = None if collider.course is None else self.space.to_grid @ collider.course @ self.home.to_world
+        obstacle = Obstacle(collider.name, number, key, collider.friction, collider.density, body, signs, course)
         if self.is_liquid or not (body.mesh.landing and len(body.kept)):
             return obstacle
         return replace(obstacle, body=gliding(body, obstacle.solid))
@@ -92,10 +103,12 @@ class Objects:
         emitters = zip(self._emitter_keys, self.sources, self.emitted, strict=True)
         state = {f"emitter_{key}": np.array([source.progress, made]) for key, source, made in emitters}
         colliders = zip(self._collider_keys, self._interiors, strict=True)
+        state |= {"offset": self.offset} if self.offset.any() else {}
         return state | {f"shells_{key}": interior.shells for key, interior in colliders}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         """Objects that the state does not know start afresh."""
+        self._move_to(state.get("offset", np.zeros(2, int)))
         for number, key in enumerate(self._emitter_keys):
             self.sources[number].progress, self.emitted[number] = state.get(f"emitter_{key}", np.zeros(2)).tolist()
         self._interiors = [Interior(state.get(f"shells_{key}")) for key in self._collider_keys]
@@ -106,6 +119,7 @@ class Objects:
         key = type(item), number, solid
         mesh, body = self._bodies.get(key, (None, None))
         if body is None or item.mesh is not mesh:
-            body = prepare(item.mesh.transformed(self.space.to_grid), body, is_collider=is_collider, solid=solid)
+            space = self.home if isinstance(item, ColliderInput) and item.density else self.space
+            body = prepare(item.mesh.transformed(space.to_grid), body, is_collider=is_collider, solid=solid)
             self._bodies[key] = item.mesh, body
         return body

@@ -18,7 +18,8 @@ FORMAT_VERSION = 1
 # Blender reads and deletes on its main thread, and cannot wait long for a file that is held.
 _SECONDS_TO_READ, _SECONDS_TO_DELETE = 0.5, 2.0
 
-POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary", "tracers")
+SEA_KINDS = ("outline", "waves", "wake")
+POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary", "tracers", *SEA_KINDS)
 _SUFFIXES = {**dict.fromkeys(POINT_KINDS, "ply"), "volume": "vdb", "image": "png", "checkpoint": "npz"}
 _UNPUBLISHED = ".new"
 _OUR_FILES = re.compile(

@@ -23,7 +23,7 @@ from ..scene.space import Space
 from ..scene.walls import resolve_walls
 from . import boxes
 from .directory import TILE_CELLS, Directory, install
-from .layout import BORDER, DEPTH, TILE, VOID, Grid
+from .layout import BORDER, DEPTH, PLACE, RECORD, TILE, VOID, Grid, cell_of, counts, index_of, inner_span, segment_count
 
 # In cells: the room to spare all round, and the most that is added along the way that fluid is going.
 SPARE, FURTHEST_AHEAD = 2, 16
@@ -147,6 +147,21 @@ class Tiling:
         )
         return indices
 
+    def cells_at(self, indices: np.ndarray) -> np.ndarray:
+        """The inverse of `indices`."""
+        cells = kernels.read(self.grid.segments).reshape(-1, RECORD)[:, PLACE : PLACE + 3][indices >> 3]
+        cells[:, 0] += indices & 7
+        return cells
+
+    def scroll(self, cells: np.ndarray) -> None:
+        """Follow a domain that has moved by so many cells: the arrays that are `kept` keep their place in the world.
+        New cells take the values of the nearest old ones."""
+        for declared in self._declared:
+            if (array := declared.array()) and declared.kept and declared.per_cell:
+                fresh = zeros(declared.element, declared.per_cell * self.grid.size)
+                _scroll(self.grid, array, fresh, declared.per_cell, cells.astype(np.int32))
+                kernels.exchange(array, fresh)
+
     def box(self, border: int = 0) -> np.ndarray:
         """The indices of the domain's cells as [x, y, z], with that much of its border."""
         cells = np.moveaxis(np.indices(tuple(self.cells + 2 * border)), 0, -1) - border
@@ -183,3 +198,13 @@ def _carry(moves: qd.types.NDArray, before: qd.types.NDArray, after: qd.types.ND
             update(
                 after, part * (after.shape[0] // parts) + present, before[part * (before.shape[0] // parts) + former]
             )
+
+
+@kernel
+def _scroll(grid: Grid, before: qd.types.NDArray, after: qd.types.NDArray, parts: int, way: Int3) -> None:
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            former = index_of(grid, qd.math.clamp(cell_of(grid, cell) + way, 0, counts(grid) - 1))
+            for part in range(parts):
+                update(after, part * grid.size + cell, before[part * grid.size + former])

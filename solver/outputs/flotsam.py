@@ -15,14 +15,14 @@ from .whitewater.drift import Drifter
 
 class Flotsam:
     def __init__(self, tiling: Tiling, space: Space, seed: int) -> None:
-        self.tracers, self._drifter = Tracers(tiling, space, seed), Drifter(tiling)
+        self.tracers, self._drifter = Tracers(tiling, space, seed), Drifter(tiling, 1 / space.cell_size)
 
     def advance(
         self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, inputs: FrameInputs
     ) -> None:
         """Catch up with the liquid, which is at the end of the frame."""
         self._drifter.look(liquid, solids, gravity)
-        self._drifter.carry(self.tracers.particles, solids, forces, gravity, 0.0, inputs.duration)
+        self._drifter.carry(self.tracers.particles, solids, forces, gravity, inputs.duration)
         solids.move(1.0, 1.0)
         count, chance = self.tracers.due(inputs.tracers.rate, inputs.duration)
         parents = chance.integers(max(liquid.count, 1), size=count if liquid.count else 0)

@@ -17,6 +17,7 @@ from ..runtime.timing import timed
 from ..scene.limits import MAX_PARTICLES
 from .batches import Batches
 from .coverage import count_strays, tiles_needed
+from .deep import Deep
 from .holdups import STRAYS, ready
 
 _SHALLOW, _KEPT = range(2)
@@ -39,6 +40,8 @@ class Particles:
         self.tiling, self.grid, self._claims_tiles = tiling, tiling.grid, claims_tiles
         self.extras = extras
         self.count = 0
+        self.deep: Deep | None = None
+        """The rest of a liquid that has particles only in a narrow band."""
         self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, 1)) for _ in range(2))
         self.start = tiling.array(qd.i32)
         """The first particle of each cell. The next cell's first is the end."""
@@ -65,6 +68,18 @@ class Particles:
             self.masks = grown(self.masks, count, self.count) if self.count else zeros(qd.i32, count)
             self._ranks = zeros(qd.i32, self.capacity)
             self.now, self.next = self._grown(self.now), self._grown(self.next)
+
+    def add(self, bear: Callable[[ParticleArrays, ParticleArrays, int], int]) -> None:
+        """Let a kernel add to `now` and `next` after the `count`. It returns the new one, and must be repeatable."""
+        while (count := bear(self.now, self.next, self.count)) > self.capacity:
+            self.reserve(count)
+        self.count = count
+
+    def shift(self, cells: np.ndarray) -> None:
+        """Move them all, and drop those that leave the domain."""
+        self.hold()
+        _shift(self.next.position, self.count, cells.astype(float))
+        self.sort()
 
     def hold(self) -> None:
         """Make the particles as they are `now` the `next` ones, unmoved, so that more can be added and sorted in."""
@@ -188,3 +203,9 @@ def _sort(
 def _recount(grid: Grid, position: Vec3s, count: int, start: Ints) -> None:
     for i in range(count):
         qd.atomic_add(start[index_of(grid, cell_at(grid, position[i]))], 1)
+
+
+@kernel
+def _shift(position: Vec3s, count: int, way: Vec3) -> None:
+    for i in range(count):
+        position[i] = position[i] + way

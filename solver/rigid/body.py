@@ -45,6 +45,7 @@ class RigidBody:
         self.mass, self.inside = density * self.volume, inside[:_MOST_INSIDE]
         spread = inside.T @ inside / len(inside)
         self._inertia = self.mass * ((np.trace(spread) + 1e-6) * np.eye(3) - spread)
+        self._length = np.append(np.linalg.eigh(spread[:2, :2])[1][:, -1], 0.0)
         self.probes, self.normals, self.areas = _probes(obstacle, vertices - self._rest_centre)
         self.radius = float(np.linalg.norm(self.probes, axis=1).max())
         self.is_solid = bool(obstacle.rows[:, 4].all())
@@ -93,6 +94,16 @@ class RigidBody:
         """The transform from where it was put to where it will be after coasting that long."""
         turn = rotation_by(seconds * self.twist[3:]) @ self.turn
         return affine(turn, self.centre + seconds * self.twist[:3] - turn @ self._rest_centre)
+
+    def keep_course(self, up: np.ndarray, seconds: float) -> None:
+        """If it is driven: give it the level speed and the yaw that bring it onto its course in that time."""
+        if (course := self.rest.course) is not None:
+            way = (course[:3, :3] @ self._rest_centre + course[:3, 3] - self.centre) / seconds
+            self.twist[:3] = way + up * (up @ (self.twist[:3] - way))
+            # Its length is what shows a body's heading, however it rolls.
+            now, wanted = (np.cross(up, turn @ self._length) for turn in (self.turn, course[:3, :3]))
+            yaw = np.arctan2(up @ np.cross(now, wanted), now @ wanted)
+            self.twist[3:] += up * (yaw / seconds - up @ self.twist[3:])
 
     def coast(self, seconds: float) -> None:
         """Move on, keeping the angular momentum."""

@@ -26,6 +26,8 @@ Push = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
 # In cells of liquid on its wet side. Against a body with less inertia SPH's Jacobi iterations diverge, and with FLIP
 # the roughness of the surface, which is far more than its draught, throws it about.
 _LEAST_INERTIA = 0.25
+# Just short of 1, so that a driven body's mobility keeps an inverse.
+_FIRMNESS = 0.999
 
 
 def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
@@ -35,6 +37,13 @@ def _mobility(body: RigidBody, found: Findings) -> np.ndarray:
     whiten = np.linalg.inv(np.linalg.cholesky(body.inertia))
     ratios, modes = np.linalg.eigh(whiten @ layer @ whiten.T)
     return whiten.T @ (modes / np.maximum(ratios, 1.0)) @ modes.T @ whiten
+
+
+def _driven(mobility: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """For a body that nothing turns from its course or its heading."""
+    rows = np.zeros((3, 6))
+    rows[:2, :3], rows[2, 3:] = buoyancy.level_directions(up, np.array([0, np.pi / 2])), up
+    return mobility - _FIRMNESS * mobility @ rows.T @ np.linalg.solve(rows @ mobility @ rows.T, rows @ mobility)
 
 
 def _pushed(body: RigidBody, push: Push, dt: float) -> np.ndarray:
@@ -50,21 +59,31 @@ class Floaters:
         self._solids, self._liquid, self._density = solids, liquid, density
         self._known: dict[str, RigidBody] = {}
         self._loaded: dict[str, np.ndarray] = {}
+        self._offset = self._loaded_offset = np.zeros(2, int)
         self.bodies: list[RigidBody] = []
         """Those that act in this frame."""
         self.coupling: Coupling | None = None
         """The solver joins its unknowns to the bodies, and settles their response."""
 
     @timed("floating")
-    def begin_frame(self, obstacles: list[Obstacle], seconds: float) -> list[Obstacle]:
-        """Returns the obstacles, with the floating ones where they are and where they seem to be going."""
+    def begin_frame(
+        self, obstacles: list[Obstacle], seconds: float, gravity: np.ndarray, offset: np.ndarray
+    ) -> list[Obstacle]:
+        """Returns the obstacles, with the floating ones where they are and where they seem to be going. The grid has
+        moved by the `offset` since they were put."""
+        for body in self._known.values():
+            body.centre[:2] -= offset - self._offset
+        self._offset, self._seconds = offset, seconds
+        self._up = -gravity / np.linalg.norm(gravity) if gravity.any() else np.eye(3)[2]
         bodies = [self._body(obstacle) for obstacle in obstacles if obstacle.density]
+        for body in bodies:
+            body.keep_course(self._up, seconds)
         if bodies != self.bodies:
             self._body_of = np.full(self._colliders + 1, WALL)
             self._body_of[[body.rest.number for body in bodies]] = range(len(bodies))
             self.bodies, self.coupling = bodies, Coupling(self._body_of) if bodies else None
             self._contacts = ContactSolver()
-        self._seconds, self._first_poses = seconds, [body.pose() for body in bodies]
+        self._first_poses = [body.pose() for body in bodies]
         self._last_poses: list[np.ndarray] = []
         self._cover()
         moving = {body.rest.number: body.moving((0.0, 1.0), (body.pose(), body.pose(seconds))) for body in bodies}
@@ -87,9 +106,9 @@ class Floaters:
             body = self._known[obstacle.key] = RigidBody(obstacle, obstacle.density / self._density)
             if (state := self._loaded.get(f"body_{obstacle.key}")) is not None:
                 body.load(state)
+            body.centre[:2] -= self._offset - self._loaded_offset * (state is not None)
         body = self._known[obstacle.key]
-        if body.rest.friction != obstacle.friction:
-            body.rest = replace(body.rest, friction=obstacle.friction)
+        body.rest = replace(body.rest, friction=obstacle.friction, course=obstacle.course)
         return body
 
     def top_speed(self) -> float:
@@ -100,6 +119,7 @@ class Floaters:
         """Have the solids take the bodies on at their present speed, between two phases of the frame."""
         self._dt = (end - start) * self._seconds
         for body in self.bodies:
+            body.keep_course(self._up, (1 - start) * self._seconds)
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
@@ -121,7 +141,8 @@ class Floaters:
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
             self._immersion.drag(body, found, float(np.linalg.norm(gravity)), viscosity, force_dt)
-            mobilities[number] = _mobility(body, found)
+            mobility = _mobility(body, found)
+            mobilities[number] = mobility if body.rest.course is None else _driven(mobility, self._up)
             body.twist = shown[number] + mobilities[number] @ body.inertia @ (body.twist - shown[number])
         self._contacts.begin(Contacts(*map(np.concatenate, zip(*parts, strict=True))), mobilities)
         self._force_dt, self._shown, self._free, self._mobilities = force_dt, shown, self._twists(), mobilities
@@ -177,10 +198,10 @@ class Floaters:
         for body, both in zip(self.bodies, poses, strict=True):
             self._solids.steer(body.moving((0.0, 1.0), both))
 
-    def poses(self, space: Space) -> dict[str, Any]:
+    def poses(self, space: Space, home: Space) -> dict[str, Any]:
         """For the statistics: by each collider's number, its motion since the first frame, in world space."""
         return {
-            str(body.rest.number): (space.to_world @ body.pose() @ space.to_grid).tolist()
+            str(body.rest.number): (space.to_world @ body.pose() @ home.to_grid).tolist()
             for body in self._known.values()
         }
 
@@ -200,3 +221,4 @@ class Floaters:
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         self._loaded = {name: values for name, values in state.items() if name.startswith("body_")}
+        self._loaded_offset = state.get("offset", np.zeros(2, int))

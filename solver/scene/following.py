@@ -2,6 +2,7 @@
 
 Empty space is free, so the grid stands still and holds the box's whole way, and fluid keeps its place in the world.
 The box's open sides go with it, and remove the fluid that they pass. Its closed sides stand at the ends of its way.
+A sea's tank is full, so it moves instead, by whole cells (objects.py).
 """
 
 from collections.abc import Sequence
@@ -18,18 +19,22 @@ from .track import Track
 from .walls import resolve_walls
 
 
+def way_of(domain: Domain, tracks: Sequence[Track], frames: range) -> np.ndarray:
+    """For each frame, how far the object that a domain follows has come."""
+    track = next((track for track in tracks if track.settings.name == domain.follow), None)
+    if track is None:
+        names = ", ".join(repr(one.settings.name) for one in tracks if one.settings.name) or "none has one"
+        raise InputError(f"domain.follow = {domain.follow!r} is the name of no object: {names}")
+    centres = [track.centre(frame) for frame in frames]
+    known = [number for number, centre in enumerate(centres) if centre is not None]
+    if not known:
+        raise InputError(f"The domain cannot follow {track.name}, which has no shape")
+    places = np.array([centres[number] for number in known])
+    return np.column_stack([np.interp(range(len(frames)), known, part) for part in places.T]) - places[0]
+
+
 class Following:
-    def __init__(self, domain: Domain, tracks: Sequence[Track], frames: range) -> None:
-        track = next((track for track in tracks if track.settings.name == domain.follow), None)
-        if track is None:
-            names = ", ".join(repr(one.settings.name) for one in tracks if one.settings.name) or "none has one"
-            raise InputError(f"domain.follow = {domain.follow!r} is the name of no object: {names}")
-        centres = [track.centre(frame) for frame in frames]
-        known = [number for number, centre in enumerate(centres) if centre is not None]
-        if not known:
-            raise InputError(f"The domain cannot follow {track.name}, which has no shape")
-        places = np.array([centres[number] for number in known])
-        way = np.column_stack([np.interp(range(len(frames)), known, part) for part in places.T]) - places[0]
+    def __init__(self, domain: Domain, way: np.ndarray, frames: range) -> None:
         self._first, self._given, turn = frames.start, Space.of(domain), euler_matrix(domain.rotation)
         size, cell = np.subtract(domain.max, domain.min), self._given.cell_size
         along = way @ turn
@@ -40,8 +45,8 @@ class Following:
         centre, half = np.add(domain.min, domain.max) / 2 + turn @ (above - below) / 2, (size + below + above) / 2
         if (cells := 2 * half.max() / cell) > MAX_RESOLUTION:
             raise InputError(
-                f"The domain's way with {track.name} is {cells:,.0f} cells long, over the limit of {MAX_RESOLUTION:,}. "
-                "Lower the resolution, or cut the shot in two"
+                f"The domain's way with {domain.follow!r} is {cells:,.0f} cells long, over the limit of "
+                f"{MAX_RESOLUTION:,}. Lower the resolution, or cut the shot in two"
             )
         corners = {"min": tuple((centre - half).tolist()), "max": tuple((centre + half).tolist())}
         self.domain = replace(domain, **corners, cell_size=cell, follow="")  # type: ignore[arg-type]

@@ -62,6 +62,8 @@ class ColliderInput(ObjectInput):
     friction: float
     density: float | None = None
     """Of one that floats."""
+    course: np.ndarray | None = None
+    """Of one that is driven: the transform by which its animation has moved it by the end of the frame."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,9 @@ class FrameInputs:
     """The settings as they are in this frame."""
     forces: tuple[Force, ...] = ()
     strokes: tuple[Stroke, ...] = ()
+    tank_offset: np.ndarray = field(default_factory=lambda: np.zeros(2, int))
+    tank_velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    """Of a sea's tank that follows an object, along the grid's x and y: in whole cells, and in cells a second."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +172,10 @@ class FrameOutputs:
     tracers: Points | None = None
     volumes: list[Volume] | None = None
     image: np.ndarray | None = None
+    outline: Points | None = None
+    waves: Points | None = None
+    wake: Points | None = None
+    """What the far sea is made from."""
 
     @property
     def nbytes(self) -> int:

@@ -11,12 +11,14 @@ import numpy as np
 
 from .curves import GuideTrack
 from .emitters import EmitterTrack
-from .following import Following
+from .following import Following, way_of
 from .frames import ColliderInput, EmitterInput, FrameInputs, ObjectInput
 from .keys import Keyed
 from .load import keyed_values, label
 from .object_settings import Force, Stroke
 from .settings import FLUID_TABLES, Scene
+from .space import Space
+from .tank import as_tank
 from .track import Track
 from .winds import with_wind
 
@@ -38,6 +40,7 @@ class Job:
         """`folder` is where the scene's files are looked for, unless `meshes` has arrays of that name.
 
         If the domain follows an object, the job's `scene` has the still one that holds its way.
+        With a sea it has the tank.
         """
         self.scene, self.folder, given = scene, folder, meshes or {}
         self.emitters = [
@@ -55,9 +58,14 @@ class Job:
             GuideTrack(label("guide", number, item), item, folder, given.get(item.mesh))
             for number, item in enumerate(scene.guide)
         ]
-        self._following = None
-        if scene.domain.follow:
-            self._following = Following(scene.domain, self.tracks, range(scene.frames[0], scene.frames[1] + 1))
+        self._following, frames = None, range(scene.frames[0], scene.frames[1] + 1)
+        way = way_of(scene.domain, self.tracks, frames) if scene.domain.follow else np.zeros((1, 3))
+        self._tank_way = np.zeros((1, 2))
+        if scene.sea:
+            self.scene = replace(scene, domain=as_tank(scene))
+            self._tank_way = Space.of(self.scene.domain).vectors_to_grid(way)[:, :2]
+        elif scene.domain.follow:
+            self._following = Following(scene.domain, way, frames)
             self.scene = replace(scene, domain=self._following.domain)
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)
         self._forces = [Keyed(force, force.keys) for force in scene.force]
@@ -108,6 +116,7 @@ class Job:
         forces = tuple(_force_at(force, start, time, take) for force in self._forces if force.enabled(start))
         if is_gas:
             fluid["gas"], forces = with_wind(fluid["gas"], forces, time, take)
+        before, after = self._tank_way.take(np.array([start, frame]) - self.scene.frames[0], axis=0, mode="clip")
         return FrameInputs(
             frame,
             time,
@@ -127,6 +136,8 @@ class Job:
             **fluid,
             forces=forces,
             strokes=tuple(self._strokes.get(start, ())) if frame > start else (),
+            tank_offset=after.round().astype(int),
+            tank_velocity=(after - before) / seconds,
         )
 
     def _emitter(self, track: EmitterTrack, start: int, frame: int, time: float, held: bool) -> EmitterInput:
@@ -146,7 +157,10 @@ class Job:
             track.mesh(self.scene.frames[0] if floats else frame, held=held),
             now.density if floats else None,
         )
-        return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density)
+        course = None
+        if floats and now.driven:
+            course = track.mesh(frame, held=held).matrices[-1] @ np.linalg.pinv(mesh.matrices[0])
+        return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density, course)
 
     def changed_since(self, earlier: Scene) -> str:
         """A setting that differs from an earlier bake's, if any does but the device, the look and the last frame."""

@@ -14,12 +14,14 @@ from typing import Any, get_args
 import pydantic
 
 from ..errors import InputError
+from .banding import needs_all_particles
 from .from_preset import expanded
 from .keys import ever
 from .limits import check_resolution
 from .object_settings import Emitter, Force, Guide, SceneObject
 from .schema import about
 from .settings import FLUID_TABLES, ROLES, Scene
+from .tank import check_sea
 from .walls import resolve_walls
 
 SHAPES = ("box", "sphere", "mesh", "recording", "points")
@@ -243,6 +245,9 @@ def _check_relations(scene: Scene) -> None:
         raise InputError("domain.max should be above domain.min on every axis")
     check_resolution(vars(scene.domain))
     _check_walls(scene)
+    check_sea(scene)
+    if scene.liquid.narrow_band == "always" and (cause := needs_all_particles(scene)):
+        raise InputError(f"liquid.narrow_band = 'always' does not go with {cause}. Make it 'auto'")
     if scene.domain.solver != "gas" and not (scene.output.surface or scene.output.particles):
         raise InputError("output.surface and output.particles are both off, so there would be nothing to see")
     if scene.domain.solver == "sph" and scene.sph.free_surface != "clamp" and scene.sph.pressure != "wcsph":
@@ -262,6 +267,8 @@ def _check_relations(scene: Scene) -> None:
                     raise InputError(f"{name}: {shape} = {getattr(item, shape)!r}: {_BACKSLASH}")
             if item.box and any(high < low for low, high in zip(item.box.min, item.box.max, strict=True)):
                 raise InputError(f"{name}: box.max is below box.min")
+            if role == "collider" and item.driven and not item.floating and item.recording is None:
+                raise InputError(f"{name}: driven needs floating = true")
             _check_keys(name, item.keys)
     for number, emitter in enumerate(scene.emitter):
         _check_emitter(label("emitter", number, emitter), emitter)

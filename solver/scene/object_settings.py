@@ -229,6 +229,12 @@ class Collider(SceneObject):
     floating: bool = setting(
         False, "Floating", "From where it is on the first frame, the liquid and gravity move it", only="liquid"
     )
+    driven: bool = setting(
+        False,
+        "Driven",
+        "A floating object keeps to its animated course and heading, and is free only to heave, pitch and roll",
+        only="liquid",
+    )
     density: float = setting(
         500.0,
         "Density",

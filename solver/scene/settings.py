@@ -27,6 +27,7 @@ from .schema import (
     setting,
     velocity_setting,
 )
+from .sea import Sea
 
 STANDARD_GRAVITY = 9.81
 MIN_RESOLUTION, MAX_RESOLUTION = 8, 8192
@@ -34,7 +35,7 @@ ROLES = ("emitter", "collider", "outflow", "guide", "region")
 """The tables of the objects that have a shape."""
 FLUID_TABLES = ("liquid", "sph", "gas", "tracers")
 FINISH = {
-    "liquid": ("smoothing", "anisotropy", "whitewater"),
+    "liquid": ("smoothing", "anisotropy", "whitewater", "foam_life"),
     "output": ("surface", "viewport", "speed", "vorticity"),
 }
 """The settings that act after the simulation, and which a rebuild can therefore change."""
@@ -42,7 +43,7 @@ FINISH = {
 
 def _wall(label: str) -> Any:
     choices = (
-        Choice("auto", 0, "Auto", "Closed for liquid. For gas, open except for the floor"),
+        Choice("auto", 0, "Auto", "Closed for liquid, or sea if there is one. For gas, open except for the floor"),
         Choice("closed", 1, "Closed", "Fluid stays in, and slips along it"),
         Choice("open", 2, "Open", "Fluid that reaches this side leaves the simulation"),
         Choice("wrap", 3, "Wrap", "Gas that leaves comes back in at the opposite side", only="gas"),
@@ -187,6 +188,9 @@ class Liquid(Table):
         maximum=20.0,
         keyable=True,
     )
+    foam_life: float = setting(
+        4.0, "Foam Life", "How long foam lasts, on average", unit="s", minimum=0.01, maximum=1000.0, keyable=True
+    )
     adhesion: float = setting(
         0.5,
         "Adhesion",
@@ -227,6 +231,18 @@ class Liquid(Table):
         choices=(
             Choice("flip", 0, "Splashy (FLIP)", "Lively, with fine spray"),
             Choice("apic", 1, "Swirly (APIC)", "Smoother sheets and longer-lived eddies; takes more time and memory"),
+        ),
+    )
+    narrow_band: Literal["auto", "always", "never"] = setting(
+        "auto",
+        "Narrow Band",
+        "Whether only the liquid near air and walls has particles, which makes deep water fast",
+        only="flip",
+        advanced=True,
+        choices=(
+            Choice("auto", 0, "Auto", "If the liquid starts deep, and nothing needs all particles"),
+            Choice("always", 1, "Always", "Also if the liquid only becomes deep later"),
+            Choice("never", 2, "Never", "All of the liquid has particles"),
         ),
     )
     keys: tuple[Any, ...] = keys()
@@ -469,6 +485,7 @@ class Scene(Table):
     gravity: Vector = _gravity((0.0, 0.0, -STANDARD_GRAVITY), "Acceleration in world space")
     domain: Domain = setting(MISSING, "Domain", "The box in which the fluid is simulated")
     liquid: Liquid = setting(Liquid(), "Liquid", "How the liquid moves and looks", only="liquid")
+    sea: Sea | None = setting(None, "Sea", "Makes the domain a window on endless water", only="flip")
     sph: Sph = setting(Sph(), "SPH", "The methods of the SPH solver", only="sph")
     gas: Gas = setting(Gas(), "Gas", "How smoke, fire and ink move", only="gas")
     look: Look = setting(Look(), "Look", "How gas is shaded in previews and flipbooks", only="gas")

@@ -1,9 +1,10 @@
 """Grid space, in which all kernels work: the domain's corner is the origin and a cell is one unit long."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .frames import Points
 from .limits import count_cells, count_gas_cells, flat_axis, resolution_of
 from .motion import affine, euler_matrix
 from .settings import Domain
@@ -40,3 +41,12 @@ class Space:
 
     def vectors_to_grid(self, vectors: np.ndarray) -> np.ndarray:
         return vectors @ self.to_grid[:3, :3].T
+
+    def move(self, cells: np.ndarray) -> None:
+        """Along the grid's x and y, for all who hold this space."""
+        self.to_world[:3, 3] += self.to_world[:3, :2] @ cells
+        self.to_grid[:2, 3] -= cells
+
+    def points_to_world(self, points: Points) -> Points:
+        linear, origin = self.to_world[:3, :3].T.astype(np.float32), self.to_world[:3, 3].astype(np.float32)
+        return replace(points, positions=points.positions @ linear + origin, velocities=points.velocities @ linear)

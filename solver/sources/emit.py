@@ -23,12 +23,16 @@ _AT_ONCE = 500_000
 
 
 @timed("emit")
-def fill(particles: Particles, sources: list[Source], solids: Solids, full: Array) -> tuple[list[int], float]:
-    """Add the fills that are due, except where liquid is already. Returns each source's count, and the top speed."""
+def due_fills(sources: list[Source], solids: Solids) -> list[Sites | None]:
+    """For each source."""
     obstacles, extent = [obstacle for obstacle, _ in solids.placed], solids.grid.extent
-    due = [outside_hulls(source.fill(), obstacles, extent) if source.fill_is_due else None for source in sources]
-    made = [_lay(particles, sites, solids, full, PARTICLES_PER_CELL // 2, held=True) for sites in _apart(due)]
-    return made, max((float(np.abs(sites.velocity).max(initial=0.0)) for sites in due if sites), default=0.0)
+    return list(_apart([outside_hulls(one.fill(), obstacles, extent) if one.fill_is_due else None for one in sources]))
+
+
+@timed("emit")
+def fill(particles: Particles, sites: Sites | None, solids: Solids, full: Array) -> int:
+    """Add to particles that are held, except where liquid is already. Returns how many."""
+    return _lay(particles, sites, solids, full, PARTICLES_PER_CELL // 2, held=True)
 
 
 @timed("emit")

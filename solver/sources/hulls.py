@@ -11,8 +11,10 @@ from ..mesh import columns, lattice
 from .emission import Sites
 
 
-def outside_hulls(sites: Sites, obstacles: list[Obstacle], extent: np.ndarray) -> Sites:
-    hulls = [obstacle.body for obstacle in obstacles if obstacle.density]
+def outside_hulls(sites: Sites, obstacles: list[Obstacle], extent: np.ndarray, *, floating_only: bool = True) -> Sites:
+    hulls = [
+        obstacle.body for obstacle in obstacles if obstacle.density or not (floating_only or obstacle.rows[:, 4].all())
+    ]
     if not hulls or not len(sites.keys):
         return sites
     points, kept = lattice.points_of(sites.keys, lattice.shape_of(extent)), np.ones(len(sites.keys), bool)

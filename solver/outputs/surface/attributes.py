@@ -5,6 +5,7 @@ import quadrants as qd
 
 from ...grid.layout import Grid, beside, centre_stencil, corner_offset, corner_weight, index_of
 from ...grid.tiling import Tiling
+from ...particles.deep import Deep
 from ...particles.storage import Particles
 from ...runtime import kernels
 from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, curl_of, func, kernel, zeros
@@ -32,8 +33,10 @@ class VertexAttributes:
             _interpolate(grid, field.motion, self._sums, mesher.mesh.anchor, len(surface.positions), values)
             return kernels.read(values, len(surface.positions)).T
 
-        for kind, place in self._places.items():
+        for part, (kind, place) in enumerate(self._places.items()):
             _sum_extras(field, particles.start, particles.now.extra, particles.extras, place, self._sums)
+            if particles.deep:
+                _sum_deep(field, particles.deep, part * grid.size, self._sums)
             names = ("color_r", "color_g", "color_b") if kind == "colour" else (kind,)
             found |= dict(zip(names, at_vertices(), strict=False))
         if self._output.vorticity:
@@ -51,6 +54,14 @@ def _sum_extras(field: Field, start: Ints, extra: Vec3s, extras: int, place: int
         for particle in range(start[cell], start[cell + 1]):
             total += extra[extras * particle + place]
         sums[cell] = total
+
+
+@kernel
+def _sum_deep(field: Field, deep: Deep, first: int, sums: Vec3s) -> None:
+    for i in range(field.cells.count[0]):
+        cell = field.cells.cells[i]
+        if deep.full[cell]:
+            sums[cell] = field.motion[cell].w * deep.carried[first + cell]
 
 
 @func

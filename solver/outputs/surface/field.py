@@ -50,6 +50,7 @@ from ...runtime.kernels import (
 )
 from .anisotropy import shape_of, thinness
 from .crossings import first_crossing, is_poked
+from .flooding import count_deep, drain, flood
 from .lattice import POINTS, moved, point_at
 from .voids import fill_voids
 
@@ -109,12 +110,26 @@ def build_field(
     walls_changed: bool,
     homes: Ints,
     pressure: Floats | None,
+    has_sides: bool,
 ) -> None:
-    """Fill the field from the particles, and `homes` with each one's nearest lattice point on its own side."""
-    grid = solids.grid
+    """Fill the field from the particles, and `homes` with each one's nearest lattice point on its own side.
+
+    Deep liquid is only drawn against the domain's walls if the surface `has_sides`."""
+    grid, deep = solids.grid, particles.deep
+    if deep:
+        drain(grid, field.value, field.peak, field.scratch, field.sharp)
     _begin(grid, field, particles.start, particles.now.velocity)
     if pressure:
-        fill_voids(grid, solids.cut_cells, solids.fractions.side, pressure, particles.start, field.scratch, field.crowd)
+        given = (
+            solids.cut_cells,
+            solids.fractions.side,
+            pressure,
+            particles.start,
+            deep.full if deep else particles.start,
+        )
+        fill_voids(grid, *given, field.scratch, field.crowd, bool(deep))
+    if deep:
+        count_deep(grid, deep, field.crowd, field.motion, has_sides)
     list_cells(field.crowd, 0.5, grid.size, field.cells)
     _link(grid, solids.triangles, solids.cut_cells, field, walls_changed)
     for items, pencils, exclusive in particles.passes():
@@ -132,6 +147,8 @@ def build_field(
             pencils,
             exclusive,
         )
+    if deep:
+        flood(grid, deep, field.crowd, field.value, field.peak, field.scratch, field.sharp)
     _blur_and_level(grid, field)
 
 

@@ -1,5 +1,7 @@
 """From particles to a closed, smooth surface."""
 
+from collections.abc import Callable
+
 import numpy as np
 import quadrants as qd
 
@@ -12,7 +14,7 @@ from ...runtime.timing import timed
 from ...scene.frames import Points
 from .cubes import count_surface, make_cubes, march
 from .drops import add_drops, count_drops
-from .field import CONTOUR, build_field, make_field
+from .field import CONTOUR, Field, build_field, make_field
 from .mesh import DROPS, Mesh, all_vertices, make_mesh, totals
 from .smoothing import hem, smooth
 from .swelling import swell
@@ -37,14 +39,18 @@ class Mesher:
         anisotropy: float,
         to_world: np.ndarray,
         pressure: Floats | None = None,
+        to_sea: Callable[[Field], None] | None = None,
     ) -> Points:
-        """The surface in world space, normals outwards. The latest substep's `pressure` tells voids from bubbles."""
+        """The surface in world space, normals outwards. The latest substep's `pressure` tells voids from bubbles.
+        `to_sea` changes the field of a sea's tank."""
         grid, field = self._grid, self.field
         if self._homes.shape[0] < particles.count:
             self._homes = zeros(qd.i32, particles.capacity)
         walls_changed, self._linked_version = self._linked_version != solids.version, solids.version
-        build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure)
+        build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure, not to_sea)
         swell(grid, field)
+        if to_sea:
+            to_sea(field)
         count_surface(grid, field.value, CONTOUR, field.cells, self._cubes)
         count_drops(field, self._homes, particles.count, self._counts)
         self._polygonise(particles, solids, smoothing, to_world)
@@ -71,8 +77,8 @@ class Mesher:
 
 @kernel
 def _transform(mesh: Mesh, x: Vec4, y: Vec4, z: Vec4) -> None:
-    """By the matrix with these rows."""
+    """By the matrix with these rows. The positions in grid space are left in `one`."""
     for i in range(all_vertices(mesh)):
         position, velocity = Vec4(mesh.position[i], 1.0), Vec4(mesh.velocity[i], 0.0)
-        mesh.position[i] = Vec3(x.dot(position), y.dot(position), z.dot(position))
+        mesh.one[i], mesh.position[i] = position.xyz, Vec3(x.dot(position), y.dot(position), z.dot(position))
         mesh.velocity[i] = Vec3(x.dot(velocity), y.dot(velocity), z.dot(velocity))

@@ -9,7 +9,7 @@ import quadrants as qd
 from ...colliders.cut_cells import OPEN, SOLID, CutCells, carried, lattice_side
 from ...grid.layout import Grid, cell_of, corner_offset, counts, index_of, is_deep, shifted
 from ...grid.scan import share, shares
-from ...runtime.kernels import Floats, Int3, Ints, both, either, func, kernel
+from ...runtime.kernels import Floats, Int3, Ints, Static, both, either, func, kernel
 from ...scene.limits import PARTICLES_PER_CELL
 from .lattice import POINTS
 
@@ -44,15 +44,26 @@ def _leads_into_the_open(grid: Grid, cut_cells: CutCells, cell: int, side: int) 
 
 @kernel
 def fill_voids(
-    grid: Grid, cut_cells: CutCells, sides: Ints, pressure: Floats, start: Ints, density: Floats, crowd: Floats
+    grid: Grid,
+    cut_cells: CutCells,
+    sides: Ints,
+    pressure: Floats,
+    start: Ints,
+    full: Ints,
+    density: Floats,
+    crowd: Floats,
+    has_deep: Static,
 ) -> None:
     """Set the lattice's `density` in the voids, and the `crowd` round them. `sides` and `pressure` are those of the
-    latest substep, which is zero wherever there was no liquid."""
+    latest substep, which is zero wherever there was no liquid. If that `has_deep` cells, those that are `full` are
+    no voids."""
     for number in range(shares(grid.size - 1)):
         first, last = share(number, grid.size - 1)
         for cell in range(first, last):
             was_wet = either(pressure[cell] != 0.0, both(sides[cell] == 0, cut_cells.kind[cell] != SOLID))
             is_bare = both(2 * (start[cell + 1] - start[cell]) < PARTICLES_PER_CELL, is_deep(grid, cell))
+            if qd.static(has_deep):
+                is_bare = both(is_bare, full[cell] == 0)
             if both(was_wet, is_bare):  # noqa: SIM102  (`and` has no short cut)
                 if _is_far_from_air(grid, sides, pressure, cell_of(grid, cell)):
                     for corner in range(POINTS):

@@ -1,6 +1,7 @@
 """How points go with a liquid, once a frame: spray flies, foam rides on the surface, and bubbles rise."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Vec3, func, kernel
 from ...runtime.timing import timed
+from ...scene.settings import STANDARD_GRAVITY
 from .survey import Survey, liquid_at, make_survey, measure
 
 SPRAY, FOAM, BUBBLE = range(3)
@@ -26,19 +28,25 @@ FOAM_LEVEL = 0.4
 AGE, LIFE, RANDOM = range(3)
 """In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
 
+# In m/s: how fast the finest spray falls through air, and the coarsest.
+SLOWEST_FALL, FASTEST_FALL = 2.5, 12.0
+
 _CELLS_A_STEP = 4.0
 _MOST_STEPS = 8
 
 
 class Drifter:
-    def __init__(self, tiling: Tiling) -> None:
-        self.survey, self.top_speed = make_survey(tiling), 0.0
+    def __init__(self, tiling: Tiling, metre: float) -> None:
+        """`metre` is the number of cells in one."""
+        self.survey, self.top_speed, self._metre = make_survey(tiling), 0.0, metre
         self._speed = self._scale = 0.0
 
     @timed("whitewater")
     def look(self, liquid: Particles, solids: Solids, gravity: np.ndarray) -> float:
         """Survey the liquid. Returns the speed within a cell at which its surface breaks."""
-        squares = measure(liquid.grid, solids.cut_cells, liquid.start, liquid.now.velocity, self.survey)
+        own = liquid.start, liquid.now.velocity
+        deep = (liquid.deep.inside, liquid.deep.motion) if liquid.deep else own
+        squares = measure(liquid.grid, solids.cut_cells, *own, *deep, self.survey, bool(liquid.deep))
         self._speed = math.sqrt(squares / max(liquid.count, 1))
         self.top_speed = max(self.top_speed, self._speed)
         # Gravity keeps a surface whole against slower motion. Without it, the flow's own speed decides.
@@ -46,18 +54,28 @@ class Drifter:
         return self._scale
 
     def carry(
-        self, points: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, wear: float, seconds: float
+        self,
+        points: Particles,
+        solids: Solids,
+        forces: ForceFields,
+        gravity: np.ndarray,
+        seconds: float,
+        wear: float = 0.0,
+        rise: float = 0.0,
+        also: Callable[[float], None] = lambda _: None,
     ) -> None:
-        """Through the frame at whose end the liquid has just been looked at. Foam's LIFE falls by `wear` a second."""
+        """Through the frame at whose end the liquid has just been looked at. Foam's LIFE falls by `wear` a second, and
+        bubbles `rise` at up to that speed, or else as fast as the surface breaks. `also` acts on each step's `next`."""
         steps = min(math.ceil(2 * max(self._speed, self._scale) * seconds / _CELLS_A_STEP), _MOST_STEPS)
+        speeds = self._scale, rise or self._scale, self._metre
         for step in range(steps if points.count else 0):
             dt = seconds / steps
             solids.move(step / steps, (step + 1) / steps)
             forces.push(points.now.position, points.now.velocity, points.count, dt)
             with timed("whitewater"):
-                _drift(
-                    solids.grid, self.survey, points.now, points.next, points.count, gravity, self._scale, dt * wear, dt
-                )
+                given = points.now, points.next, points.count, points.extras, gravity, *speeds, dt * wear, dt
+                _drift(solids.grid, self.survey, *given)
+                also(dt)
                 points.land(partial(collide, points, solids, 0, dt))
 
 
@@ -73,18 +91,22 @@ def _drift(
     before: ParticleArrays,
     after: ParticleArrays,
     count: int,
+    extras: int,
     gravity: Vec3,
     scale: float,
+    rise: float,
+    metre: float,
     wear: float,
     dt: float,
 ) -> None:
     """`wear` is the share of foam's life that passes."""
     for i in range(count):
-        point, velocity, extra = before.position[i], before.velocity[i], before.extra[i]
+        point, velocity, extra = before.position[i], before.velocity[i], before.extra[extras * i]
         fill, gradient, flow = liquid_at(grid, found, point)
         shift = Vec3(0.0)
         if kind_at(fill) == SPRAY:
-            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * 0.01 / (0.5 + extra[RANDOM]))
+            drag = STANDARD_GRAVITY / qd.math.mix(SLOWEST_FALL, FASTEST_FALL, extra[RANDOM]) ** 2 / metre
+            velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * drag)
             landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
             extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
         elif kind_at(fill) == FOAM:
@@ -96,9 +118,9 @@ def _drift(
                 shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
             extra[LIFE] -= wear
         else:
-            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * gravity / scale
+            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * rise * gravity.normalized(1e-9)
             velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
             extra[LIFE] -= 0.3 * wear
         extra[AGE] += dt
         after.position[i] = qd.select(extra[LIFE] > 0.0, point + dt * velocity + shift, GONE)
-        after.velocity[i], after.extra[i] = velocity, extra
+        after.velocity[i], after.extra[extras * i] = velocity, extra

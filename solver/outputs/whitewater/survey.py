@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, lattice_side
+from ...colliders.cut_cells import CutCells, lattice_side
 from ...grid.layout import (
     Grid,
     cell_of,
@@ -12,14 +12,13 @@ from ...grid.layout import (
     corner_offset,
     corner_weight,
     counts,
-    in_grid,
     index_of,
     inner_span,
     segment_count,
     shifted,
 )
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Int3, Ints, Vec3, Vec3s, Vec4, Vec4s, func, kernel, ramp
+from ...runtime.kernels import Floats, Int3, Ints, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, func, kernel
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,12 @@ class Survey:
     """From 0 in air to 1 in liquid, blurred. Solids take after what is beside them."""
     rms_velocity: Floats
     """The RMS speed of its particles among themselves."""
-    birth_rate: Floats
+    births: Vec2s
+    """The area of foam that it makes in a second if it is full, and the speed that makes it (births.py)."""
 
 
 def make_survey(tiling: Tiling) -> Survey:
-    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, qd.f32)))
+    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, Vec2)))
 
 
 @func
@@ -57,14 +57,26 @@ def liquid_at(grid: Grid, survey: Survey, point: Vec3) -> tuple[float, Vec3, Vec
 
 
 @kernel
-def measure(grid: Grid, cut_cells: CutCells, start: Ints, velocity: Vec3s, survey: Survey) -> float:
-    """Set all but the birth rate, and return the sum of the particles' squared speeds."""
+def measure(
+    grid: Grid,
+    cut_cells: CutCells,
+    start: Ints,
+    velocity: Vec3s,
+    inside: Ints,
+    motion: Vec3s,
+    survey: Survey,
+    has_deep: Static,
+) -> float:
+    """Set all but the births, and return the sum of the particles' squared speeds. If the liquid `has_deep` cells,
+    they are those `inside`, and have that `motion`."""
     energy = 0.0
     for cell in range(grid.size):
         total, squares, room = Vec4(0.0), 0.0, 8.0
         for i in range(start[cell], start[qd.min(cell + 1, grid.size - 1)]):
             total += Vec4(velocity[i], 1.0)
             squares += velocity[i].norm_sqr()
+        if qd.static(has_deep):
+            total += qd.select(inside[cell], 8.0, 0.0) * Vec4(motion[cell], 1.0)
         if cut_cells.near[cell]:
             room = 0.0
             for corner in range(8):
@@ -82,6 +94,8 @@ def measure(grid: Grid, cut_cells: CutCells, start: Ints, velocity: Vec3s, surve
             for dz, dy in qd.static(qd.ndrange((-1, 2), (-1, 2))):
                 row = shifted(grid, own, Int3(0, dy, dz))
                 around += start[row + 2] - start[row - 1]
+            if qd.static(has_deep):
+                particles, around = qd.select(inside[own], 1.0, 0.0), around * (1 - inside[own])
             for other in range(qd.select(around, 27, 0)):
                 offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
                 cell = shifted(grid, own, qd.math.clamp(place + offset, 0, counts(grid) - 1) - place)
@@ -89,31 +103,3 @@ def measure(grid: Grid, cut_cells: CutCells, start: Ints, velocity: Vec3s, surve
                 particles, room = particles + weight * survey.motion[cell].w, room + weight * survey.room[cell]
             survey.fill[own] = qd.min(particles / room, 1.0)
     return energy
-
-
-@kernel
-def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, scale: float) -> None:
-    """Air is trapped where liquid near the surface runs into or shears past other liquid, and shed from crests; both
-    only where it is fast (Ihmsen et al. 2012). `scale` is the speed against which that is judged."""
-    for cell in range(grid.size):
-        own, rate = survey.motion[cell], 0.0
-        energy = ramp(own.xyz.norm_sqr() + survey.rms_velocity[cell] ** 2, 1.5 * scale**2, 10.0 * scale**2)
-        # In a cell that a wall divides, the liquid on one side may be at rest.
-        if energy > 0.0 and cut_cells.kind[cell] != CUT:
-            impact, weights, driest, outwards = 0.0, 1e-6, 1.0, Vec3(0.0)
-            for other in range(27):
-                offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
-                place = cell_of(grid, cell) + offset
-                if other != 13 and in_grid(grid, place):
-                    theirs, fill = survey.motion[index_of(grid, place)], survey.fill[index_of(grid, place)]
-                    closing, weight = own.xyz - theirs.xyz, theirs.w / offset.norm_sqr()
-                    impact += weight * 0.5 * (closing.norm() + closing.dot(offset.normalized()))
-                    weights += weight
-                    if survey.room[index_of(grid, place)] > 0.0:
-                        driest, outwards = qd.min(driest, fill), outwards + (survey.fill[cell] - fill) * offset
-            impact = (impact / weights + survey.rms_velocity[cell]) / scale
-            trapped = ramp(impact, 0.45, 1.5) * (1.0 - ramp(driest, 0.4, 0.8))
-            leading = ramp(own.xyz.normalized(1e-9).dot(outwards.normalized(1e-9)), 0.5, 0.7)
-            crest = leading * ramp(impact, 0.3, 0.8) * (1.0 - ramp(survey.fill[cell], 0.3, 0.5))
-            rate = energy * (trapped + 0.5 * crest)
-        survey.birth_rate[cell] = rate

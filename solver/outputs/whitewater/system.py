@@ -1,7 +1,6 @@
-"""Whitewater's own particles (Ihmsen et al. 2012). They follow the liquid frame by frame and do nothing to it, so
-they can be made again from saved particles. Thresholds come from the scene (after Bender et al. 2019)."""
+"""Whitewater's own points. They follow the liquid frame by frame and do nothing to it, so they can be made again from
+saved particles."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -9,119 +8,131 @@ import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
-from ...grid.layout import Grid, cell_at, index_of
+from ...grid.layout import Grid, extents
 from ...grid.tiling import Tiling
 from ...particles.collide import collide
+from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Vec3, Vec3s, hash3, kernel, ramp, zeros
+from ...runtime.kernels import Array, Vec2, Vec3, Vec3s, Vec4, func, kernel, ramp, zeros
 from ...runtime.timing import timed
-from ...scene.frames import Points
+from ...scene.frames import FrameInputs, Points
 from ...scene.limits import MAX_WHITEWATER
-from . import survey
-from .drift import AGE, LIFE, RANDOM, Drifter, kind_at
-from .survey import Survey, liquid_at
+from . import births, foam
+from .births import WIDTH
+from .drift import AGE, LIFE, RANDOM, SPRAY, Drifter
+from .foam import KIND
 
 PREFIX = "whitewater_"
 
-# Births from a particle of the roughest liquid, in the time that it takes to cross a cell at the scale's speed.
-_BIRTHS = 9.0
-# How long foam lasts, over the time of a fall through the whole domain.
-_LIFETIME = 3.0
-RADIUS = 0.045
+# Over a point's width: the smallest radius of foam and bubbles, and of spray.
+RADIUS, SPRAY_RADIUS = 0.1, 0.16
+# How many times that the largest is.
+LARGEST = 3.5
+# In m/s: of the largest bubbles.
+_RISE = 0.4
 
 
 class Whitewater:
-    def __init__(self, tiling: Tiling, seed: int) -> None:
-        self.particles = Particles(tiling, extras=1)
-        self._seed, self._frames, self._drifter = seed, 0, Drifter(tiling)
-        self._survey = self._drifter.survey
+    def __init__(self, tiling: Tiling, cell_size: float, seed: int, rims: np.ndarray | None = None) -> None:
+        """It fades in the `rims` of a sea's tank."""
+        self.particles, self._metre = Particles(tiling, extras=2), 1 / cell_size
+        self._seed, self._frames, self._drifter = seed, 0, Drifter(tiling, self._metre)
+        self._survey, self._layers = self._drifter.survey, tiling.array(qd.f32, kept=True)
+        self._rims = np.zeros(4) if rims is None else rims
 
     def advance(
-        self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, amount: float, seconds: float
+        self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, inputs: FrameInputs
     ) -> None:
-        """Catch up with the liquid, which is at the end of a frame of that length."""
-        scale = self._drifter.look(liquid, solids, gravity)
-        lifetime = _LIFETIME * math.sqrt(2 * liquid.grid.extent.max()) / scale
+        """Catch up with the liquid, which is at the end of the frame."""
+        scale, wear = self._drifter.look(liquid, solids, gravity), 1 / inputs.liquid.foam_life
         self._frames += 1
-        self._drifter.carry(self.particles, solids, forces, gravity, 1 / lifetime, seconds)
-        if seconds:
+        jostle = partial(self._jostle, inputs, wear)
+        self._drifter.carry(self.particles, solids, forces, gravity, inputs.duration, wear, _RISE * self._metre, jostle)
+        if inputs.duration:
             solids.move(1.0, 1.0)
-            self._give_birth(liquid, solids, amount, scale, seconds)
+            self._give_birth(liquid, solids, gravity, scale, inputs)
+
+    def _jostle(self, inputs: FrameInputs, wear: float, dt: float) -> None:
+        own, place = self.particles, inputs.tank_offset.astype(float)
+        given = own.now, own.next, own.count, place, self._metre, inputs.time, dt * wear, dt
+        foam.jostle(own.grid, self._survey, self._layers, *given)
 
     @timed("whitewater")
-    def _give_birth(self, liquid: Particles, solids: Solids, amount: float, scale: float, seconds: float) -> None:
+    def _give_birth(
+        self, liquid: Particles, solids: Solids, gravity: np.ndarray, scale: float, inputs: FrameInputs
+    ) -> None:
         grid, own = liquid.grid, self.particles
-        survey.find_births(grid, solids.cut_cells, self._survey, scale)
-        each, seed = amount * _BIRTHS * scale * seconds, (self._frames + 4099 * self._seed) * 7919 % 1_000_003
-        wanted = _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, 0, 0, seconds)
-        total = min(own.count + wanted, MAX_WHITEWATER)
-        own.reserve(total)
-        for name in ("position", "velocity", "extra"):
-            kernels.copy(getattr(own.now, name), getattr(own.next, name), own.count)
-        _spawn(grid, self._survey, liquid.now, liquid.count, each, seed, own.now, own.next, own.count, total, seconds)
-        own.count = total
-        own.land(partial(collide, own, solids, 0, seconds))
+        births.find_births(grid, solids.cut_cells, self._survey, gravity, scale, self._metre)
+        _keep(grid, own.now, own.next, own.count, self._rims)
+        seed = (self._frames + 4099 * self._seed) * 7919 % 1_000_003
+        parents = grid, solids.cut_cells, self._survey, liquid.now, liquid.count
+        given = (
+            gravity / max(np.linalg.norm(gravity), 1e-9),
+            self._metre,
+            inputs.liquid.whitewater,
+            inputs.duration,
+            seed,
+        )
+        own.add(lambda *room: min(births.spawn(*parents, *room, *given), MAX_WHITEWATER))
+        own.land(partial(collide, own, solids, 0, inputs.duration))
+        foam.sort_out(grid, self._survey, own.now, own.count, own.start, self._layers)
 
     @timed("whitewater")
     def points(self) -> Points:
         """In grid space, with their age, kind and radius."""
         now, count = self.particles.now, self.particles.count
         looks = zeros(Vec3, count)
-        _describe(self.particles.grid, self._survey, now, count, looks)
+        _describe(self.particles.grid, now, count, self._rims, looks)
         attributes = dict(zip(("age", "kind", "radius"), kernels.read(looks, count).T, strict=True))
         return Points(kernels.read(now.position, count), kernels.read(now.velocity, count), attributes=attributes)
+
+    @timed("whitewater")
+    def covers(self, places: Array, count: int) -> dict[str, np.ndarray]:
+        """The attributes of a surface with those vertices."""
+        own, found = self.particles, zeros(Vec2, count)
+        foam.cover(own.grid, own.now, own.start, places, count, found)
+        return dict(zip(("foam", "bubbles"), kernels.read(found, count).T, strict=True))
+
+    def from_above(self) -> np.ndarray:
+        """The layers of foam in each column, as [y, x]."""
+        grid = self.particles.grid
+        foam.from_above(grid, self._layers, columns := zeros(qd.f32, grid.nx * grid.ny))
+        return kernels.read(columns).reshape(grid.ny, grid.nx)
 
     def save(self) -> dict[str, np.ndarray]:
         state = {**self.particles.save(), "history": np.array([self._frames, self._drifter.top_speed])}
         return {PREFIX + name: values for name, values in state.items()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        """A state without whitewater leaves none."""
+        """A state without whitewater leaves none. The points of release 0.1.0 have no width, and get the usual one."""
         if own := {name.removeprefix(PREFIX): values for name, values in state.items() if name.startswith(PREFIX)}:
             self._frames, self._drifter.top_speed = int(own["history"][0]), float(own["history"][1])
+            if len(own["extra"]) == len(own["position"]):
+                widths = np.broadcast_to([births.COARSEST, SPRAY, 0], own["extra"].shape)
+                own["extra"] = np.stack([own["extra"], widths], axis=1).reshape(-1, 3)
             self.particles.load(own)
 
 
-@kernel
-def _spawn(
-    grid: Grid,
-    found: Survey,
-    liquid: ParticleArrays,
-    count: int,
-    each: float,
-    seed: int,
-    born: ParticleArrays,
-    moved: ParticleArrays,
-    first: int,
-    room: int,
-    seconds: float,
-) -> int:
-    """Add particles from `first` on, as far as there is room, and return how many there would then be.
-
-    They are strewn round their parent and back along its way, so that frames leave no bands."""
-    total = first
-    for i in range(count):
-        point, velocity = liquid.position[i], liquid.velocity[i]
-        cell = index_of(grid, cell_at(grid, point))
-        if found.birth_rate[cell] > 0.0:
-            children = qd.cast(each * found.birth_rate[cell] + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
-            place = qd.atomic_add(total, children)
-            for child in range(qd.min(children, room - place)):
-                spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
-                born.position[place + child] = point
-                trail = seconds * velocity
-                trail *= qd.min(2.0 / qd.max(trail.norm(), 1e-9), 1.0)
-                moved.position[place + child] = point + 0.35 * spread - random.x * trail
-                moved.velocity[place + child] = velocity + (found.rms_velocity[cell] + 0.05 * velocity.norm()) * spread
-                moved.extra[place + child] = Vec3(0.0, 0.15 + 1.7 * random.y**2, random.z)
-    return total
+@func
+def _into_rim(grid: Grid, rims: Vec4, point: Vec3) -> float:
+    distances = Vec4(point.x, extents(grid).x - point.x, point.y, extents(grid).y - point.y)
+    return qd.max((1.0 - (distances + 1e-3) / (rims + 1e-6)).max(), 0.0)
 
 
 @kernel
-def _describe(grid: Grid, found: Survey, particles: ParticleArrays, count: int, looks: Vec3s) -> None:
+def _keep(grid: Grid, before: ParticleArrays, after: ParticleArrays, count: int, rims: Vec4) -> None:
     for i in range(count):
-        extra = particles.extra[i]
-        fill, _gradient, _flow = liquid_at(grid, found, particles.position[i])
-        radius = RADIUS * (0.55 + 1.6 * extra[RANDOM] ** 4) * (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15))
-        looks[i] = Vec3(extra[AGE], kind_at(fill), radius)
+        after.position[i] = qd.select(_into_rim(grid, rims, before.position[i]) > 0.9, GONE, before.position[i])
+        after.velocity[i] = before.velocity[i]
+        after.extra[2 * i], after.extra[2 * i + 1] = before.extra[2 * i], before.extra[2 * i + 1]
+
+
+@kernel
+def _describe(grid: Grid, points: ParticleArrays, count: int, rims: Vec4, looks: Vec3s) -> None:
+    """Radii are distributed as r^(−10/3), as those of a breaking wave's bubbles are (Deane and Stokes 2002)."""
+    for i in range(count):
+        extra, width, kind = points.extra[2 * i], points.extra[2 * i + 1][WIDTH], points.extra[2 * i + 1][KIND]
+        size = (1.0 - extra[RANDOM] * (1.0 - LARGEST ** (-7 / 3))) ** (-3 / 7)
+        left = (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15)) * ramp(_into_rim(grid, rims, points.position[i]), 0.95, 0.2)
+        looks[i] = Vec3(extra[AGE], kind, qd.select(kind == SPRAY, SPRAY_RADIUS, RADIUS) * width * size * left)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,33 @@ from ...grid.substeps import force_time, substeps
 from ...linear.convergence import Convergence, check_stable
 from ...objects import Objects
 from ...particles.visibility import find_visibility
+from ...runtime.kernels import Array
+from ...scene.banding import has_band
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.keys import ever
+from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
+from ...sources import emit
 from ...sources.blocked import BlockedCells
+from ...sources.emission import Sites
+from ..liquid.attributes import AT_FIRST
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from ..projection.fields import make_fields
 from ..projection.p2g import particles_to_grid
 from ..projection.project import Projector, Step
 from ..projection.viscosity import Viscosity
+from ..sea.water import SeaWater
+from .band import Band
 from .friction import apply_wall_friction
 from .g2p import grid_to_particles
+from .interior import Interior, hollowed
 from .substeps import substep_rate
 
 # The FLIP blend, in units of the rate at which the shortest surface waves swing.
 _DAMPING = 0.25
+# A sea's waves must cross the whole tank, and its rim takes away what would otherwise never come to rest.
+_SEA_DAMPING = 0.05
 # Viscosity damps motion within a cell at about this rate, for a kinematic viscosity of one square cell a second. Only
 # a fifth of that motion may go in a substep, or honey would lose its spin with it.
 _VISCOUS_DAMPING = 30.0
@@ -55,12 +67,21 @@ class FlipSolver:
         self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
         self.capillarity = Capillarity(liquid.tiling) if ever(scene.liquid, "surface_tension") else None
         self.blocked = BlockedCells(liquid.tiling)
+        self.sea = self.projector.inlets = SeaWater(liquid.tank, liquid, self.fields) if liquid.tank else None
+        self.band = Band(liquid, self.fields) if scene.liquid.narrow_band == "always" and has_band(scene, 0) else None
+        self._is_empty = True
 
     def simulate(self, inputs: FrameInputs, between_substeps: Callable[[], None]) -> list[Convergence]:
         liquid = self.liquid
         liquid.begin_frame(inputs)
         if liquid.fill_is_due:
-            self.history.top_speed = max(self.history.top_speed, liquid.fill(self.blocked.full))
+            self.history.top_speed = max(self.history.top_speed, liquid.fill(self._taken, self._hollowed))
+        if self.sea:
+            self.sea.begin_frame(self._lay_sea, is_empty=self._is_empty)
+            self.history.top_speed = max(self.history.top_speed, self.sea.top_speed)
+        if self.band:
+            self.band.begin_frame()
+        self._is_empty = False
         driven_speed, wall_speed = liquid.driven_speed(), liquid.solids.top_speed(0.0, 1.0)
 
         def per_second() -> float:
@@ -72,7 +93,41 @@ class FlipSolver:
             between_substeps()
             solves.append(self.step(start, end, (end - start) * inputs.duration))
         liquid.end_frame()
+        if self.sea:
+            liquid.advance_wake(self.sea.disturbance())
         return solves
+
+    @property
+    def _taken(self) -> Array:
+        """Marks the cells in which a fill adds nothing."""
+        return self.band.deep.inside if self.band else self.blocked.full
+
+    def _lay_sea(self, sites: Sites) -> None:
+        liquid, white = self.liquid, np.ones(3)
+        liquid.solids.move(0.0, 0.0)
+        sites, _ = self._hollowed(sites, white)
+        liquid.particles.hold()
+        liquid.attributes.paint([emit.fill(liquid.particles, sites, liquid.solids, self._taken)], [white])
+        liquid.particles.sort()
+
+    def _hollowed(self, sites: Sites, colour: np.ndarray) -> tuple[Sites, int]:
+        """The first liquid decides on a narrow band, and never gets the particles that this would take from it."""
+        liquid, cells = self.liquid, self.grid.extent
+        floor = cells.prod() / cells[np.abs(liquid.gravity).argmax()]
+        if not (self._is_empty and has_band(self.scene, len(sites.keys) / PARTICLES_PER_CELL / floor)):
+            return sites, 0
+        self.band = self.band or Band(liquid, self.fields)
+        if liquid.particles.count:
+            return sites, 0
+        kept, interior = hollowed(sites, [obstacle for obstacle, _ in liquid.solids.placed], cells)
+        if interior:
+            self._put_deep(replace(interior, attributes={"colour": colour}))
+        return kept, len(sites.keys) - len(kept.keys)
+
+    def _put_deep(self, interior: Interior) -> None:
+        self.band = self.band or Band(self.liquid, self.fields)
+        at_first = {kind: AT_FIRST[kind] for kind in self.liquid.attributes.places}
+        interior.write(self.liquid.tiling, self.band.deep, at_first)
 
     def step(self, start: float, end: float, dt: float) -> Convergence:
         """Advance the liquid by dt seconds, from one phase of the frame to another."""
@@ -80,11 +135,15 @@ class FlipSolver:
         particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
         force_dt = force_time(history.dt, dt)
         step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
-        damping = _DAMPING * liquid.wave_rate + min(_VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt)
+        damping = (_SEA_DAMPING if self.sea else _DAMPING) * liquid.wave_rate + min(
+            _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
+        )
         pressure_guess = force_dt / (history.force_dt or math.inf)  # as a multiple of the latest impulse
 
         liquid.begin_substep(start, end, force_dt)
         find_visibility(particles, solids, step.number, liquid.gravity)
+        if self.sea:
+            self.sea.begin_substep(liquid.inputs.time + start * liquid.inputs.duration, dt)
         apply_wall_friction(particles, solids, force_dt)
         if self.capillarity and liquid.tension:
             impulse = liquid.tension * force_dt
@@ -94,19 +153,30 @@ class FlipSolver:
         projection = self.projector.project(step, liquid.floaters.coupling)
         self.blocked.update(pressure.regions.root if projection.is_sealed else None)
         grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)
-        liquid.end_substep(start, end, dt, self.blocked.full)
+        liquid.end_substep(start, end, dt, self.blocked.full, partial(self._exchange, step))
 
         check_stable(self.projector.top_speed, projection.pressure.residual)
         self.history = History(history.substeps + 1, dt, force_dt, self.projector.top_speed)
         return projection.pressure
 
+    def _exchange(self, step: Step) -> int:
+        return sum(other.exchange(step.number, step.dt) for other in (self.band, self.sea) if other)
+
     def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
-        return self.liquid.outputs(stats, self.projector.vessels.squeezing())
+        return self.liquid.outputs(
+            stats, self.projector.vessels.squeezing(), self.band.particles_worth() if self.band else 0
+        )
 
     def save(self) -> dict[str, np.ndarray]:
-        return {"history": np.array(astuple(self.history)), **self.liquid.save()}
+        liquid = self.liquid
+        deep = Interior.read(liquid.tiling, self.band.deep, list(liquid.attributes.places)).save() if self.band else {}
+        return {"history": np.array(astuple(self.history)), **liquid.save(), **deep}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
         count, *rest = state["history"].tolist()
-        self.history = History(int(count), *rest)
+        self.history, self._is_empty = History(int(count), *rest), False
+        if (interior := Interior.load(state)) and has_band(self.scene, math.inf):
+            self._put_deep(interior)
+        elif interior:
+            state = interior.added_to(state, self.grid.extent)
         self.liquid.load(state)

@@ -14,8 +14,8 @@ from ...scene.channels import is_coloured
 from ...scene.settings import Scene
 
 COLOUR_NAMES = ("color_r", "color_g", "color_b")
-_NAMES = {"colour": COLOUR_NAMES, "age": ("age",)}
-_AT_FIRST = {"colour": 1.0, "age": 0.0}
+NAMES = {"colour": COLOUR_NAMES, "age": ("age",)}
+AT_FIRST = {"colour": 1.0, "age": 0.0}
 
 
 def attribute_places(scene: Scene, first: int) -> dict[str, int]:
@@ -57,15 +57,15 @@ class ParticleAttributes:
         return {
             name: rows[place :: particles.extras, column]
             for kind, place in self.places.items()
-            for column, name in enumerate(_NAMES[kind])
+            for column, name in enumerate(NAMES[kind])
         }
 
     def as_extras(self, attributes: dict[str, np.ndarray], count: int) -> np.ndarray:
         """The inverse of `by_name`, as particles × extras × 3. What is missing is white and new."""
         rows = np.zeros((count, len(self.places), 3), np.float32)
         for number, kind in enumerate(self.places):
-            for column, name in enumerate(_NAMES[kind]):
-                rows[:, number, column] = attributes.get(name, _AT_FIRST[kind])
+            for column, name in enumerate(NAMES[kind]):
+                rows[:, number, column] = attributes.get(name, AT_FIRST[kind])
         return rows
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
 from ...outputs.flotsam import Flotsam
+from ...outputs.sea.seam import Seam
 from ...outputs.surface.attributes import VertexAttributes
 from ...outputs.surface.mesher import Mesher
 from ...outputs.tracers import Tracers
@@ -33,8 +34,10 @@ from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
 from ...scene.settings import Scene
+from ...scene.tank import Tank
 from ...sources import emit
 from ...sources.droplets import Droplets
+from ...sources.emission import Sites
 from ...sources.inflow_constraint import InflowConstraint
 from ...sources.newborn import Newborn
 from ...sources.outflow import Outflows, crop
@@ -45,6 +48,9 @@ _ATMOSPHERE = 101_325.0
 """In Pa."""
 # In frames: how far ahead of the liquid tiles are made.
 _FORESIGHT = 2
+
+Hollow = Callable[[Sites, np.ndarray], tuple[Sites, int]]
+"""From a fill's sites and colour to the sites that need particles, and how many do not."""
 
 
 class Liquid:
@@ -68,7 +74,10 @@ class Liquid:
         self._seams = Seams(self.particles, self.solids)
         self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
         self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
-        self.whitewater = Whitewater(tiling, scene.domain.seed) if ever(scene.liquid, "whitewater") else None
+        self.tank = Tank(scene, self.space) if scene.sea else None
+        self.sea_seam = Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank else None
+        froth = tiling, self.space.cell_size, scene.domain.seed, self.tank.rims if self.tank else None
+        self.whitewater = Whitewater(*froth) if ever(scene.liquid, "whitewater") else None
         self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
         self.pressure: Array | None = None
@@ -85,14 +94,25 @@ class Liquid:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
         self.settings = inputs.liquid
         self._frames, self.tiling.foresight = self._frames + 1, _FORESIGHT * inputs.duration
-        if self._frames % TRIM_INTERVAL == 0:
+        if self._frames % TRIM_INTERVAL == 0 and not self.particles.deep:
             self._trim_tiles()
         self.objects.begin_frame(inputs)
-        obstacles = self.floaters.begin_frame(self.objects.obstacles, inputs.mesh_duration)
+        if self.objects.scrolled.any():
+            self._scroll(np.append(self.objects.scrolled, 0))
+        given = self.objects.obstacles, inputs.mesh_duration, self.gravity, self.objects.offset
+        obstacles = self.floaters.begin_frame(*given)
         self.solids.begin_frame(obstacles, inputs.mesh_duration)
         self.forces.begin_frame(inputs.forces, self.objects.regions, self.tiling.bounds)
         census = partial(count_particles, self.particles.now.position, self.particles.count)
         self.guides.begin_frame(inputs, self.objects.guides, census)
+
+    @timed("sea")
+    def _scroll(self, cells: np.ndarray) -> None:
+        """The grid has moved by so many, and all in it keeps its place in the world."""
+        self.tiling.scroll(cells)
+        for particles in (self.particles, *(kind.particles for kind in self._followers)):
+            particles.shift(-cells)
+        self.newborn = Newborn()
 
     @timed("sort")
     def _trim_tiles(self) -> None:
@@ -134,11 +154,17 @@ class Liquid:
         inflows = (source.top_speed() for source in self.objects.sources)
         return max(strokes.top_speed(self.inputs.strokes, self.space), self.guides.fastest, *inflows)
 
-    def fill(self, full: Array) -> float:
+    def fill(self, full: Array, hollow: Hollow = lambda sites, _: (sites, 0)) -> float:
         """Add the fills that are due, except in `full` cells, and return their top speed."""
         self.solids.move(0.0, 0.0)
         self.particles.hold()
-        made, top_speed = emit.fill(self.particles, self.objects.sources, self.solids, full)
+        due, made = emit.due_fills(self.objects.sources, self.solids), []
+        top_speed = max((float(np.abs(sites.velocity).max(initial=0.0)) for sites in due if sites), default=0.0)
+        for number, source in enumerate(self.objects.sources):
+            if sites := due[number]:
+                due[number], deep = hollow(sites, source.emitter.gas.color)
+                self.objects.emitted[number] += deep
+            made.append(emit.fill(self.particles, due[number], self.solids, full))
         self._count_births(made)
         if not self.inputs.duration:
             self._lay_droplets(full, 0.0, 0.0)
@@ -163,13 +189,16 @@ class Liquid:
         for stroke in self.inputs.strokes:
             strokes.Dab.of(stroke, self.space, start, end).stir(now.position, now.velocity, count)
 
-    def end_substep(self, start: float, end: float, dt: float, full: Array) -> None:
+    def end_substep(
+        self, start: float, end: float, dt: float, full: Array, exchange: Callable[[], int] = lambda: 0
+    ) -> None:
         """With the particles' `next` set: move the floating bodies, carry the attributes, pour, stop the particles at
-        walls, drain, and make that their `now`."""
+        walls, drain, and make that their `now`. The solver may `exchange` particles, and says how many it dropped."""
         particles, placed = self.particles, self.particles.count
         self.guides.settle(particles.next.position, placed, particles.holdups, end, dt)
         self.floaters.finish(start, end)
         self.attributes.carry(self.solids, dt, self.settings.mixing)
+        dropped = exchange()
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
         self._lay_droplets(full, start, end)
         first_poured = particles.count
@@ -181,7 +210,7 @@ class Liquid:
         drain = partial(self.outflows.drain, particles)
         stages = [partial(collide, particles, self.solids, placed, dt), drain]
         stages += [partial(crop, particles, self.inputs.window)] if self.inputs.window is not None else []
-        escaped = particles.land(*stages) - self.outflows.drained
+        escaped = particles.land(*stages) - self.outflows.drained - dropped
         self.drained += self.outflows.drained
         if escaped and not self.grid.open_sides:
             raise Unstable
@@ -200,8 +229,14 @@ class Liquid:
         """Through the whole frame that the liquid has just gone."""
         if self.whitewater:
             self.floaters.span_frame()
-            amount, seconds = self.settings.whitewater, self.inputs.duration
-            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, amount, seconds)
+            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs)
+
+    @timed("sea")
+    def advance_wake(self, disturbance: np.ndarray) -> None:
+        """Likewise, given how far the tank's surface lies over the sea's."""
+        if (seam := self.sea_seam) and (seconds := self.inputs.duration):
+            foam = self.whitewater.from_above() if self.whitewater else 0 * seam.trust
+            seam.wake.advance(self.objects.offset, disturbance, foam, seam.trust, self.settings.foam_life, seconds)
 
     def _lay_droplets(self, full: Array, start: float, end: float) -> None:
         for number, source in enumerate(self.objects.sources):
@@ -213,17 +248,18 @@ class Liquid:
         self.objects.emitted += np.array(made, np.int64)
         self.attributes.paint(made, [source.emitter.gas.color for source in self.objects.sources])
 
-    def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = ()) -> FrameOutputs:
-        """The frame that has just been simulated, with the solver's statistics, and the colliders that left no room."""
+    def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = (), deep: int = 0) -> FrameOutputs:
+        """The frame that has just been simulated, with the solver's statistics, the colliders that left no room, and
+        how many particles the `deep` liquid stands for."""
         counts = {
-            "volume": self.particles.count,
+            "volume": self.particles.count + deep,
             "emitted": int(self.objects.emitted.sum()),
             "drained": self.drained,
             "escaped": self.escaped,
         }
         volumes = {name: count * self.space.cell_size**3 / PARTICLES_PER_CELL for name, count in counts.items()}
         stats = {**stats, "particles": self.particles.count, **volumes}
-        if poses := self.floaters.poses(self.space):
+        if poses := self.floaters.poses(self.space, self.objects.home):
             stats["floating"] = poses
         if squeezing:
             stats["squeezed_by"] = [self.inputs.colliders[number].name for number in squeezing]
@@ -234,37 +270,46 @@ class Liquid:
         particles = self.points() if self.scene.output.particles else None
         tracers = self.flotsam.tracers.points(self.inputs.tracers) if self.flotsam else None
         grids = volumes_of(*self._motion(), self.space) if self.scene.output.velocity_grid else None
-        return FrameOutputs(stats, surface, particles, whitewater, tracers=tracers, volumes=grids)
+        made = FrameOutputs(stats, surface, particles, whitewater, tracers=tracers, volumes=grids)
+        return (
+            replace(made, **vars(self.sea_seam.join(surface, self.mesher)))
+            if self.sea_seam and self.mesher and surface
+            else made
+        )
 
     def _whitewater(self) -> Points | None:
         if not self.whitewater:
             return None
         points = self.whitewater.points()
         points.attributes["radius"] *= self.space.cell_size
-        return self.to_world(points)
+        return self.space.points_to_world(points)
 
     def surface(self, phase: float) -> Points:
-        """The liquid's surface in world space, against the colliders as they are at a phase of the frame."""
+        """The liquid's surface in world space, against the colliders as they are at a phase of the frame. That of
+        a sea's tank is in grid space, until it is joined to the sea."""
         assert self.mesher
         with self.solids.replaced([seam.after for seam in self.objects.seams()]):
             self.solids.move(phase, phase)
             pressure = self.pressure if self.solids.present else None
             look = self.settings.smoothing, self.settings.anisotropy
-            surface = self.mesher.build(self.particles, self.solids, *look, self.space.to_world, pressure)
-        return replace(surface, attributes=self._vertex_attributes.of(surface, self.mesher, self.particles))
+            to_world, to_sea = self.space.to_world, None
+            if self.sea_seam:
+                time = self.inputs.time + self.inputs.duration
+                to_world, to_sea = np.eye(4), partial(self.sea_seam.blend, self.grid, self.solids.cut_cells.near, time)
+            surface = self.mesher.build(self.particles, self.solids, *look, to_world, pressure, to_sea)
+        attributes = self._vertex_attributes.of(surface, self.mesher, self.particles)
+        if self.whitewater:
+            attributes |= self.whitewater.covers(self.mesher.mesh.one, len(surface.positions))
+        return replace(surface, attributes=attributes)
 
     def points(self) -> Points:
         """The particles, in world space."""
         positions, velocities = self._motion()
-        return self.to_world(Points(positions, velocities, attributes=self.attributes.by_name()))
+        return self.space.points_to_world(Points(positions, velocities, attributes=self.attributes.by_name()))
 
     def _motion(self) -> tuple[np.ndarray, np.ndarray]:
         now, count = self.particles.now, self.particles.count
         return kernels.read(now.position, count), kernels.read(now.velocity, count)
-
-    def to_world(self, points: Points) -> Points:
-        linear, origin = self.space.to_world[:3, :3].T.astype(np.float32), self.space.to_world[:3, 3].astype(np.float32)
-        return replace(points, positions=points.positions @ linear + origin, velocities=points.velocities @ linear)
 
     def put(self, positions: np.ndarray, velocities: np.ndarray, own: np.ndarray, named: dict[str, np.ndarray]) -> None:
         """Replace all particles. `own` are the solver's extras, and `named` any other attributes."""
@@ -276,7 +321,7 @@ class Liquid:
         state, count, extras = self.particles.save(), self.particles.count, self.particles.extras
         state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
         state["left"] = np.array([self.drained, self.escaped])
-        for part in (self.newborn, *self._followers):
+        for part in (self.newborn, *self._followers, *([self.sea_seam.wake] if self.sea_seam else [])):
             state |= part.save()
         return {**state, **self.attributes.by_name(), **self.objects.save(), **self.floaters.save()}
 
@@ -288,3 +333,5 @@ class Liquid:
         self.newborn.load(state, self.grid)
         for kind in self._followers:
             kind.load(state)
+        if self.sea_seam:
+            self.sea_seam.wake.load(state)

@@ -31,6 +31,7 @@ from ...grid.layout import (
 from ...grid.scan import list_cells
 from ...linear.poisson import FULL
 from ...particles import batches
+from ...particles.deep import Deep
 from ...particles.storage import ParticleArrays, Particles
 from ...particles.visibility import visibility_of
 from ...runtime.kernels import (
@@ -83,6 +84,8 @@ def particles_to_grid(
             _scatter(*given, items, pencils)
     else:
         _gather(*given)
+    if particles.deep:
+        _add_deep(grid, particles.deep, solids.fractions, fields)
     _measure_fill(grid, solids.fractions, solids.cut_cells, fields, pressure_scale)
 
 
@@ -188,6 +191,24 @@ def _seen(grid: Grid, point: Vec3, cell: Vec3, visibility: int) -> Vec4:
     bits = Int3(1, 2, 4)
     towards, own = ((qd.cast(cell, qd.i32) - base) & 1) * bits, (cell_at(grid, point) - base) * bits
     return qd.cast((visibility >> (towards.sum() + Int4(own - towards, 0))) & 1, qd.f32)
+
+
+@kernel
+def _add_deep(grid: Grid, deep: Deep, fractions: FaceFractions, fields: Fields) -> None:
+    """The grid's own velocity replaces the particles' wherever they would lie on one side only. A blend would gain
+    energy (Ferstl et al. 2016)."""
+    for cell in range(grid.size):
+        if deep.full[cell]:
+            buried = deep.inside[cell]
+            for axis in qd.static(range(3)):
+                below, above = beside(grid, cell, axis, -1), beside(grid, cell, axis, 1)
+                buried &= (deep.inside[below] | 1 - deep.full[below]) & (deep.inside[above] | 1 - deep.full[above])
+                if deep.full[below] or not is_inner(grid, below):
+                    fields.momentum[axis * grid.size + cell] = Vec2(deep.velocity[axis * grid.size + cell], 1.0)
+            # Beside the band, most of the excess is that of particles which come and go.
+            share = qd.select(buried, 1.0, 0.2 * deep.inside[cell])
+            excess = qd.math.clamp(share * deep.excess[cell] / PARTICLES_PER_CELL, -0.25, 0.25)
+            fields.volume[cell] = (1.0 + excess) * fractions.capacity[cell].sum()
 
 
 @func

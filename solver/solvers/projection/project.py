@@ -4,6 +4,7 @@ The second is implicit density projection (Kugelstadt et al. 2019), which keeps 
 """
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import quadrants as qd
@@ -76,6 +77,14 @@ class Projection:
     """The highest pressure that acted outside sealed regions."""
 
 
+class Inlets(Protocol):
+    """Walls of the domain through which liquid flows at a given speed."""
+
+    def add_inflow(self, rhs: Floats) -> None: ...
+
+    def set_faces(self, delta_v: np.ndarray) -> None: ...
+
+
 class Projector:
     def __init__(
         self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0, *, affine: bool = False
@@ -86,6 +95,7 @@ class Projector:
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
         self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
         self._viscosity, self._slack, self._affine = viscosity, slack, affine
+        self.inlets: Inlets | None = None
         self._parted, self._top_speed = liquid.tiling.tallies.take(2), liquid.tiling.tallies.take()
 
     @property
@@ -161,6 +171,8 @@ class Projector:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure
         fractions, pull = self._solids.fractions, _STRONG_SUCTION * step.suction
         _update_faces(self._grid, self._fields, fractions, root, air, step.delta_v, most, pull, self._top_speed)
+        if self.inlets:
+            self.inlets.set_faces(step.delta_v)
 
     def _separate(self, step: Step) -> None:
         solver, air, pressures = self.solver, self.air, self.pockets.surfaces.pressure
@@ -174,6 +186,8 @@ class Projector:
         grid, solver, fields, fractions = self._grid, self.solver, self._fields, self._solids.fractions
         pockets, born = self.pockets if self.air.trapped else None, self._liquid.newborn
         negative_divergence(grid, solver.fluid, fractions.aperture, fields.velocity, fractions.displaced, solver.rhs, 3)
+        if self.inlets:
+            self.inlets.add_inflow(solver.rhs)
         if pockets:
             pockets.join(solver.fluid, fractions, self.air.numbers, step.vacuum, coupling)
         if born.count:

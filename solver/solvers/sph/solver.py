@@ -257,7 +257,7 @@ class SphSolver:
         """The colliders' samples, in world space."""
         samples = self.boundary.samples
         now, count = samples.now, samples.count
-        return self.liquid.to_world(Points(kernels.read(now.position, count), kernels.read(now.velocity, count)))
+        return self.space.points_to_world(Points(kernels.read(now.position, count), kernels.read(now.velocity, count)))
 
     def save(self) -> dict[str, np.ndarray]:
         air = {"air_lingers": np.array(self.atmosphere.looks_left)} if self.atmosphere else {}

@@ -1,0 +1,117 @@
+"""Where a liquid takes in air, and the points that this makes.
+
+What is made is an area of foam a second. A line along which liquid plunges, or slides past a wall, makes its length
+times the speed; a falling curtain, a share of its own area. The cells on a line are as many as it is long, so the sum
+does not depend on their size. Each point stands for a square of foam, whose WIDTH goes by the speed that made it.
+"""
+
+import quadrants as qd
+
+from ...colliders.cut_cells import CUT, CutCells, wall_normal, wall_velocity
+from ...grid.layout import Grid, cell_at, cell_of, in_grid, index_of, inner_span, segment_count
+from ...particles.storage import ParticleArrays
+from ...runtime.kernels import Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
+from ...scene.limits import PARTICLES_PER_CELL
+from .survey import Survey
+
+WIDTH = 0
+"""In a point's second extra, in cells."""
+
+# In m/s. Surface tension heals whatever is slower than the slowest ripple. A wall, and the air, tear nothing slower.
+RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
+# Over √(g h): the steepest wave that the grid holds has less shear between its cells.
+BREAKING = 0.3
+# The foam's area over that which the line sweeps; and over the curtain's, for each metre that it falls.
+PLUNGING, SLIDING, FALLING = 0.9, 0.3, 0.5
+# In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
+GRAIN, FINEST, COARSEST = 0.012, 0.1, 0.3
+# Of the points.
+BUBBLES, SPRAY = 0.3, 0.2
+
+
+@kernel
+def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, scale: float, metre: float) -> None:
+    """Air is trapped where liquid near the surface runs into or shears past other liquid (Ihmsen et al. 2012).
+
+    `scale` is √(g h), and `metre` the cells in one."""
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            own, births = survey.motion[cell], Vec2(0.0)
+            # In a cell that a wall divides, the liquid on one side may be at rest.
+            if both(own.w > 0.0, both(survey.fill[cell] < 0.97, cut_cells.kind[cell] != CUT)):
+                closing, weights, driest = 0.0, 1e-6, 1.0
+                for other in range(27):
+                    offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
+                    if both(other != 13, in_grid(grid, cell_of(grid, cell) + offset)):
+                        index = index_of(grid, cell_of(grid, cell) + offset)
+                        relative, weight = (
+                            own.xyz - survey.motion[index].xyz,
+                            survey.motion[index].w / offset.norm_sqr(),
+                        )
+                        closing += weight * 0.5 * (relative.norm() + relative.dot(offset.normalized()))
+                        weights += weight
+                        driest = qd.min(driest, qd.select(survey.room[index] > 0.0, survey.fill[index], 1.0))
+                impact, speed = closing / weights + survey.rms_velocity[cell], own.xyz.norm() + 1e-6
+                plunging = qd.max(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0)
+                falling = qd.max(qd.abs(own.xyz.dot(gravity.normalized(1e-9))) - AIR_SPEED * metre, 0.0)
+                rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.01, 0.04)
+                births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling))
+            update(survey.births, cell, births)
+
+
+@func
+def _sliding(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, down: Vec3, metre: float) -> Vec2:
+    """As the survey's `births`, at a water line. On a flat, still floor there is none."""
+    slip, wall_speed = (velocity - wall_velocity(cut_cells, cell)).norm(), wall_velocity(cut_cells, cell).norm()
+    upright = qd.max(ramp(qd.abs(wall_normal(cut_cells, cell).dot(down)), 0.9, 0.7), ramp(wall_speed, 0.0, slip + 1e-6))
+    return Vec2(
+        SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * ramp(survey.fill[cell], 0.95, 0.7), 0.5 * slip
+    )
+
+
+@kernel
+def spawn(
+    grid: Grid,
+    cut_cells: CutCells,
+    survey: Survey,
+    liquid: ParticleArrays,
+    count: int,
+    born: ParticleArrays,
+    moved: ParticleArrays,
+    first: int,
+    down: Vec3,
+    metre: float,
+    amount: float,
+    seconds: float,
+    seed: int,
+) -> int:
+    """Add points from `first` on, as far as there is room, and return how many there would then be.
+
+    They are strewn round their parent and along its way from the source, so that frames leave no bands."""
+    total = first
+    for i in range(count):
+        point, velocity = liquid.position[i], liquid.velocity[i]
+        cell = index_of(grid, cell_at(grid, point))
+        births, way = survey.births[cell], -seconds * velocity
+        if cut_cells.kind[cell] == CUT:
+            births = _sliding(cut_cells, survey, cell, velocity, down, metre)
+            way = seconds * (velocity - wall_velocity(cut_cells, cell))
+        if births.x > 0.0:
+            width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
+            area = amount * seconds * births.x / PARTICLES_PER_CELL
+            children = qd.cast(area / width**2 + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
+            place = qd.atomic_add(total, children)
+            for child in range(qd.min(children, born.position.shape[0] - place)):
+                spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
+                fate = 0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3).x
+                sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
+                thrown = 0.45 * births.y * ramp(fate, 1.0 - SPRAY, 1.0)
+                born.position[place + child] = point
+                moved.position[place + child] = (
+                    point + 0.35 * spread + sunk * down + random.x * way * (6.0 / qd.max(way.norm(), 6.0))
+                )
+                moved.velocity[place + child] = velocity + (0.05 * births.y + 0.5 * thrown) * spread - thrown * down
+                moved.extra[2 * (place + child)] = Vec3(0.0, 0.15 + 2.5 * random.y**2, random.z)
+                moved.extra[2 * (place + child) + 1] = Vec3(width, 0.0, 0.0)
+    return total

@@ -1,0 +1,106 @@
+"""A domain as a window on the sea. No kernels."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from .limits import count_cells, resolution_of
+from .motion import transform
+from .settings import Domain, Scene
+from .space import Space
+from .waves import Waves, highest_wave
+
+SHORTEST_WAVE = 10
+"""In cells. The grid would damp and delay a shorter wave, so that is only drawn."""
+_MOST_WAVES = 48
+# A rim's width over the tank's longest side, at least; and over its own axis, at most. In between it is half a wave.
+_NARROWEST_RIM, _WIDEST_RIM = 0.125, 0.2
+_WIDEST_GIVEN_RIM = 0.45
+
+
+def check_sea(scene: Scene) -> None:
+    if not (sea := scene.sea):
+        return
+    domain = scene.domain
+    if domain.solver != "flip":
+        raise InputError(f"A sea needs the FLIP solver, and domain.solver is '{domain.solver}'")
+    if any(abs(math.remainder(angle, 360)) > 1e-3 for angle in domain.rotation[:2]):
+        raise InputError("A sea's domain must be level: turn it only about Z")
+    gravities = {scene.gravity, *(key.gravity for key in scene.keys if key.gravity)}
+    if len(gravities) > 1 or any(scene.gravity[:2]) or scene.gravity[2] >= 0:
+        raise InputError("A sea needs gravity that points straight down, and does not change")
+    if sea.current[2]:
+        raise InputError("A sea's current is level, so its Z must be 0")
+    if sea.wave_height > (highest := highest_wave(sea)):
+        kind = f"Waves {sea.wave_length:g} m long, in water {sea.depth:g} m deep,"
+        raise InputError(f"{kind} break before they are {highest:.2g} m high. Lower their height, or lengthen them")
+    room = sea.wave_height * (1.0 if sea.spectrum == "wind" else 0.7) + cell_size_of(domain)
+    if not domain.min[2] + room <= sea.level <= domain.max[2] - room:
+        needs = f"so the domain must reach from below Z = {sea.level - room:.3g} to above {sea.level + room:.3g} m"
+        has = f"It goes from {domain.min[2]:.3g} to {domain.max[2]:.3g} m"
+        raise InputError(f"The sea's level is {sea.level:g} m and its waves {sea.wave_height:g} m high, {needs}. {has}")
+    if sea.depth < room:
+        raise InputError(f"The sea is {sea.depth:g} m deep, too little for its cells and waves. Raise the resolution")
+
+
+def cell_size_of(domain: Domain) -> float:
+    return float(np.subtract(domain.max, domain.min).max()) / resolution_of(vars(domain))
+
+
+def as_tank(scene: Scene) -> Domain:
+    """The scene's domain with whole cells, no deeper than the sea, and open to the sky."""
+    assert scene.sea
+    domain, cell = scene.domain, cell_size_of(scene.domain)
+    low = np.maximum(domain.min, [-np.inf, -np.inf, scene.sea.level - scene.sea.depth])
+    size = domain.max - low
+    added = cell * np.array(count_cells(size.tolist(), size.max() / cell)) - size
+    added *= np.abs(added) > 1e-6 * cell
+    corners = low - added * [0.5, 0.5, 0], domain.max + added * [0.5, 0.5, 1]
+    walls = replace(domain.walls, z_max="open") if domain.walls.z_max == "auto" else domain.walls
+    return replace(domain, min=tuple(corners[0].tolist()), max=tuple(corners[1].tolist()), cell_size=cell, walls=walls)
+
+
+class Tank:
+    """The sea as the grid sees it, in cells and seconds. The `space` may move."""
+
+    def __init__(self, scene: Scene, space: Space) -> None:
+        assert scene.sea
+        self.sea, self.space, cell = scene.sea, space, space.cell_size
+        self.gravity, self.depth = -scene.gravity[2] / cell, self.sea.depth / cell
+        self.level = float(transform(space.to_grid, np.array([[0, 0, self.sea.level]]))[0, 2])
+        self.current = space.vectors_to_grid(np.array(self.sea.current))
+        self.waves = Waves.of(self.sea, -scene.gravity[2], scene.domain.seed)
+        long_enough = int(np.sum(SHORTEST_WAVE * cell * self.waves.numbers <= 2 * np.pi))
+        self.simulated = self.waves if self.sea.spectrum == "regular" else self.waves[: min(long_enough, _MOST_WAVES)]
+        self.vectors = self.simulated.vectors @ space.to_world[:2, :2]
+        """Of the simulated waves."""
+        is_sea = [getattr(scene.domain.walls, name) == "auto" for name in space.side_names]
+        self.is_sea = np.array([*is_sea[:4], is_sea[4] and self.depth > self.level + 0.01, False])
+        """For each of the sides -x, +x, -y, +y, -z and +z."""
+        sides = np.array(space.cells[:2])
+        wanted = max(_NARROWEST_RIM * sides.max(), bool(self.sea.wave_height) * self.sea.wave_length / 2 / cell)
+        widths = np.minimum(self.sea.rim / cell or wanted, (_WIDEST_GIVEN_RIM if self.sea.rim else _WIDEST_RIM) * sides)
+        self.rims = np.repeat(widths, 2) * self.is_sea[:4]
+        """The width of each upright side's."""
+
+    def phasors(self, time: float, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Places × simulated waves, for x and for y. Their product is exp(iθ)."""
+        phases = self.simulated.phases_at(self.space.to_world[:3, 3], time)
+        return np.exp(1j * np.outer(xs, self.vectors[:, 0])), np.exp(1j * (np.outer(ys, self.vectors[:, 1]) + phases))
+
+    def heights(self, time: float, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        """Of the simulated waves' surface, as [y, x]."""
+        along, across = self.phasors(time, xs, ys)
+        return self.level + ((across * self.simulated.amplitudes / self.space.cell_size) @ along.T).real
+
+    def into_rims(self, xs: np.ndarray, ys: np.ndarray) -> list[np.ndarray]:
+        """For each upright side: from 0 where its rim begins to 1 at the side. The arrays are shaped as those given."""
+        distances = xs, self.space.cells[0] - xs, ys, self.space.cells[1] - ys
+        return [np.clip(1 - way / rim, 0, 1) if rim else 0 * way for way, rim in zip(distances, self.rims, strict=True)]
+
+
+def centres(count: int, per_cell: int = 1) -> np.ndarray:
+    """Of so many cells in a row, or of their parts."""
+    return (np.arange(per_cell * count) + 0.5) / per_cell
