@@ -17,8 +17,10 @@ from .ui import (
     panels,
     preferences,
     properties,
+    quick_boat,
     quick_effects,
     quick_guides,
+    quick_shores,
     scene_presets,
     timing,
 )
@@ -35,10 +37,12 @@ _CLASSES = (
     *quick_effects.CLASSES,
     scene_presets.SPINDRIFT_OT_quick_scene,
     *quick_guides.CLASSES,
+    quick_boat.SPINDRIFT_OT_quick_boat,
+    *quick_shores.CLASSES,
     *panels.CLASSES,
     *timing.CLASSES,
 )
-_MENUS = (quick_effects.draw_menu, quick_guides.draw_menu, scene_presets.draw_menu)
+_MENUS = (quick_effects.draw_menu, quick_shores.draw_menu, quick_guides.draw_menu, scene_presets.draw_menu)
 
 # None runs on a change of frame, where Python can crash a render.
 _HANDLERS: list[tuple[str, Any]] = [

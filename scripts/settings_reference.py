@@ -27,6 +27,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`[domain.walls]`", settings.Walls, None),
     ("`[domain.sliding]`", settings.Sliding, None),
     ("`[liquid]`", settings.Liquid, None),
+    ("`[sea]`", settings.Sea, None),
     ("`[sph]`", settings.Sph, None),
     ("`[gas]`", settings.Gas, None),
     ("`[look]`", settings.Look, None),

@@ -35,6 +35,8 @@ class Frame:
     """Grids by name, such as "density"."""
     image: np.ndarray | None
     """Of a flat gas domain: rows from the top × columns × 4 bytes of sRGB and straight alpha."""
+    wake: Points | None = None
+    """Of an endless sea: a grid of points, row by row, with the waves and the foam that the tank has sent out."""
 
 
 class Simulation:
@@ -66,7 +68,7 @@ class Simulation:
                 self._warn(checks.check_emitted(job, self._objects.emitted.tolist(), self.warnings))
             points = outputs.surface, outputs.particles, outputs.whitewater, outputs.boundary, outputs.tracers
             volumes = {volume.name: volume for volume in outputs.volumes or ()}
-            yield Frame(number, job.time(number), outputs.stats, *points, volumes, outputs.image)
+            yield Frame(number, job.time(number), outputs.stats, *points, volumes, outputs.image, outputs.wake)
 
     def _advance(self) -> FrameOutputs:
         if self._started is not startup.started:

@@ -40,6 +40,9 @@ def checkpoints(domain: bpy.types.Object) -> list[int]:
     if options.follow or animation.may_move(domain):
         # The bake's is that of the box round the whole way, which only the solver can compare.
         del fixed["Cell Size"]
+    elif record.settings.get("sea"):
+        # A tank always has one.
+        fixed["Cell Size"] = (rounded(options.cell_size or before["cell_size"]), rounded(before["cell_size"]))
     if claim := claims.read(bake):
         if claim.retimed_from:
             raise InputError(f"The bake of {label(domain)} is a retimed one. Press Show Original first")
@@ -74,6 +77,8 @@ def to_rebuild(domain: bpy.types.Object) -> tuple[Path, BakeRecord]:
     bake, record = baked(domain)
     if members.fluid(domain) != "liquid" or record.settings["domain"]["solver"] == "gas":
         raise InputError("Only a liquid can be rebuilt")
+    if record.settings.get("sea"):
+        raise InputError("A sea cannot be rebuilt, since its wake comes from the simulation")
     first = BakeFolder(bake).frame_file("particles", record.frames[0])
     if not ("particles" in result.saved_parts(bake, record) and first.exists()):
         raise InputError(

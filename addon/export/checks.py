@@ -12,6 +12,7 @@ from mathutils.bvhtree import BVHTree
 
 from ...solver.errors import InputError
 from ...solver.scene import estimates, limits, settings
+from ...solver.scene.tank import check_sea
 from ..common import animation
 from ..model import members, recording
 from ..model.members import label
@@ -77,7 +78,7 @@ def remapped_images(scene: bpy.types.Scene, domain: bpy.types.Object, box: Box) 
 
 
 def needs_emitter(domain: bpy.types.Object) -> bool:
-    return not (recording.paints(domain) or domain.spindrift.domain.start_from)
+    return not (recording.paints(domain) or domain.spindrift.domain.start_from or members.has_sea(domain))
 
 
 def require_emitter(
@@ -111,8 +112,9 @@ def filled_volume(
 
 
 def require_size(domain: bpy.types.Object, box: Box, volume: float = 0.0) -> None:
+    estimate = _estimate(domain, box, volume)
     try:
-        estimates.check_limits(_estimate(domain, box, volume), _frame_count(domain))
+        estimates.check_limits(estimate, _frame_count(domain))
     except InputError as error:
         raise InputError(f"{label(domain)} is too large. {error}") from error
 
@@ -254,16 +256,25 @@ def _estimate(
     seconds: float = 0.0,
     emitters: Sequence[bpy.types.Object] = (),
 ) -> estimates.Estimate:
-    limits.check_resolution(_grid_table(domain, box))
+    try:
+        limits.check_resolution(_grid_table(domain, box))
+    except InputError as error:
+        raise InputError(f"{label(domain)} is too large. {error}") from error
     tables = members.domain_tables(domain)
     tables["domain"].update(box.as_table(), walls=settings.Walls(**tables["domain"]["walls"]))
     scene = settings.Scene(
         domain=settings.Domain(**tables["domain"]),
         liquid=settings.Liquid(**tables.get("liquid", {})),
+        sea=settings.Sea(**tables["sea"]) if "sea" in tables else None,
+        gravity=tuple(members.gravity(domain.users_scene[0], domain)),  # type: ignore[arg-type]
         gas=settings.Gas(**tables.get("gas", {})),
         output=settings.Output(**tables["output"]),
         emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
     )
+    try:
+        check_sea(scene)
+    except InputError as error:
+        raise InputError(f"{label(domain)}: {error}") from error
     return estimates.estimate_of(scene, volume, _frame_count(domain), seconds)
 
 

@@ -45,7 +45,7 @@ def start(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.t
     if domain.library:
         raise InputError(f"{members.label(domain)} is linked. Make it local to run it live")
     view_layer.update()
-    if members.fluid(domain) != "gas":
+    if members.fluid(domain) != "gas" and not members.has_sea(domain):
         checks.require_emitter(domain, [path[-1] for path in members.paths(view_layer, domain)])
     baking.errors.pop(domain.session_uid, None)
     current = Session(scene, view_layer, domain)

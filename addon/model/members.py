@@ -106,6 +106,10 @@ def fluid(domain: bpy.types.Object) -> str:
     return "gas" if domain.spindrift.domain.solver == "GAS" else "liquid"
 
 
+def has_sea(domain: bpy.types.Object) -> bool:
+    return domain.spindrift.domain.use_sea and domain.spindrift.domain.solver == "FLIP"
+
+
 def kinds(domain: bpy.types.Object) -> tuple[str, str]:
     """The values of `About.only` that apply to a domain."""
     return fluid(domain), domain.spindrift.domain.solver.lower()
@@ -128,7 +132,8 @@ def domain_tables(domain: bpy.types.Object) -> dict[str, dict[str, Any]]:
     """A domain's tables of the scene file, without its box, and with only what its solver uses."""
     options = domain.spindrift.domain
     output = read_table(options.output, settings.Output, *kinds(domain))
-    return {"domain": read_table(options, settings.Domain), **fluid_tables(domain), "output": output}
+    sea = {"sea": read_table(options.sea, settings.Sea)} if has_sea(domain) else {}
+    return {"domain": read_table(options, settings.Domain), **fluid_tables(domain), **sea, "output": output}
 
 
 def role_settings(obj: bpy.types.Object) -> Any:

@@ -55,6 +55,12 @@ _SLIDER_LIMITS = {
         (settings.Liquid, ["viscosity"], (0.0, 1000.0)),
         (settings.Liquid, ["surface_tension"], (0.0, 1.0)),
         (settings.Liquid, ["whitewater"], (0.0, 5.0)),
+        (settings.Liquid, ["foam_life"], (0.1, 30.0)),
+        (settings.Sea, ["wave_height"], (0.0, 10.0)),
+        (settings.Sea, ["wave_length", "depth"], (0.1, 200.0)),
+        (settings.Sea, ["direction"], (-360.0, 360.0)),
+        (settings.Sea, ["current"], (-10.0, 10.0)),
+        (settings.Sea, ["rim"], (0.0, 50.0)),
         (settings.Liquid, ["mixing"], (0.0, 20.0)),
     )
     for setting in _named(table, *names)

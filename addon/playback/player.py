@@ -137,7 +137,7 @@ def promise_frames(tree: bpy.types.NodeTree, first: int, last: int) -> None:
     """Play these frames, whose files may be yet to come."""
     _set(tree, "First Frame", first)
     _set(tree, "Last Frame", last)
-    _lead(tree, stored_path(tree))
+    lead(tree)
 
 
 def _has_points(folder: BakeFolder, part: str, frame: int) -> bool:
@@ -161,22 +161,28 @@ def set_part(modifier: bpy.types.NodesModifier, part: str) -> None:
     compat.set_modifier_input(modifier, socket.identifier, readers.PARTS.index(part))
 
 
-def set_looks(tree: bpy.types.NodeTree, *, surface: bool, light: bool, radius: float) -> None:
-    """Whether a liquid's surface shows, whether the viewport takes the light mesh, and the particles' radius in m."""
-    for name, value in {"Surface": surface, "Light Mesh": light, "Radius": radius}.items():
+def set_looks(tree: bpy.types.NodeTree, *, surface: bool, light: bool, sea: bool, radius: float) -> None:
+    """Whether a liquid's surface shows, whether the viewport takes the light mesh, whether a sea goes on from it, and
+    the particles' radius in m."""
+    for name, value in {"Surface": surface, "Light Mesh": light, "Sea": sea, "Radius": radius}.items():
         _set(tree, name, value)
 
 
 def follow_linked() -> None:
     """A linked volume may need another path here too. Linked data is never saved."""
     for tree in bpy.data.node_groups:
-        if tree.library and is_playback(tree) and kind_of(tree) == "volume":
+        if tree.library and is_playback(tree) and sequences.volumes(tree):
             _lead(tree, str(folder_of(tree) or ""))
 
 
 def lead_all() -> None:
     for tree in all_trees():
-        _lead(tree, stored_path(tree))
+        lead(tree)
+
+
+def lead(tree: bpy.types.NodeTree) -> None:
+    """Make the tree's sequences follow it."""
+    _lead(tree, stored_path(tree))
 
 
 def _lead(tree: bpy.types.NodeTree, folder: str) -> None:
@@ -188,6 +194,11 @@ def _lead(tree: bpy.types.NodeTree, folder: str) -> None:
 
 def set_unit_scale(tree: bpy.types.NodeTree, metres_per_unit: float) -> None:
     _set(tree, "Scale", 1 / metres_per_unit)
+
+
+def unit_scale(tree: bpy.types.NodeTree) -> float:
+    """The scene's units in a metre."""
+    return tree.nodes[_NODE].inputs["Scale"].default_value
 
 
 def set_frame_length(tree: bpy.types.NodeTree, length: float) -> None:

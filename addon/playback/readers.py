@@ -4,7 +4,9 @@ from typing import Any
 
 import bpy
 
+from ...solver.cache.folder import SEA_KINDS
 from ..common.nodes import Builder
+from . import far_sea
 
 CLOUDS = ("particles", "whitewater", "boundary", "tracers")
 PARTS = ("surface", *CLOUDS)
@@ -13,7 +15,7 @@ PARTS = ("surface", *CLOUDS)
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
 _FOLDER = "spindrift_folder"
-_VERSION = 4
+_VERSION = 5
 # Materials take a colour of exactly zero for a missing one.
 _DARKEST = 1e-5
 
@@ -47,11 +49,6 @@ def _new_reader(name: str, mark: str) -> tuple[Builder, Any, Any, Any]:
     return nodes, inputs, frame, nodes.math("MAXIMUM", is_early, is_late)
 
 
-def _either(nodes: Builder, condition: Any, otherwise: Any, then: Any = None, kind: str = "GEOMETRY") -> Any:
-    """Only the side that is chosen is evaluated."""
-    return nodes.output("GeometryNodeSwitch", condition, otherwise, then, input_type=kind)
-
-
 def folder() -> bpy.types.NodeTree:
     """From the path of a file that stands for a bake to the bake's folder."""
     if tree := _existing(_FOLDER):
@@ -75,7 +72,7 @@ def gate() -> bpy.types.NodeTree:
         return tree
     nodes, inputs, _, is_missing = _new_reader("Spindrift Frames", _GATE)
     nodes.tree.interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
-    nodes.add("NodeGroupOutput", _either(nodes, is_missing, inputs["Geometry"]))
+    nodes.add("NodeGroupOutput", nodes.either(is_missing, inputs["Geometry"]))
     nodes.arrange()
     return nodes.tree
 
@@ -89,35 +86,43 @@ def liquid() -> bpy.types.NodeTree:
     new_socket("Surface", socket_type="NodeSocketBool").default_value = True
     new_socket("Light Mesh", socket_type="NodeSocketBool")
     new_socket("Radius", socket_type="NodeSocketFloat")
+    new_socket("Sea", socket_type="NodeSocketBool")
     for part in CLOUDS:
         # Import PLY takes a file without points for an error.
         new_socket(f"{part.title()} Frames", socket_type="NodeSocketString").description = "0 for each empty frame"
 
     is_light = nodes.math("MINIMUM", inputs["Light Mesh"], nodes.output("GeometryNodeIsViewport"))
-    name, marks = _either(nodes, is_light, "surface", "viewport", "STRING"), ""
+    name, marks = nodes.either(is_light, "surface", "viewport", "STRING"), ""
     for part in CLOUDS:
         is_part = nodes.math("COMPARE", inputs["Part"], PARTS.index(part), 0.5)
-        name = _either(nodes, is_part, name, part, "STRING")
-        marks = _either(nodes, is_part, marks, inputs[f"{part.title()} Frames"], "STRING")
-    imported = nodes.output("GeometryNodeImportPLY", _frame_path(nodes, inputs["Folder"], name, frame))
-    mesh = _with_colour(nodes, _moving(nodes, imported, inputs["Scale"]))
+        name = nodes.either(is_part, name, part, "STRING")
+        marks = nodes.either(is_part, marks, inputs[f"{part.title()} Frames"], "STRING")
+    imported, *sea = (
+        nodes.output("GeometryNodeImportPLY", _frame_path(nodes, inputs["Folder"], kind, frame))
+        for kind in (name, *SEA_KINDS)
+    )
+    mesh = _moving(nodes, imported)
+    is_whitewater = nodes.math("COMPARE", inputs["Part"], PARTS.index("whitewater"), 0.5)
+    on_sea = nodes.either(is_whitewater, mesh, far_sea.rippled(nodes, mesh, sea[SEA_KINDS.index("waves")]))
+    on_sea = nodes.either(inputs["Part"], far_sea.joined(nodes, mesh, *sea), on_sea)
+    mesh = _with_colour(nodes, _scaled(nodes, nodes.either(inputs["Sea"], mesh, on_sea), inputs["Scale"]))
 
     # The file of a frame without liquid holds one loose vertex.
     has_faces = nodes.add("GeometryNodeAttributeDomainSize", imported).outputs["Face Count"]
-    surface = _either(nodes, has_faces, None, nodes.output("GeometryNodeSetShadeSmooth", mesh))
-    surface = _either(nodes, inputs["Surface"], None, surface)
+    surface = nodes.either(has_faces, None, _for_foam(nodes, nodes.output("GeometryNodeSetShadeSmooth", mesh), inputs))
+    surface = nodes.either(inputs["Surface"], None, surface)
 
-    radius = _attribute(nodes, "radius")
+    radius = nodes.attribute("radius")
     radius = nodes.math(
-        "MULTIPLY", _either(nodes, radius["Exists"], inputs["Radius"], radius[0], "FLOAT"), inputs["Scale"]
+        "MULTIPLY", nodes.either(radius["Exists"], inputs["Radius"], radius[0], "FLOAT"), inputs["Scale"]
     )
     mark = nodes.output("FunctionNodeSliceString", marks, nodes.math("SUBTRACT", frame, inputs["First Frame"]), 1)
     is_empty = nodes.output("FunctionNodeStringLength", nodes.output("FunctionNodeReplaceString", mark, "+", ""))
-    points = _either(nodes, is_empty, nodes.output("GeometryNodeMeshToPoints", mesh, {"Radius": radius}))
+    points = nodes.either(is_empty, nodes.output("GeometryNodeMeshToPoints", mesh, {"Radius": radius}))
 
     # This only makes a slot. The object's own slot fills it, so the Material tab works as on any object.
-    shown = nodes.output("GeometryNodeSetMaterial", _either(nodes, inputs["Part"], surface, points))
-    nodes.add("NodeGroupOutput", _either(nodes, is_missing, shown))
+    shown = nodes.output("GeometryNodeSetMaterial", nodes.either(inputs["Part"], surface, points))
+    nodes.add("NodeGroupOutput", nodes.either(is_missing, shown))
     nodes.arrange()
     return nodes.tree
 
@@ -139,32 +144,48 @@ def _frame_path(nodes: Builder, folder: Any, kind: Any, frame: Any) -> Any:
     return path
 
 
-def _attribute(nodes: Builder, name: str) -> Any:
-    return nodes.add("GeometryNodeInputNamedAttribute", name, data_type="FLOAT").outputs
-
-
 def _replaced(nodes: Builder, mesh: Any, components: tuple[str, ...], name: str, value: Any, kind: str) -> Any:
-    mesh = nodes.output("GeometryNodeStoreNamedAttribute", mesh, {"Name": name, "Value": value}, data_type=kind)
+    mesh = nodes.store(mesh, name, value, kind)
     for component in components:
         mesh = nodes.output("GeometryNodeRemoveAttribute", mesh, {"Name": component})
     return mesh
 
 
-def _moving(nodes: Builder, mesh: Any, scale: Any) -> Any:
-    """In the scene's units, and with the attribute that Cycles blurs by."""
+def _moving(nodes: Builder, mesh: Any) -> Any:
+    """With the attribute that Cycles blurs by."""
     names = ("vx", "vy", "vz")
-    in_metres = nodes.output("ShaderNodeCombineXYZ", *(_attribute(nodes, name)[0] for name in names))
-    velocity = nodes.output("ShaderNodeVectorMath", in_metres, scale, operation="MULTIPLY")
-    mesh = _replaced(nodes, mesh, names, "velocity", velocity, "FLOAT_VECTOR")
-    return nodes.output("GeometryNodeTransform", mesh, {"Scale": scale})
+    velocity = nodes.combine(*(nodes.attribute(name)[0] for name in names))
+    return _replaced(nodes, mesh, names, "velocity", velocity, "FLOAT_VECTOR")
+
+
+def _scaled(nodes: Builder, mesh: Any, scale: Any) -> Any:
+    """In the scene's units."""
+    velocity = nodes.vector("MULTIPLY", nodes.attribute("velocity", "FLOAT_VECTOR")[0], scale)
+    return nodes.output(
+        "GeometryNodeTransform", nodes.store(mesh, "velocity", velocity, "FLOAT_VECTOR"), {"Scale": scale}
+    )
+
+
+def _has(nodes: Builder, mesh: Any, name: str) -> Any:
+    """A switch between meshes needs one value, and not one for each vertex."""
+    return nodes.output(
+        "GeometryNodeSampleIndex", mesh, {"Value": nodes.attribute(name)["Exists"]}, data_type="BOOLEAN"
+    )
+
+
+def _for_foam(nodes: Builder, mesh: Any, inputs: Any) -> Any:
+    """What materials need to draw foam and ripples. Cycles keeps `velocity` from them."""
+    given = nodes.store(mesh, "drift", nodes.attribute("velocity", "FLOAT_VECTOR")[0], "FLOAT_VECTOR")
+    time, cell = nodes.add("GeometryNodeInputSceneTime").outputs["Seconds"], nodes.math("MULTIPLY", inputs["Radius"], 4)
+    for name, value in {"time": time, "cell": cell, "metre": inputs["Scale"]}.items():
+        given = nodes.store(given, name, value)
+    return nodes.either(_has(nodes, mesh, "foam"), mesh, given)
 
 
 def _with_colour(nodes: Builder, mesh: Any) -> Any:
     names = ("color_r", "color_g", "color_b")
-    channels = [_attribute(nodes, name) for name in names]
+    channels = [nodes.attribute(name) for name in names]
     colour = nodes.output("FunctionNodeCombineColor", *(nodes.math("MAXIMUM", one[0], _DARKEST) for one in channels))
     # Cycles keeps "color" for volumes, and would not find it on a mesh.
     coloured = _replaced(nodes, mesh, names, "Color", colour, "FLOAT_COLOR")
-    # A switch between meshes needs one value, and not one for each vertex.
-    exists = nodes.output("GeometryNodeSampleIndex", mesh, {"Value": channels[0]["Exists"]}, data_type="BOOLEAN")
-    return _either(nodes, exists, mesh, coloured)
+    return nodes.either(_has(nodes, mesh, names[0]), mesh, coloured)

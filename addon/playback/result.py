@@ -5,6 +5,7 @@ A duplicated domain points at the original's objects and tree. The tree names th
 duplicate counts as having neither.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,13 @@ from ...solver.apps.live.brushes import LOOKS
 from ...solver.cache.folder import BakeFolder, BakeRecord
 from ...solver.scene import limits
 from ...solver.scene.motion import affine, euler_matrix
-from ..presets import gas_materials, materials
+from ..presets import gas_materials, materials, sea_material
 from . import player, readers, sequences
 
 POINTERS = {"surface": "result_object", "volume": "volume_object", "image": "image_object"}
 """The domain's property for each kind of result. Those not in use wait outside the scene, with the artist's changes."""
 CLOUD_POINTERS = {part: f"{part}_object" for part in readers.CLOUDS}
-ALL_POINTERS = (*POINTERS.values(), *CLOUD_POINTERS.values())
+ALL_POINTERS = (*POINTERS.values(), *CLOUD_POINTERS.values(), "mist_object")
 
 # A domain with no preset gets the look of smoke from an emitter of this share of its length.
 _USUAL_WIDTH = 1 / 6
@@ -107,7 +108,7 @@ def lay_paper(domain: bpy.types.Object) -> None:
 
 def saved_parts(bake: Path, record: BakeRecord) -> set[str]:
     """The kinds of file that a bake's latest frame has."""
-    kinds = ("viewport", *readers.PARTS)
+    kinds = ("viewport", "waves", "volume", *readers.PARTS)
     return {kind for kind in kinds for frame in record.frames[-1:] if BakeFolder(bake).frame_file(kind, frame).exists()}
 
 
@@ -129,7 +130,13 @@ def show_parts(domain: bpy.types.Object, bake: Path | None, record: BakeRecord |
             cloud.matrix_basis.identity()
         else:
             _put_away(domain, getattr(options, name))
-    if bake and record and saved:
+    if record and "volume" in saved and "whitewater" in saved and record.settings["output"].get("mist"):
+        _place(domain, options.mist_object or _new_mist(domain, tree), tree)
+        options.mist_object.matrix_basis = Matrix.Scale(player.unit_scale(tree), 4)
+        player.lead(tree)
+    else:
+        _put_away(domain, options.mist_object)
+    if bake and record and saved - {"volume"}:
         baked = record.settings["domain"]
         # A bake that was continued with other settings may have the light mesh for its later frames only.
         has_light = "viewport" in saved and BakeFolder(bake).frame_file("viewport", record.frames[0]).exists()
@@ -137,6 +144,7 @@ def show_parts(domain: bpy.types.Object, bake: Path | None, record: BakeRecord |
             tree,
             surface=not own_cloud(domain, "particles"),
             light=options.use_light_mesh and has_light,
+            sea="waves" in saved,
             radius=_RADIUS_IN_CELLS * max(_size(baked)) / limits.resolution_of(baked),
         )
 
@@ -151,6 +159,13 @@ def _new_cloud(domain: bpy.types.Object, part: str) -> bpy.types.Object:
         assign_tracer_material(domain)
     else:
         obj.active_material = materials.of_cloud(part)
+    return obj
+
+
+def _new_mist(domain: bpy.types.Object, tree: bpy.types.NodeTree) -> bpy.types.Object:
+    name = f"{domain.name} Mist"
+    obj = domain.spindrift.domain.mist_object = _locked(bpy.data.objects.new(name, sequences.new_volume(name, tree)))
+    obj.active_material = materials.mist()
     return obj
 
 
@@ -194,7 +209,7 @@ def ensure(
     kind = player.kind_of(tree)
     for other in (getattr(options, name) for other_kind, name in POINTERS.items() if other_kind != kind):
         _put_away(domain, other)
-    obj = getattr(options, POINTERS[kind]) or _new_object(domain, tree, baked)
+    obj = getattr(options, POINTERS[kind]) or _new_object(domain, tree, baked, metres_per_unit)
     _place(domain, obj, tree)
     if kind == "surface":
         obj.matrix_basis.identity()
@@ -233,7 +248,9 @@ def _canvas(baked: dict[str, Any]) -> Matrix:
     return Matrix(affine(linear, np.add(baked["min"], baked["max"]) / 2).tolist())
 
 
-def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[str, Any] | None) -> bpy.types.Object:
+def _new_object(
+    domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[str, Any] | None, metres_per_unit: float
+) -> bpy.types.Object:
     options, name, kind = domain.spindrift.domain, f"{domain.name} Result", player.kind_of(tree)
     data = sequences.new_volume(name, tree) if kind == "volume" else bpy.data.meshes.new(name)
     obj = _locked(bpy.data.objects.new(name, data))
@@ -255,7 +272,8 @@ def _new_object(domain: bpy.types.Object, tree: bpy.types.NodeTree, baked: dict[
         lay_paper(domain)
         gas_materials.allow_images(bpy.context.window_manager)
     else:
-        assign_liquid_material(domain, options.liquid_material or materials.water())
+        usual = partial(sea_material.sea, metres_per_unit) if options.use_sea else materials.water
+        assign_liquid_material(domain, options.liquid_material or usual())
     return obj
 
 

@@ -85,6 +85,12 @@ def follow(
 
     `folder` is how the file spells the path of `bake`.
     """
+    # A liquid's volume is its mist.
+    kind = (
+        "volume"
+        if kind == "surface" and bake and volumes(tree) and BakeFolder(bake).frame_file("volume", frames.start).exists()
+        else kind
+    )
     folder = _readable(folder, bake) if kind == "volume" else folder
 
     def path(own_kind: Any) -> str:

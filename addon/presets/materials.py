@@ -9,13 +9,12 @@ import bpy
 from ...solver.scene import looks
 from ..common import compat
 from ..common.nodes import Builder
+from .foam import Foam, read
 
 Colour = tuple[float, float, float]
 
 # A ray that runs out of bounces is black. Splashes in a glass take many, and reflection inside water counts as glossy.
 _LEAST_BOUNCES = {"max_bounces": 24, "transmission_bounces": 24, "glossy_bounces": 12, "transparent_max_bounces": 32}
-_NUMBER = 2
-"""The Attribute node's output for a single number, whose name differs between versions."""
 _WATER_IN_VIEWPORT = (0.2, 0.5, 0.8)
 _LAVA_GLOW = ((0.0, (0.0, 0.0, 0.0)), (0.3, (0.05, 0.001, 0.0)), (0.6, (0.5, 0.02, 0.0)), (1.0, (1.0, 0.22, 0.0)))
 
@@ -46,11 +45,11 @@ _CLEAR = {
 }
 
 
-def _existing(name: str) -> bpy.types.Material | None:
+def existing(name: str) -> bpy.types.Material | None:
     return bpy.data.materials.get((f"Spindrift {name}", None))
 
 
-def _new(name: str, in_viewport: Colour) -> tuple[bpy.types.Material, Builder]:
+def new(name: str, in_viewport: Colour) -> tuple[bpy.types.Material, Builder]:
     material = bpy.data.materials.new(f"Spindrift {name}")
     material.diffuse_color = (*in_viewport, 1.0)
     nodes = Builder(compat.shader_tree(material))
@@ -58,15 +57,11 @@ def _new(name: str, in_viewport: Colour) -> tuple[bpy.types.Material, Builder]:
     return material, nodes
 
 
-def _attribute(nodes: Builder, name: str) -> Any:
-    return nodes.add("ShaderNodeAttribute", attribute_name=name).outputs
-
-
 def _dye(nodes: Builder, otherwise: Colour) -> Any:
     """The liquid's colour. A missing attribute reads as zero, which the readers never store."""
-    colour = _attribute(nodes, "Color")
+    colour = nodes.add("ShaderNodeAttribute", attribute_name="Color").outputs
     return nodes.output(
-        "ShaderNodeMixRGB", nodes.math("GREATER_THAN", colour[_NUMBER], 0), (*otherwise, 1), colour["Color"]
+        "ShaderNodeMixRGB", nodes.math("GREATER_THAN", read(nodes, "Color"), 0), (*otherwise, 1), colour["Color"]
     )
 
 
@@ -75,13 +70,13 @@ def water() -> bpy.types.Material:
 
 
 def clear(name: str) -> bpy.types.Material:
-    if material := _existing(name):
+    if material := existing(name):
         return material
     look = _CLEAR[name]
-    material, nodes = _new(name, look.viewport)
+    material, nodes = new(name, look.viewport)
     material.roughness = 0.15
     material.use_raytrace_refraction = material.use_transparent_shadow = True
-    dye = _dye(nodes, (1.0, 1.0, 1.0))
+    dye, foam = _dye(nodes, (1.0, 1.0, 1.0)), Foam(nodes, is_level=False)
 
     def dyed(tint: Any) -> Any:
         return nodes.output("ShaderNodeMixRGB", 1.0, tint, dye, blend_type="MULTIPLY")
@@ -93,30 +88,24 @@ def clear(name: str) -> bpy.types.Material:
     ray = nodes.add("ShaderNodeLightPath").outputs
     is_lighting = nodes.math("MAXIMUM", ray["Is Shadow Ray"], ray["Is Diffuse Ray"])
     shadow = nodes.output("ShaderNodeBsdfTransparent", dyed((*look.shadow, 1)))
-    shader = nodes.output("ShaderNodeMixShader", is_lighting, surface, shadow)
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, foam.over(surface, look.shadow), shadow)
     nodes.add("ShaderNodeOutputMaterial", shader, target="CYCLES")
     edge_on = nodes.add("ShaderNodeLayerWeight").outputs["Facing"]
     tint = nodes.output("ShaderNodeMixRGB", edge_on, *((*colour, 1) for colour in look.eevee))
     tinted = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": dyed(tint), **glass})
-    shader = nodes.output("ShaderNodeMixShader", is_lighting, tinted, shadow)
+    shader = nodes.output("ShaderNodeMixShader", is_lighting, foam.over(tinted, look.shadow), shadow)
     # Eevee would otherwise refract as through a ball the size of the whole liquid.
-    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": _value(nodes, "Thickness", 0.0)}, target="EEVEE")
+    nodes.add("ShaderNodeOutputMaterial", shader, {"Thickness": nodes.value("Thickness", 0.0)}, target="EEVEE")
     nodes.arrange()
     return material
 
 
-def _value(nodes: Builder, label: str, value: float) -> Any:
-    socket = nodes.output("ShaderNodeValue", label=label)
-    socket.default_value = value
-    return socket
-
-
 def paint() -> bpy.types.Material:
     """As white as milk, unless the liquid has a colour."""
-    if material := _existing("Paint"):
+    if material := existing("Paint"):
         return material
     white = (0.9, 0.89, 0.84)
-    material, nodes = _new("Paint", white)
+    material, nodes = new("Paint", white)
     glossy = {"Base Color": _dye(nodes, white), "Roughness": 0.1, "IOR": 1.35}
     nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", glossy))
     nodes.arrange()
@@ -125,20 +114,20 @@ def paint() -> bpy.types.Material:
 
 def lava(size: float) -> bpy.types.Material:
     """A new material, for a domain of this length in the scene's units. A crust grows as the lava ages."""
-    material, nodes = _new("Molten Lava", (0.9, 0.15, 0.02))
+    material, nodes = new("Molten Lava", (0.9, 0.15, 0.02))
     position = nodes.add("ShaderNodeNewGeometry").outputs["Position"]
-    plates = {"Vector": position, "Scale": nodes.math("DIVIDE", 1, _value(nodes, "Crust Size", size / 14))}
+    plates = {"Vector": position, "Scale": nodes.math("DIVIDE", 1, nodes.value("Crust Size", size / 14))}
     mottling = nodes.output("ShaderNodeTexNoise", {**plates, "Detail": 5.0, "Roughness": 0.6, "Distortion": 0.8})
     # Where the noise crosses its mean it draws winding lines, which stay hot as cracks.
     off_crack = nodes.math("ABSOLUTE", nodes.math("SUBTRACT", mottling, 0.5))
-    age = nodes.math("DIVIDE", _attribute(nodes, "age")[_NUMBER], _value(nodes, "Cooling Time", 1.5))
+    age = nodes.math("DIVIDE", read(nodes, "age"), nodes.value("Cooling Time", 1.5))
     cooled = nodes.math("MULTIPLY", nodes.math("ADD", age, 0.2), nodes.math("MULTIPLY_ADD", off_crack, 14.0, 0.15))
     glow = nodes.add("ShaderNodeValToRGB", nodes.math("POWER", 0.37, cooled))
     stops = glow.color_ramp.elements
     for place, colour in _LAVA_GLOW:
         (stops[-1] if place == 1 else stops.new(place) if place else stops[0]).color = (*colour, 1)
     rock = {"Base Color": (0.02, 0.017, 0.015, 1), "Roughness": 0.65, "Specular IOR Level": 0.25}
-    emission = {"Emission Color": glow.outputs[0], "Emission Strength": _value(nodes, "Glow", 1.6)}
+    emission = {"Emission Color": glow.outputs[0], "Emission Strength": nodes.value("Glow", 1.6)}
     nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", {**rock, **emission}))
     nodes.arrange()
     return material
@@ -157,10 +146,10 @@ def _whitewater(nodes: Builder) -> Any:
     white = (0.95, 0.97, 1.0, 1)
     front = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": white, "Roughness": 0.3, "IOR": 1.333})
     scattered = nodes.output("ShaderNodeMixShader", 0.25, front, nodes.output("ShaderNodeBsdfTranslucent", white))
-    kind, opacity = _attribute(nodes, "kind")[_NUMBER], None
+    kind, opacity = read(nodes, "kind"), None
     for number, (name, value) in enumerate({"Spray": 0.7, "Foam": 1.0, "Bubble": 0.45}.items()):
         is_kind = nodes.math("COMPARE", kind, number, 0.5)
-        opacity = nodes.math("MULTIPLY_ADD", is_kind, _value(nodes, f"{name} Opacity", value), opacity or 0.0)
+        opacity = nodes.math("MULTIPLY_ADD", is_kind, nodes.value(f"{name} Opacity", value), opacity or 0.0)
     # With full shadows thick foam would be grey, since few of its many bounces are traced.
     is_shadow = nodes.add("ShaderNodeLightPath").outputs["Is Shadow Ray"]
     opacity = nodes.math("MULTIPLY", opacity, nodes.math("MULTIPLY_ADD", is_shadow, -0.75, 1.0))
@@ -169,15 +158,15 @@ def _whitewater(nodes: Builder) -> Any:
 
 def _embers(nodes: Builder) -> Any:
     """They cool as their life runs out, some sooner than others."""
-    life, chance = (_attribute(nodes, name)[_NUMBER] for name in ("life", "random"))
+    life, chance = (read(nodes, name) for name in ("life", "random"))
     heat = nodes.math("MULTIPLY", life, nodes.math("MULTIPLY_ADD", chance, 0.5, 0.5))
-    colour, glow = nodes.ramp(heat, looks.EMBER), _value(nodes, "Glow", looks.EMBER_GLOW)
+    colour, glow = nodes.ramp(heat, looks.EMBER), nodes.value("Glow", looks.EMBER_GLOW)
     coal = {"Base Color": (0.02, 0.02, 0.02, 1), "Roughness": 1.0}
     return nodes.output("ShaderNodeBsdfPrincipled", {**coal, "Emission Color": colour, "Emission Strength": glow})
 
 
 def _specks(dark: Colour, light: Colour, nodes: Builder) -> Any:
-    colour = nodes.output("ShaderNodeMixRGB", _attribute(nodes, "random")[_NUMBER], (*dark, 1), (*light, 1))
+    colour = nodes.output("ShaderNodeMixRGB", read(nodes, "random"), (*dark, 1), (*light, 1))
     return nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": colour, "Roughness": 0.8})
 
 
@@ -195,12 +184,22 @@ _CLOUDS: dict[str, tuple[Colour, Any]] = {
 
 
 def of_cloud(part: str) -> bpy.types.Material:
-    if material := _existing(part.title()):
+    if material := existing(part.title()):
         return material
     in_viewport, shader = _CLOUDS[part]
-    material, nodes = _new(part.title(), in_viewport)
+    material, nodes = new(part.title(), in_viewport)
     material.use_transparent_shadow = True
     nodes.add("ShaderNodeOutputMaterial", shader(nodes))
+    nodes.arrange()
+    return material
+
+
+def mist() -> bpy.types.Material:
+    if material := existing("Mist"):
+        return material
+    material, nodes = new("Mist", (1.0, 1.0, 1.0))
+    density = nodes.math("MULTIPLY", read(nodes, "mist"), nodes.value("Thickness", 1.0))
+    nodes.add("ShaderNodeOutputMaterial", None, nodes.output("ShaderNodeVolumeScatter", (1, 1, 1, 1), density, 0.2))
     nodes.arrange()
     return material
 

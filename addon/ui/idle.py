@@ -23,7 +23,7 @@ def _may_be(group: Any, *names: str) -> bool:
 
 def of_role(obj: bpy.types.Object) -> set[str]:
     if obj.spindrift.role == "COLLIDER":
-        return _unless(density=obj.spindrift.collider.floating)
+        return _unless(**dict.fromkeys(("density", "driven"), obj.spindrift.collider.floating))
     if obj.spindrift.role == "GUIDE":
         is_curve = obj.spindrift.guide.type == "CURVE"
         return _unless(ripples=not is_curve, **dict.fromkeys(("radius", "flatness", "spin", "release"), is_curve))
@@ -60,10 +60,15 @@ def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
     return _unless(
         smoothing=output.surface,
         anisotropy=output.surface,
+        foam_life=_may_be(liquid, "whitewater"),
         adhesion=_may_be(liquid, "surface_tension"),
         mixing=survey and survey.has_colours,
         density=_may_be(liquid, "viscosity", "surface_tension") or saves_pressure or (survey and survey.has_floating),
     )
+
+
+def of_sea(domain: bpy.types.Object) -> set[str]:
+    return _unless(**dict.fromkeys(("spectrum", "wave_length", "direction"), domain.spindrift.domain.sea.wave_height))
 
 
 def of_sph(domain: bpy.types.Object) -> set[str]:
@@ -81,4 +86,5 @@ def of_output(domain: bpy.types.Object, is_flat: bool) -> set[str]:
     if members.fluid(domain) == "gas":
         return _unless(velocity=not is_flat, temperature=not is_flat, scatter=not is_flat)
     has_surface = domain.spindrift.domain.output.surface
-    return _unless(viewport=has_surface, speed=has_surface, vorticity=has_surface)
+    mist = _may_be(domain.spindrift.domain.liquid, "whitewater")
+    return _unless(mist=mist, viewport=has_surface, speed=has_surface, vorticity=has_surface)

@@ -313,6 +313,26 @@ def _liquid_settings(layout: Any, domain: bpy.types.Object, advanced: bool) -> N
     _settings(layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle=unused)
 
 
+class SPINDRIFT_PT_sea(DomainPanel):
+    bl_label = "Sea"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        domain = members.shown_domain(context.object)
+        return domain is not None and domain.spindrift.domain.solver == "FLIP"
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        if domain := members.shown_domain(context.object):
+            self.layout.enabled = domain.session_uid not in baking.runs
+            self.layout.prop(domain.spindrift.domain, "use_sea", text="")
+
+    def draw_options(self, layout: Any, options: Any) -> None:
+        layout.active = options.use_sea
+        for advanced in (False, True):
+            _settings(layout, options.sea, settings.Sea, advanced=advanced, idle=idle.of_sea(options.id_data))
+            layout.separator()
+
+
 class SPINDRIFT_PT_output(DomainPanel):
     bl_label = "Output"
 
@@ -443,6 +463,7 @@ CLASSES = (
     SPINDRIFT_PT_object,
     SPINDRIFT_PT_emitter,
     SPINDRIFT_PT_liquid,
+    SPINDRIFT_PT_sea,
     SPINDRIFT_PT_gas,
     SPINDRIFT_PT_tracers,
     SPINDRIFT_PT_walls,

@@ -52,6 +52,7 @@ _GROUPS = {
     for table in (
         settings.Walls,
         settings.Liquid,
+        settings.Sea,
         settings.Sph,
         settings.Gas,
         settings.Output,
@@ -123,6 +124,10 @@ class SpindriftDomain(bpy.types.PropertyGroup):
         **make_properties(settings.Domain),
         "walls": PointerProperty(type=_GROUPS[settings.Walls]),
         "liquid": PointerProperty(type=_GROUPS[settings.Liquid]),
+        "sea": PointerProperty(type=_GROUPS[settings.Sea]),
+        "use_sea": BoolProperty(
+            name="Sea", description="Make the domain a window on endless water", update=tag_owner, options=set()
+        ),
         "sph": PointerProperty(type=_GROUPS[settings.Sph]),
         "gas": PointerProperty(type=_GROUPS[settings.Gas]),
         "tracers": PointerProperty(type=_GROUPS[settings.Tracers]),

@@ -1,24 +1,11 @@
 """Boats and beaches in a sea. Lengths are in m."""
 
 import numpy as np
+from spindrift.scene.boat import hull
 from spindrift.scene.frames import FrameOutputs
 
 from .running import Run, Table, box, last_of
 from .sea import GRAVITY, heights, sea_scene
-
-
-def hull(length: float, *, has_deck: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """A speedboat that points along x, with its water line at z = 0."""
-    along = np.linspace(0, 1, 13)
-    bow = np.clip(2 * along - 1, 0, 1)
-    beam, keel = 0.2 * (1 - bow**2.5) + 0.002, -0.075 + 0.19 * bow**3.5
-    chine, sheer = keel + 0.055 * (1 - bow**4), 0.12 + 0.02 * along
-    ribs = [(-beam, sheer), (-0.88 * beam, chine), (0 * beam, keel), (0.88 * beam, chine), (beam, sheer)]
-    vertices = np.array([np.column_stack([along - 0.5, y, z]) for y, z in ribs]).swapaxes(0, 1).reshape(-1, 3)
-    corners = [(5 * rib + k, 5 * rib + (k + 1) % 5) for rib in range(12) for k in range(4 + has_deck)]
-    triangles = [one for a, b in corners for one in ((a, b, b + 5), (a, b + 5, a + 5))]
-    ends = [(0, k + 1, k) for k in (1, 2, 3)] + [(60, 60 + k, 61 + k) for k in (1, 2, 3)]
-    return length * vertices, np.array(triangles + ends)
 
 
 def boat(length: float, speed: float, seconds: float, **settings: object) -> Table:

@@ -1,6 +1,6 @@
 """From a job to a bake folder, on one device after another if need be."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..objects import Objects
 from ..runtime.drivers import Device
 from ..runtime.running import Work
 from ..scene.job import Job
+from ..scene.keys import ever
 from ..scene.load import parse_scene
 from .folders import Controls, explained, recorded, require_empty, require_simulated, strangers
 from .origin import Origin, check_origin, start_over, take_frames
@@ -44,6 +45,9 @@ def bake(
     if scene.domain.upres_from:
         checked_coarse_bake(scene, job.folder)
     objects, size, warnings = checks.check_job(job)
+    if origin and origin.farm and ever(scene.liquid, "whitewater"):
+        origin = replace(origin, farm=None)
+        warnings.append("The surfaces are made on this machine, since their foam comes from the frames before")
     with explained(folder):
         domain = scene.domain
         devices = Succession(domain.device, domain.solver, size, kernel_cache, controls.stop, controls.checking)

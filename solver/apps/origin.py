@@ -50,6 +50,8 @@ def check_origin(origin: Origin, scene: Scene) -> int:
         last = min(record.frames[-1], scene.frames[1])
         if scene.domain.solver == "gas":
             raise InputError("Only liquids can be rebuilt")
+        if scene.sea:
+            raise InputError("A sea cannot be rebuilt, since its wake comes from the simulation. Bake it anew")
         for frame in range(scene.frames[0], last + 1):
             if not folder.frame_file("particles", frame).exists():
                 lacks = f"{folder.path} has no particles for frame {frame}"

@@ -94,6 +94,10 @@ class _Original:
     def check(self, *, are_whole: bool, fades: bool) -> None:
         if self.has("image") and (fades or not are_whole):
             raise InputError("A flat domain's images have no velocity, so they can only be moved, held or skipped")
+        if self.has("waves") and (fades or not are_whole):
+            raise InputError(
+                "An endless sea's frames can only be moved, held or skipped. To slow it, bake with Time Scale"
+            )
         if not are_whole and self.has("volume") and "velocity" not in self._grids(self.frames[0]):
             raise InputError("Frames in between need the velocity. Bake with Save Velocity (output.velocity = true)")
 

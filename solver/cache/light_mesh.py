@@ -19,6 +19,10 @@ def coarsened(surface: Points, cell_size: float) -> Points:
     for column in surface.positions.T:
         keys <<= 20
         keys |= ((column - column.min()) * np.float32(1 / size)).astype(np.int32)
+    if "outline" in surface.attributes:
+        # The far sea is joined to these.
+        kept = np.flatnonzero(surface.attributes["outline"])
+        keys[kept] = -1 - kept
     box = np.searchsorted(np.unique(keys), keys)
     members = np.bincount(box)
     some = np.empty(len(members), int)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..scene.job import Job
 from ..scene.load import fixed_values, parse_scene
@@ -37,6 +39,8 @@ def state_to_start_from(job: Job) -> State | None:
     folder, frame = frame_to_start_from(job)
     state, earlier = read_checkpoint(folder, frame)[1], parse_scene(folder.start(frame)[0].settings).emitter
     done = {_identity(one): state.pop(f"emitter_{key}") for one, key in zip(earlier, object_keys(earlier), strict=True)}
+    if "sea_times" in state:
+        state["sea_times"] = np.full(2, state["sea_times"][1] + job.scene.domain.preroll)
     now = zip(map(_identity, job.scene.emitter), object_keys(job.scene.emitter), strict=True)
     return state | {f"emitter_{key}": done[identity] for identity, key in now if identity in done}
 

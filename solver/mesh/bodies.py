@@ -13,7 +13,7 @@ from .topology import Shells, area_vectors, cluster, distinct, find_shells, weld
 # In cells. Finer detail is lost on the grid anyway, and every triangle slows the particles beside it.
 _DETAIL = 0.6
 _FEW_TRIANGLES = 4000
-_SAMPLES_ACROSS = 24
+_SAMPLES_ACROSS, _POINTS_ACROSS = 24, 48
 
 
 @dataclass(frozen=True)
@@ -132,3 +132,11 @@ def enclosed_shares(body: Body, samples: Samples) -> np.ndarray:
     counted = piercings.entering * above[piercings.column, columns.first_above(piercings, shape[2])]
     shell = body.shells.shell
     return np.bincount(shell[piercings.triangle], counted, shell.max(initial=0) + 1)[shell] / samples.marked.sum()
+
+
+def points_inside(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, float]:
+    """Points that fill a mesh evenly, with its holes closed as those of a boat's hull must be; and its volume."""
+    low, spacing = vertices.min(axis=0), np.maximum(np.ptp(vertices, axis=0), 1e-6) / _POINTS_ACROSS
+    closed = find_shells(vertices, triangles, cap_holes=True).triangles
+    points = np.argwhere(columns.inside((vertices - low) / spacing - 0.5, closed, np.full(3, _POINTS_ACROSS)))
+    return np.random.RandomState(0).permutation(low + (points + 0.5) * spacing), len(points) * float(spacing.prod())

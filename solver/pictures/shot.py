@@ -71,6 +71,8 @@ class Shot:
         """Boxes to show: the same for all frames, unless the fluid travels so far that it would be a speck."""
         reaches = [self.reach(frame) for frame in frames]
         points, shown = np.vstack(reaches), np.array([np.zeros(3), self.space.extent])
+        if self.scene.sea and self.scene.domain.follow and len(points):
+            return [shown + np.append(reach[0, :2], 0) if len(reach) else shown for reach in reaches]
         if not len(points):
             return [shown / max(self.space.extent.max() / pixels, 1)] * len(frames)
         margin = 2 + np.ptp(points, axis=0).max() / 8

@@ -10,11 +10,10 @@ import numpy as np
 from ..colliders.obstacle import Obstacle
 from ..colliders.samples import sample_obstacle
 from ..errors import InputError
-from ..mesh import columns
-from ..mesh.topology import area_vectors, find_shells
+from ..mesh.bodies import points_inside
+from ..mesh.topology import area_vectors
 from ..scene.motion import MovingMesh, affine, rotation_by
 
-_ACROSS = 48
 _MOST_INSIDE = 4000
 _MOST_IN_HOLD = 500
 _MOST_PROBES = 1500
@@ -37,7 +36,7 @@ class RigidBody:
         """The obstacle as the artist put it, and its density over the liquid's."""
         self.rest = obstacle
         vertices, triangles = obstacle.body.at(0.0), obstacle.body.surface
-        inside, self.volume = _interior(vertices, triangles)
+        inside, self.volume = points_inside(vertices, triangles)
         if not len(inside):
             raise InputError(f"{obstacle.name} is flat, so it cannot float: give it thickness")
         self._rest_centre = inside.mean(axis=0)
@@ -141,14 +140,6 @@ def _far_from(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Those that are more than half of a cell's diagonal away."""
     squares = np.sum(points**2, axis=1)[:, None] - 2 * points @ walls.T + np.sum(walls**2, axis=1)
     return points[squares.min(axis=1) > 3 / 4]
-
-
-def _interior(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, float]:
-    """Points that fill a mesh evenly, with its holes closed as those of a boat's hull must be; and its volume."""
-    low, spacing = vertices.min(axis=0), np.maximum(np.ptp(vertices, axis=0), 1e-6) / _ACROSS
-    closed = find_shells(vertices, triangles, cap_holes=True).triangles
-    points = np.argwhere(columns.inside((vertices - low) / spacing - 0.5, closed, np.full(3, _ACROSS)))
-    return np.random.RandomState(0).permutation(low + (points + 0.5) * spacing), len(points) * float(spacing.prod())
 
 
 def _probes(obstacle: Obstacle, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from statistics import fmean
 
 from ..errors import InputError
+from .banding import has_band
 from .channels import channels, is_coloured
 from .keys import ever, values_of
 from .limits import (
@@ -50,6 +51,8 @@ _MOMENTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 # In cells: what tiles add to the width of liquid and of gas, and how deep they lie over a puddle.
 _LIQUID_MARGINS, _GAS_MARGINS, _PUDDLE_DEPTH = 20, 36, 14
+# In cells: a narrow band's, with what lies round colliders and in splashes.
+_BAND_WIDTH = 8
 # A plume rises at about this share of the speed of a fall through its emitter, and widens by this share of its height.
 _PLUME_SPEED, _PLUME_SPREAD = 0.6, 0.42
 # The share of the box round it that smoke fills, and that fire does.
@@ -95,8 +98,16 @@ def estimate_of(scene: Scene, volume: float, frames: int, seconds: float) -> Est
         everywhere = "wrap" in resolve_walls(domain).values() or any(map(any, astuple(domain.sliding)))
         grids = channels(scene)
         return estimate_gas(*given, seconds=seconds, detail=scene.gas.detail, channels=grids, everywhere=everywhere)
+    cell_size = max(size) / given[1]
+    if sea := scene.sea:
+        volume += size[0] * size[1] * float(min(max(sea.level - domain.min[2], 0), sea.depth))
+    depth = volume / size[0] / size[1] / cell_size
     return estimate(
-        *given,
+        size,
+        given[1],
+        volume,
+        frames,
+        band_share=min(_BAND_WIDTH / depth, 1.0) if depth and has_band(scene, depth) else 1.0,
         seconds=seconds,
         solver=domain.solver,
         transfer=scene.liquid.transfer,
@@ -128,6 +139,7 @@ def estimate(
     liquid_volume: float,
     frames: int,
     *,
+    band_share: float = 1.0,
     seconds: float = 0.0,
     solver: str = "flip",
     transfer: str = "flip",
@@ -141,12 +153,12 @@ def estimate(
     """What a bake will need, from the domain's sides in m and the most liquid that it will hold in m³.
 
     It spreads over the floor for that many `seconds`. `attributes` counts what particles carry for shaders: their
-    colour and their age.
+    colour and their age. `band_share` is the share of the liquid that has particles.
     """
     cell_size = max(size) / resolution
     cells = count_cells(size, resolution)
     liquid_cells = min(liquid_volume / cell_size**3, math.prod(cells))
-    particles = round(liquid_cells * PARTICLES_PER_CELL)
+    particles = round(liquid_cells * PARTICLES_PER_CELL * band_share)
     stored, width = _cells_round(liquid_cells, _LIQUID_MARGINS, cells), liquid_cells ** (1 / 3)
 
     def wetted(time: float, margins: float) -> float:

@@ -54,6 +54,9 @@ class Sea(Table):
         maximum=100.0,
         advanced=True,
     )
+    endless: bool = setting(
+        True, "Endless", "The surface goes on to the horizon. A river's or a pool's ends with the domain", advanced=True
+    )
     rim: float = setting(
         0.0,
         "Rim",

@@ -36,7 +36,7 @@ ROLES = ("emitter", "collider", "outflow", "guide", "region")
 FLUID_TABLES = ("liquid", "sph", "gas", "tracers")
 FINISH = {
     "liquid": ("smoothing", "anisotropy", "whitewater", "foam_life"),
-    "output": ("surface", "viewport", "speed", "vorticity"),
+    "output": ("surface", "viewport", "speed", "vorticity", "mist"),
 }
 """The settings that act after the simulation, and which a rebuild can therefore change."""
 
@@ -436,6 +436,7 @@ class Output(Table):
     velocity_grid: bool = setting(
         False, "Save Velocity Grid", "Also write the liquid's velocity as a VDB file, for Geometry Nodes", only="liquid"
     )
+    mist: bool = setting(True, "Save Mist", "With whitewater, write the finest spray as a volume", only="liquid")
     boundary: bool = setting(False, "Save Boundary", "Also write the colliders' boundary particles", only="sph")
     velocity: bool = setting(True, "Save Velocity", "Write the gas's velocity, for motion blur", only="gas")
     temperature: bool = setting(False, "Save Temperature", "Write the temperature even with no fire", only="gas")

@@ -45,6 +45,19 @@ def check_sea(scene: Scene) -> None:
         raise InputError(f"The sea is {sea.depth:g} m deep, too little for its cells and waves. Raise the resolution")
 
 
+def check_waves(scene: Scene, space: Space) -> list[str]:
+    """A warning for waves that the grid is too coarse for."""
+    if (
+        not (scene.sea and scene.sea.wave_height)
+        or (cells := scene.sea.wave_length / space.cell_size) >= 1.5 * SHORTEST_WAVE
+    ):
+        return []
+    fate = (
+        "they lose height in the tank" if scene.sea.spectrum == "regular" else "most are only drawn, and move nothing"
+    )
+    return [f"The sea's waves are {cells:.2g} cells long, so {fate}. Lengthen them, or raise the resolution"]
+
+
 def cell_size_of(domain: Domain) -> float:
     return float(np.subtract(domain.max, domain.min).max()) / resolution_of(vars(domain))
 
@@ -71,6 +84,8 @@ class Tank:
         self.gravity, self.depth = -scene.gravity[2] / cell, self.sea.depth / cell
         self.level = float(transform(space.to_grid, np.array([[0, 0, self.sea.level]]))[0, 2])
         self.current = space.vectors_to_grid(np.array(self.sea.current))
+        self.epoch = 0.0
+        """The waves' own time at the scene's time zero. It goes on from that of a bake that the scene starts from."""
         self.waves = Waves.of(self.sea, -scene.gravity[2], scene.domain.seed)
         long_enough = int(np.sum(SHORTEST_WAVE * cell * self.waves.numbers <= 2 * np.pi))
         self.simulated = self.waves if self.sea.spectrum == "regular" else self.waves[: min(long_enough, _MOST_WAVES)]
@@ -87,13 +102,17 @@ class Tank:
 
     def phasors(self, time: float, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Places × simulated waves, for x and for y. Their product is exp(iθ)."""
-        phases = self.simulated.phases_at(self.space.to_world[:3, 3], time)
+        phases = self.simulated.phases_at(self.space.to_world[:3, 3], self.epoch + time)
         return np.exp(1j * np.outer(xs, self.vectors[:, 0])), np.exp(1j * (np.outer(ys, self.vectors[:, 1]) + phases))
 
     def heights(self, time: float, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
         """Of the simulated waves' surface, as [y, x]."""
         along, across = self.phasors(time, xs, ys)
-        return self.level + ((across * self.simulated.amplitudes / self.space.cell_size) @ along.T).real
+        across = across.conj() * self.simulated.amplitudes / self.space.cell_size
+        # A matrix product would wake BLAS's threads, which then spin beside the kernels.
+        return self.level + np.einsum(
+            "yw,xw->yx", *(part.astype(np.complex64).view(np.float32) for part in (across, along))
+        )
 
     def into_rims(self, xs: np.ndarray, ys: np.ndarray) -> list[np.ndarray]:
         """For each upright side: from 0 where its rim begins to 1 at the side. The arrays are shaped as those given."""

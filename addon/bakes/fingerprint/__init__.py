@@ -18,7 +18,7 @@ from ...model.tables import exposed
 from .graph import Graph, digest
 from .outside import Files
 
-VERSION = f"{bpy.app.version_string}, 4"
+VERSION = f"{bpy.app.version_string}, 5"
 """Fingerprints compare only within one version. Raise the number whenever an unchanged scene gets another digest."""
 
 

@@ -31,7 +31,7 @@ def farm_out(cluster: Cluster, meshes: Path, source: BakeFolder, target: BakeFol
 def _make(meshes: Path, source: BakeFolder, target: BakeFolder, frames: list[int]) -> None:
     record = target.read_record()
     assert record
-    job = Job(parse_scene(record.settings, {"liquid.whitewater": 0}), meshes)
+    job = Job(parse_scene(record.settings), meshes)
     objects, size, _ = check_job(job)
     devices = Succession(job.scene.domain.device, job.scene.domain.solver, size)
 

@@ -72,6 +72,7 @@ def _tiny(scene: Scene, *, busy: bool) -> Scene:
         ),
         outflow=(Outflow(box=_box(0.0, 0.6)),),
         tracers=Tracers(),
+        sea=None,
         guide=(),
         region=(),
         force=(Force(),),

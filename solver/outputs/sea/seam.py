@@ -4,21 +4,22 @@ Across the rim the meshing field passes into that of the sea's own surface. The 
 and its edge is put on an *outline*, one point for each outermost column of the lattice, from which the far sea starts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_of, corner_offset
+from ...colliders.solids import Solids
+from ...grid.layout import Grid, block_at, cell_of, centre_stencil, corner_offset, corner_weight, index_of
 from ...runtime import kernels
-from ...runtime.kernels import Ints, Vec2s, both, kernel
+from ...runtime.kernels import Floats, Int3, Ints, Vec2s, Vec3s, both, kernel
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.motion import transform
 from ...scene.tank import Tank, centres
 from ..surface.field import Field, off_contour
 from ..surface.lattice import POINTS
-from ..surface.mesh import FREE, VERTICES
+from ..surface.mesh import FREE, VERTICES, WALL
 from ..surface.mesher import Mesher
 from .wake import FarWake
 
@@ -54,6 +55,25 @@ def _sampled(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     return near + v * (far - near)
 
 
+def opened(surface: Points, mesher: Mesher, is_cut: np.ndarray) -> Points:
+    """Without some vertices, and without the faces that lie against colliders. Over a bed that is only a sheet, those
+    would leave a film of air, which is a mirror."""
+    assert surface.triangles is not None
+    count = len(surface.positions)
+    places, extent = kernels.read(mesher.mesh.one, count), mesher.extent
+    on_collider = (kernels.read(mesher.mesh.role, count) == WALL) & (
+        np.minimum(places, extent - places).min(axis=1) > _ON_SIDE
+    )
+    a, b, c = surface.triangles.T
+    triangles = surface.triangles[
+        ~(is_cut[a] | is_cut[b] | is_cut[c] | (on_collider[a] & on_collider[b] & on_collider[c]))
+    ]
+    is_used = np.bincount(triangles.ravel(), minlength=count) > 0
+    used, numbers = np.flatnonzero(is_used), is_used.cumsum(dtype=np.int32) - 1
+    attributes = {name: values[used] for name, values in surface.attributes.items()}
+    return Points(surface.positions[used], surface.velocities[used], numbers[triangles], attributes)
+
+
 class Seam:
     def __init__(self, tank: Tank, *, travels: bool) -> None:
         self._tank, self.wake, (nx, ny, _) = tank, FarWake(tank, travels=travels), tank.space.cells
@@ -78,7 +98,7 @@ class Seam:
         _blend(grid, near, field, self._columns)
 
     @timed("surface")
-    def join(self, surface: Points, mesher: Mesher) -> Joined:
+    def join(self, surface: Points, mesher: Mesher, solids: Solids) -> Joined:
         """The surface is in grid space, as the mesher has just built it."""
         tank, (wake, corner) = self._tank, self.wake.shown()
         positions, count = surface.positions, len(surface.positions)
@@ -102,20 +122,14 @@ class Seam:
         foam[rim] += share * (far_foam - foam[rim])
 
         outline, on_outline = self._snap(positions, kernels.read(mesher.mesh.anchor, count), is_free, wake, corner)
-        attributes = surface.attributes | {"foam": foam, "outline": on_outline}
+        _find_ashore(solids.grid, solids.cut_cells.near, mesher.mesh.one, count, found := kernels.zeros(qd.f32, count))
+        ashore = kernels.read(found, count)
+        attributes = surface.attributes | {"foam": foam, "outline": on_outline, "ashore": ashore}
         if "speed" in attributes:
             attributes["speed"] *= tank.space.cell_size
         if "bubbles" in attributes:
             attributes["bubbles"][rim] *= 1 - share
-        assert surface.triangles is not None
-        triangles = surface.triangles[~is_cut[surface.triangles].any(axis=1)]
-        is_used = np.bincount(triangles.ravel(), minlength=count) > 0
-        cut = Points(
-            positions[is_used],
-            surface.velocities[is_used],
-            (is_used.cumsum(dtype=np.int32) - 1)[triangles],
-            {name: values[is_used] for name, values in attributes.items()},
-        )
+        cut = opened(replace(surface, attributes=attributes), mesher, is_cut)
         return Joined(tank.space.points_to_world(cut), outline, self._waves(), self.wake.points(wake, corner))
 
     def _snap(
@@ -144,13 +158,12 @@ class Seam:
         """As docs/scene-files.md describes them. The first row is the sea itself."""
         tank, waves = self._tank, self._tank.waves
         middle = transform(tank.space.to_world, np.array([[*tank.space.extent[:2] / 2, tank.level]]))[0]
-        vectors = np.column_stack([waves.vectors, waves.phases_at(middle, self._time)])
+        vectors = np.column_stack([waves.vectors, waves.phases_at(middle, tank.epoch + self._time)])
         swings = waves.frequencies - waves.vectors @ tank.sea.current[:2]
         speeds = np.column_stack([waves.vectors * (waves.speeds / waves.numbers)[:, None], waves.amplitudes * swings])
         attributes = {
             "size": np.append(tank.space.cell_size, waves.amplitudes),
             "simulated": np.append(0, np.arange(len(waves)) < len(tank.simulated)),
-            "time": np.full(len(waves) + 1, self._time),
         }
         return Points(np.vstack([middle, vectors]), np.vstack([tank.sea.current, speeds]), attributes=attributes)
 
@@ -166,3 +179,14 @@ def _blend(grid: Grid, near: Ints, field: Field, columns: Vec2s) -> None:
             if both(share > 0.0, near[cell] == 0):
                 sea = qd.math.clamp(SLOPE * (height - 0.5 * place.z - 0.25), -0.5, 0.5)
                 field.value[point] = off_contour(qd.math.mix(field.value[point], sea, share))
+
+
+@kernel
+def _find_ashore(grid: Grid, near: Ints, places: Vec3s, count: int, ashore: Floats) -> None:
+    """From 0 in open water to 1 at a collider, where the ripples that are only drawn must end."""
+    for i in range(count):
+        base, fraction = centre_stencil(grid, places[i])
+        cells, total = block_at(grid, index_of(grid, base), Int3(0)), 0.0
+        for corner in qd.static(range(8)):
+            total += qd.select(near[cells[corner]], corner_weight(fraction, corner), 0.0)
+        ashore[i] = total

@@ -108,12 +108,13 @@ class FarWake:
         return fields, (self._origin + [x.start, y.start] + 0.5) * self.spacing - self._offset
 
     def points(self, fields: np.ndarray, corner: np.ndarray) -> Points:
-        """What is `shown`, in world space and row by row. Z is the height over the sea's own waves."""
+        """What is `shown`, in world space and row by row. Its `height` is that over the sea's own waves."""
         space, (y, x) = self._tank.space, np.indices(fields.shape[1:], np.float32).reshape(2, -1)
         positions = transform(space.to_world, np.column_stack([x, y, 0 * x]) * self.spacing + [*corner, 0])
         velocities = np.zeros_like(positions)
-        positions[:, 2], velocities[:, 2] = space.cell_size * fields[:2].reshape(2, -1)
-        return Points(positions, velocities, attributes={"foam": fields[2].ravel(), "column": x})
+        heights, velocities[:, 2] = space.cell_size * fields[:2].reshape(2, -1)
+        positions[:, 2] = self._tank.sea.level + heights
+        return Points(positions, velocities, attributes={"height": heights, "foam": fields[2].ravel(), "column": x})
 
     def save(self) -> dict[str, np.ndarray]:
         return {f"{PREFIX}fields": self._fields.copy(), f"{PREFIX}origin": self._origin}

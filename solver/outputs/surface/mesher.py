@@ -28,7 +28,7 @@ class Mesher:
         self._grid, self._counts = tiling.grid, tiling.tallies.take(3)
         self.field, self._cubes = make_field(tiling), make_cubes(tiling, self._counts)
         self.mesh, self._homes = make_mesh(self._counts, 0, 0), zeros(qd.i32, 1)
-        self._linked_version = -1
+        self._linked_version, self.extent = -1, tiling.grid.extent
 
     @timed("surface")
     def build(

@@ -10,23 +10,26 @@ import quadrants as qd
 from ...colliders.cut_cells import CUT, CutCells, wall_normal, wall_velocity
 from ...grid.layout import Grid, cell_at, cell_of, in_grid, index_of, inner_span, segment_count
 from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
+from ...runtime.kernels import Floats, Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
 from ...scene.limits import PARTICLES_PER_CELL
 from .survey import Survey
-
-WIDTH = 0
-"""In a point's second extra, in cells."""
 
 # In m/s. Surface tension heals whatever is slower than the slowest ripple. A wall, and the air, tear nothing slower.
 RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
 # Over √(g h): the steepest wave that the grid holds has less shear between its cells.
 BREAKING = 0.3
-# The foam's area over that which the line sweeps; and over the curtain's, for each metre that it falls.
-PLUNGING, SLIDING, FALLING = 0.9, 0.3, 0.5
+# The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
+PLUNGING, SLIDING, FALLING, PLANING = 1.0, 0.4, 1.0, 0.6
+# In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
+SHEDDING = 3.0
 # In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
-GRAIN, FINEST, COARSEST = 0.012, 0.1, 0.3
+GRAIN, FINEST, COARSEST = 0.015, 0.15, 0.35
 # Of the points.
-BUBBLES, SPRAY = 0.3, 0.2
+BUBBLES, SPRAY = 0.3, 0.25
+# The share of spray that is mist, if the speed that makes it is over so many m/s.
+MIST, MIST_SPEED = 0.25, 2.5
+# The layers of foam on which new foam mostly bursts.
+SATURATED = 1.5
 
 
 @kernel
@@ -62,12 +65,18 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
 
 @func
 def _sliding(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, down: Vec3, metre: float) -> Vec2:
-    """As the survey's `births`, at a water line. On a flat, still floor there is none."""
+    """As the survey's `births`: at a water line, of which a flat, still floor has none, and under a fast hull."""
     slip, wall_speed = (velocity - wall_velocity(cut_cells, cell)).norm(), wall_velocity(cut_cells, cell).norm()
-    upright = qd.max(ramp(qd.abs(wall_normal(cut_cells, cell).dot(down)), 0.9, 0.7), ramp(wall_speed, 0.0, slip + 1e-6))
-    return Vec2(
-        SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * ramp(survey.fill[cell], 0.95, 0.7), 0.5 * slip
-    )
+    moving = ramp(wall_speed, 0.0, slip + 1e-6)
+    upright = qd.max(ramp(qd.abs(wall_normal(cut_cells, cell).dot(down)), 0.9, 0.7), moving)
+    line = SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * ramp(survey.fill[cell], 0.95, 0.7)
+    return Vec2(line + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0), 0.5 * slip)
+
+
+@func
+def torn(fill: float, metre: float) -> float:
+    """From 0 to 1 for liquid in the air that the grid holds as drops, though real ones so large would burst."""
+    return ramp(fill, 0.22, 0.1) * ramp(1.0 / metre, 0.02, 0.04)
 
 
 @kernel
@@ -75,6 +84,7 @@ def spawn(
     grid: Grid,
     cut_cells: CutCells,
     survey: Survey,
+    layers: Floats,
     liquid: ParticleArrays,
     count: int,
     born: ParticleArrays,
@@ -97,21 +107,32 @@ def spawn(
         if cut_cells.kind[cell] == CUT:
             births = _sliding(cut_cells, survey, cell, velocity, down, metre)
             way = seconds * (velocity - wall_velocity(cut_cells, cell))
+        shedding = torn(survey.fill[cell], metre) * qd.select(
+            cut_cells.near[cell], 0.0, ramp(velocity.norm(), 0.0, metre)
+        )
+        if shedding > 0.5:
+            births, way = Vec2(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre), -seconds * velocity
         if births.x > 0.0:
             width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
-            area = amount * seconds * births.x / PARTICLES_PER_CELL
+            area = (
+                amount * seconds * births.x / PARTICLES_PER_CELL * qd.exp(-layers[cell] / (amount * SATURATED + 1e-6))
+            )
             children = qd.cast(area / width**2 + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
             place = qd.atomic_add(total, children)
             for child in range(qd.min(children, born.position.shape[0] - place)):
                 spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
                 fate = 0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3).x
+                fate = qd.select(shedding > 0.5, 1.0 - 0.5 * SPRAY * fate, fate)
                 sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
                 thrown = 0.45 * births.y * ramp(fate, 1.0 - SPRAY, 1.0)
                 born.position[place + child] = point
                 moved.position[place + child] = (
                     point + 0.35 * spread + sunk * down + random.x * way * (6.0 / qd.max(way.norm(), 6.0))
                 )
-                moved.velocity[place + child] = velocity + (0.05 * births.y + 0.5 * thrown) * spread - thrown * down
+                spread *= qd.min(1.0, 1.0 / (spread.norm() + 1e-6))
+                moved.velocity[place + child] = velocity + (0.1 * births.y + 0.8 * thrown) * spread - thrown * down
                 moved.extra[2 * (place + child)] = Vec3(0.0, 0.15 + 2.5 * random.y**2, random.z)
-                moved.extra[2 * (place + child) + 1] = Vec3(width, 0.0, 0.0)
+                is_fast = qd.max(births.y, (velocity - wall_velocity(cut_cells, cell)).norm()) > MIST_SPEED * metre
+                is_mist = both(is_fast, both(thrown > 0.0, random.z < MIST))
+                moved.extra[2 * (place + child) + 1] = Vec3(width, 0.0, qd.select(is_mist, 1.0, 0.0))
     return total

@@ -8,14 +8,15 @@ import numpy as np
 import quadrants as qd
 
 from ...colliders.ccd import SKIN
+from ...colliders.cut_cells import CUT
 from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
-from ...grid.layout import Grid, extents
+from ...grid.layout import Grid, cell_at, extents, index_of
 from ...grid.tiling import Tiling
 from ...particles.collide import collide
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
-from ...runtime.kernels import Vec3, func, kernel
+from ...runtime.kernels import Ints, Vec3, both, either, func, kernel
 from ...runtime.timing import timed
 from ...scene.settings import STANDARD_GRAVITY
 from .survey import Survey, liquid_at, make_survey, measure
@@ -27,9 +28,11 @@ DRY, WET = 0.15, 0.8
 FOAM_LEVEL = 0.4
 AGE, LIFE, RANDOM = range(3)
 """In a particle's extra: seconds, the share of its life that is left, and a random number from 0 to 1."""
+WIDTH, KIND, MISTY = range(3)
+"""In whitewater's second extra: the side of the square of foam that it stands for, and 1 if in the air it is mist."""
 
-# In m/s: how fast the finest spray falls through air, and the coarsest.
-SLOWEST_FALL, FASTEST_FALL = 2.5, 12.0
+# In m/s: how fast mist falls through air, and the finest spray and the coarsest.
+MIST_FALL, SLOWEST_FALL, FASTEST_FALL = 0.8, 3.5, 12.0
 
 _CELLS_A_STEP = 4.0
 _MOST_STEPS = 8
@@ -74,7 +77,7 @@ class Drifter:
             forces.push(points.now.position, points.now.velocity, points.count, dt)
             with timed("whitewater"):
                 given = points.now, points.next, points.count, points.extras, gravity, *speeds, dt * wear, dt
-                _drift(solids.grid, self.survey, *given)
+                _drift(solids.grid, solids.cut_cells.kind, self.survey, *given)
                 also(dt)
                 points.land(partial(collide, points, solids, 0, dt))
 
@@ -87,6 +90,7 @@ def kind_at(fill: float) -> int:
 @kernel
 def _drift(
     grid: Grid,
+    kinds: Ints,
     found: Survey,
     before: ParticleArrays,
     after: ParticleArrays,
@@ -105,10 +109,15 @@ def _drift(
         fill, gradient, flow = liquid_at(grid, found, point)
         shift = Vec3(0.0)
         if kind_at(fill) == SPRAY:
-            drag = STANDARD_GRAVITY / qd.math.mix(SLOWEST_FALL, FASTEST_FALL, extra[RANDOM]) ** 2 / metre
+            is_mist = both(extras > 1, before.extra[extras * (i + 1) - 1][MISTY] > 0.0)
+            fall = qd.select(is_mist, MIST_FALL, qd.math.mix(SLOWEST_FALL, FASTEST_FALL, extra[RANDOM]))
+            drag = STANDARD_GRAVITY / fall**2 / metre
             velocity = (velocity + dt * gravity) / (1.0 + dt * velocity.norm() * drag)
             landed = qd.min(point, extents(grid) - point).min() < 2.0 * SKIN
-            extra[LIFE] -= wear * qd.select(landed, 40.0, 2.0)
+            landed = either(
+                landed, both(kinds[index_of(grid, cell_at(grid, point))] == CUT, velocity.norm() < 1.5 * metre)
+            )
+            extra[LIFE] -= wear * qd.select(landed, 25.0, 2.0)
         elif kind_at(fill) == FOAM:
             # What leaves the surface fast enough becomes spray.
             inwards = gradient.normalized(1e-6)

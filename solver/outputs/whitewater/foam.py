@@ -6,22 +6,20 @@ import quadrants as qd
 from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, index_of, shifted
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec2s, Vec3, Vec3s, both, func, hash3, kernel, ramp, update
-from .births import WIDTH
-from .drift import BUBBLE, FOAM, LIFE, kind_at
+from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec3, Vec3s, both, func, hash3, kernel, ramp, update
+from .births import torn
+from .drift import AGE, BUBBLE, FOAM, KIND, LIFE, MISTY, SPRAY, WIDTH, kind_at
 from .survey import Survey, liquid_at
 
-KIND = 1
-"""In a point's second extra."""
 # The layers of foam that lie side by side without pushing.
 PACKED = 1.2
 # In m/s, at most.
-SPREADING, GATHERING, WELLING = 0.4, 0.06, 0.25
+SPREADING, GATHERING, WELLING = 0.5, 0.02, 0.2
 # The share of a thin layer that interpolation finds on it, on average.
 ACROSS = 2 / 3
 # In m and s: how far apart water wells up, and how often.
 BOIL, BOIL_PERIOD = 0.9, 5.0
-# Sparse foam wears this much faster, and dense foam this much slower.
+# Sparse foam wears this much faster, and dense foam this much slower. What is piled up is crushed.
 EROSION = 0.5
 
 
@@ -37,6 +35,9 @@ def sort_out(grid: Grid, survey: Survey, points: ParticleArrays, count: int, sta
     for i in range(count):
         fill, _gradient, _flow = liquid_at(grid, survey, points.position[i])
         points.extra[2 * i + 1][KIND] = kind_at(fill)
+        # Mist that has settled is foam like any other.
+        if both(kind_at(fill) != SPRAY, points.extra[2 * i][AGE] > 0.3):
+            points.extra[2 * i + 1][MISTY] = 0.0
     for cell in range(grid.size - 1):
         total = 0.0
         for i in range(start[cell], start[cell + 1]):
@@ -91,13 +92,23 @@ def jostle(
             _fill, gradient, _flow = liquid_at(grid, survey, point)
             normal = gradient.normalized(1e-6)
             after.position[i] = after.position[i] + way - normal * normal.dot(way)
-            after.extra[2 * i][LIFE] -= wear * EROSION * (1.0 - 2.0 * ramp(thickness, 0.0, PACKED))
+            piled = qd.min(qd.max(thickness - 1.5 * PACKED, 0.0), 8.0)
+            after.extra[2 * i][LIFE] -= wear * (EROSION * (1.0 - 2.0 * ramp(thickness, 0.0, PACKED)) + piled)
 
 
 @kernel
-def cover(grid: Grid, points: ParticleArrays, start: Ints, places: Vec3s, count: int, covers: Vec2s) -> None:
+def cover(
+    grid: Grid,
+    survey: Survey,
+    points: ParticleArrays,
+    start: Ints,
+    places: Vec3s,
+    count: int,
+    metre: float,
+    covers: Vec3s,
+) -> None:
     """The shares of the surface at some places that foam and spray cover, and that bubbles cloud. They lie at random,
-    so n layers cover 1 − exp(−n)."""
+    so n layers cover 1 − exp(−n). And how far spray stands for the surface there."""
     for vertex in range(count):
         place, layers = places[vertex], Vec2(0.0)
         cell = index_of(grid, cell_at(grid, place))
@@ -109,7 +120,8 @@ def cover(grid: Grid, points: ParticleArrays, start: Ints, places: Vec3s, count:
                     layers.y += area_of(points, i) * ramp(distance, 3.0, 0.0) / 2.5
                 elif distance < 1.0:
                     layers.x += area_of(points, i) * (1.0 - distance) ** 2 * 3.0 / 3.1416
-        covers[vertex] = 1.0 - qd.exp(-layers)
+        fill, _gradient, _flow = liquid_at(grid, survey, place)
+        covers[vertex] = Vec3(1.0 - qd.exp(-layers), torn(fill, metre))
 
 
 @kernel

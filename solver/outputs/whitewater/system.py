@@ -8,29 +8,28 @@ import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...forces.fields import ForceFields
-from ...grid.layout import Grid, extents
+from ...grid.layout import Grid, cell_at, extents, index_of
 from ...grid.tiling import Tiling
 from ...particles.collide import collide
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Array, Vec2, Vec3, Vec3s, Vec4, func, kernel, ramp, zeros
+from ...runtime.kernels import Array, Floats, Vec3, Vec3s, Vec4, both, func, kernel, ramp, zeros
 from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, Points
 from ...scene.limits import MAX_WHITEWATER
 from . import births, foam
-from .births import WIDTH
-from .drift import AGE, LIFE, RANDOM, SPRAY, Drifter
-from .foam import KIND
+from .drift import AGE, KIND, LIFE, MISTY, RANDOM, SPRAY, WIDTH, Drifter
 
 PREFIX = "whitewater_"
 
 # Over a point's width: the smallest radius of foam and bubbles, and of spray.
-RADIUS, SPRAY_RADIUS = 0.1, 0.16
+RADIUS, SPRAY_RADIUS = 0.07, 0.2
 # How many times that the largest is.
 LARGEST = 3.5
 # In m/s: of the largest bubbles.
 _RISE = 0.4
+_MIST = 3
 
 
 class Whitewater:
@@ -66,7 +65,7 @@ class Whitewater:
         births.find_births(grid, solids.cut_cells, self._survey, gravity, scale, self._metre)
         _keep(grid, own.now, own.next, own.count, self._rims)
         seed = (self._frames + 4099 * self._seed) * 7919 % 1_000_003
-        parents = grid, solids.cut_cells, self._survey, liquid.now, liquid.count
+        parents = grid, solids.cut_cells, self._survey, self._layers, liquid.now, liquid.count
         given = (
             gravity / max(np.linalg.norm(gravity), 1e-9),
             self._metre,
@@ -79,20 +78,24 @@ class Whitewater:
         foam.sort_out(grid, self._survey, own.now, own.count, own.start, self._layers)
 
     @timed("whitewater")
-    def points(self) -> Points:
-        """In grid space, with their age, kind and radius."""
+    def points(self) -> tuple[Points, Points]:
+        """In grid space: those that are drawn, with their age, kind and radius; and the mist, with its `area`."""
         now, count = self.particles.now, self.particles.count
-        looks = zeros(Vec3, count)
-        _describe(self.particles.grid, now, count, self._rims, looks)
-        attributes = dict(zip(("age", "kind", "radius"), kernels.read(looks, count).T, strict=True))
-        return Points(kernels.read(now.position, count), kernels.read(now.velocity, count), attributes=attributes)
+        _describe(self.particles.grid, now, count, self._layers, self._rims, looks := zeros(Vec3, count))
+        age, kind, radius = kernels.read(looks, count).T
+        positions, velocities = kernels.read(now.position, count), kernels.read(now.velocity, count)
+        mist, rest = np.flatnonzero(kind == _MIST), np.flatnonzero(kind != _MIST)
+        drawn = Points(
+            positions[rest], velocities[rest], None, {"age": age[rest], "kind": kind[rest], "radius": radius[rest]}
+        )
+        return drawn, Points(positions[mist], velocities[mist], None, {"area": radius[mist] ** 2})
 
     @timed("whitewater")
     def covers(self, places: Array, count: int) -> dict[str, np.ndarray]:
         """The attributes of a surface with those vertices."""
-        own, found = self.particles, zeros(Vec2, count)
-        foam.cover(own.grid, own.now, own.start, places, count, found)
-        return dict(zip(("foam", "bubbles"), kernels.read(found, count).T, strict=True))
+        own, found = self.particles, zeros(Vec3, count)
+        foam.cover(own.grid, self._survey, own.now, own.start, places, count, self._metre, found)
+        return dict(zip(("foam", "bubbles", "torn"), kernels.read(found, count).T, strict=True))
 
     def from_above(self) -> np.ndarray:
         """The layers of foam in each column, as [y, x]."""
@@ -129,10 +132,18 @@ def _keep(grid: Grid, before: ParticleArrays, after: ParticleArrays, count: int,
 
 
 @kernel
-def _describe(grid: Grid, points: ParticleArrays, count: int, rims: Vec4, looks: Vec3s) -> None:
-    """Radii are distributed as r^(−10/3), as those of a breaking wave's bubbles are (Deane and Stokes 2002)."""
+def _describe(grid: Grid, points: ParticleArrays, count: int, layers: Floats, rims: Vec4, looks: Vec3s) -> None:
+    """Radii are distributed as r^(−10/3), as those of a breaking wave's bubbles are (Deane and Stokes 2002). Lone
+    bubbles and foam are smaller, or they would look like sand."""
     for i in range(count):
         extra, width, kind = points.extra[2 * i], points.extra[2 * i + 1][WIDTH], points.extra[2 * i + 1][KIND]
         size = (1.0 - extra[RANDOM] * (1.0 - LARGEST ** (-7 / 3))) ** (-3 / 7)
         left = (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15)) * ramp(_into_rim(grid, rims, points.position[i]), 0.95, 0.2)
-        looks[i] = Vec3(extra[AGE], kind, qd.select(kind == SPRAY, SPRAY_RADIUS, RADIUS) * width * size * left)
+        company = ramp(layers[index_of(grid, cell_at(grid, points.position[i]))], -0.3, 1.5)
+        looks[i] = Vec3(
+            extra[AGE], kind, qd.select(kind == SPRAY, SPRAY_RADIUS, RADIUS * company) * width * size * left
+        )
+        if both(kind == SPRAY, points.extra[2 * i + 1][MISTY] > 0.0):
+            looks[i] = Vec3(
+                extra[AGE], _MIST, width * left * ramp(extra[AGE], -0.05, 0.2) * qd.sqrt(qd.min(extra[LIFE], 1.0))
+            )

@@ -18,11 +18,11 @@ from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
 from ...outputs.flotsam import Flotsam
-from ...outputs.sea.seam import Seam
+from ...outputs.sea.seam import Seam, opened
 from ...outputs.surface.attributes import VertexAttributes
 from ...outputs.surface.mesher import Mesher
 from ...outputs.tracers import Tracers
-from ...outputs.velocity_grid import volumes_of
+from ...outputs.volumes import mist_of, volumes_of
 from ...outputs.whitewater.system import Whitewater
 from ...particles.collide import collide
 from ...particles.storage import Particles
@@ -75,7 +75,9 @@ class Liquid:
         self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
         self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
         self.tank = Tank(scene, self.space) if scene.sea else None
-        self.sea_seam = Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank else None
+        self.sea_seam = (
+            Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank and self.tank.sea.endless else None
+        )
         froth = tiling, self.space.cell_size, scene.domain.seed, self.tank.rims if self.tank else None
         self.whitewater = Whitewater(*froth) if ever(scene.liquid, "whitewater") else None
         self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
@@ -263,26 +265,23 @@ class Liquid:
             stats["floating"] = poses
         if squeezing:
             stats["squeezed_by"] = [self.inputs.colliders[number].name for number in squeezing]
-        whitewater = self._whitewater()
-        if whitewater:
+        grids = volumes_of(*self._motion(), self.space) if self.scene.output.velocity_grid else []
+        whitewater = None
+        if self.whitewater:
+            whitewater, mist = self.whitewater.points()
+            whitewater.attributes["radius"] *= self.space.cell_size
+            whitewater = self.space.points_to_world(whitewater)
+            grids += [mist_of(mist, self.space)] if self.scene.output.mist else []
             stats["whitewater"] = len(whitewater.positions)
         surface = self.surface(float(self.inputs.duration > 0)) if self.mesher else None
         particles = self.points() if self.scene.output.particles else None
         tracers = self.flotsam.tracers.points(self.inputs.tracers) if self.flotsam else None
-        grids = volumes_of(*self._motion(), self.space) if self.scene.output.velocity_grid else None
-        made = FrameOutputs(stats, surface, particles, whitewater, tracers=tracers, volumes=grids)
-        return (
-            replace(made, **vars(self.sea_seam.join(surface, self.mesher)))
-            if self.sea_seam and self.mesher and surface
-            else made
-        )
-
-    def _whitewater(self) -> Points | None:
-        if not self.whitewater:
-            return None
-        points = self.whitewater.points()
-        points.attributes["radius"] *= self.space.cell_size
-        return self.space.points_to_world(points)
+        parts = {"surface": surface, "particles": particles, "whitewater": whitewater, "tracers": tracers}
+        if surface and self.mesher and self.sea_seam:
+            parts |= vars(self.sea_seam.join(surface, self.mesher, self.solids))
+        elif surface and self.mesher and self.tank:
+            parts["surface"] = opened(surface, self.mesher, np.zeros(len(surface.positions), bool))
+        return FrameOutputs(stats, volumes=grids or None, image=None, **parts)
 
     def surface(self, phase: float) -> Points:
         """The liquid's surface in world space, against the colliders as they are at a phase of the frame. That of
@@ -323,6 +322,8 @@ class Liquid:
         state["left"] = np.array([self.drained, self.escaped])
         for part in (self.newborn, *self._followers, *([self.sea_seam.wake] if self.sea_seam else [])):
             state |= part.save()
+        if self.tank:
+            state["sea_times"] = self.tank.epoch + np.array([0.0, self.inputs.time + self.inputs.duration])
         return {**state, **self.attributes.by_name(), **self.objects.save(), **self.floaters.save()}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
@@ -335,3 +336,5 @@ class Liquid:
             kind.load(state)
         if self.sea_seam:
             self.sea_seam.wake.load(state)
+        if self.tank and "sea_times" in state:
+            self.tank.epoch = float(state["sea_times"][0])
