@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import bandwidth
+import blenders
 import live_benchmark
 import numpy as np
 import numpy_fluids
 from bench import Bench, Scene, stage_seconds
 from directing_benchmark import directing, points, retiming
 from spindrift.scene.recording import RecordingWriter
+from validation.band import slosh_scene
 
 
 def start_up(bench: Bench) -> None:
@@ -133,6 +135,28 @@ def sparse(bench: Bench) -> None:
         print(f"  {large.seconds / small.seconds:.2f}× the time, and {(large.memory - small.memory) / 1e6:+.0f} MB")
 
 
+def open_water(bench: Bench) -> None:
+    """A speedboat, a beach and a waterfall, each with its whitewater."""
+    for name in ("speedboat", "beach", "waterfall"):
+        scene = bench.example(name)
+        for collider in (one for one in scene["collider"] if "mesh" in one):
+            collider["mesh"] = str(blenders.CHECKOUT / "examples" / collider["mesh"])
+        bench.spindrift({**scene, "frames": [1, 12], "domain": scene["domain"] | {"preroll": 0}})
+        cost, stats = bench.spindrift(scene)
+        stages = ", ".join(
+            f"{stage} {seconds / cost.seconds:.0%}" for stage, seconds in stage_seconds(stats).most_common(4)
+        )
+        print(f"  {name}: {cost}; {stats[-1]['whitewater']:,} points; {stages}")
+
+
+def band(bench: Bench) -> None:
+    """A slosh in water 60 cells deep, with the narrow band and with all particles."""
+    (narrow, few), (whole, many) = (bench.warm(slosh_scene(60, 48, choice, 1.0)) for choice in ("auto", "never"))
+    arrays = few[-1]["memory"] / many[-1]["memory"]
+    speed, memory = whole.seconds / narrow.seconds, narrow.memory / whole.memory
+    print(f"  {speed:.1f}× as fast, in {memory:.2f}× the memory; its arrays are {arrays:.2f}× as large")
+
+
 def sph(bench: Bench) -> None:
     """DFSPH on the dam break with 100 thousand and a million particles, from its start."""
     found = []
@@ -193,6 +217,8 @@ CASES: dict[str, Callable[[Bench], None]] = {
         canvas,
         scaling,
         sparse,
+        open_water,
+        band,
         sph,
         sph_solvers,
         directing,

@@ -14,7 +14,24 @@ from dataclasses import dataclass
 from functools import partial
 
 from spindrift.devices import local
-from validation import air, devices, drops, emitting, enclosed, fire, gas, guides, liquid, retiming, sph, thick, upres
+from validation import (
+    air,
+    band,
+    devices,
+    drops,
+    emitting,
+    enclosed,
+    fire,
+    gas,
+    guides,
+    liquid,
+    retiming,
+    sea,
+    sph,
+    thick,
+    upres,
+    wakes,
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +104,29 @@ CASES = {
     },
     **{f"siphon_{solver}": Case(partial(enclosed.siphon, 32, solver), {"error": 0.15}) for solver in ("flip", "sph")},
     **{f"hole_{cells}": Case(partial(enclosed.hole, 20, "flip", cells), {"error": 0.3}) for cells in (1, 2)},
+    **{
+        f"waves_{name}": Case(
+            partial(sea.regular_waves, cells, depth, direction, periods), {"height": 0.15, "period": 0.03, "drift": 0.1}
+        )
+        for name, cells, depth, direction, periods in (
+            ("deep", 32, 100.0, 0, 20),
+            ("shallow", 48, 1.0, 0, 20),
+            ("deep_oblique", 32, 100.0, 35, 6),
+            ("shallow_oblique", 40, 1.5, 235, 6),
+        )
+    },
+    "echo": Case(partial(sea.echo, 128), {"reflection": 0.1}),
+    "wind_sea": Case(partial(sea.wind_sea, 112), {"height": 0.15}),
+    "kelvin": Case(partial(wakes.kelvin, 96), {"angle": 3.0, "length": 0.15}),
+    **{
+        f"breaking_{run}": Case(partial(wakes.breaking, cells, 1 / run), {"off_0.8": 0.2})
+        for run, cells in ((12, 300), (30, 600))
+    },
+    **{
+        f"whitewater_{name}": Case(partial(wakes.whitewater_areas, name), {"foam": 1.5, "points": 1.5})
+        for name in ("boat", "waterfall")
+    },
+    "band": Case(partial(band.slosh, 60), {"rise": 0.0, "energy": 0.05, "volume": 0.01}),
     "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
     "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),
     "cavity_1000": Case(partial(gas.cavity, 128, 1000), {"velocity": 0.05}, needs_reference=True),

@@ -13,8 +13,10 @@ from ..common.nodes import Builder
 _RINGS = (90, 320)
 # From the first ring to the last, their spacing grows by e to this power. The outermost hurry on to the horizon.
 _GROWTH, _OUTER, _HURRY = 5.0, 0.88, 25.0
-# In cells: how far a wall's own height reaches into the far sea. The floor's depth over the horizon's distance.
-_WALL_REACH, _FLOOR = 12.0, 0.02
+# In cells: how far the height and the foam that the tank has at a wall, or in shallows, reach into the far sea.
+_WALL_REACH, _SURF_REACH = 16.0, 60.0
+# The floor's depth, over the distance to the horizon.
+_FLOOR = 0.02
 # The vertices along a wave, between which it fades out of the mesh.
 _TOO_FEW, _ENOUGH = 2.5, 5.0
 # How far water moves towards a ripple's crest, which sharpens it. In a real wave that is 1.
@@ -96,7 +98,16 @@ def _rings(nodes: Builder, outline: _Rows, waves: _Rows, wake: _Rows) -> Any:
     velocity = nodes.vector("MULTIPLY_ADD", own[1], (0, 0, 1), waves.vector(0, "vx", "vy", "vz"))
     mesh = nodes.store(mesh, "velocity", velocity, "FLOAT_VECTOR")
     spacing = nodes.product(grown, hurry, nodes.math("DIVIDE", nodes.math("MULTIPLY", reach, _GROWTH), count))
-    named = {"foam": own[2], "spacing": spacing, "far": is_far, "outline": nodes.math("SUBTRACT", 1, is_far)}
+    surf = nodes.product(
+        outline.number("foam", row), nodes.ramp_of(nodes.math("DIVIDE", distance, cell), _SURF_REACH, 0)
+    )
+    named = {
+        "foam": nodes.math("MAXIMUM", own[2], surf),
+        "spacing": spacing,
+        "outline": nodes.math("SUBTRACT", 1, is_far),
+    }
+    openness = outline.number("openness", row)
+    named |= {"far": nodes.math("MULTIPLY", is_far, openness), "ashore": nodes.math("SUBTRACT", 1, openness)}
     for name, value in named.items():
         mesh = nodes.store(mesh, name, value)
     x, y, _ = nodes.separate(place)

@@ -39,14 +39,13 @@ def river(metre: float) -> Mesh:
 
 
 def cliff(metre: float) -> Mesh:
-    x, y = np.meshgrid(np.linspace(-5.5, 4, 161), np.linspace(-4.5, 4.5, 141), indexing="ij")
-    edge = x - 1.2 + 0.06 * y**2 + 0.22 * _lumps(x, y, 2.2, 6)
-    ledges = 2.9 / (1 + np.exp(-14 * edge)) + 1.3 / (1 + np.exp(-9 * (edge + 0.55)))
+    """Its rows are closest on the face, which then gets its ledges from the side."""
+    across, y = np.meshgrid(np.linspace(-3.45, 2.6, 150), np.linspace(-4.5, 4.5, 130), indexing="ij")
+    edge = 0.41 * np.sinh(across) - 0.2
+    x = edge + 1.2 - np.exp(-((edge / 1.6) ** 2)) * (0.04 * y**2 + 0.2 * _lumps(0 * y, y, 2.2, 6))
+    ledges = 2.9 / (1 + np.exp(-14 * edge)) + 1.3 / (1 + np.exp(-12 * (edge + 0.5)))
     banks = (1 - np.exp(-((y / 1.7) ** 4))) * 0.8 / (1 + np.exp(-9 * edge))
     basin = 1.4 / (1 + np.exp(-4 * (np.hypot(np.minimum(x + 1.3, 0) / 0.95, y) - 3.7)))
-    return _mesh(
-        x,
-        y,
-        np.maximum(ledges + banks, basin) - 1.0 + 0.07 * _lumps(x, y, 1.1, 7) + 0.03 * _lumps(x, y, 0.45, 8),
-        metre,
-    )
+    z = np.maximum(ledges + banks, basin) - 1.0 + 0.06 * _lumps(x, y, 1.1, 7) + 0.025 * _lumps(x, y, 0.45, 8)
+    crags = sum(0.09 * size * np.abs(_lumps(y, 1.8 * z, 2 * size, 9)) for size in (1.6, 0.7, 0.3))
+    return _mesh(x - crags * np.exp(-((edge / 0.8) ** 2)), y, z, metre)

@@ -198,7 +198,7 @@ def mist() -> bpy.types.Material:
     if material := existing("Mist"):
         return material
     material, nodes = new("Mist", (1.0, 1.0, 1.0))
-    density = nodes.math("MULTIPLY", read(nodes, "mist"), nodes.value("Thickness", 1.0))
+    density = nodes.math("MULTIPLY", read(nodes, "mist"), nodes.value("Thickness", 2.0))
     nodes.add("ShaderNodeOutputMaterial", None, nodes.output("ShaderNodeVolumeScatter", (1, 1, 1, 1), density, 0.2))
     nodes.arrange()
     return material

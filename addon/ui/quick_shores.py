@@ -98,6 +98,7 @@ class SPINDRIFT_OT_quick_beach(QuickWater):
         options = domain.spindrift.domain
         options.sea.direction, options.sea.depth = ground.angle, depth / metre
         options.sea.wave_height, options.sea.wave_length = height / metre, 17 * height / metre
+        options.sea.rim = 4.5 * height / metre
         options.preroll = round((shore - far) / math.sqrt(STANDARD_GRAVITY * depth * metre), 1)
         return domain
 
@@ -135,7 +136,7 @@ class SPINDRIFT_OT_quick_waterfall(QuickWater):
     bl_label = "Spindrift Waterfall"
 
     def add_subject(self, context: bpy.types.Context, metre: float) -> bpy.types.Object:
-        return add_mesh(context, "Cliff", *grounds.cliff(metre), (0.12, 0.105, 0.09))
+        return add_mesh(context, "Cliff", *grounds.cliff(metre), (0.07, 0.06, 0.05))
 
     def build(self, context: bpy.types.Context, obj: bpy.types.Object, metre: float) -> bpy.types.Object:
         ground = _Ground(obj, context)
@@ -165,7 +166,7 @@ class SPINDRIFT_OT_quick_waterfall(QuickWater):
         domain = ground.tank(context, "Waterfall Domain", level, corners, 144)
         options = domain.spindrift.domain
         options.sea.endless, options.sea.depth, options.walls.x_max = False, (level - low) / metre, "CLOSED"
-        options.preroll = round(2 * math.sqrt(2 * fall / metre / STANDARD_GRAVITY) + 1, 1)
+        options.preroll = round(2 * math.sqrt(2 * fall / metre / STANDARD_GRAVITY) + 2.5, 1)
         return domain
 
 

@@ -69,6 +69,7 @@ def add_mesh(
     obj.data.set_sharp_from_angle(angle=math.radians(35))
     shader = next(node for node in compat.shader_tree(material).nodes if node.type == "BSDF_PRINCIPLED")
     material.diffuse_color = shader.inputs["Base Color"].default_value = (*colour, 1)
+    shader.inputs["Roughness"].default_value = 0.75
     obj.data.materials.append(material)
     obj.location = context.scene.cursor.location
     context.collection.objects.link(obj)

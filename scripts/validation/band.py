@@ -1,7 +1,5 @@
 """Narrow-band FLIP against FLIP with all its particles."""
 
-import time
-
 import numpy as np
 from spindrift.runtime import kernels
 
@@ -43,14 +41,3 @@ def slosh(depth: int, seconds: float = 8) -> dict[str, float]:
         "energy": float((energies[-1] - whole[-1]) / whole[0]),
         "volume": float(np.abs(found["auto"][:, 1] / found["auto"][0, 1] - 1).max()),
     }
-
-
-def cost(depth: int = 60, frames: int = 24) -> dict[str, float]:
-    """The band's share of the time for whole frames, and of the arrays' memory."""
-    found = []
-    for band in ("auto", "never"):
-        before, run = kernels.memory(), Run(slosh_scene(depth, frames + 2, band, width=1.0))
-        stamps = [(time.perf_counter(), outputs.stats["memory"] - before) for outputs in run.outputs()]
-        found.append((stamps[-1][0] - stamps[1][0], stamps[-1][1]))
-        del run
-    return dict(zip(("time", "memory"), np.divide(found[0], found[1]).tolist(), strict=True))

@@ -34,13 +34,13 @@ def _inner(run: Run) -> tuple[slice, slice]:
 
 def regular_waves(cells: int, depth: float, direction: float = 0.0, periods: int = 6) -> dict[str, float]:
     """Waves 10 m and that many cells long cross a tank of three lengths. One that goes along x does so in a flume."""
-    length, height = 10.0, min(0.4, 0.2 * depth)
+    length, height = 10.0, min(0.6, 0.2 * depth)
     number = 2 * np.pi / length
     period = 2 * np.pi / np.sqrt(GRAVITY * number * np.tanh(number * depth))
     sea = {"spectrum": "regular", "wave_height": height, "wave_length": length, "depth": depth, "direction": direction}
     walls = {} if direction else {"y_min": "closed", "y_max": "closed"}
     size = [3 * length, 3 * length if direction else 6 * length / cells, min(depth, 4.0)]
-    run = Run(sea_scene(size, 3 * cells, periods * period, 1.0, sea, domain={"walls": walls}))
+    run = Run(sea_scene(size, 3 * cells, periods * period, 1.2, sea, domain={"walls": walls}))
     found = heights(run)[(slice(None), *_inner(run))]
     times, last = np.arange(len(found)) / 24, slice(-round(2 * period * 24), None)
     swing = 2 * np.tensordot(np.exp(2j * np.pi * times[last] / period), found[last], 1) / len(times[last])
@@ -49,20 +49,18 @@ def regular_waves(cells: int, depth: float, direction: float = 0.0, periods: int
     steps = [np.angle(np.sum(one[1:] * one[:-1].conj())) for one in (swing.T, swing)]
     return {
         "height": float(2 * sizes.mean() / height - 1),
-        "least_height": float(2 * np.percentile(sizes, 2) / height - 1),
         "period": float(np.sqrt(np.hypot(*steps) / run.cell_size / number) - 1),
-        "reflection": float(np.ptp(np.percentile(sizes, [2, 98])) / np.percentile(sizes, [2, 98]).sum()),
+        "unevenness": float(sizes.std() / sizes.mean()),
         "drift": float((found[last].mean() - found[: len(times[last])].mean()) / run.cell_size),
-        "level": float(found[last].mean() / run.cell_size),
     }
 
 
-def echo(resolution: int) -> dict[str, float]:
+def echo(resolution: int, periods: int = 20) -> dict[str, float]:
     """A paddle makes waves 6 m long in a calm flume of 36 m, which the far side knows nothing of. Their part that
     comes back is told from the part that goes by its wavenumber's sign."""
     length, depth = 6.0, 2.0
     period = 2 * np.pi / np.sqrt(GRAVITY * 2 * np.pi / length * np.tanh(2 * np.pi * depth / length))
-    frames = range(1, round(24 * 20 * period))
+    frames = range(1, round(24 * periods * period))
     keys = [{"frame": n, "position": [0.08 * np.sin(2 * np.pi * (n - 1) / 24 / period), 0, 0]} for n in frames]
     tables: Table = {"collider": [box([-19, -5, -3], [-17, 5, 2], keys=keys)]}
     tables["domain"] = {"walls": dict.fromkeys(("x_min", "y_min", "y_max"), "closed")}

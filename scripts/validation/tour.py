@@ -75,6 +75,8 @@ _DIRECTED: Table = {
     "force": [{"type": "wind", "strength": 3, "inside": "Top"}],
     "tracers": {"rate": 8000},
 }
+_BARGE = box([1, 1.2, 1.43], [1.8, 1.8, 1.8], name="Raft", floating=True, driven=True)
+_BARGE["keys"] = [{"frame": n, "position": [0.1 * n, 0, 0]} for n in (1, 9)]
 _FOLLOWING = {"follow": "Top", "walls": {"x_min": "open"}}
 
 
@@ -145,6 +147,17 @@ SCENES = {
     "wide flip": widened(_scene("flip", 12, emitter=[_POOL, _TAP, _DART], collider=[*_TOWER, _CORK])),
     "wide gas": widened(_scene("gas", 12, emitter=[_FIRE, _COMET], collider=[_PADDLE, _DOOR])),
     "directed flip": _scene("flip", 16, **_DIRECTED, output={"velocity_grid": True}, domain=_FOLLOWING),
+    "sea": tank(
+        [4, 3, 2.2],
+        28,
+        4,
+        fps=40,
+        domain={"follow": "Raft"},
+        sea={"level": 1.6, "wave_height": 0.15, "wave_length": 3, "current": [-4, 0, 0]},
+        emitter=[box([2.4, 1.2, 1.9], [2.9, 1.7, 2.15], velocity=[0, 0, -5], color=[1, 0, 0])],
+        collider=[_BARGE],
+        liquid={"whitewater": 3},
+    ),
     "directed gas": _scene("gas", 16, **_DIRECTED, domain=_FOLLOWING),
     "stormy gas": _scene(
         "gas",
@@ -255,7 +268,8 @@ def _of_volume(volume: Volume) -> Measures:
 
 def _tolerance(name: str) -> float:
     """Whitewater and tracers are drawn at random by the particles' order, which differs from run to run."""
-    return 0.3 if name.startswith(("whitewater", "tracers")) else 0.01
+    is_random = name.startswith(("whitewater", "tracers", "mist", "surface foam", "surface bubbles"))
+    return 0.3 if is_random else 0.01
 
 
 def differences(found: Measures, expected: Measures) -> list[str]:

@@ -99,20 +99,27 @@ class Tank:
         widths = np.minimum(self.sea.rim / cell or wanted, (_WIDEST_GIVEN_RIM if self.sea.rim else _WIDEST_RIM) * sides)
         self.rims = np.repeat(widths, 2) * self.is_sea[:4]
         """The width of each upright side's."""
+        self.bed = np.full(sides[::-1], -np.inf)
+        self.openness = np.ones(sides[::-1])
+        """Over the columns: from 1 in open water to 0 in shallows, which the sea's waves and the rim leave alone."""
 
     def phasors(self, time: float, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Places × simulated waves, for x and for y. Their product is exp(iθ)."""
         phases = self.simulated.phases_at(self.space.to_world[:3, 3], self.epoch + time)
         return np.exp(1j * np.outer(xs, self.vectors[:, 0])), np.exp(1j * (np.outer(ys, self.vectors[:, 1]) + phases))
 
-    def heights(self, time: float, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-        """Of the simulated waves' surface, as [y, x]."""
-        along, across = self.phasors(time, xs, ys)
+    def set_bed(self, bed: np.ndarray) -> None:
+        """As [y, x]. Waves of their full height would lay the shallows bare, and have broken there anyway."""
+        room = 1.2 * self.sea.wave_height / self.space.cell_size + 2
+        self.bed, self.openness = bed, smooth(1.4 * (self.level - bed) / min(room, self.level) - 0.4)
+
+    def heights(self, time: float, *, fine: bool = False) -> np.ndarray:
+        """Of the simulated waves' surface, as [y, x]: over the cells, or if `fine` over their halves."""
+        along, across = self.phasors(time, *(centres(count, 1 + fine) for count in self.space.cells[:2]))
         across = across.conj() * self.simulated.amplitudes / self.space.cell_size
         # A matrix product would wake BLAS's threads, which then spin beside the kernels.
-        return self.level + np.einsum(
-            "yw,xw->yx", *(part.astype(np.complex64).view(np.float32) for part in (across, along))
-        )
+        waves = np.einsum("yw,xw->yx", *(part.astype(np.complex64).view(np.float32) for part in (across, along)))
+        return self.level + waves * (halved(self.openness) if fine else self.openness)
 
     def into_rims(self, xs: np.ndarray, ys: np.ndarray) -> list[np.ndarray]:
         """For each upright side: from 0 where its rim begins to 1 at the side. The arrays are shaped as those given."""
@@ -123,3 +130,17 @@ class Tank:
 def centres(count: int, per_cell: int = 1) -> np.ndarray:
     """Of so many cells in a row, or of their parts."""
     return (np.arange(per_cell * count) + 0.5) / per_cell
+
+
+def halved(values: np.ndarray) -> np.ndarray:
+    """From the centres of the columns to those of their halves."""
+    for _ in range(2):
+        padded = np.pad(values, ((1, 1), (0, 0)), "edge")
+        halves = [values + 0.25 * (other - values) for other in (padded[:-2], padded[2:])]
+        values = np.stack(halves, axis=1).reshape(-1, values.shape[1]).T
+    return values
+
+
+def smooth(share: np.ndarray) -> np.ndarray:
+    share = np.clip(share, 0, 1)
+    return share * share * (3 - 2 * share)

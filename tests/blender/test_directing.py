@@ -1,4 +1,4 @@
-"""Directing the fluid, in Debian's Blender."""
+"""Directing the fluid, and open water, in Debian's Blender."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +15,6 @@ def blender(desktop: Callable[..., Blender]) -> Iterator[Blender]:
         yield started
 
 
-@pytest.mark.parametrize("claim", claims_in("directing"))
+@pytest.mark.parametrize("claim", [*claims_in("directing"), *claims_in("open_water")])
 def test_directing(blender: Blender, claim: str, tmp_path: Path) -> None:
     blender.call(claim, tmp_path)

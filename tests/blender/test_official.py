@@ -7,6 +7,7 @@ from blender.remote import Blender, claims_in, render_on_a_farm
 
 pytestmark = [pytest.mark.blender, pytest.mark.slow]
 
+SEA = "open_water.test_the_sea_is_one_closed_surface_to_the_horizon_with_the_waves_of_the_tank"
 ON_OLDEST = (
     *claims_in("exporting"),
     *claims_in("released"),
@@ -15,6 +16,7 @@ ON_OLDEST = (
     "cache.test_odd_names_and_paths_work",
     "parts.test_each_part_shows_with_its_attributes_in_the_scenes_units",
     "parts.test_floating_objects_follow_the_bake_and_are_given_back",
+    SEA,
     *claims_in("volumes"),
     *claims_in("farm"),
     "gas.test_a_gas_bake_follows_its_file_through_saves_and_odd_paths",
@@ -23,7 +25,7 @@ ON_OLDEST = (
 MODULES = ("devices", "released", "exporting", "scenes", "cache", "parts", "liquids", "volumes", "gas", "fire", "farm")
 
 
-@pytest.mark.parametrize("claim", [claim for module in MODULES for claim in claims_in(module)])
+@pytest.mark.parametrize("claim", [*(claim for module in MODULES for claim in claims_in(module)), SEA])
 def test_in_5_2(blender_52: Blender, claim: str, tmp_path: Path) -> None:
     blender_52.call(claim, tmp_path)
 

@@ -16,7 +16,7 @@ from ...runtime.kernels import Floats, Int3, Ints, Vec2s, Vec3s, both, kernel
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.motion import transform
-from ...scene.tank import Tank, centres
+from ...scene.tank import Tank, centres, halved, smooth
 from ..surface.field import Field, off_contour
 from ..surface.lattice import POINTS
 from ..surface.mesh import FREE, VERTICES, WALL
@@ -41,11 +41,6 @@ class Joined:
     wake: Points
 
 
-def _smooth(share: np.ndarray) -> np.ndarray:
-    share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
-
-
 def _sampled(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Of an array whose last axes are y and x, between its samples. `places` are n×2."""
     last = np.array(values.shape[:-3:-1]) - 1
@@ -61,16 +56,17 @@ def opened(surface: Points, mesher: Mesher, is_cut: np.ndarray) -> Points:
     assert surface.triangles is not None
     count = len(surface.positions)
     places, extent = kernels.read(mesher.mesh.one, count), mesher.extent
-    on_collider = (kernels.read(mesher.mesh.role, count) == WALL) & (
-        np.minimum(places, extent - places).min(axis=1) > _ON_SIDE
-    )
+    is_within, role = np.minimum(places, extent - places).min(axis=1) > _ON_SIDE, kernels.read(mesher.mesh.role, count)
+    on_collider = (role == WALL) & is_within
+    # For the same reason the faces at the water line, which may look any way, are marked for the material to hide.
+    torn = np.maximum(surface.attributes.get("torn", 0), (role != FREE) & is_within, dtype=np.float32)
     a, b, c = surface.triangles.T
     triangles = surface.triangles[
         ~(is_cut[a] | is_cut[b] | is_cut[c] | (on_collider[a] & on_collider[b] & on_collider[c]))
     ]
     is_used = np.bincount(triangles.ravel(), minlength=count) > 0
     used, numbers = np.flatnonzero(is_used), is_used.cumsum(dtype=np.int32) - 1
-    attributes = {name: values[used] for name, values in surface.attributes.items()}
+    attributes = {name: values[used] for name, values in (surface.attributes | {"torn": torn}).items()}
     return Points(surface.positions[used], surface.velocities[used], numbers[triangles], attributes)
 
 
@@ -79,22 +75,25 @@ class Seam:
         self._tank, self.wake, (nx, ny, _) = tank, FarWake(tank, travels=travels), tank.space.cells
         self._places, self._columns = (centres(nx, 2), centres(ny, 2)), kernels.zeros(kernels.Vec2, 4 * nx * ny)
         self._into_rim = self._rim_at(self._places[0], self._places[1][:, None])
-        self.trust = 1 - _smooth(self._rim_at(centres(nx), centres(ny)[:, None]) / 0.35)
-        """Over columns: how little the rim has done to the tank's water."""
         x, y = np.arange(2 * nx - 1), np.arange(2 * ny - 1)
         sides = (x, 0 * x), (0 * y + len(x), y), (len(x) - x, 0 * x + len(y)), (0 * y, len(y) - y)
         self._outline = np.hstack(sides)
         """Its columns' x and y, anticlockwise."""
+
+    def trust(self) -> np.ndarray:
+        """Over columns: how little the rim has done to the tank's water."""
+        nx, ny, _ = self._tank.space.cells
+        return 1 - self._tank.openness * smooth(self._rim_at(centres(nx), centres(ny)[:, None]) / 0.35)
 
     def _rim_at(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
         return np.max(np.broadcast_arrays(*self._tank.into_rims(xs, ys)), axis=0)
 
     def blend(self, grid: Grid, near: Ints, time: float, field: Field) -> None:
         """Of the field, before it is meshed. Cells that are `near` a collider stay as they are."""
-        self._time, self._heights = time, self._tank.heights(time, *self._places)
-        kernels.write(
-            self._columns, np.column_stack([self._heights.ravel(), _smooth(self._into_rim / _BLENDED).ravel()])
-        )
+        self._time, self._heights = time, self._tank.heights(time, fine=True)
+        self._openness = halved(self._tank.openness)
+        self._shares = self._openness * smooth(self._into_rim / _BLENDED)
+        kernels.write(self._columns, np.column_stack([self._heights.ravel(), self._shares.ravel()]))
         _blend(grid, near, field, self._columns)
 
     @timed("surface")
@@ -112,16 +111,15 @@ class Seam:
         is_cut |= is_drop & (into_rim > _BLENDED / 2)
 
         rim = np.flatnonzero(into_rim)
-        sea = _sampled(self._heights, 2 * positions[rim, :2] - 0.5)
+        sea, share = _sampled(np.array([self._heights, self._shares]), 2 * positions[rim, :2] - 0.5)
         height, _, far_foam = _sampled(wake, (positions[rim, :2] - corner) / self.wake.spacing)
-        share = _smooth(into_rim[rim] / _BLENDED)
-        exact = (
-            _smooth(3 * into_rim[rim] / _BLENDED - 2) * is_free[rim] * (np.abs(positions[rim, 2] - sea) < _ON_SURFACE)
-        )
+        exact = smooth(4 * share - 3) * is_free[rim] * (np.abs(positions[rim, 2] - sea) < _ON_SURFACE)
         positions[rim, 2] += exact * (sea - positions[rim, 2]) + share * height * is_free[rim]
         foam[rim] += share * (far_foam - foam[rim])
 
-        outline, on_outline = self._snap(positions, kernels.read(mesher.mesh.anchor, count), is_free, wake, corner)
+        outline, on_outline = self._snap(
+            positions, kernels.read(mesher.mesh.anchor, count), is_free, foam, wake, corner
+        )
         _find_ashore(solids.grid, solids.cut_cells.near, mesher.mesh.one, count, found := kernels.zeros(qd.f32, count))
         ashore = kernels.read(found, count)
         attributes = surface.attributes | {"foam": foam, "outline": on_outline, "ashore": ashore}
@@ -133,9 +131,16 @@ class Seam:
         return Joined(tank.space.points_to_world(cut), outline, self._waves(), self.wake.points(wake, corner))
 
     def _snap(
-        self, positions: np.ndarray, anchors: np.ndarray, is_free: np.ndarray, wake: np.ndarray, corner: np.ndarray
+        self,
+        positions: np.ndarray,
+        anchors: np.ndarray,
+        is_free: np.ndarray,
+        foam: np.ndarray,
+        wake: np.ndarray,
+        corner: np.ndarray,
     ) -> tuple[Points, np.ndarray]:
-        """Returns the outline, and 1 for each vertex that is on it. At a wall it has the tank's own height."""
+        """Returns the outline, and 1 for each vertex that is on it. At a wall and in shallows it has the tank's
+        own height and foam, and on dry land it lies in the ground."""
         (x, y), numbers = self._outline, np.full(self._heights.shape, -1)
         numbers[y, x], places = np.arange(len(x)), 0.5 * self._outline.T + 0.25
         sea = self._heights[y, x] + _sampled(wake[0], (places - corner) / self.wake.spacing)
@@ -144,13 +149,23 @@ class Seam:
         free, number = free[number >= 0], number[number >= 0]
         lowest = np.full(len(x), np.inf)
         np.minimum.at(lowest, number, positions[free, 2])
-        heights = np.where((self._into_rim[y, x] < _BLENDED) & np.isfinite(lowest), lowest, sea)
+        is_own = self._shares[y, x] < 0.99
+        buried = np.minimum(sea, np.where(np.isfinite(bed := self._tank.bed[y // 2, x // 2]), bed - 0.3, sea))
+        heights = np.where(is_own, np.where(np.isfinite(lowest), lowest, buried), sea)
+        own_foam = np.zeros(len(x))
+        np.maximum.at(own_foam, number, foam[free] * is_own[number])
         is_near = np.abs(positions[free, 2] - heights[number]) < _ON_SURFACE
         points, on_outline = np.column_stack([places, heights]), np.zeros(len(positions), np.float32)
         positions[free[is_near]], on_outline[free[is_near]] = points[number[is_near]], 1
         space = self._tank.space
         outline = Points(
-            points.astype(np.float32), 0 * points, attributes={"excess": space.cell_size * (heights - sea)}
+            points.astype(np.float32),
+            0 * points,
+            attributes={
+                "excess": space.cell_size * (heights - sea),
+                "openness": self._openness[y, x],
+                "foam": own_foam,
+            },
         )
         return space.points_to_world(outline), on_outline
 

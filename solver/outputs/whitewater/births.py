@@ -19,15 +19,17 @@ RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
 # Over √(g h): the steepest wave that the grid holds has less shear between its cells.
 BREAKING = 0.3
 # The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
-PLUNGING, SLIDING, FALLING, PLANING = 1.0, 0.4, 1.0, 0.6
+PLUNGING, SLIDING, FALLING, PLANING = 1.0, 0.4, 1.0, 1.0
 # In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
 SHEDDING = 3.0
 # In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
 GRAIN, FINEST, COARSEST = 0.015, 0.15, 0.35
 # Of the points.
-BUBBLES, SPRAY = 0.3, 0.25
+BUBBLES, SPRAY = 0.25, 0.4
+# Spray is finer, so a point of it has this share of the width.
+FINER = 0.65
 # The share of spray that is mist, if the speed that makes it is over so many m/s.
-MIST, MIST_SPEED = 0.25, 2.5
+MIST, MIST_SPEED = 0.2, 2.5
 # The layers of foam on which new foam mostly bursts.
 SATURATED = 1.5
 
@@ -114,14 +116,15 @@ def spawn(
             births, way = Vec2(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre), -seconds * velocity
         if births.x > 0.0:
             width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
-            area = (
-                amount * seconds * births.x / PARTICLES_PER_CELL * qd.exp(-layers[cell] / (amount * SATURATED + 1e-6))
-            )
+            # Bubbles go down however much foam there is.
+            share = BUBBLES + (1.0 - BUBBLES) * qd.exp(-layers[cell] / (amount * SATURATED + 1e-6))
+            area = share * amount * seconds * births.x / PARTICLES_PER_CELL
             children = qd.cast(area / width**2 + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
             place = qd.atomic_add(total, children)
             for child in range(qd.min(children, born.position.shape[0] - place)):
                 spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
-                fate = 0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3).x
+                fate = share * (0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3).x)
+                fate = qd.min(fate, BUBBLES) + (1.0 - BUBBLES) * ramp(fate, BUBBLES, share + 1e-6)
                 fate = qd.select(shedding > 0.5, 1.0 - 0.5 * SPRAY * fate, fate)
                 sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
                 thrown = 0.45 * births.y * ramp(fate, 1.0 - SPRAY, 1.0)
@@ -134,5 +137,7 @@ def spawn(
                 moved.extra[2 * (place + child)] = Vec3(0.0, 0.15 + 2.5 * random.y**2, random.z)
                 is_fast = qd.max(births.y, (velocity - wall_velocity(cut_cells, cell)).norm()) > MIST_SPEED * metre
                 is_mist = both(is_fast, both(thrown > 0.0, random.z < MIST))
-                moved.extra[2 * (place + child) + 1] = Vec3(width, 0.0, qd.select(is_mist, 1.0, 0.0))
+                moved.extra[2 * (place + child) + 1] = Vec3(
+                    width * qd.select(thrown > 0.0, FINER, 1.0), 0.0, qd.select(is_mist, 1.0, 0.0)
+                )
     return total

@@ -14,7 +14,7 @@ from .survey import Survey, liquid_at
 # The layers of foam that lie side by side without pushing.
 PACKED = 1.2
 # In m/s, at most.
-SPREADING, GATHERING, WELLING = 0.5, 0.02, 0.2
+SPREADING, GATHERING, WELLING = 1.2, 0.02, 0.2
 # The share of a thin layer that interpolation finds on it, on average.
 ACROSS = 2 / 3
 # In m and s: how far apart water wells up, and how often.
@@ -83,22 +83,23 @@ def jostle(
                 shares = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
                 thickness += corner_weight(fraction, corner) * layers[cells[corner]] / ACROSS
                 rise += (2 * corner_offset(corner) - 1) * shares.yzx * shares.zxy * layers[cells[corner]] / ACROSS
-            pull = qd.math.mix(GATHERING, -SPREADING, ramp(thickness, 0.7 * PACKED, 1.5 * PACKED))
+            pull = qd.math.mix(GATHERING, -SPREADING, ramp(thickness, 0.7 * PACKED, 2.5 * PACKED))
             boil = qd.math.clamp(BOIL * metre, 3.0, 12.0)
             way = pull * rise / qd.max(rise.norm(), 0.5) + WELLING * Vec3(
                 _welling((point.xy + origin) / boil, time), 0.0
             )
-            way *= qd.min(dt * metre, 0.25 / SPREADING)
+            way *= qd.min(dt * metre, 0.5 / SPREADING)
             _fill, gradient, _flow = liquid_at(grid, survey, point)
             normal = gradient.normalized(1e-6)
             after.position[i] = after.position[i] + way - normal * normal.dot(way)
-            piled = qd.min(qd.max(thickness - 1.5 * PACKED, 0.0), 8.0)
+            piled = qd.math.clamp(0.5 * thickness - PACKED, 0.0, 5.0)
             after.extra[2 * i][LIFE] -= wear * (EROSION * (1.0 - 2.0 * ramp(thickness, 0.0, PACKED)) + piled)
 
 
 @kernel
 def cover(
     grid: Grid,
+    near: Ints,
     survey: Survey,
     points: ParticleArrays,
     start: Ints,
@@ -121,7 +122,7 @@ def cover(
                 elif distance < 1.0:
                     layers.x += area_of(points, i) * (1.0 - distance) ** 2 * 3.0 / 3.1416
         fill, _gradient, _flow = liquid_at(grid, survey, place)
-        covers[vertex] = Vec3(1.0 - qd.exp(-layers), torn(fill, metre))
+        covers[vertex] = Vec3(1.0 - qd.exp(-layers), qd.select(near[cell], 0.0, torn(fill, metre)))
 
 
 @kernel

@@ -91,10 +91,10 @@ class Whitewater:
         return drawn, Points(positions[mist], velocities[mist], None, {"area": radius[mist] ** 2})
 
     @timed("whitewater")
-    def covers(self, places: Array, count: int) -> dict[str, np.ndarray]:
+    def covers(self, solids: Solids, places: Array, count: int) -> dict[str, np.ndarray]:
         """The attributes of a surface with those vertices."""
         own, found = self.particles, zeros(Vec3, count)
-        foam.cover(own.grid, self._survey, own.now, own.start, places, count, self._metre, found)
+        foam.cover(own.grid, solids.cut_cells.near, self._survey, own.now, own.start, places, count, self._metre, found)
         return dict(zip(("foam", "bubbles", "torn"), kernels.read(found, count).T, strict=True))
 
     def from_above(self) -> np.ndarray:

@@ -237,8 +237,8 @@ class Liquid:
     def advance_wake(self, disturbance: np.ndarray) -> None:
         """Likewise, given how far the tank's surface lies over the sea's."""
         if (seam := self.sea_seam) and (seconds := self.inputs.duration):
-            foam = self.whitewater.from_above() if self.whitewater else 0 * seam.trust
-            seam.wake.advance(self.objects.offset, disturbance, foam, seam.trust, self.settings.foam_life, seconds)
+            foam = self.whitewater.from_above() if self.whitewater else np.zeros(disturbance.shape)
+            seam.wake.advance(self.objects.offset, disturbance, foam, seam.trust(), self.settings.foam_life, seconds)
 
     def _lay_droplets(self, full: Array, start: float, end: float) -> None:
         for number, source in enumerate(self.objects.sources):
@@ -298,7 +298,7 @@ class Liquid:
             surface = self.mesher.build(self.particles, self.solids, *look, to_world, pressure, to_sea)
         attributes = self._vertex_attributes.of(surface, self.mesher, self.particles)
         if self.whitewater:
-            attributes |= self.whitewater.covers(self.mesher.mesh.one, len(surface.positions))
+            attributes |= self.whitewater.covers(self.solids, self.mesher.mesh.one, len(surface.positions))
         return replace(surface, attributes=attributes)
 
     def points(self) -> Points:

@@ -31,6 +31,8 @@ class Flow:
     """Over columns, with x fastest: the sea's surface."""
     ground: Floats
     """Over columns: the height below which there is no sea."""
+    openness: Floats
+    """The tank's, over columns."""
     rate: Floats
     """Over columns: how fast the tank's water is drawn towards the sea's, in 1/s."""
     along: Vec2s
@@ -56,7 +58,7 @@ class SeaFlow:
 
     def set_surface(self, time: float) -> np.ndarray:
         """Returns the `height` too."""
-        heights = self._tank.heights(time, *self._places)
+        heights = self._tank.heights(time)
         kernels.write_all(self.arrays, height=heights.ravel())
         return heights
 
@@ -89,9 +91,9 @@ def _evaluate(grid: Grid, flow: Flow, waves: int, level: float, depth: float, st
                 if both(either(rate > 0.0, place.z < 2), place.z < height + ABOVE + 2.0):
                     raised = stretch * (height - level)
                     z = level + (place.z + 0.5 - level - raised) * depth / (depth + raised)
-                    row, total = qd.math.clamp(qd.cast(ROWS * z, qd.i32), 0, ROWS * grid.nz - 1), current
+                    row, total = qd.math.clamp(qd.cast(ROWS * z, qd.i32), 0, ROWS * grid.nz - 1), Vec3(0.0)
                     for wave in range(waves):
                         one, other = flow.along[place.x * waves + wave], flow.across[place.y * waves + wave]
                         cosine, sine = one.x * other.x - one.y * other.y, one.x * other.y + one.y * other.x
                         total += flow.profile[row * waves + wave] * Vec3(cosine, cosine, sine)
-                    update(flow.velocity, cell, total)
+                    update(flow.velocity, cell, current + flow.openness[column_of(grid, place)] * total)

@@ -41,8 +41,9 @@ class SeaWater:
         liquid, flow, (x, y) = self._liquid, self._flow.arrays, self._liquid.objects.scrolled.tolist()
         obstacles = [obstacle for obstacle, _ in liquid.solids.placed]
         if (walls := [id(one.body) for one in obstacles if one.body.mesh.still]) != self._walls or x or y:
-            self._walls, self._ground = list(walls), ground_under(self.tank, obstacles)
-            kernels.write_all(flow, ground=self._ground.ravel())
+            self._walls, (self._ground, bed) = list(walls), ground_under(self.tank, obstacles)
+            self.tank.set_bed(bed)
+            kernels.write_all(flow, ground=self._ground.ravel(), openness=self.tank.openness.ravel())
         is_new = np.ones(self._shape, bool)
         if not is_empty:
             is_new[max(-y, 0) : max(self._grid.ny - y, 0), max(-x, 0) : max(self._grid.nx - x, 0)] = False
@@ -61,7 +62,9 @@ class SeaWater:
         waves = np.sqrt(tank.gravity * np.minimum(tank.rims, tank.depth))
         strongest = _STRENGTH * (waves + drift) / np.maximum(tank.rims, 1e-6)
         shares = np.broadcast_arrays(*tank.into_rims(centres(self._grid.nx), centres(self._grid.ny)[:, None]))
-        return np.max([rate * share**2 for rate, share in zip(strongest, shares, strict=True)], axis=0)
+        rates = np.max([rate * share**2 for rate, share in zip(strongest, shares, strict=True)], axis=0)
+        # The current comes in through the shallows too, and the sea's velocity is only known where there is a rate.
+        return rates * np.maximum(tank.openness, 1.0 if tank.current.any() else 1e-3)
 
     @timed("sea")
     def begin_substep(self, time: float, dt: float) -> None:
