@@ -27,17 +27,17 @@ def _energy_and_volume(run: Run) -> tuple[float, float]:
     return 9.81 * (moment - volume**2 / floor / 2) + speeds * run.cell_size**3 / 2, volume
 
 
-def slosh(depth: int, seconds: float = 8) -> dict[str, float]:
-    """The energy's greatest rise from one half second to the next, and how far it ends from that with all particles,
-    both over the first; and the most by which the surface's volume changes."""
+def slosh(depth: int, periods: int = 6) -> dict[str, float]:
+    """The energy's greatest rise from one period to the next, and how far it ends from that with all particles, both
+    over the first; and the most by which the surface's volume changes. A period is 35 frames."""
     found = {}
     for band in ("auto", "never"):
-        run = Run(slosh_scene(depth, 12 * round(2 * seconds), band))
-        found[band] = np.array([_energy_and_volume(run) for frame in run.steps() if frame % 3 == 1])
+        run = Run(slosh_scene(depth, 35 * periods, band))
+        found[band] = np.array([_energy_and_volume(run) for frame in run.steps() if frame % 5 == 0])
         assert bool(run.solver.band) == (band == "auto")
-    energies, whole = (found[band][:, 0].reshape(-1, 4).mean(axis=1) for band in found)
+    energies, whole = (found[band][:, 0].reshape(-1, 7).mean(axis=1) for band in found)
     return {
         "rise": float(max(np.diff(energies).max(), 0) / energies[0]),
-        "energy": float((energies[-1] - whole[-1]) / whole[0]),
+        "energy": float(energies[-1] / energies[0] - whole[-1] / whole[0]),
         "volume": float(np.abs(found["auto"][:, 1] / found["auto"][0, 1] - 1).max()),
     }

@@ -55,12 +55,12 @@ def regular_waves(cells: int, depth: float, direction: float = 0.0, periods: int
     }
 
 
-def echo(resolution: int, periods: int = 20) -> dict[str, float]:
+def echo(resolution: int) -> dict[str, float]:
     """A paddle makes waves 6 m long in a calm flume of 36 m, which the far side knows nothing of. Their part that
     comes back is told from the part that goes by its wavenumber's sign."""
     length, depth = 6.0, 2.0
     period = 2 * np.pi / np.sqrt(GRAVITY * 2 * np.pi / length * np.tanh(2 * np.pi * depth / length))
-    frames = range(1, round(24 * periods * period))
+    frames = range(1, round(24 * 20 * period))
     keys = [{"frame": n, "position": [0.08 * np.sin(2 * np.pi * (n - 1) / 24 / period), 0, 0]} for n in frames]
     tables: Table = {"collider": [box([-19, -5, -3], [-17, 5, 2], keys=keys)]}
     tables["domain"] = {"walls": dict.fromkeys(("x_min", "y_min", "y_max"), "closed")}

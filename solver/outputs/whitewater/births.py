@@ -7,8 +7,8 @@ does not depend on their size. Each point stands for a square of foam, whose WID
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, wall_normal, wall_velocity
-from ...grid.layout import Grid, cell_at, cell_of, in_grid, index_of, inner_span, segment_count
+from ...colliders.cut_cells import CUT, OPEN, CutCells, wall_foot, wall_normal, wall_velocity
+from ...grid.layout import Grid, cell_at, index_of, inner_span, is_inner, segment_count, shifted
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Floats, Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
 from ...scene.limits import PARTICLES_PER_CELL
@@ -19,7 +19,7 @@ RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
 # Over √(g h): the steepest wave that the grid holds has less shear between its cells.
 BREAKING = 0.3
 # The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
-PLUNGING, SLIDING, FALLING, PLANING = 1.0, 0.4, 1.0, 1.0
+PLUNGING, SLIDING, FALLING, PLANING = 0.8, 0.6, 1.0, 0.4
 # In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
 SHEDDING = 3.0
 # In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
@@ -42,27 +42,29 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
         for cell in range(first, last):
-            own, births = survey.motion[cell], Vec2(0.0)
+            own, births, torn = survey.motion[cell], Vec2(0.0), 0.0
             # In a cell that a wall divides, the liquid on one side may be at rest.
-            if both(own.w > 0.0, both(survey.fill[cell] < 0.97, cut_cells.kind[cell] != CUT)):
-                closing, weights, driest = 0.0, 1e-6, 1.0
+            if both(0.0 < survey.fill[cell] < 0.97, cut_cells.kind[cell] != CUT):
+                closing, weights, driest, wettest = 0.0, 1e-6, 1.0, survey.fill[cell]
                 for other in range(27):
                     offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
-                    if both(other != 13, in_grid(grid, cell_of(grid, cell) + offset)):
-                        index = index_of(grid, cell_of(grid, cell) + offset)
+                    index = shifted(grid, cell, offset)
+                    if both(other != 13, both(is_inner(grid, index), cut_cells.kind[index] == OPEN)):
                         relative, weight = (
                             own.xyz - survey.motion[index].xyz,
                             survey.motion[index].w / offset.norm_sqr(),
                         )
                         closing += weight * 0.5 * (relative.norm() + relative.dot(offset.normalized()))
                         weights += weight
-                        driest = qd.min(driest, qd.select(survey.room[index] > 0.0, survey.fill[index], 1.0))
+                        driest, wettest = qd.min(driest, survey.fill[index]), qd.max(wettest, survey.fill[index])
                 impact, speed = closing / weights + survey.rms_velocity[cell], own.xyz.norm() + 1e-6
                 plunging = qd.max(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0)
                 falling = qd.max(qd.abs(own.xyz.dot(gravity.normalized(1e-9))) - AIR_SPEED * metre, 0.0)
-                rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.01, 0.04)
+                rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.02, 0.05)
                 births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling))
+                torn = qd.select(cut_cells.near[cell], 0.0, ramp(wettest, 0.3, 0.15) * ramp(1.0 / metre, 0.02, 0.04))
             update(survey.births, cell, births)
+            update(survey.torn, cell, torn)
 
 
 @func
@@ -73,12 +75,6 @@ def _sliding(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, dow
     upright = qd.max(ramp(qd.abs(wall_normal(cut_cells, cell).dot(down)), 0.9, 0.7), moving)
     line = SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * ramp(survey.fill[cell], 0.95, 0.7)
     return Vec2(line + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0), 0.5 * slip)
-
-
-@func
-def torn(fill: float, metre: float) -> float:
-    """From 0 to 1 for liquid in the air that the grid holds as drops, though real ones so large would burst."""
-    return ramp(fill, 0.22, 0.1) * ramp(1.0 / metre, 0.02, 0.04)
 
 
 @kernel
@@ -105,19 +101,26 @@ def spawn(
     for i in range(count):
         point, velocity = liquid.position[i], liquid.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
-        births, way = survey.births[cell], -seconds * velocity
+        births, way, outwards = survey.births[cell], -seconds * velocity, Vec3(0.0)
         if cut_cells.kind[cell] == CUT:
             births = _sliding(cut_cells, survey, cell, velocity, down, metre)
+            # The wall is as large however few particles lie beside it.
+            births.x *= PARTICLES_PER_CELL / qd.max(survey.motion[cell].w, 1.0)
             way = seconds * (velocity - wall_velocity(cut_cells, cell))
-        shedding = torn(survey.fill[cell], metre) * qd.select(
-            cut_cells.near[cell], 0.0, ramp(velocity.norm(), 0.0, metre)
-        )
+            outwards = point - wall_foot(cut_cells, cell)
+            outwards = (outwards.dot(wall_normal(cut_cells, cell)) * wall_normal(cut_cells, cell)).normalized(1e-9)
+            outwards = (outwards - down * down.dot(outwards)).normalized(0.02)
+        shedding = survey.torn[cell] * ramp(velocity.norm(), 0.0, metre)
         if shedding > 0.5:
             births, way = Vec2(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre), -seconds * velocity
         if births.x > 0.0:
             width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
             # Bubbles go down however much foam there is.
             share = BUBBLES + (1.0 - BUBBLES) * qd.exp(-layers[cell] / (amount * SATURATED + 1e-6))
+            # Nor does foam stay beside a wall that moves.
+            share = qd.max(
+                share, 0.7 * ramp(wall_velocity(cut_cells, cell).norm(), 0.0, AIR_SPEED * metre) * outwards.norm()
+            )
             area = share * amount * seconds * births.x / PARTICLES_PER_CELL
             children = qd.cast(area / width**2 + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
             place = qd.atomic_add(total, children)
@@ -127,13 +130,15 @@ def spawn(
                 fate = qd.min(fate, BUBBLES) + (1.0 - BUBBLES) * ramp(fate, BUBBLES, share + 1e-6)
                 fate = qd.select(shedding > 0.5, 1.0 - 0.5 * SPRAY * fate, fate)
                 sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
-                thrown = 0.45 * births.y * ramp(fate, 1.0 - SPRAY, 1.0)
+                thrown = (0.45 + 0.35 * outwards.norm()) * births.y * qd.sqrt(ramp(fate, 1.0 - SPRAY, 1.0))
                 born.position[place + child] = point
                 moved.position[place + child] = (
                     point + 0.35 * spread + sunk * down + random.x * way * (6.0 / qd.max(way.norm(), 6.0))
                 )
                 spread *= qd.min(1.0, 1.0 / (spread.norm() + 1e-6))
-                moved.velocity[place + child] = velocity + (0.1 * births.y + 0.8 * thrown) * spread - thrown * down
+                moved.velocity[place + child] = (
+                    velocity + (0.1 * births.y + 0.6 * thrown) * spread + thrown * (1.3 * outwards - down)
+                )
                 moved.extra[2 * (place + child)] = Vec3(0.0, 0.15 + 2.5 * random.y**2, random.z)
                 is_fast = qd.max(births.y, (velocity - wall_velocity(cut_cells, cell)).norm()) > MIST_SPEED * metre
                 is_mist = both(is_fast, both(thrown > 0.0, random.z < MIST))

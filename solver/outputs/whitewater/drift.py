@@ -33,6 +33,8 @@ WIDTH, KIND, MISTY = range(3)
 
 # In m/s: how fast mist falls through air, and the finest spray and the coarsest.
 MIST_FALL, SLOWEST_FALL, FASTEST_FALL = 0.8, 3.5, 12.0
+# In m/s: foam that rises from the surface faster is thrown off, however coarse the grid.
+LEAVING = 0.5
 
 _CELLS_A_STEP = 4.0
 _MOST_STEPS = 8
@@ -121,9 +123,10 @@ def _drift(
         elif kind_at(fill) == FOAM:
             # What leaves the surface fast enough becomes spray.
             inwards = gradient.normalized(1e-6)
-            leaving = qd.min((velocity - flow).dot(inwards) + 0.7 * scale, 0.0)
-            velocity = flow + qd.select(leaving < 0.0, (velocity - flow + dt * gravity).dot(inwards), 0.0) * inwards
-            if leaving == 0.0:
+            if (flow - velocity).dot(inwards) > qd.min(0.7 * scale, LEAVING * metre):
+                velocity += dt * gravity
+            else:
+                velocity = flow
                 shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
             extra[LIFE] -= wear
         else:

@@ -7,7 +7,6 @@ from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offse
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec3, Vec3s, both, func, hash3, kernel, ramp, update
-from .births import torn
 from .drift import AGE, BUBBLE, FOAM, KIND, LIFE, MISTY, SPRAY, WIDTH, kind_at
 from .survey import Survey, liquid_at
 
@@ -98,15 +97,7 @@ def jostle(
 
 @kernel
 def cover(
-    grid: Grid,
-    near: Ints,
-    survey: Survey,
-    points: ParticleArrays,
-    start: Ints,
-    places: Vec3s,
-    count: int,
-    metre: float,
-    covers: Vec3s,
+    grid: Grid, survey: Survey, points: ParticleArrays, start: Ints, places: Vec3s, count: int, covers: Vec3s
 ) -> None:
     """The shares of the surface at some places that foam and spray cover, and that bubbles cloud. They lie at random,
     so n layers cover 1 − exp(−n). And how far spray stands for the surface there."""
@@ -121,8 +112,7 @@ def cover(
                     layers.y += area_of(points, i) * ramp(distance, 3.0, 0.0) / 2.5
                 elif distance < 1.0:
                     layers.x += area_of(points, i) * (1.0 - distance) ** 2 * 3.0 / 3.1416
-        fill, _gradient, _flow = liquid_at(grid, survey, place)
-        covers[vertex] = Vec3(1.0 - qd.exp(-layers), qd.select(near[cell], 0.0, torn(fill, metre)))
+        covers[vertex] = Vec3(1.0 - qd.exp(-layers), survey.torn[cell])
 
 
 @kernel

@@ -33,10 +33,12 @@ class Survey:
     """The RMS speed of its particles among themselves."""
     births: Vec2s
     """The area of foam that it makes in a second if it is full, and the speed that makes it (births.py)."""
+    torn: Floats
+    """From 0 to 1 for liquid in the air that the grid holds as drops, though real ones so large would burst."""
 
 
 def make_survey(tiling: Tiling) -> Survey:
-    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, Vec2)))
+    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, Vec2, qd.f32)))
 
 
 @func
@@ -67,8 +69,8 @@ def measure(
     survey: Survey,
     has_deep: Static,
 ) -> float:
-    """Set all but the births, and return the sum of the particles' squared speeds. If the liquid `has_deep` cells,
-    they are those `inside`, and have that `motion`."""
+    """Set all but `births` and `torn`, and return the sum of the particles' squared speeds. If the liquid `has_deep`
+    cells, they are those `inside`, and have that `motion`."""
     energy = 0.0
     for cell in range(grid.size):
         total, squares, room = Vec4(0.0), 0.0, 8.0

@@ -49,7 +49,8 @@ class Whitewater:
         jostle = partial(self._jostle, inputs, wear)
         self._drifter.carry(self.particles, solids, forces, gravity, inputs.duration, wear, _RISE * self._metre, jostle)
         if inputs.duration:
-            solids.move(1.0, 1.0)
+            # Walls that stood still would have no speed to make foam with.
+            solids.move(0.995, 1.0)
             self._give_birth(liquid, solids, gravity, scale, inputs)
 
     def _jostle(self, inputs: FrameInputs, wear: float, dt: float) -> None:
@@ -91,10 +92,10 @@ class Whitewater:
         return drawn, Points(positions[mist], velocities[mist], None, {"area": radius[mist] ** 2})
 
     @timed("whitewater")
-    def covers(self, solids: Solids, places: Array, count: int) -> dict[str, np.ndarray]:
+    def covers(self, places: Array, count: int) -> dict[str, np.ndarray]:
         """The attributes of a surface with those vertices."""
         own, found = self.particles, zeros(Vec3, count)
-        foam.cover(own.grid, solids.cut_cells.near, self._survey, own.now, own.start, places, count, self._metre, found)
+        foam.cover(own.grid, self._survey, own.now, own.start, places, count, found)
         return dict(zip(("foam", "bubbles", "torn"), kernels.read(found, count).T, strict=True))
 
     def from_above(self) -> np.ndarray:

@@ -182,28 +182,32 @@ def _take_in(grid: Grid, deep: Deep, source: Vec3s, target: Vec3s, count: int) -
 
 
 @func
+def _outflow(grid: Grid, fields: Fields, cell: int, face: int, dt: float) -> float:
+    """How far liquid goes out through one of a cell's six faces."""
+    values = fields.faces[face_of(grid, cell, face >> 1, face & 1)]
+    return (2 * (face & 1) - 1) * (dt * values[VELOCITY] + values[SHIFT])
+
+
+@func
 def _to_band(grid: Grid, deep: Deep, fields: Fields, cell: int, face: int, dt: float) -> float:
-    """How far liquid goes out through one of a deep cell's six faces, if the band lies behind that."""
-    way, values = 2 * (face & 1) - 1, fields.faces[face_of(grid, cell, face >> 1, face & 1)]
-    other = beside(grid, cell, face >> 1, way)
-    return qd.select(
-        both(deep.inside[other] == 0, is_inner(grid, other)), way * (dt * values[VELOCITY] + values[SHIFT]), 0.0
-    )
+    """The same if the band lies behind that face, and else zero."""
+    other = beside(grid, cell, face >> 1, 2 * (face & 1) - 1)
+    return qd.select(both(deep.inside[other] == 0, is_inner(grid, other)), _outflow(grid, fields, cell, face, dt), 0.0)
 
 
 @kernel
 def _account(grid: Grid, deep: Deep, fields: Fields, births: Ints, dt: float) -> None:
-    """The velocity has no divergence. So what leaves for the band has come from other deep cells, except for what the
-    density's shift takes from this one."""
+    """Liquid passes between deep cells, and through a sea's sides, as a flux. To and from the band it passes as
+    particles, of which a cell gives those that it has too many."""
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         if deep.inside[cell]:
             gained, leaving = 0.0, 0.0
             for face in qd.static(range(6)):
-                shift = (2 * (face & 1) - 1) * fields.faces[face_of(grid, cell, face >> 1, face & 1)][SHIFT]
-                outflow = _to_band(grid, deep, fields, cell, face, dt)
+                to_band = _to_band(grid, deep, fields, cell, face, dt)
                 area = sites_in(grid, cell) / qd.max(sites_along(grid, cell)[face >> 1], 1) / 4.0
-                gained, leaving = gained + area * (outflow - shift), leaving + qd.max(outflow, 0.0)
+                gained += area * (to_band - _outflow(grid, fields, cell, face, dt))
+                leaving += qd.max(to_band, 0.0)
             excess = deep.excess[cell] + PARTICLES_PER_CELL * gained
             most = qd.select(leaving > 0.0, PARTICLES_PER_CELL * leaving + SURPLUS, 0.0)
             given = qd.round(qd.math.clamp(excess, 0.0, most), qd.i32)

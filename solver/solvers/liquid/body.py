@@ -298,7 +298,7 @@ class Liquid:
             surface = self.mesher.build(self.particles, self.solids, *look, to_world, pressure, to_sea)
         attributes = self._vertex_attributes.of(surface, self.mesher, self.particles)
         if self.whitewater:
-            attributes |= self.whitewater.covers(self.solids, self.mesher.mesh.one, len(surface.positions))
+            attributes |= self.whitewater.covers(self.mesher.mesh.one, len(surface.positions))
         return replace(surface, attributes=attributes)
 
     def points(self) -> Points:

@@ -82,6 +82,8 @@ class Inlets(Protocol):
 
     def add_inflow(self, rhs: Floats) -> None: ...
 
+    def clear(self, rhs: Floats) -> None: ...
+
     def set_faces(self, delta_v: np.ndarray) -> None: ...
 
 
@@ -147,6 +149,8 @@ class Projector:
             self._separate(step)
             unsealed = is_sealed and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt)
             _density_error(grid, solver.fluid, fields, fractions, solver.equation.dirichlet, self._slack, solver.rhs)
+            if self.inlets:
+                self.inlets.clear(solver.rhs)
             solver.improve(fields.correction, 0.05, _DENSITY_ITERATIONS)
             if unsealed or self._parted.may_count(RELEASED):
                 solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)

@@ -95,6 +95,13 @@ def add_inflow(grid: Grid, sides: Sides, count: int, fields: Fields, rhs: Floats
 
 
 @kernel
+def clear(grid: Grid, sides: Sides, count: int, rhs: Floats) -> None:
+    """The density in the outermost cells swings as particles come and go. Evening it out would pump the tank dry."""
+    for face in range(count):
+        rhs[index_of(grid, sides.cells[face].xyz)] = 0.0
+
+
+@kernel
 def set_faces(grid: Grid, sides: Sides, count: int, fields: Fields, delta_v: Vec3) -> None:
     """Give the particles the sea's speed where the projection has given them a wall's."""
     for face in range(count):

@@ -76,6 +76,9 @@ class SeaWater:
     def add_inflow(self, rhs: Array) -> None:
         sides.add_inflow(self._grid, self._sides, self._faces, self._fields, rhs)
 
+    def clear(self, rhs: Array) -> None:
+        sides.clear(self._grid, self._sides, self._faces, rhs)
+
     def set_faces(self, delta_v: np.ndarray) -> None:
         sides.set_faces(self._grid, self._sides, self._faces, self._fields, delta_v)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from meshes import cup, recorded
 from spindrift.outputs.whitewater.drift import BUBBLE, FOAM, SPRAY
+from validation import wakes
 from validation.running import Run, box, last_of
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.slow]
@@ -34,21 +35,39 @@ def test_a_still_pool_and_a_falling_block_make_none(tank):
 
 
 def test_a_jet_makes_bubbles_that_rise_and_become_foam_on_the_surface(tank):
-    frames = [outputs.whitewater for outputs in plunge(tank, 3, 44).outputs()]
+    frames = [outputs.whitewater for outputs in plunge(tank, 3, 56).outputs()]
     early, late = frames[16], frames[-1]
     assert {FOAM, BUBBLE} <= set(early.attributes["kind"]) <= {SPRAY, FOAM, BUBBLE}
     assert np.mean(late.attributes["kind"] == BUBBLE) < 0.5 * np.mean(early.attributes["kind"] == BUBBLE)
     assert np.median(late.positions[late.attributes["kind"] == FOAM, 2]) == pytest.approx(0.385, abs=0.03)
-    assert 0.5 < np.median(late.attributes["age"]) < 44 / 24
+    assert 0.5 < np.median(late.attributes["age"]) < 56 / 24
 
 
-def test_the_amount_scales_it_and_the_size_of_the_scene_does_not(tank):
+def test_the_amount_scales_it(tank):
     def made(**options):
         return last_of(plunge(tank, frames=12, **options).outputs()).stats["whitewater"]
 
-    natural = made()
-    assert made(amount=3) == pytest.approx(3 * natural, rel=0.3)
-    assert made(scale=100) == pytest.approx(natural, rel=0.3)
+    assert made(amount=3) == pytest.approx(3 * made(), rel=0.3)
+
+
+def test_the_area_of_a_boats_foam_does_not_depend_on_the_resolution():
+    found = wakes.whitewater_areas("boat", (48, 96))
+    assert found["m2_at_48"] > 10
+    assert found["foam"] < 1.5
+
+
+def test_the_area_does_not_depend_on_the_box():
+    scene = wakes.waterfall_scene(40, 2)
+    taller = scene | {"domain": scene["domain"] | {"max": [5, 4, 38.8], "resolution": 160}}
+    assert wakes.whitewater_area(taller)[0] == pytest.approx(wakes.whitewater_area(scene)[0], rel=0.2)
+
+
+def test_a_waterfall_has_mist_and_a_jet_into_a_tank_has_none(tank):
+    mist = last_of(Run(wakes.waterfall_scene(40, 1.5)).outputs()).volumes[0]
+    places, densities = mist.voxels()
+    assert (mist.name, densities.max() > 0.05) == ("mist", True)
+    assert np.average(places, 0, densities)[:2] == pytest.approx([-1, 0], abs=1.2)
+    assert not last_of(plunge(tank, frames=6, scale=0.1).outputs()).volumes[0].active.any()
 
 
 def test_it_stays_on_its_side_of_a_thin_wall(tank, tmp_path):

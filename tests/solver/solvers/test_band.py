@@ -11,9 +11,9 @@ ALWAYS = {"narrow_band": "always"}
 
 
 def test_a_slosh_keeps_its_volume_and_gains_no_energy():
-    found = band.slosh(27, seconds=4)
+    found = band.slosh(27, periods=3)
     assert found["volume"] < 0.01
-    assert found["rise"] < 0.03
+    assert found["rise"] == 0
     assert abs(found["energy"]) < 0.1
 
 
@@ -31,7 +31,10 @@ def test_a_block_that_falls_and_splashes_keeps_its_volume():
     run = Run(tank([1, 0.6, 1.4], 40, 30, emitter=[box([0, 0, 0.5], [0.7, 0.6, 1.3])], liquid=ALWAYS))
     frames = list(run.outputs())
     assert [outputs.stats["volume"] for outputs in frames] == pytest.approx([frames[0].stats["volume"]] * 30, rel=1e-3)
-    assert [enclosed_volume(outputs.surface) for outputs in frames] == pytest.approx([0.336] * 30, rel=0.04)
+    # With all particles too, the impact squeezes it by a twentieth for one frame.
+    errors = np.abs([enclosed_volume(outputs.surface) / outputs.stats["volume"] - 1 for outputs in frames])
+    assert errors.max() < 0.08
+    assert np.median(errors) < 0.03
 
 
 def test_colours_stay_apart_in_the_deep_and_show_at_the_walls():

@@ -18,7 +18,7 @@ def test_regular_waves_cross_the_tank_with_their_height_and_period(cells, depth)
 
 
 def test_the_sides_throw_no_wave_back():
-    assert sea.echo(80, periods=14)["reflection"] < 0.1
+    assert sea.echo(112)["reflection"] < 0.1
 
 
 def test_a_calm_sea_stays_at_its_level_and_makes_no_whitewater():
