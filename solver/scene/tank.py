@@ -12,7 +12,7 @@ from .settings import Domain, Scene
 from .space import Space
 from .waves import Waves, highest_wave
 
-SHORTEST_WAVE = 10
+SHORTEST_WAVE = 8
 """In cells. The grid would damp and delay a shorter wave, so that is only drawn."""
 _MOST_WAVES = 48
 # A rim's width over the tank's longest side, at least; and over its own axis, at most. In between it is half a wave.
@@ -36,7 +36,7 @@ def check_sea(scene: Scene) -> None:
     if sea.wave_height > (highest := highest_wave(sea)):
         kind = f"Waves {sea.wave_length:g} m long, in water {sea.depth:g} m deep,"
         raise InputError(f"{kind} break before they are {highest:.2g} m high. Lower their height, or lengthen them")
-    room = sea.wave_height * (1.0 if sea.spectrum == "wind" else 0.7) + cell_size_of(domain)
+    room = 0.6 * sea.wave_height + cell_size_of(domain) / 2
     if not domain.min[2] + room <= sea.level <= domain.max[2] - room:
         needs = f"so the domain must reach from below Z = {sea.level - room:.3g} to above {sea.level + room:.3g} m"
         has = f"It goes from {domain.min[2]:.3g} to {domain.max[2]:.3g} m"
@@ -49,7 +49,7 @@ def check_waves(scene: Scene, space: Space) -> list[str]:
     """A warning for waves that the grid is too coarse for."""
     if (
         not (scene.sea and scene.sea.wave_height)
-        or (cells := scene.sea.wave_length / space.cell_size) >= 1.5 * SHORTEST_WAVE
+        or (cells := scene.sea.wave_length / space.cell_size) >= 2 * SHORTEST_WAVE
     ):
         return []
     fate = (

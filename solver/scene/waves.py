@@ -6,6 +6,7 @@ sharpens its crests; without that it would change its shape on its way through t
 """
 
 from dataclasses import dataclass
+from itertools import product
 from statistics import NormalDist
 
 import numpy as np
@@ -17,6 +18,7 @@ WIND_WAVES = 96
 _LONGEST, _SHORTEST = 0.4, 40.0
 # In radians: how far the directions stray, of the strongest waves and at most.
 _SPREAD, _WIDEST_SPREAD = 0.35, 0.9
+_DRAWS = 200
 _GOLDEN = (5**0.5 - 1) / 2
 # Over the first harmonic. Any more would put a bump into the trough.
 _HIGHEST_HARMONIC = 0.25
@@ -93,4 +95,36 @@ def _wind(sea: Sea, gravity: float, chance: np.random.RandomState) -> tuple[np.n
     numbers = ratios * 2 * np.pi / sea.wave_length
     frequencies = frequency_of(numbers, sea.depth, gravity)
     speeds = amplitudes * frequencies / np.tanh(numbers * sea.depth)
-    return numbers, angles, amplitudes, frequencies, speeds, chance.uniform(0, 2 * np.pi, WIND_WAVES)
+    return (
+        numbers,
+        angles,
+        amplitudes,
+        frequencies,
+        speeds,
+        _typical_phases(chance, ratios, angles, amplitudes, frequencies),
+    )
+
+
+def _typical_phases(
+    chance: np.random.RandomState,
+    ratios: np.ndarray,
+    angles: np.ndarray,
+    amplitudes: np.ndarray,
+    frequencies: np.ndarray,
+) -> np.ndarray:
+    """Waves come in groups, and a lull can outlast a shot. Of many draws, this is the one whose height is nearest to
+    the mean round the origin: in each quarter of the space, and over a short shot and a long one."""
+    draws, used = chance.uniform(0, 2 * np.pi, (_DRAWS, WIND_WAVES)), ratios < 4
+    vectors = 2 * np.pi * ratios[used] * np.array([np.cos(angles[used]), np.sin(angles[used])])
+    vectors, swings = (part[..., None] - part[..., None, :] for part in (vectors, frequencies[used]))
+    phasors, period = (amplitudes * np.exp(1j * draws))[:, used], 2 * np.pi / frequencies[amplitudes.argmax()]
+    errors = []
+    for x, y, seconds in product((-0.75, 0.75), (-0.75, 0.75), (3 * period, 10 * period)):
+        # The mean of each pair's product, over a square 1.5 lengths wide and over that time.
+        means = np.exp(1j * (x * vectors[0] + y * vectors[1] - swings * seconds / 2)) * np.sinc(
+            swings * seconds / 2 / np.pi
+        )
+        means *= np.sinc(0.75 * vectors / np.pi).prod(axis=0)
+        variances = np.einsum("di,ij,dj->d", phasors, means, phasors.conj()).real
+        errors.append(np.abs(np.log(variances / np.sum(amplitudes[used] ** 2))))
+    return draws[np.max(errors, axis=0).argmin()]

@@ -58,7 +58,8 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
                         weights += weight
                         driest, wettest = qd.min(driest, survey.fill[index]), qd.max(wettest, survey.fill[index])
                 impact, speed = closing / weights + survey.rms_velocity[cell], own.xyz.norm() + 1e-6
-                plunging = qd.max(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0)
+                # A break that is faster than this is several cells wide, and they share it.
+                plunging = qd.math.clamp(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0, BREAKING * scale)
                 falling = qd.max(qd.abs(own.xyz.dot(gravity.normalized(1e-9))) - AIR_SPEED * metre, 0.0)
                 rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.02, 0.05)
                 births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling))

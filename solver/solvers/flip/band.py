@@ -41,6 +41,8 @@ from .depths import Depths, sites_along, sites_in
 
 # The most particles that a cell gives in a substep, beyond what the flow takes from it.
 SURPLUS = 2.0
+# The share of interpolation's smoothing that is taken back. Past 1 the grid's noise would grow.
+SHARPENING = 0.96
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,9 @@ def _advect(grid: Grid, deep: Deep, fields: Fields, dt: float) -> None:
                 total, _slope = interpolate(grid, fields.faces, home, point, WHOLE, axis, False)
                 velocity = mean_of(total, fields.faces[face])[VELOCITY]
                 nearest = index_of(grid, cell_at(grid, point + 0.5 * corner_offset(1 << axis)))
-                deep.velocity[face] = velocity - _smoothing(grid, fields, nearest, axis, qd.math.fract(dt * motion))
+                deep.velocity[face] = velocity - SHARPENING * _smoothing(
+                    grid, fields, nearest, axis, qd.math.fract(dt * motion)
+                )
 
 
 @kernel

@@ -57,6 +57,7 @@ from .fields import BARELY_FULL, Fields
 TRACE = 1e-9
 THINNEST = 0.05
 ENCLOSED = 0.75
+COMING_AND_GOING = 6.0
 
 
 @timed("to_grid")
@@ -205,9 +206,9 @@ def _add_deep(grid: Grid, deep: Deep, fractions: FaceFractions, fields: Fields) 
                 buried &= (deep.inside[below] | 1 - deep.full[below]) & (deep.inside[above] | 1 - deep.full[above])
                 if deep.full[below] or not is_inner(grid, below):
                     fields.momentum[axis * grid.size + cell] = Vec2(deep.velocity[axis * grid.size + cell], 1.0)
-            # Beside the band, most of the excess is that of particles which come and go.
-            share = qd.select(buried, 1.0, 0.2 * deep.inside[cell])
-            excess = qd.math.clamp(share * deep.excess[cell] / PARTICLES_PER_CELL, -0.25, 0.25)
+            # Beside the band, so much excess is that of particles which come and go. To even it out would damp waves.
+            slack, excess = qd.select(buried, 0.0, COMING_AND_GOING), deep.inside[cell] * deep.excess[cell]
+            excess = qd.math.clamp((excess - qd.math.clamp(excess, -slack, slack)) / PARTICLES_PER_CELL, -0.25, 0.25)
             fields.volume[cell] = (1.0 + excess) * fractions.capacity[cell].sum()
 
 
