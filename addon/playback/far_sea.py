@@ -96,6 +96,7 @@ def _rings(nodes: Builder, outline: _Rows, waves: _Rows, wake: _Rows) -> Any:
     place = nodes.either(nodes.math("GREATER_THAN", ring, nodes.math("ADD", count, 1)), place, middle, "VECTOR")
 
     velocity = nodes.vector("MULTIPLY_ADD", own[1], (0, 0, 1), waves.vector(0, "vx", "vy", "vz"))
+    velocity = nodes.either(is_far, outline.vector(row, "vx", "vy", "vz"), velocity, "VECTOR")
     mesh = nodes.store(mesh, "velocity", velocity, "FLOAT_VECTOR")
     spacing = nodes.product(grown, hurry, nodes.math("DIVIDE", nodes.math("MULTIPLY", reach, _GROWTH), count))
     surf = nodes.product(

@@ -101,11 +101,11 @@ def liquid() -> bpy.types.NodeTree:
         nodes.output("GeometryNodeImportPLY", _frame_path(nodes, inputs["Folder"], kind, frame))
         for kind in (name, *SEA_KINDS)
     )
-    mesh = _moving(nodes, imported)
+    mesh = _with_colour(nodes, _moving(nodes, imported))
     is_whitewater = nodes.math("COMPARE", inputs["Part"], PARTS.index("whitewater"), 0.5)
     on_sea = nodes.either(is_whitewater, mesh, far_sea.rippled(nodes, mesh, sea[SEA_KINDS.index("waves")]))
     on_sea = nodes.either(inputs["Part"], far_sea.joined(nodes, mesh, *sea), on_sea)
-    mesh = _with_colour(nodes, _scaled(nodes, nodes.either(inputs["Sea"], mesh, on_sea), inputs["Scale"]))
+    mesh = _scaled(nodes, nodes.either(inputs["Sea"], mesh, on_sea), inputs["Scale"])
 
     # The file of a frame without liquid holds one loose vertex.
     has_faces = nodes.add("GeometryNodeAttributeDomainSize", imported).outputs["Face Count"]

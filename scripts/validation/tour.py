@@ -76,7 +76,7 @@ _DIRECTED: Table = {
     "tracers": {"rate": 8000},
 }
 _BARGE = box([1, 1.2, 1.43], [1.8, 1.8, 1.8], name="Raft", floating=True, driven=True)
-_BARGE["keys"] = [{"frame": n, "position": [0.1 * n, 0, 0]} for n in (1, 9)]
+_BARGE["keys"] = [{"frame": n, "position": [0.045 * n, 0, 0]} for n in (1, 9)]
 _FOLLOWING = {"follow": "Top", "walls": {"x_min": "open"}}
 
 
@@ -153,10 +153,10 @@ SCENES = {
         4,
         fps=40,
         domain={"follow": "Raft"},
-        sea={"level": 1.6, "wave_height": 0.15, "wave_length": 3, "current": [-4, 0, 0]},
-        emitter=[box([2.4, 1.2, 1.9], [2.9, 1.7, 2.15], velocity=[0, 0, -5], color=[1, 0, 0])],
+        sea={"level": 1.6, "wave_height": 0.15, "wave_length": 3, "current": [-0.5, 0, 0]},
+        emitter=[box([2.4, 1.2, 1.5], [2.9, 1.7, 1.9], color=[1, 0, 0])],
         collider=[_BARGE],
-        liquid={"whitewater": 3},
+        liquid={"whitewater": 20},
     ),
     "directed gas": _scene("gas", 16, **_DIRECTED, domain=_FOLLOWING),
     "stormy gas": _scene(
@@ -237,7 +237,8 @@ def _measures(outputs: FrameOutputs) -> Measures:
     for kind in ("surface", "particles", "whitewater", "boundary", "tracers"):
         if points := getattr(outputs, kind):
             measures |= {f"{kind} {name}": values for name, values in _of_points(points).items()}
-    volumes = {volume.name: volume for volume in outputs.volumes or ()}
+    # Mist is made on the host, from a few of the whitewater's points.
+    volumes = {volume.name: volume for volume in outputs.volumes or () if volume.name != "mist"}
     if "velocity" in volumes and not outputs.surface:
         # A trace of smoke keeps a whole leaf of velocity, so that counts by how much is seen in the leaf.
         seen = np.minimum(10 * volumes["density"].values.max(axis=1), 1)[:, None, None]
@@ -268,7 +269,7 @@ def _of_volume(volume: Volume) -> Measures:
 
 def _tolerance(name: str) -> float:
     """Whitewater and tracers are drawn at random by the particles' order, which differs from run to run."""
-    is_random = name.startswith(("whitewater", "tracers", "mist", "surface foam", "surface bubbles"))
+    is_random = name.startswith(("whitewater", "tracers", "surface foam", "surface bubbles", "surface torn"))
     return 0.3 if is_random else 0.01
 
 

@@ -42,7 +42,7 @@ class Particles:
         self.count = 0
         self.deep: Deep | None = None
         """The rest of a liquid that has particles only in a narrow band."""
-        self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, 1)) for _ in range(2))
+        self.now, self.next = (ParticleArrays(zeros(Vec3, 1), zeros(Vec3, 1), zeros(Vec3, extras)) for _ in range(2))
         self.start = tiling.array(qd.i32)
         """The first particle of each cell. The next cell's first is the end."""
         self.masks = zeros(qd.i32, 1)

@@ -4,7 +4,9 @@ Across the rim the meshing field passes into that of the sea's own surface. The 
 and its edge is put on an *outline*, one point for each outermost column of the lattice, from which the far sea starts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import quadrants as qd
@@ -112,14 +114,13 @@ class Seam:
 
         rim = np.flatnonzero(into_rim)
         sea, share = _sampled(np.array([self._heights, self._shares]), 2 * positions[rim, :2] - 0.5)
-        height, _, far_foam = _sampled(wake, (positions[rim, :2] - corner) / self.wake.spacing)
+        height, _, far_foam = self._wake_at(wake, corner, positions[rim, :2])
         exact = smooth(4 * share - 3) * is_free[rim] * (np.abs(positions[rim, 2] - sea) < _ON_SURFACE)
         positions[rim, 2] += exact * (sea - positions[rim, 2]) + share * height * is_free[rim]
         foam[rim] += share * (far_foam - foam[rim])
 
-        outline, on_outline = self._snap(
-            positions, kernels.read(mesher.mesh.anchor, count), is_free, foam, wake, corner
-        )
+        anchors, far_wake = kernels.read(mesher.mesh.anchor, count), partial(self._wake_at, wake[0], corner)
+        outline, on_outline = self._snap(surface, anchors, is_free, foam, far_wake)
         _find_ashore(solids.grid, solids.cut_cells.near, mesher.mesh.one, count, found := kernels.zeros(qd.f32, count))
         ashore = kernels.read(found, count)
         attributes = surface.attributes | {"foam": foam, "outline": on_outline, "ashore": ashore}
@@ -130,20 +131,22 @@ class Seam:
         cut = opened(replace(surface, attributes=attributes), mesher, is_cut)
         return Joined(tank.space.points_to_world(cut), outline, self._waves(), self.wake.points(wake, corner))
 
+    def _wake_at(self, fields: np.ndarray, corner: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return _sampled(fields, (places - corner) / self.wake.spacing)
+
     def _snap(
         self,
-        positions: np.ndarray,
+        surface: Points,
         anchors: np.ndarray,
         is_free: np.ndarray,
         foam: np.ndarray,
-        wake: np.ndarray,
-        corner: np.ndarray,
+        wake: Callable[[np.ndarray], np.ndarray],
     ) -> tuple[Points, np.ndarray]:
         """Returns the outline, and 1 for each vertex that is on it. At a wall and in shallows it has the tank's
         own height and foam, and on dry land it lies in the ground."""
-        (x, y), numbers = self._outline, np.full(self._heights.shape, -1)
+        (x, y), numbers, positions = self._outline, np.full(self._heights.shape, -1), surface.positions
         numbers[y, x], places = np.arange(len(x)), 0.5 * self._outline.T + 0.25
-        sea = self._heights[y, x] + _sampled(wake[0], (places - corner) / self.wake.spacing)
+        sea = self._heights[y, x] + wake(places)
         free = np.flatnonzero(is_free)
         number = numbers[tuple((2 * anchors[free, 1::-1]).astype(int).T)]
         free, number = free[number >= 0], number[number >= 0]
@@ -157,10 +160,11 @@ class Seam:
         is_near = np.abs(positions[free, 2] - heights[number]) < _ON_SURFACE
         points, on_outline = np.column_stack([places, heights]), np.zeros(len(positions), np.float32)
         positions[free[is_near]], on_outline[free[is_near]] = points[number[is_near]], 1
-        space = self._tank.space
+        space, velocities = self._tank.space, np.zeros(points.shape, np.float32)
+        velocities[number[is_near]] = surface.velocities[free[is_near]]
         outline = Points(
             points.astype(np.float32),
-            0 * points,
+            velocities,
             attributes={
                 "excess": space.cell_size * (heights - sea),
                 "openness": self._openness[y, x],
