@@ -95,14 +95,8 @@ def _wind(sea: Sea, gravity: float, chance: np.random.RandomState) -> tuple[np.n
     numbers = ratios * 2 * np.pi / sea.wave_length
     frequencies = frequency_of(numbers, sea.depth, gravity)
     speeds = amplitudes * frequencies / np.tanh(numbers * sea.depth)
-    return (
-        numbers,
-        angles,
-        amplitudes,
-        frequencies,
-        speeds,
-        _typical_phases(chance, ratios, angles, amplitudes, frequencies),
-    )
+    phases = _typical_phases(chance, ratios, angles, np.sqrt(energies), frequencies)
+    return numbers, angles, amplitudes, frequencies, speeds, phases
 
 
 def _typical_phases(
