@@ -59,7 +59,8 @@ def attach(tree: bpy.types.NodeTree, bake: Path | None, record: BakeRecord | Non
     carried = {carrier[_COLLIDER] for carrier in _carriers(tree)}
     for number, table in _colliders(record).items():
         if number not in carried and (obj := bpy.data.objects.get((table["name"], None))):
-            carrier = _carry(obj, BakeFolder(bake).job.parent / (table["recording"] or ""), metres_per_unit)
+            recording, frames = bake / record.scene_folder / (table["recording"] or ""), record.settings["frames"]
+            carrier = _carry(obj, recording, frames, metres_per_unit)
             carrier[_BAKE], carrier[_COLLIDER] = bake.name, number
             sequences.attached(carrier, tree)
     update(tree, bake)
@@ -74,10 +75,10 @@ def _release(carrier: bpy.types.Object) -> None:
     bpy.data.batch_remove([carrier, *targets, *filter(None, [action])])
 
 
-def _carry(obj: bpy.types.Object, recording: Path, metres_per_unit: float) -> bpy.types.Object:
+def _carry(obj: bpy.types.Object, recording: Path, frames: list[int], metres_per_unit: float) -> bpy.types.Object:
     for constraint in [item for item in obj.constraints if is_ours(item)]:
         obj.constraints.remove(constraint)
-    start, middle, is_animated = _as_recorded(obj, recording, metres_per_unit)
+    start, middle, is_animated = _as_recorded(recording, metres_per_unit) or _as_animated(obj, frames)
     carrier, target = (bpy.data.objects.new(f"{obj.name} {part}", None) for part in ("Motion", "Floating"))
     carrier.use_fake_user = target.use_fake_user = True
     carrier.rotation_mode, carrier[_MIDDLE], carrier[_SCALE] = "QUATERNION", middle.tolist(), metres_per_unit
@@ -91,16 +92,31 @@ def _carry(obj: bpy.types.Object, recording: Path, metres_per_unit: float) -> bp
     return carrier
 
 
-def _as_recorded(obj: bpy.types.Object, recording: Path, metres_per_unit: float) -> tuple[np.ndarray, np.ndarray, bool]:
+def _as_recorded(recording: Path, metres_per_unit: float) -> tuple[np.ndarray, np.ndarray, bool] | None:
     """In the scene's units: the object's matrix and its middle on the first frame. And whether it moves by itself."""
     try:
         _, matrices, meshes = read_motion(recording)
         vertices = read_mesh(recording, meshes[0])[0]
     except InputError:
-        return np.array(obj.matrix_world), np.array(obj.matrix_world.translation), False
+        return None
     start = np.diag([1 / metres_per_unit] * 3 + [1.0]) @ matrices[0]
     middle = (vertices.min(axis=0) + vertices.max(axis=0)) / 2 if len(vertices) else np.zeros(3)
     return start, start[:3, :3] @ middle + start[:3, 3], bool((matrices != matrices[0]).any())
+
+
+def _as_animated(obj: bpy.types.Object, frames: list[int]) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The same for a bake that has come without its job."""
+    matrices = [np.array(obj.matrix_world)]
+    if animation.may_move(obj) and obj.users_scene:
+        scene, matrices = obj.users_scene[0], []
+        now = scene.frame_current
+        try:
+            for frame in np.linspace(frames[0], frames[1], 7):
+                scene.frame_set(round(frame))
+                matrices.append(np.array(obj.matrix_world))
+        finally:
+            scene.frame_set(now)
+    return matrices[0], matrices[0][:3, 3], bool((np.array(matrices) != matrices[0]).any())
 
 
 def update(tree: bpy.types.NodeTree, bake: Path) -> None:

@@ -14,6 +14,7 @@ _PERIOD = 1.6
 _HOLES = ((1.0, 0.95), (0.34, 1.1), (0.115, 1.35))
 # The largest holes, in m and at most in cells.
 _SIZE, _MOST_CELLS = 1.1, 12.0
+_SHEET = (0.5, 0.58, 0.58)
 
 
 def read(nodes: Builder, name: str) -> Any:
@@ -78,7 +79,10 @@ class Foam:
     def over(self, water: Any, cloud: tuple[float, float, float]) -> Any:
         """A shader for the water with its foam. Bubbles give it the colour `cloud`."""
         nodes = self._nodes
-        clouded = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": (*cloud, 1), "Roughness": 0.15, "IOR": 1.333})
+        # An upright surface is mostly a sheet, with too little water to tint it.
+        upwards = nodes.separate(nodes.add("ShaderNodeNewGeometry").outputs["Normal"])[2]
+        colour = nodes.ramp(nodes.math("ABSOLUTE", upwards), {0.35: _SHEET, 0.75: cloud})
+        clouded = nodes.output("ShaderNodeBsdfPrincipled", {"Base Color": colour, "Roughness": 0.15, "IOR": 1.333})
         white = nodes.output("ShaderNodeBsdfDiffuse", self._colour)
         water = nodes.output("ShaderNodeMixShader", self._cloud, water, clouded)
         foamy = nodes.output("ShaderNodeMixShader", self._white, water, white)

@@ -148,7 +148,7 @@ class SPINDRIFT_OT_quick_waterfall(QuickWater):
         level = 0.0 if low < 0 < low + (top - low) / 2 else low + (top - low) / 5
         fall, across = top - level, ground.heights[source]
         depth, middle = fall / 10, ground.y[np.nanargmin(across)]
-        channel = ground.y[(across < top + depth) & (np.abs(ground.y - middle) < 0.5 * fall)]
+        channel = ground.y[(across < top + 0.6 * depth) & (np.abs(ground.y - middle) < 0.5 * fall)]
         speed = 1.2 * math.sqrt(STANDARD_GRAVITY * depth / metre)
 
         shape = bmesh.new()

@@ -20,6 +20,8 @@ RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
 BREAKING = 0.3
 # The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
 PLUNGING, SLIDING, FALLING, PLANING = 0.8, 0.6, 1.0, 0.4
+# The same for the line along which a wall pushes into the surface.
+PLOUGHING = 10.0
 # In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
 SHEDDING = 3.0
 # In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
@@ -69,13 +71,18 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
 
 
 @func
-def _sliding(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, down: Vec3, metre: float) -> Vec2:
-    """As the survey's `births`: at a water line, of which a flat, still floor has none, and under a fast hull."""
-    slip, wall_speed = (velocity - wall_velocity(cut_cells, cell)).norm(), wall_velocity(cut_cells, cell).norm()
-    moving = ramp(wall_speed, 0.0, slip + 1e-6)
-    upright = qd.max(ramp(qd.abs(wall_normal(cut_cells, cell).dot(down)), 0.9, 0.7), moving)
-    line = SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * ramp(survey.fill[cell], 0.95, 0.7)
-    return Vec2(line + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0), 0.5 * slip)
+def _at_wall(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, normal: Vec3, down: Vec3, metre: float) -> Vec3:
+    """As the survey's `births`: at a water line, of which a flat, still floor has none, and under a fast hull. Then
+    the share that is the sheet of spray from a bow, which is thinner than most cells. `normal` points at the liquid."""
+    wall = wall_velocity(cut_cells, cell)
+    slip, ploughing = (velocity - wall).norm(), qd.max(wall.dot(normal) - WALL_SPEED * metre, 0.0)
+    moving = ramp(wall.norm(), 0.0, slip + 1e-6)
+    upright = qd.max(ramp(qd.abs(normal.dot(down)), 0.9, 0.7), moving)
+    at_line = ramp(survey.fill[cell], 0.95, 0.7)
+    sliding = SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * at_line
+    sheet = PLOUGHING * qd.min(ploughing, slip) * at_line
+    area = sliding + sheet + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0)
+    return Vec3(area, 0.5 * slip, sheet / (area + 1e-6))
 
 
 @kernel
@@ -102,18 +109,18 @@ def spawn(
     for i in range(count):
         point, velocity = liquid.position[i], liquid.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
-        births, way, outwards = survey.births[cell], -seconds * velocity, Vec3(0.0)
+        births, way, outwards = Vec3(survey.births[cell], 0.0), -seconds * velocity, Vec3(0.0)
         if cut_cells.kind[cell] == CUT:
-            births = _sliding(cut_cells, survey, cell, velocity, down, metre)
+            normal = wall_normal(cut_cells, cell)
+            normal *= qd.math.sign(normal.dot(point - wall_foot(cut_cells, cell)))
+            births = _at_wall(cut_cells, survey, cell, velocity, normal, down, metre)
             # The wall is as large however few particles lie beside it.
             births.x *= PARTICLES_PER_CELL / qd.max(survey.motion[cell].w, 1.0)
             way = seconds * (velocity - wall_velocity(cut_cells, cell))
-            outwards = point - wall_foot(cut_cells, cell)
-            outwards = (outwards.dot(wall_normal(cut_cells, cell)) * wall_normal(cut_cells, cell)).normalized(1e-9)
-            outwards = (outwards - down * down.dot(outwards)).normalized(0.02)
+            outwards = (normal - down * down.dot(normal)).normalized(0.02)
         shedding = survey.torn[cell] * ramp(velocity.norm(), 0.0, metre)
         if shedding > 0.5:
-            births, way = Vec2(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre), -seconds * velocity
+            births, way = Vec3(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre, 1.0), -seconds * velocity
         if births.x > 0.0:
             width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
             # Bubbles go down however much foam there is.
@@ -127,9 +134,10 @@ def spawn(
             place = qd.atomic_add(total, children)
             for child in range(qd.min(children, born.position.shape[0] - place)):
                 spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
-                fate = share * (0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3).x)
+                lots = 0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3)
+                fate = share * lots.x
                 fate = qd.min(fate, BUBBLES) + (1.0 - BUBBLES) * ramp(fate, BUBBLES, share + 1e-6)
-                fate = qd.select(shedding > 0.5, 1.0 - 0.5 * SPRAY * fate, fate)
+                fate = qd.select(lots.y <= births.z, 1.0 - SPRAY * fate * qd.select(shedding > 0.5, 0.5, 1.0), fate)
                 sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
                 thrown = (0.45 + 0.35 * outwards.norm()) * births.y * qd.sqrt(ramp(fate, 1.0 - SPRAY, 1.0))
                 born.position[place + child] = point

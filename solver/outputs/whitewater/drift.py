@@ -127,7 +127,9 @@ def _drift(
                 velocity += dt * gravity
             else:
                 velocity = flow
-                shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -0.4, 0.4) * inwards
+                # It floats up no faster than bubbles do, so liquid that plunges takes it down.
+                most = qd.min(0.4, qd.select(extras > 1, rise, scale) * dt)
+                shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -most, 0.4) * inwards
             extra[LIFE] -= wear
         else:
             rising = flow - (0.4 + 0.6 * extra[RANDOM]) * rise * gravity.normalized(1e-9)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CutCells, lattice_side
+from ...colliders.cut_cells import CUT, OPEN, WHOLE, CutCells, carried, corner_side, lattice_side
 from ...grid.layout import (
     Grid,
+    cell_at,
     cell_of,
     centre_stencil,
     corner_offset,
@@ -18,7 +19,9 @@ from ...grid.layout import (
     shifted,
 )
 from ...grid.tiling import Tiling
-from ...runtime.kernels import Floats, Int3, Ints, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, func, kernel
+from ...runtime.kernels import Floats, Int3, Ints, Static, Vec2, Vec2s, Vec3, Vec3s, Vec4, Vec4s, func, kernel, update
+
+_NEAR = 256
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Survey:
     """The mean velocity of the cell's particles, and their number."""
     room: Floats
     """How many particles it has room for."""
+    hidden: Ints
+    """Near walls: _NEAR, and the corners behind a thin one. The air there is no surface of the liquid."""
     fill: Floats
     """From 0 in air to 1 in liquid, blurred. Solids take after what is beside them."""
     rms_velocity: Floats
@@ -38,19 +43,38 @@ class Survey:
 
 
 def make_survey(tiling: Tiling) -> Survey:
-    return Survey(*(tiling.array(element, kept=True) for element in (Vec4, qd.f32, qd.f32, qd.f32, Vec2, qd.f32)))
+    elements = Vec4, qd.f32, qd.i32, qd.f32, qd.f32, Vec2, qd.f32
+    return Survey(*(tiling.array(element, kept=True) for element in elements))
+
+
+@func
+def _is_joined(survey: Survey, own: int, other: int, offset: Int3) -> bool:
+    return carried(WHOLE & ~survey.hidden[own], offset) & ~survey.hidden[other] != 0
+
+
+@func
+def _wet_side(grid: Grid, cut_cells: CutCells, start: Ints, cell: int) -> int:
+    """Of a cut cell: that of the fullest open cell beside it. With none, as for a film, the whole cell."""
+    most, side = 0, WHOLE
+    for number in range(27):
+        offset = Int3(number % 3, number // 3 % 3, number // 9) - 1
+        other = shifted(grid, cell, offset)
+        count = qd.select(cut_cells.kind[other] == OPEN, start[other + 1] - start[other], 0)
+        if count > most:
+            most, side = count, corner_side(cut_cells, cell, qd.max(offset, 0).dot(Int3(1, 2, 4)))
+    return qd.select(side != 0, side, WHOLE)
 
 
 @func
 def liquid_at(grid: Grid, survey: Survey, point: Vec3) -> tuple[float, Vec3, Vec3]:
     """The fill, its gradient and the liquid's velocity."""
     base, fraction = centre_stencil(grid, point)
-    fill, gradient, motion = 0.0, Vec3(0.0), Vec4(0.0)
+    home, fill, gradient, motion = index_of(grid, cell_at(grid, point)), 0.0, Vec3(0.0), Vec4(0.0)
     for corner in qd.static(range(8)):
-        cell, weight = (
-            index_of(grid, qd.min(base + corner_offset(corner), counts(grid) - 1)),
-            corner_weight(fraction, corner),
-        )
+        place = qd.min(base + corner_offset(corner), counts(grid) - 1)
+        cell, weight = index_of(grid, place), corner_weight(fraction, corner)
+        if survey.hidden[home]:
+            cell = qd.select(_is_joined(survey, home, cell, place - cell_at(grid, point)), cell, home)
         shares = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
         fill += weight * survey.fill[cell]
         gradient += (2 * corner_offset(corner) - 1) * shares.yzx * shares.zxy * survey.fill[cell]
@@ -73,18 +97,21 @@ def measure(
     cells, they are those `inside`, and have that `motion`."""
     energy = 0.0
     for cell in range(grid.size):
-        total, squares, room = Vec4(0.0), 0.0, 8.0
+        total, squares, room, hidden = Vec4(0.0), 0.0, 8.0, 0
         for i in range(start[cell], start[qd.min(cell + 1, grid.size - 1)]):
             total += Vec4(velocity[i], 1.0)
             squares += velocity[i].norm_sqr()
         if qd.static(has_deep):
             total += qd.select(inside[cell], 8.0, 0.0) * Vec4(motion[cell], 1.0)
         if cut_cells.near[cell]:
-            room = 0.0
+            room, side = 0.0, WHOLE
+            if cut_cells.kind[cell] == CUT:
+                side = _wet_side(grid, cut_cells, start, cell)
             for corner in range(8):
-                room += qd.select(
-                    lattice_side(grid, cut_cells, 2 * cell_of(grid, cell) + corner_offset(corner)), 1.0, 0.0
-                )
+                site = 2 * cell_of(grid, cell) + corner_offset(corner)
+                room += qd.select(lattice_side(grid, cut_cells, site) & side, 1.0, 0.0)
+            hidden = _NEAR | (WHOLE & ~side)
+        update(survey.hidden, cell, hidden)
         mean = total.xyz / qd.max(total.w, 1.0)
         survey.motion[cell], survey.room[cell] = Vec4(mean, total.w), room
         survey.rms_velocity[cell] = qd.sqrt(qd.max(squares / qd.max(total.w, 1.0) - mean.norm_sqr(), 0.0))
@@ -100,8 +127,10 @@ def measure(
                 particles, around = qd.select(inside[own], 1.0, 0.0), around * (1 - inside[own])
             for other in range(qd.select(around, 27, 0)):
                 offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
-                cell = shifted(grid, own, qd.math.clamp(place + offset, 0, counts(grid) - 1) - place)
-                weight = 8 >> qd.abs(offset).sum()
+                weight, offset = 8 >> qd.abs(offset).sum(), qd.math.clamp(place + offset, 0, counts(grid) - 1) - place
+                cell = shifted(grid, own, offset)
+                if survey.hidden[own]:
+                    weight = qd.select(_is_joined(survey, own, cell, offset), weight, 0)
                 particles, room = particles + weight * survey.motion[cell].w, room + weight * survey.room[cell]
             survey.fill[own] = qd.min(particles / room, 1.0)
     return energy

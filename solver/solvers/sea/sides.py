@@ -12,7 +12,7 @@ import quadrants as qd
 from ...colliders.cut_cells import CutCells
 from ...colliders.face_fractions import FaceFractions
 from ...colliders.triangles import Triangles
-from ...grid.layout import Grid, along, beside, corner_offset, extents, index_of, is_inner
+from ...grid.layout import Grid, along, beside, cell_at, corner_offset, extents, index_of, is_inner
 from ...linear.poisson import FULL
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays
@@ -40,6 +40,7 @@ from .flow import ABOVE, Flow, column_of
 
 CROWD = 40
 """No particle is added to a cell that has so many."""
+_BURIED = 1 << 6
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,9 @@ def set_faces(grid: Grid, sides: Sides, count: int, fields: Fields, delta_v: Vec
 
 
 @kernel
-def let_out(grid: Grid, target: Vec3s, count: int, sea_sides: int) -> int:
-    """Drop the particles that have passed one of the `sea_sides`, which is a bit for each. Returns how many."""
+def let_out(grid: Grid, flow: Flow, target: Vec3s, count: int, sea_sides: int) -> int:
+    """Drop the particles that have passed one of the `sea_sides`, which is a bit for each, and those that an emitter
+    has put under the ground. Returns how many."""
     dropped = 0
     for i in range(count):
         point, beyond = target[i], 0
@@ -122,7 +124,13 @@ def let_out(grid: Grid, target: Vec3s, count: int, sea_sides: int) -> int:
             beyond |= (
                 qd.select(point[axis] < 0.0, 1, 0) | qd.select(point[axis] > extents(grid)[axis], 2, 0)
             ) << 2 * axis
-        if both(beyond & sea_sides != 0, point.x != GONE):
+        if point.z < flow.ground[column_of(grid, cell_at(grid, point))] - 1.0:
+            is_buried = True
+            for x, y in qd.ndrange((-1, 2), (-1, 2)):
+                column = column_of(grid, cell_at(grid, point + Vec3(x, y, 0.0)))
+                is_buried = both(is_buried, point.z < flow.ground[column] - 1.0)
+            beyond |= qd.select(is_buried, _BURIED, 0)
+        if both(beyond & (sea_sides | _BURIED) != 0, point.x != GONE):
             target[i] = Vec3(GONE)
             dropped += 1
     return dropped

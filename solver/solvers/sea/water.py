@@ -91,7 +91,7 @@ class SeaWater:
         dropped = rim.lower_levels(
             grid, flow, self._levels, self._fields.fill, solids.cut_cells, particles.start, *ways, dt
         )
-        dropped += sides.let_out(grid, ways[1], particles.count, int(self.tank.is_sea @ (1 << np.arange(6))))
+        dropped += sides.let_out(grid, flow, ways[1], particles.count, int(self.tank.is_sea @ (1 << np.arange(6))))
         deep, seed = particles.deep.inside if particles.deep else self._nothing_deep, number * 7919 % 1_000_003
         inlets = grid, self._sides, self._faces, flow, solids.triangles, solids.cut_cells, particles.start, deep
         particles.add(lambda *room: sides.let_in(*inlets, *room, seed, particles.extras))

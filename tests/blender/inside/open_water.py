@@ -1,5 +1,6 @@
 """The endless sea, foam and mist, and the Quick Effects that make them."""
 
+import shutil
 from pathlib import Path
 
 import bpy
@@ -58,7 +59,7 @@ def test_boat_wake_floats_a_hull_at_its_water_line_and_sends_it_bow_first(folder
     bpy.context.view_layer.update()
     bpy.ops.spindrift.quick_boat()
     domain = bpy.context.object
-    _baked(domain, 30, 48)
+    baked = _baked(domain, 30, 48)
     near(np.array(boat.matrix_world.translation), (0, -6.2, 0), 0.45)
     assert _values(_shown(domain).attributes["foam"].data, "value", 1).max() > 0.3
     assert domain.spindrift.domain.mist_object.data.filepath.endswith("volume_0001.vdb")
@@ -66,6 +67,10 @@ def test_boat_wake_floats_a_hull_at_its_water_line_and_sends_it_bow_first(folder
     assert bpy.ops.spindrift.continue_from.poll()
     domain.spindrift.domain.sea.wave_height = 0.1
     assert domain.spindrift.domain.is_outdated
+    copy = shutil.copytree(baked, folder / "from a farm", ignore=shutil.ignore_patterns("job", "*.lock"))
+    bpy.ops.spindrift.attach(directory=str(copy))
+    bpy.context.scene.frame_set(30)
+    near(np.array(boat.matrix_world.translation), (0, -6.2, 0), 0.45)
 
 
 def test_beach_river_and_waterfall_bake_as_they_come(folder: Path) -> None:

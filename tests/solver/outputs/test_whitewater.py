@@ -75,3 +75,14 @@ def test_it_stays_on_its_side_of_a_thin_wall(tank, tmp_path):
     positions = np.vstack([outputs.whitewater.positions for outputs in plunge(tank, 3, 16, collider=[tube]).outputs()])
     assert len(positions) > 500
     assert np.hypot(*(positions[:, :2] - 0.5).T).max() < 0.25
+
+
+def test_a_bed_that_is_only_a_sheet_holds_no_foam(tank):
+    corners = np.array([[x, y, 0.08 + 0.05 * x] for x in (-1, 2) for y in (-1, 2)])
+    pool = box([0, 0, 0.135], [1, 1, 0.5])
+    jet = box([0.4, 0.4, 0.8], [0.6, 0.6, 0.9], mode="inflow", velocity=[0, 0, -3])
+    bed = {"mesh": (corners, np.array([[0, 2, 1], [1, 2, 3]]))}
+    points = last_of(plunge(tank, 3, 20, emitter=[pool, jet], collider=[bed]).outputs()).whitewater
+    kinds = points.attributes["kind"][points.positions[:, 2] < 0.14 + 0.05 * points.positions[:, 0]]
+    assert len(kinds) > 50
+    assert np.mean(kinds == BUBBLE) > 0.9

@@ -38,7 +38,7 @@ def test_a_river_keeps_its_level_and_its_current(band):
 
 
 def test_no_sea_lies_under_a_landscape_or_on_its_dry_part():
-    run = Run(wakes.beach_scene(64, 0.5, width=6))
+    run = Run(wakes.beach_scene(64, 0.5, width=6) | {"emitter": [box([5, -1, -1.9], [7, 1, -0.9])]})
     x, _, z = last_of(run.particles()).positions.T
     assert (z > x / 12).all()
     assert x.max() < 2
