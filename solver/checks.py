@@ -16,7 +16,7 @@ from .scene.idle import idle_settings
 from .scene.job import Job
 from .scene.motion import transform
 from .scene.space import Space
-from .scene.tank import check_waves
+from .scene.tank import sea_warnings
 from .scene.track import Track
 from .sources.emission import Source
 
@@ -27,7 +27,7 @@ def check_job(job: Job) -> tuple[Objects, estimates.Estimate, list[str]]:
     objects = Objects(job.scene)
     objects.begin_frame(job.inputs(job.scene.frames[0]))
     warnings = check_emitters(job, objects) + check_colliders(job, objects) + check_guides(job, objects)
-    warnings += idle_settings(job.scene) + check_waves(job.scene, objects.space)
+    warnings += idle_settings(job.scene) + sea_warnings(job.scene, objects.space)
     size = check_size(job, filled_volume(objects))
     if size.least_memory > physical_memory():
         needs, has = limits.format_bytes(size.least_memory), limits.format_bytes(physical_memory())

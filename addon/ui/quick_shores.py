@@ -21,7 +21,7 @@ _SURF = 1.1
 
 
 class _Ground:
-    """Heights as [x, y], along axes that are turned so that x leads uphill, or else along the longer side."""
+    """Heights as [x, y], along axes that are turned so that x leads uphill, or else along the valley."""
 
     def __init__(self, obj: bpy.types.Object, context: bpy.types.Context, *, is_level: bool = False) -> None:
         vertices, triangles = world_mesh(obj, context.evaluated_depsgraph_get())
@@ -34,7 +34,9 @@ class _Ground:
         plane = np.column_stack([self.x[x], self.y[y], np.ones(len(x))])
         slope = np.linalg.lstsq(plane, self.heights[x, y], rcond=None)[0]
         if is_level:
-            turn = 90 * (np.nanvar(np.nanmean(self.heights, axis=1)) > np.nanvar(np.nanmean(self.heights, axis=0)))
+            slopes = np.nan_to_num(np.gradient(self.heights, self.x, self.y)).reshape(2, -1)
+            along = np.linalg.eigh(slopes @ slopes.T)[1][:, 0]
+            turn = math.remainder(math.degrees(math.atan2(along[1], along[0])), 180)
         else:
             turn = math.degrees(math.atan2(slope[1], slope[0]))
         self._sample(vertices, triangles, own + (90 * round(turn / 90) if abs(math.remainder(turn, 90)) < 12 else turn))
@@ -118,9 +120,9 @@ class SPINDRIFT_OT_quick_river(QuickWater):
         wet, depth = ground.y[(ground.heights < level).any(axis=0)], level - float(np.nanmin(ground.heights))
         air = max(depth, np.ptp(ground.x) / 20)
         south, north = max(wet[0] - air, ground.y[0]), min(wet[-1] + air, ground.y[-1])
-        domain = ground.tank(
-            context, "River Domain", level, [[ground.x[1], south, -1.1 * depth], [ground.x[-2], north, air]], 176
-        )
+        is_whole = np.isfinite(ground.heights[:, (ground.y >= south) & (ground.y <= north)]).all(axis=1)
+        x = ground.x[is_whole] if is_whole.mean() > 0.2 else ground.x
+        domain = ground.tank(context, "River Domain", level, [[x[1], south, -1.1 * depth], [x[-2], north, air]], 176)
         options, usual = domain.spindrift.domain, np.nanmean((level - ground.heights)[ground.heights < level])
         options.sea.endless, options.sea.depth = False, 1.1 * depth / metre
         options.sea.current = ground.place(0.8 * math.sqrt(STANDARD_GRAVITY * usual / metre), 0, 0)

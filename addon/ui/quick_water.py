@@ -32,7 +32,7 @@ class QuickWater(bpy.types.Operator):
         selected = [obj for obj in free if not result.tree_of(obj) and len(rough_bounds(obj, depsgraph, 1.0))]
         try:
             if context.selected_objects and not selected:
-                raise InputError("Select an object that has faces and no other role, or nothing")
+                raise InputError("Select the mesh itself, which must have no other role, or select nothing")
             subject = context.object if context.object in selected else next(iter(selected), None)
             domain = self.build(context, subject or self.add_subject(context, metre), metre)
         except InputError as error:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 Timing = Callable[[range], dict[int, Moment]]
 """From the source's frames (moments.py)."""
+_MIST = "mist"
 
 
 def retime(
@@ -84,7 +85,7 @@ class _Original:
         self._scene, self._stats = parse_scene(record.settings), {one["frame"]: one for one in folder.read_stats()}
         self._space = Space.of(self._scene.domain)
         self._points = lru_cache(2 * len(POINT_KINDS))(lambda kind, frame: read_ply(folder.frame_file(kind, frame)))
-        self._grids = lru_cache(2)(lambda frame: read_vdb(folder.frame_file("volume", frame)))
+        self._all_grids = lru_cache(2)(lambda frame: read_vdb(folder.frame_file("volume", frame)))
         self._pair = lru_cache(1)(self._make_pair)
         self._surface, self._surfaces = lru_cache(2)(self._make_surface), lru_cache(1)(self._make_surfaces)
 
@@ -94,11 +95,10 @@ class _Original:
     def check(self, *, are_whole: bool, fades: bool) -> None:
         if self.has("image") and (fades or not are_whole):
             raise InputError("A flat domain's images have no velocity, so they can only be moved, held or skipped")
-        if self.has("waves") and (fades or not are_whole):
-            raise InputError(
-                "An endless sea's frames can only be moved, held or skipped. To slow it, bake with Time Scale"
-            )
-        if not are_whole and self.has("volume") and "velocity" not in self._grids(self.frames[0]):
+        if self._scene.sea and (self._scene.sea.endless or self._scene.domain.follow) and (fades or not are_whole):
+            cure = "It cannot loop" if fades else "To slow it, bake with Time Scale"
+            raise InputError(f"A sea that is endless or follows an object can only be moved, held or skipped. {cure}")
+        if not are_whole and self.has("volume") and (grids := self._grids(self.frames[0])) and "velocity" not in grids:
             raise InputError("Frames in between need the velocity. Bake with Save Velocity (output.velocity = true)")
 
     def stats(self, moment: Moment) -> dict[str, Any]:
@@ -120,7 +120,7 @@ class _Original:
         """If it `smooths`, whole frames of gas get the blur that those between have."""
         before, after, share = self._either_side(moment)
         kinds = [kind for kind in POINT_KINDS if kind != "viewport" and self.has(kind, before, after)]
-        parts: dict[str, Any] = {kind: self._between(kind, moment) for kind in kinds}
+        parts: dict[str, Any] = {kind: self._between(kind, moment, smooths) for kind in kinds}
         write_points(target, self._scene, frame, FrameOutputs({}, **parts), 1.0)
         if self.has("volume", before, after):
             write_vdb(target.unpublished_file("volume", frame), self._volumes(moment, before, after, share, smooths))
@@ -132,8 +132,11 @@ class _Original:
         before = math.floor(moment.time)
         return before, min(before + 1, self.frames[-1]), moment.time - before
 
-    def _between(self, kind: str, moment: Moment) -> Points:
+    def _between(self, kind: str, moment: Moment, smooths: bool) -> Points:
         before, after, share = self._either_side(moment)
+        if not (smooths or moment.fading):
+            whole = self._points(kind, before)
+            return replace(whole, velocities=np.float32(moment.speed) * whole.velocities)
         if kind == "surface":
             found = self._surfaces(before, after, not moment.fading).at(share, moment.speed)
         elif moment.fading:
@@ -157,9 +160,18 @@ class _Original:
     def _volumes(self, moment: Moment, before: int, after: int, share: float, smooths: bool) -> list[Volume]:
         from ..outputs.between.volumes import faded
 
-        if smooths:
-            return self._pair(before, after).at(share, moment.speed)
-        return faded(self._grids(before), self._grids(after), share, moment.speed)
+        made: list[Volume] = []
+        if first := self._grids(before):
+            speed, second = moment.speed, self._grids(after)
+            made = self._pair(before, after).at(share, speed) if smooths else faded(first, second, share, speed)
+        if _MIST in self._all_grids(before):
+            mists = ({"density": self._all_grids(frame)[_MIST]} for frame in (before, after))
+            made.append(replace(faded(next(mists), next(mists), share)[0], name=_MIST))
+        return made
+
+    def _grids(self, frame: int) -> dict[str, Volume]:
+        """All but the mist, which has no velocity of its own and is so soft that it can simply fade."""
+        return {name: grid for name, grid in self._all_grids(frame).items() if name != _MIST}
 
     def _make_pair(self, before: int, after: int) -> "volumes.Pair":
         from ..outputs.between.volumes import Pair

@@ -17,7 +17,11 @@ def frame_to_start_from(job: Job) -> tuple[BakeFolder, int]:
     domain = job.scene.domain
     folder = BakeFolder(job.folder / domain.start_from.replace("\\", "/"))
     record, frame = folder.start(domain.start_at)
-    now, earlier = fixed_values(job.scene), fixed_values(parse_scene(record.settings))
+    before = parse_scene(record.settings)
+    if any(scene.sea and scene.domain.follow for scene in (job.scene, before)):
+        cure = "For a wake at the shot's first frame, begin the bake and the animation earlier"
+        raise InputError(f"Cannot start from {folder.path} if a sea's tank follows an object. {cure}")
+    now, earlier = fixed_values(job.scene), fixed_values(before)
     require_unchanged(folder, now, earlier, of_box=". The box of a domain that follows holds its whole way")
     return folder, frame
 

@@ -24,7 +24,7 @@ class Obstacle:
     signs: np.ndarray
     """For each closed triangle 1 if a solid is behind it, -1 if one is in front, and else 0."""
     course: np.ndarray | None = None
-    """If it is driven: the transform to where its animation has it at the end of the frame."""
+    """If it is driven: the transforms to where its animation has it at the start and the end of the frame."""
 
     @property
     def rows(self) -> np.ndarray:

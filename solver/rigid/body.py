@@ -20,6 +20,10 @@ _MOST_PROBES = 1500
 _MOST_CORNERS = 200
 # In cells: the typical arm of the pressure below which it is all error, and that above which it is all real.
 _SHORTEST_ARMS = (0.2, 0.4)
+# In a driven body's radii or in radians: how far off its course it is after a cut, and the way in a frame that is one.
+_ASTRAY, _LEAP = 0.25, 3.0
+# In radians and seconds: how far a driven body may lean, and the least time in which it gets there.
+_MOST_TILT, _RIGHTING = 0.7, 0.1
 
 
 def velocity_rows(arms: np.ndarray) -> np.ndarray:
@@ -94,15 +98,32 @@ class RigidBody:
         turn = rotation_by(seconds * self.twist[3:]) @ self.turn
         return affine(turn, self.centre + seconds * self.twist[:3] - turn @ self._rest_centre)
 
-    def keep_course(self, up: np.ndarray, seconds: float) -> None:
-        """If it is driven: give it the level speed and the yaw that bring it onto its course in that time."""
+    def join_course(self, up: np.ndarray, seconds: float) -> None:
+        """If it is driven, and its animation has jumped or is about to: put it in its new place, as it floats."""
         if (course := self.rest.course) is not None:
-            way = (course[:3, :3] @ self._rest_centre + course[:3, 3] - self.centre) / seconds
-            self.twist[:3] = way + up * (up @ (self.twist[:3] - way))
-            # Its length is what shows a body's heading, however it rolls.
-            now, wanted = (np.cross(up, turn @ self._length) for turn in (self.turn, course[:3, :3]))
-            yaw = np.arctan2(up @ np.cross(now, wanted), now @ wanted)
+            (first, _), (last, _) = (self._off_course(pose, up) for pose in course)
+            is_leap = np.linalg.norm(last - first) > _LEAP * self.radius
+            way, yaw = self._off_course(course[int(is_leap)], up)
+            if np.linalg.norm(way) > _ASTRAY * max(self.radius, 2) or abs(yaw) > _ASTRAY:
+                self.centre, self.turn = self.centre + way, rotation_by(yaw * up) @ self.turn
+        self.keep_course(up, seconds)
+
+    def keep_course(self, up: np.ndarray, seconds: float) -> None:
+        """If it is driven: give it the level speed and the yaw that bring it onto its course in that time, and keep it
+        from capsizing."""
+        if (course := self.rest.course) is not None:
+            way, yaw = self._off_course(course[1], up)
+            self.twist[:3] = way / seconds + up * (up @ self.twist[:3])
             self.twist[3:] += up * (yaw / seconds - up @ self.twist[3:])
+            axis = np.cross(up, mast := self.turn @ up)
+            tilt, axis = np.arctan2(sine := np.linalg.norm(axis), up @ mast), axis / (sine + 1e-12)
+            self.twist[3:] -= axis * max(axis @ self.twist[3:] - (_MOST_TILT - tilt) / _RIGHTING, 0.0)
+
+    def _off_course(self, pose: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:
+        """The level way and the turn to a pose. Its length is what shows a body's heading, however it rolls."""
+        way = pose[:3, :3] @ self._rest_centre + pose[:3, 3] - self.centre
+        now, wanted = (np.cross(up, turn @ self._length) for turn in (self.turn, pose[:3, :3]))
+        return way - up * (up @ way), float(np.arctan2(up @ np.cross(now, wanted), now @ wanted))
 
     def coast(self, seconds: float) -> None:
         """Move on, keeping the angular momentum."""

@@ -13,7 +13,8 @@ from ..linear.convergence import check_stable
 from ..particles.storage import Particles
 from ..runtime.timing import timed
 from ..scene.space import Space
-from . import buoyancy, surroundings
+from ..scene.tank import Tank
+from . import buoyancy, open_sea, surroundings
 from .body import RigidBody, velocity_rows
 from .contacts import WALL, Contacts, ContactSolver
 from .coupling import Coupling
@@ -54,7 +55,10 @@ def _pushed(body: RigidBody, push: Push, dt: float) -> np.ndarray:
 
 
 class Floaters:
-    def __init__(self, solids: Solids, liquid: Particles, colliders: int, density: float, *, is_sph: bool) -> None:
+    def __init__(
+        self, solids: Solids, liquid: Particles, colliders: int, density: float, tank: Tank | None, *, is_sph: bool
+    ) -> None:
+        self._tank = tank
         self._colliders, self._immersion = colliders, Immersion(solids, liquid, is_sph=is_sph)
         self._solids, self._liquid, self._density = solids, liquid, density
         self._known: dict[str, RigidBody] = {}
@@ -77,7 +81,7 @@ class Floaters:
         self._up = -gravity / np.linalg.norm(gravity) if gravity.any() else np.eye(3)[2]
         bodies = [self._body(obstacle) for obstacle in obstacles if obstacle.density]
         for body in bodies:
-            body.keep_course(self._up, seconds)
+            body.join_course(self._up, seconds)
         if bodies != self.bodies:
             self._body_of = np.full(self._colliders + 1, WALL)
             self._body_of[[body.rest.number for body in bodies]] = range(len(bodies))
@@ -123,8 +127,8 @@ class Floaters:
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
-    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float, push: Push | None) -> None:
-        """Let all but the liquid's pressure act, and begin the coupling. The solids must have moved."""
+    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float, push: Push | None, time: float) -> None:
+        """Let all but the liquid's pressure act at that time, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
         shown, parts, mobilities = self._twists(), [], np.empty((len(self.bodies), 6, 6))
@@ -132,7 +136,7 @@ class Floaters:
         for number, body in enumerate(self.bodies):
             points, normals, grid = body.centre + body.arms, body.normals @ body.turn.T, self._solids.grid
             found = probe(self._solids, self._liquid, points, normals, body.rest.number, buoyancy.WIDEST_VOID)
-            walls = surroundings.walls_round(body, found, grid, gravity, self._dt)
+            walls = surroundings.walls_round(body, found, grid, gravity, self._dt, self._tank)
             body.is_seen, body.exposure = surroundings.is_seen(body, grid), surroundings.exposure(body, walls)
             self._immersion.radiate(body, found, gravity, force_dt)
             body.twist[:3] += force_dt * gravity
@@ -141,13 +145,20 @@ class Floaters:
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
             self._immersion.drag(body, found, float(np.linalg.norm(gravity)), viscosity, force_dt)
-            mobility = _mobility(body, found)
-            mobilities[number] = mobility if body.rest.course is None else _driven(mobility, self._up)
-            body.twist = shown[number] + mobilities[number] @ body.inertia @ (body.twist - shown[number])
+            afar = open_sea.share_of(body, self._tank) if self._tank else 0.0
+            mobilities[number] = (1 - _FIRMNESS * afar) * self._allowed(body, _mobility(body, found))
+            change, body.twist = mobilities[number] @ body.inertia @ (body.twist - shown[number]), shown[number]
+            if afar and self._tank:
+                inertia, impulse = open_sea.floating(body, self._tank, time, force_dt)
+                change += afar * self._allowed(body, np.linalg.inv(inertia)) @ impulse
+            body.twist = shown[number] + change
         self._contacts.begin(Contacts(*map(np.concatenate, zip(*parts, strict=True))), mobilities)
         self._force_dt, self._shown, self._free, self._mobilities = force_dt, shown, self._twists(), mobilities
         self._taken = np.zeros((len(self.bodies), 6))
         self.couple()
+
+    def _allowed(self, body: RigidBody, mobility: np.ndarray) -> np.ndarray:
+        return mobility if body.rest.course is None else _driven(mobility, self._up)
 
     def couple(self, ahead: np.ndarray | float = 0.0) -> None:
         """Begin the coupling anew, for a solve that sees the bodies with their velocities `ahead` by that much."""

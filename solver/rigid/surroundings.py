@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..grid.layout import Grid
+from ..scene.tank import Tank
 from . import buoyancy, contacts
 from .body import RigidBody
 from .contacts import WALL, Contacts
@@ -33,12 +34,18 @@ class Others(NamedTuple):
     centres: np.ndarray
 
 
-def walls_round(body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarray, dt: float) -> list[Wall]:
-    """The nearest collider, and each closed side of the domain."""
+def walls_round(
+    body: RigidBody, found: Findings, grid: Grid, gravity: np.ndarray, dt: float, tank: Tank | None
+) -> list[Wall]:
+    """The nearest collider, and each closed side of the domain. Under a tank's floor that is the sea's bed."""
     points, walls = body.centre + body.arms, [Wall(found.gap, found.normal, found.travel / dt, found.owner)]
     for side in range(6):
         normal = np.eye(3)[side // 2] * (1 - 2 * (side % 2))
         gaps = (points - side % 2 * grid.extent) @ normal
+        if tank and tank.is_sea[side]:
+            if not normal[2]:
+                continue
+            gaps += tank.depth - tank.level
         # A body may start partly outside, as one that is dropped in from above does.
         if not grid.open_sides >> side & 1 and (gaps.min() > -0.5 or gravity @ normal < 0):
             walls.append(Wall(gaps, np.broadcast_to(normal, points.shape), 0 * points, np.full(len(points), -1)))

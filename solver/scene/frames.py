@@ -63,7 +63,7 @@ class ColliderInput(ObjectInput):
     density: float | None = None
     """Of one that floats."""
     course: np.ndarray | None = None
-    """Of one that is driven: the transform by which its animation has moved it by the end of the frame."""
+    """Of one that is driven: the transforms by which its animation has moved it by the frame's start and end."""
 
 
 @dataclass(frozen=True)

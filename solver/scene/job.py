@@ -35,6 +35,14 @@ def _plain(track: Track, frame: int, held: bool) -> ObjectInput:
     return ObjectInput(track.name, track.mesh(frame, held=held), track.enabled(frame))
 
 
+def _course(track: Track, frame: int, held: bool) -> np.ndarray:
+    """An object's matrices at a frame and the next. A jump at the end is made at the start, as a tank's is."""
+    mesh = track.mesh(frame, held=held)
+    start, end = mesh.matrices[0], mesh.matrices[-1]
+    landing = mesh.landing.matrices[0] if mesh.landing else end
+    return np.array([landing @ np.linalg.pinv(end) @ start, landing])
+
+
 class Job:
     def __init__(self, scene: Scene, folder: Path, meshes: dict[Any, Any] | None = None) -> None:
         """`folder` is where the scene's files are looked for, unless `meshes` has arrays of that name.
@@ -157,9 +165,7 @@ class Job:
             track.mesh(self.scene.frames[0] if floats else frame, held=held),
             now.density if floats else None,
         )
-        course = None
-        if floats and now.driven:
-            course = track.mesh(frame, held=held).matrices[-1] @ np.linalg.pinv(mesh.matrices[0])
+        course = _course(track, frame, held) @ np.linalg.pinv(mesh.matrices[0]) if floats and now.driven else None
         return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density, course)
 
     def changed_since(self, earlier: Scene) -> str:

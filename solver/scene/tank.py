@@ -45,17 +45,19 @@ def check_sea(scene: Scene) -> None:
         raise InputError(f"The sea is {sea.depth:g} m deep, too little for its cells and waves. Raise the resolution")
 
 
-def check_waves(scene: Scene, space: Space) -> list[str]:
-    """A warning for waves that the grid is too coarse for."""
-    if (
-        not (scene.sea and scene.sea.wave_height)
-        or (cells := scene.sea.wave_length / space.cell_size) >= 2 * SHORTEST_WAVE
-    ):
+def sea_warnings(scene: Scene, space: Space) -> list[str]:
+    if not (sea := scene.sea):
         return []
-    fate = (
-        "they lose height in the tank" if scene.sea.spectrum == "regular" else "most are only drawn, and move nothing"
-    )
-    return [f"The sea's waves are {cells:.2g} cells long, so {fate}. Lengthen them, or raise the resolution"]
+    sides = [name for name in space.side_names[:5] if getattr(scene.domain.walls, name) == "open"]
+    warnings = [f"The sea drains through the side {name}, which is Open. At Auto it would be sea" for name in sides]
+    if sea.wave_height and (cells := sea.wave_length / space.cell_size) < 2 * SHORTEST_WAVE:
+        fate = "they lose height in the tank" if sea.spectrum == "regular" else "most are only drawn, and move nothing"
+        warnings.append(
+            f"The sea's waves are {cells:.2g} cells long, so {fate}. Lengthen them, or raise the resolution"
+        )
+    if sea.rim > (widest := _WIDEST_GIVEN_RIM * space.cell_size * max(space.cells[:2])):
+        warnings.append(f"The sea's rim is {widest:.3g} m wide, since the tank has no room for {sea.rim:g} m")
+    return warnings
 
 
 def cell_size_of(domain: Domain) -> float:
@@ -107,6 +109,16 @@ class Tank:
         """Places × simulated waves, for x and for y. Their product is exp(iθ)."""
         phases = self.simulated.phases_at(self.space.to_world[:3, 3], self.epoch + time)
         return np.exp(1j * np.outer(xs, self.vectors[:, 0])), np.exp(1j * (np.outer(ys, self.vectors[:, 1]) + phases))
+
+    def water_at(self, points: np.ndarray, time: float) -> tuple[np.ndarray, np.ndarray]:
+        """For places anywhere in the open sea: how deep they are under its surface, and about how it moves there."""
+        along, across = self.phasors(time, points[:, 0], points[:, 1])
+        waves, cell, numbers = along * across, self.space.cell_size, np.linalg.norm(self.vectors, axis=1)
+        depths = self.level + np.einsum("nw,w->n", waves.real, self.simulated.amplitudes / cell) - points[:, 2]
+        waves *= np.exp(-np.outer(np.maximum(depths, 0), numbers)) * self.simulated.speeds / cell
+        level = np.einsum("nw,wk->nk", waves.real, self.vectors / numbers[:, None])
+        rise = np.einsum("nw,w->n", waves.imag, np.tanh(numbers * self.depth))
+        return depths, self.current + np.column_stack([level, rise])
 
     def set_bed(self, bed: np.ndarray) -> None:
         """As [y, x]. Waves of their full height would lay the shallows bare, and have broken there anyway."""

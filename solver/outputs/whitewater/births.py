@@ -71,7 +71,9 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
 
 
 @func
-def _at_wall(cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, normal: Vec3, down: Vec3, metre: float) -> Vec3:
+def _at_wall(
+    cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, normal: Vec3, down: Vec3, metre: float
+) -> Vec3:
     """As the survey's `births`: at a water line, of which a flat, still floor has none, and under a fast hull. Then
     the share that is the sheet of spray from a bow, which is thinner than most cells. `normal` points at the liquid."""
     wall = wall_velocity(cut_cells, cell)

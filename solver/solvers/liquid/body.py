@@ -68,13 +68,12 @@ class Liquid:
         self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
         self.attributes = ParticleAttributes(self.particles, places)
         self.solids = Solids(tiling, finds_holes=True)
-        self.floaters = Floaters(
-            self.solids, self.particles, len(scene.collider), scene.liquid.density, is_sph=scene.domain.solver == "sph"
-        )
+        self.tank = Tank(scene, self.space) if scene.sea else None
+        afloat = len(scene.collider), scene.liquid.density, self.tank
+        self.floaters = Floaters(self.solids, self.particles, *afloat, is_sph=scene.domain.solver == "sph")
         self._seams = Seams(self.particles, self.solids)
         self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
         self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
-        self.tank = Tank(scene, self.space) if scene.sea else None
         self.sea_seam = (
             Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank and self.tank.sea.endless else None
         )
@@ -179,9 +178,8 @@ class Liquid:
         now, count = self.particles.now, self.particles.count
         self.floaters.steer(start, end)
         self.solids.move(start, end)
-        self.floaters.prepare(
-            self.gravity, self.viscosity, force_dt, self.forces.changes if self.forces.count else None
-        )
+        push, time = self.forces.changes if self.forces.count else None, self.inputs.time + start * self.inputs.duration
+        self.floaters.prepare(self.gravity, self.viscosity, force_dt, push, time)
         if not self.outflows.mask:
             self.outflows.follow(list(self.objects.outflows.values()), start)
         if self.inflow_constraint:

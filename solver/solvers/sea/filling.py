@@ -14,22 +14,34 @@ _DITHER = np.array([[1, 5], [7, 3]]) / 8
 def ground_under(tank: Tank, obstacles: list[Obstacle]) -> tuple[np.ndarray, np.ndarray]:
     """As [y, x]: the height of the landscapes, and that of the bed, which includes solids that stand on the floor.
 
-    A landscape is an open mesh that stands still, dips into the sea and reaches the tank's sides. As a sheet it has no
-    inside, so the sea would fill the space under it too.
+    A landscape is an open mesh that stands still, dips into the sea and ends nowhere in the tank. As a sheet it has no
+    inside, so the sea would fill the space under it too. A sheet that water can get round must have water under it.
     """
-    cells = np.array(tank.space.cells)
-    ground, bed = np.full((2, cells[0] * cells[1]), -np.inf)
+    cells, sheets = np.array(tank.space.cells), []
+    bed = np.full(cells[:2], -np.inf)
     for obstacle in (one for one in obstacles if one.body.mesh.still and not one.density):
         vertices, rows = obstacle.body.at(0.0) - [0.5, 0.5, 0], obstacle.rows
         low, high = vertices.min(axis=0), vertices.max(axis=0)
         if low[2] < tank.level and (np.any(low[:2] < 0.5) or np.any(high[:2] > cells[:2] - 1.5)):
             found = columns.pierce(vertices, rows[:, :3], cells)
-            is_sheet, (sheet, bottom, top) = rows[found.triangle, 4] == 0, np.full((3, len(ground)), np.nan)
+            is_sheet, (sheet, bottom, top) = rows[found.triangle, 4] == 0, np.full((3, bed.size), np.nan)
             np.fmin.at(sheet, found.column[is_sheet], found.height[is_sheet])
             np.fmin.at(bottom, found.column, found.height)
             np.fmax.at(top, found.column, found.height)
-            ground, bed = np.fmax(ground, sheet), np.fmax(bed, np.where(bottom < 1, top, sheet))
-    return np.maximum(ground, -1).reshape(cells[:2]).T, np.maximum(bed, ground).reshape(cells[:2]).T
+            bed = np.fmax(bed, np.reshape(np.where(bottom < 1, top, sheet), bed.shape))
+            sheets.append(sheet.reshape(bed.shape))
+    while True:
+        ground = np.fmax.reduce([np.full(bed.shape, -1.0), *sheets])
+        if len(sealed := [sheet for sheet in sheets if not _has_gap(sheet, ground)]) == len(sheets):
+            return ground.T, bed.T
+        sheets = sealed
+
+
+def _has_gap(sheet: np.ndarray, ground: np.ndarray) -> bool:
+    """Whether a sheet ends more than a cell above the floor, or above the other ground beside it."""
+    beyond = np.pad(np.where(np.isnan(sheet), np.maximum(ground, 0), np.inf), 1, constant_values=np.inf)
+    lowest = np.min([beyond[2:, 1:-1], beyond[:-2, 1:-1], beyond[1:-1, 2:], beyond[1:-1, :-2]], axis=0)
+    return bool((sheet > lowest + 1).any())
 
 
 def sites_of_sea(tank: Tank, time: float, ground: np.ndarray, is_filled: np.ndarray) -> Sites:

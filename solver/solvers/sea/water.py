@@ -49,7 +49,9 @@ class SeaWater:
             is_new[max(-y, 0) : max(self._grid.ny - y, 0), max(-x, 0) : max(self._grid.nx - x, 0)] = False
         if is_new.any():
             sites = sites_of_sea(self.tank, liquid.inputs.time, self._ground, is_new)
-            lay(outside_hulls(sites, obstacles, self._grid.extent, floating_only=False) if is_empty else sites)
+            # Hulls are in new water only at the start, and after a cut.
+            has_hulls = is_new.mean() > 0.2
+            lay(outside_hulls(sites, obstacles, self._grid.extent, floating_only=False) if has_hulls else sites)
             kernels.write_all(flow, rate=_AT_ONCE * is_new.ravel())
             self._flow.set_surface(liquid.inputs.time)
             self._flow.set_velocity(liquid.inputs.time)

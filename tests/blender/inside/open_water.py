@@ -94,3 +94,12 @@ def test_a_beach_gets_its_waves_from_the_low_side_and_flat_ground_is_refused(fol
     bpy.context.object.spindrift.domain.sea.level = 40
     with refused("Sea Domain", "level is 40 m"):
         bpy.ops.spindrift.bake()
+
+
+def test_a_river_runs_along_its_channel_whichever_way_that_lies(folder: Path) -> None:
+    vertices, faces = module("addon.presets.grounds").river(1.0)
+    turned = vertices @ module("solver.scene.motion").euler_matrix((0, 0, 45)).T
+    module("addon.ui.quick_water").add_mesh(bpy.context, "Bed", turned, faces, (1, 1, 1)).select_set(True)
+    bpy.ops.spindrift.quick_river()
+    x, y, _ = bpy.context.object.spindrift.domain.sea.current
+    near(np.degrees(np.arctan2(y, x)), 45, 8)

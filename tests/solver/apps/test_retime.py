@@ -6,7 +6,8 @@ import spindrift
 from spindrift.apps import cli, moments
 from spindrift.cache.folder import BakeFolder
 from spindrift.cache.ply import read_ply
-from validation import retiming
+from spindrift.cache.vdb import read_vdb
+from validation import retiming, wakes
 from validation.running import box, tank
 
 BAKED = range(1, 11)
@@ -95,3 +96,30 @@ def test_a_slowed_jet_stays_at_its_nozzle(tmp_path):
     spindrift.retime(tmp_path / "fast", tmp_path / "slow", speed=0.25, start=4)
     surfaces = (read_ply(BakeFolder(tmp_path / "slow").frame_file("surface", frame)) for frame in range(1, 10))
     assert np.ptp([surface.positions[:, 2].min() for surface in surfaces]) < 0.5 / 24
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_a_travelling_sea_is_held_as_it_was_and_starts_no_other_bake(tmp_path):
+    scene = wakes.boat_scene(32, 12, 0.5, {"wave_height": 0.3})
+    spindrift.bake(spindrift.parse_scene(scene), tmp_path / "a", device="cpu")
+    spindrift.retime(tmp_path / "a", tmp_path / "b", speed=0, start=13, frames=(1, 2))
+    for kind in ("surface", "outline", "waves", "wake"):
+        source, held = (
+            read_ply(BakeFolder(tmp_path / name).frame_file(kind, at)) for name, at in (("a", 13), ("b", 2))
+        )
+        assert np.array_equal(held.positions, source.positions) and not held.velocities.any()
+    with pytest.raises(spindrift.InputError, match="tank follows an object"):
+        spindrift.bake(
+            spindrift.parse_scene(scene, {"domain.start_from": str(tmp_path / "a")}), tmp_path / "c", device="cpu"
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_mist_fades_from_frame_to_frame_in_slow_motion(tmp_path):
+    scene = wakes.waterfall_scene(32, 1.25) | {"sea": {"endless": False}}
+    spindrift.bake(spindrift.parse_scene(scene), tmp_path / "a", device="cpu")
+    spindrift.retime(tmp_path / "a", tmp_path / "b", speed=0.5, start=30)
+    first, between, last = (read_vdb(tmp_path / "b" / f"volume_000{n}.vdb")["mist"].values.sum() for n in (1, 2, 3))
+    assert between == pytest.approx((first + last) / 2, rel=0.05) and between > 0

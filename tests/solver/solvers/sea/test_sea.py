@@ -44,6 +44,14 @@ def test_no_sea_lies_under_a_landscape_or_on_its_dry_part():
     assert x.max() < 2
 
 
+def test_a_ramp_that_water_can_get_round_has_water_under_it():
+    corners = np.array([[x, y, x / 4] for x in (-2, 5) for y in (-1, 1)])
+    ramp = {"mesh": (corners, np.array([[0, 2, 1], [1, 2, 3]]))}
+    outputs = last_of(Run(sea.sea_scene([8, 6, 2], 24, 0.5, 1, {}, collider=[ramp])).outputs())
+    assert outputs.stats["volume"] == pytest.approx(96, rel=0.01)
+    assert np.percentile(np.abs(outputs.surface.velocities), 99) < 0.3
+
+
 def test_a_driven_boat_keeps_its_course_rides_the_waves_and_stays_dry():
     keys = [{"frame": 1, "position": [0, 0, 0], "rotation": [0, 0, 0]}]
     keys += [{"frame": 73, "position": [9, 2, 0], "rotation": [0, 0, 25]}]
