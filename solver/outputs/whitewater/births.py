@@ -8,20 +8,26 @@ does not depend on their size. Each point stands for a square of foam, whose WID
 import quadrants as qd
 
 from ...colliders.cut_cells import CUT, OPEN, CutCells, wall_foot, wall_normal, wall_velocity
-from ...grid.layout import Grid, cell_at, index_of, inner_span, is_inner, segment_count, shifted
+from ...grid.layout import Grid, cell_at, cell_of, in_domain, index_of, inner_span, is_inner, segment_count, shifted
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Floats, Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
 from ...scene.limits import PARTICLES_PER_CELL
-from .survey import Survey
+from .survey import Survey, is_joined
 
 # In m/s. Surface tension heals whatever is slower than the slowest ripple. A wall, and the air, tear nothing slower.
 RIPPLE_SPEED, WALL_SPEED, AIR_SPEED = 0.23, 1.0, 2.5
 # Over √(g h): the steepest wave that the grid holds has less shear between its cells.
 BREAKING = 0.3
+# Over √(g d): the rise of the surface at which a wave spills fully, and at which it goes on doing so once it has foam.
+ONSET, LASTING = 0.6, 0.28
+# In cells: the most for that d.
+DEEPEST = 64
 # The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
 PLUNGING, SLIDING, FALLING, PLANING = 0.8, 0.6, 1.0, 0.4
 # The same for the line along which a wall pushes into the surface.
 PLOUGHING = 10.0
+# The same for the front of a wave that spills, for each metre that it rises.
+SPILLING = 6.0
 # In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
 SHEDDING = 3.0
 # In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
@@ -36,8 +42,45 @@ MIST, MIST_SPEED = 0.2, 2.5
 SATURATED = 1.5
 
 
+@func
+def _spilling(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, cell: int, gravity: Vec3, metre: float) -> float:
+    """How fast the surface rises, if a wave breaks here for lack of depth d. Its roller is smaller than most cells, so
+    it is known by a steep front that rises at a good share of √(g d) (Kennedy et al. 2000)."""
+    inwards, down, foam = Vec3(0.0), gravity.normalized(1e-9), 0.0
+    for number in range(27):
+        offset = Int3(number % 3, number // 3 % 3, number // 9) - 1
+        other = shifted(grid, cell, offset)
+        if both(is_inner(grid, other), is_joined(survey, cell, other, offset)):
+            inwards += (survey.fill[other] - survey.fill[cell]) * offset * (8 >> qd.abs(offset).sum())
+            foam += layers[other] / 9
+    full = qd.math.mix(ONSET, LASTING, ramp(foam, 0.05, 0.3))
+    level = inwards.normalized(1e-6).dot(down)
+    rising = -survey.motion[cell].xyz.dot(inwards.normalized(1e-6)) / qd.max(level, 0.5)
+    share = ramp(level, 0.99, 0.96) * ramp(level, 0.2, 0.5) * ramp(rising / metre, RIPPLE_SPEED, 2.0 * RIPPLE_SPEED)
+    depth, deepest = 1, qd.select(share > 0.0, (rising / (0.6 * full)) ** 2 / (gravity.norm() + 1e-9), 0.0)
+    while depth < qd.min(deepest, DEEPEST):
+        below = cell_of(grid, cell) + 0.5 + depth * down
+        if not in_domain(grid, below) or cut_cells.kind[index_of(grid, cell_at(grid, below))] != OPEN:
+            break
+        depth += 1
+    froude = rising / qd.sqrt(gravity.norm() * depth + 1e-9)
+    return rising * share * ramp(froude / full, 0.6, 1.0) * qd.select(depth < DEEPEST, 1.0, 0.0)
+
+
+@func
+def _at_water_line(grid: Grid, survey: Survey, cell: int) -> float:
+    """From 0 to 1 for a cut cell. One under the flare of a hull is full, and has the air only beside it."""
+    driest = 1.0
+    for number in range(27):
+        offset = Int3(number % 3, number // 3 % 3, number // 9) - 1
+        other = shifted(grid, cell, offset)
+        is_open = both(both(is_inner(grid, other), survey.room[other] > 4.0), is_joined(survey, cell, other, offset))
+        driest = qd.min(driest, qd.select(is_open, survey.fill[other], 1.0))
+    return qd.max(ramp(survey.fill[cell], 0.95, 0.7), ramp(driest, 0.55, 0.35))
+
+
 @kernel
-def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, scale: float, metre: float) -> None:
+def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, gravity: Vec3, scale: float, metre: float) -> None:
     """Air is trapped where liquid near the surface runs into or shears past other liquid (Ihmsen et al. 2012).
 
     `scale` is √(g h), and `metre` the cells in one."""
@@ -64,8 +107,12 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, gravity: Vec3, 
                 plunging = qd.math.clamp(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0, BREAKING * scale)
                 falling = qd.max(qd.abs(own.xyz.dot(gravity.normalized(1e-9))) - AIR_SPEED * metre, 0.0)
                 rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.02, 0.05)
-                births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling))
+                spilling = _spilling(grid, cut_cells, survey, layers, cell, gravity, metre)
+                rate += SPILLING * spilling / metre
+                births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling, 2.0 * spilling))
                 torn = qd.select(cut_cells.near[cell], 0.0, ramp(wettest, 0.3, 0.15) * ramp(1.0 / metre, 0.02, 0.04))
+            if both(survey.fill[cell] > 0.0, cut_cells.kind[cell] == CUT):
+                births.x = _at_water_line(grid, survey, cell)
             update(survey.births, cell, births)
             update(survey.torn, cell, torn)
 
@@ -80,7 +127,7 @@ def _at_wall(
     slip, ploughing = (velocity - wall).norm(), qd.max(wall.dot(normal) - WALL_SPEED * metre, 0.0)
     moving = ramp(wall.norm(), 0.0, slip + 1e-6)
     upright = qd.max(ramp(qd.abs(normal.dot(down)), 0.9, 0.7), moving)
-    at_line = ramp(survey.fill[cell], 0.95, 0.7)
+    at_line = survey.births[cell].x
     sliding = SLIDING * qd.max(slip - WALL_SPEED * metre, 0.0) * upright * at_line
     sheet = PLOUGHING * qd.min(ploughing, slip) * at_line
     area = sliding + sheet + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0)

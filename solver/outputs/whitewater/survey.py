@@ -37,7 +37,8 @@ class Survey:
     rms_velocity: Floats
     """The RMS speed of its particles among themselves."""
     births: Vec2s
-    """The area of foam that it makes in a second if it is full, and the speed that makes it (births.py)."""
+    """The area of foam that it makes in a second if it is full, and the speed that makes it (births.py).
+    A cut cell has instead how far it is at a water line."""
     torn: Floats
     """From 0 to 1 for liquid in the air that the grid holds as drops, though real ones so large would burst."""
 
@@ -48,7 +49,7 @@ def make_survey(tiling: Tiling) -> Survey:
 
 
 @func
-def _is_joined(survey: Survey, own: int, other: int, offset: Int3) -> bool:
+def is_joined(survey: Survey, own: int, other: int, offset: Int3) -> bool:
     return carried(WHOLE & ~survey.hidden[own], offset) & ~survey.hidden[other] != 0
 
 
@@ -74,7 +75,7 @@ def liquid_at(grid: Grid, survey: Survey, point: Vec3) -> tuple[float, Vec3, Vec
         place = qd.min(base + corner_offset(corner), counts(grid) - 1)
         cell, weight = index_of(grid, place), corner_weight(fraction, corner)
         if survey.hidden[home]:
-            cell = qd.select(_is_joined(survey, home, cell, place - cell_at(grid, point)), cell, home)
+            cell = qd.select(is_joined(survey, home, cell, place - cell_at(grid, point)), cell, home)
         shares = qd.select(corner_offset(corner) == 1, fraction, 1.0 - fraction)
         fill += weight * survey.fill[cell]
         gradient += (2 * corner_offset(corner) - 1) * shares.yzx * shares.zxy * survey.fill[cell]
@@ -130,7 +131,7 @@ def measure(
                 weight, offset = 8 >> qd.abs(offset).sum(), qd.math.clamp(place + offset, 0, counts(grid) - 1) - place
                 cell = shifted(grid, own, offset)
                 if survey.hidden[own]:
-                    weight = qd.select(_is_joined(survey, own, cell, offset), weight, 0)
+                    weight = qd.select(is_joined(survey, own, cell, offset), weight, 0)
                 particles, room = particles + weight * survey.motion[cell].w, room + weight * survey.room[cell]
             survey.fill[own] = qd.min(particles / room, 1.0)
     return energy

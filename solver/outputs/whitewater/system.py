@@ -63,7 +63,7 @@ class Whitewater:
         self, liquid: Particles, solids: Solids, gravity: np.ndarray, scale: float, inputs: FrameInputs
     ) -> None:
         grid, own = liquid.grid, self.particles
-        births.find_births(grid, solids.cut_cells, self._survey, gravity, scale, self._metre)
+        births.find_births(grid, solids.cut_cells, self._survey, self._layers, gravity, scale, self._metre)
         _keep(grid, own.now, own.next, own.count, self._rims)
         seed = (self._frames + 4099 * self._seed) * 7919 % 1_000_003
         parents = grid, solids.cut_cells, self._survey, self._layers, liquid.now, liquid.count

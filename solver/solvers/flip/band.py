@@ -89,11 +89,12 @@ class Band:
             is_age = place == self._liquid.attributes.places.get("age")
             own = particles.start, particles.now.extra, particles.extras, place, part * grid.size
             _carry(grid, deep, scratch, *own, dt, dt * is_age)
-        taken = _take_in(grid, deep, particles.now.position, particles.next.position, particles.count)
+        taken = _take_in(grid, deep, particles.now.position, particles.next.position, 0, particles.count)
         _account(grid, deep, fields, scratch.births, dt)
         given = number * 7919 % 1_000_003, dt, particles.extras, len(self._places)
+        first = particles.count
         particles.add(lambda *room: _give(grid, deep, fields, scratch.births, *room, *given))
-        return taken
+        return taken + _take_in(grid, deep, particles.now.position, particles.next.position, first, particles.count)
 
     def particles_worth(self) -> int:
         """How many particles the deep liquid stands for."""
@@ -167,14 +168,13 @@ def _carry(
 
 
 @kernel
-def _take_in(grid: Grid, deep: Deep, source: Vec3s, target: Vec3s, count: int) -> int:
-    """A particle that ends in the deep counts for the first such cell on its way."""
+def _take_in(grid: Grid, deep: Deep, source: Vec3s, target: Vec3s, first: int, count: int) -> int:
+    """A particle that ends in the deep counts for the first such cell on its way. Those that have just been given, from
+    `first` on, may do so too if their cell has joined the band."""
     taken = 0
-    for i in range(count):
-        if (
-            deep.inside[index_of(grid, cell_at(grid, source[i]))]
-            | deep.inside[index_of(grid, cell_at(grid, target[i]))]
-        ):
+    for i in range(first, count):
+        begins, ends = [deep.inside[index_of(grid, cell_at(grid, way[i]))] for way in qd.static((source, target))]
+        if qd.select(first > 0, ends & (1 - begins), begins | ends):
             for part in range(5):
                 cell = index_of(grid, cell_at(grid, qd.math.mix(source[i], target[i], 0.25 * part)))
                 if deep.inside[cell]:
@@ -202,7 +202,16 @@ def _to_band(grid: Grid, deep: Deep, fields: Fields, cell: int, face: int, dt: f
 @kernel
 def _account(grid: Grid, deep: Deep, fields: Fields, births: Ints, dt: float) -> None:
     """Liquid passes between deep cells, and through a sea's sides, as a flux. To and from the band it passes as
-    particles, of which a cell gives those that it has too many."""
+    particles, of which a cell gives those that it has too many. What a cell still owes when it joins the band is shared
+    among the deep ones."""
+    cells, owed = 0, 0.0
+    for i in range(fields.active.count[0]):
+        cells += deep.inside[fields.active.cells[i]]
+    for i in range(qd.select(cells > 0, fields.active.count[0], 0)):
+        cell = fields.active.cells[i]
+        if both(deep.inside[cell] == 0, deep.excess[cell] != 0.0):
+            owed += deep.excess[cell]
+            deep.excess[cell] = 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
         if deep.inside[cell]:
@@ -212,7 +221,7 @@ def _account(grid: Grid, deep: Deep, fields: Fields, births: Ints, dt: float) ->
                 area = sites_in(grid, cell) / qd.max(sites_along(grid, cell)[face >> 1], 1) / 4.0
                 gained += area * (to_band - _outflow(grid, fields, cell, face, dt))
                 leaving += qd.max(to_band, 0.0)
-            excess = deep.excess[cell] + PARTICLES_PER_CELL * gained
+            excess = deep.excess[cell] + PARTICLES_PER_CELL * gained + owed / cells
             most = qd.select(leaving > 0.0, PARTICLES_PER_CELL * leaving + SURPLUS, 0.0)
             given = qd.round(qd.math.clamp(excess, 0.0, most), qd.i32)
             deep.excess[cell] = excess - given

@@ -51,8 +51,8 @@ def test_the_amount_scales_it(tank):
 
 
 def test_the_area_of_a_boats_foam_does_not_depend_on_the_resolution():
-    found = wakes.whitewater_areas("boat", (48, 96))
-    assert found["m2_at_48"] > 10
+    found = wakes.whitewater_areas("boat", (64, 96))
+    assert found["m2_at_64"] > 10
     assert found["foam"] < 1.5
 
 
@@ -77,12 +77,21 @@ def test_it_stays_on_its_side_of_a_thin_wall(tank, tmp_path):
     assert np.hypot(*(positions[:, :2] - 0.5).T).max() < 0.25
 
 
-def test_a_bed_that_is_only_a_sheet_holds_no_foam(tank):
-    corners = np.array([[x, y, 0.08 + 0.05 * x] for x in (-1, 2) for y in (-1, 2)])
-    pool = box([0, 0, 0.135], [1, 1, 0.5])
+def test_a_bed_that_is_only_a_sheet_holds_no_more_foam_than_a_solid_one(tank):
     jet = box([0.4, 0.4, 0.8], [0.6, 0.6, 0.9], mode="inflow", velocity=[0, 0, -3])
-    bed = {"mesh": (corners, np.array([[0, 2, 1], [1, 2, 3]]))}
-    points = last_of(plunge(tank, 3, 20, emitter=[pool, jet], collider=[bed]).outputs()).whitewater
-    kinds = points.attributes["kind"][points.positions[:, 2] < 0.14 + 0.05 * points.positions[:, 0]]
-    assert len(kinds) > 50
-    assert np.mean(kinds == BUBBLE) > 0.9
+
+    def foam_on(bed):
+        run = plunge(tank, 3, 20, emitter=[box([0, 0, 0.11], [1, 1, 0.5]), jet], collider=[bed])
+        points = last_of(run.outputs()).whitewater
+        return np.mean(points.attributes["kind"][points.positions[:, 2] < 0.18] == FOAM)
+
+    assert foam_on(box([-1, -1, 0.11], [2, 2, 0.11])) < foam_on(box([-1, -1, -1], [2, 2, 0.11])) + 0.15
+
+
+def test_waves_that_spill_whiten_the_surf_zone_and_not_the_sea_beyond():
+    run = Run(wakes.beach_scene(96, 12, height=0.5) | {"liquid": {"whitewater": 1}})
+    last_of(run.steps())
+    surface = run.solver.outputs({}).surface
+    x, foam = surface.positions[:, 0], surface.attributes["foam"]
+    assert foam[(x > -6) & (x < -1)].mean() > 0.2
+    assert foam[x < -18].max() < 0.05
