@@ -13,12 +13,8 @@ def _lumps(x: np.ndarray, y: np.ndarray, size: float, seed: int) -> np.ndarray:
 
 def _mesh(x: np.ndarray, y: np.ndarray, z: np.ndarray, metre: float) -> Mesh:
     first = np.arange(x.size).reshape(x.shape)[:-1, :-1].ravel()
-    return metre * np.column_stack([x.ravel(), y.ravel(), z.ravel()]), first[:, None] + [
-        0,
-        x.shape[1],
-        x.shape[1] + 1,
-        1,
-    ]
+    faces = first[:, None] + [0, x.shape[1], x.shape[1] + 1, 1]
+    return metre * np.column_stack([x.ravel(), y.ravel(), z.ravel()]), faces
 
 
 def beach(metre: float) -> Mesh:

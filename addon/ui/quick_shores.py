@@ -168,7 +168,7 @@ class SPINDRIFT_OT_quick_waterfall(QuickWater):
         domain = ground.tank(context, "Waterfall Domain", level, corners, 144)
         options = domain.spindrift.domain
         options.sea.endless, options.sea.depth, options.walls.x_max = False, (level - low) / metre, "CLOSED"
-        options.preroll = round(2 * math.sqrt(2 * fall / metre / STANDARD_GRAVITY) + 2.5, 1)
+        options.preroll = round(2 * math.sqrt(2 * fall / metre / STANDARD_GRAVITY) + 4.0, 1)
         return domain
 
 

@@ -1,17 +1,15 @@
-"""Where a liquid takes in air, and the points that this makes.
+"""Where a liquid takes in air.
 
 What is made is an area of foam a second. A line along which liquid plunges, or slides past a wall, makes its length
 times the speed; a falling curtain, a share of its own area. The cells on a line are as many as it is long, so the sum
-does not depend on their size. Each point stands for a square of foam, whose WIDTH goes by the speed that made it.
+does not depend on their size.
 """
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, OPEN, CutCells, wall_foot, wall_normal, wall_velocity
+from ...colliders.cut_cells import CUT, OPEN, CutCells, wall_velocity
 from ...grid.layout import Grid, cell_at, cell_of, in_domain, index_of, inner_span, is_inner, segment_count, shifted
-from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Floats, Int3, Vec2, Vec3, both, func, hash3, kernel, ramp, update
-from ...scene.limits import PARTICLES_PER_CELL
+from ...runtime.kernels import Floats, Int3, Vec2, Vec3, both, func, kernel, ramp, update
 from .survey import Survey, is_joined
 
 # In m/s. Surface tension heals whatever is slower than the slowest ripple. A wall, and the air, tear nothing slower.
@@ -24,26 +22,18 @@ ONSET, LASTING = 0.6, 0.28
 DEEPEST = 64
 # The foam's area over that which a line sweeps; and over that of a curtain or a hull, for each metre that it goes.
 PLUNGING, SLIDING, FALLING, PLANING = 0.8, 0.6, 1.0, 0.4
-# The same for the line along which a wall pushes into the surface.
-PLOUGHING = 10.0
+# The same for the line along which a wall pushes into the surface, and along which a jet does. These make spray.
+PLOUGHING, SPLASHING = 10.0, 2.0
 # The same for the front of a wave that spills, for each metre that it rises.
 SPILLING = 6.0
-# In 1/s, and over a cell's face: the spray that a particle sheds once it is torn off.
-SHEDDING = 3.0
-# In seconds: a point's width over the speed. And in cells the least and the most, for the count's and the cover's sake.
-GRAIN, FINEST, COARSEST = 0.015, 0.15, 0.35
-# Of the points.
-BUBBLES, SPRAY = 0.25, 0.4
-# Spray is finer, so a point of it has this share of the width.
-FINER = 0.65
-# The share of spray that is mist, if the speed that makes it is over so many m/s.
-MIST, MIST_SPEED = 0.2, 2.5
-# The layers of foam on which new foam mostly bursts.
-SATURATED = 1.5
+# In m² a second: the spray that a cubic metre of liquid sheds once it is torn off.
+SHEDDING = 80.0
 
 
 @func
-def _spilling(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, cell: int, gravity: Vec3, metre: float) -> float:
+def _spilling(
+    grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, cell: int, gravity: Vec3, metre: float, bed: float
+) -> float:
     """How fast the surface rises, if a wave breaks here for lack of depth d. Its roller is smaller than most cells, so
     it is known by a steep front that rises at a good share of √(g d) (Kennedy et al. 2000)."""
     inwards, down, foam = Vec3(0.0), gravity.normalized(1e-9), 0.0
@@ -60,7 +50,10 @@ def _spilling(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, c
     depth, deepest = 1, qd.select(share > 0.0, (rising / (0.6 * full)) ** 2 / (gravity.norm() + 1e-9), 0.0)
     while depth < qd.min(deepest, DEEPEST):
         below = cell_of(grid, cell) + 0.5 + depth * down
-        if not in_domain(grid, below) or cut_cells.kind[index_of(grid, cell_at(grid, below))] != OPEN:
+        if not in_domain(grid, below):
+            depth += qd.cast(qd.min(bed, DEEPEST), qd.i32)
+            break
+        if cut_cells.kind[index_of(grid, cell_at(grid, below))] != OPEN:
             break
         depth += 1
     froude = rising / qd.sqrt(gravity.norm() * depth + 1e-9)
@@ -80,10 +73,19 @@ def _at_water_line(grid: Grid, survey: Survey, cell: int) -> float:
 
 
 @kernel
-def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats, gravity: Vec3, scale: float, metre: float) -> None:
+def find_births(
+    grid: Grid,
+    cut_cells: CutCells,
+    survey: Survey,
+    layers: Floats,
+    gravity: Vec3,
+    scale: float,
+    metre: float,
+    bed: float,
+) -> None:
     """Air is trapped where liquid near the surface runs into or shears past other liquid (Ihmsen et al. 2012).
 
-    `scale` is √(g h), and `metre` the cells in one."""
+    `scale` is √(g h), and `metre` the cells in one. A sea's `bed` lies so far under the domain."""
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
         for cell in range(first, last):
@@ -102,12 +104,15 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats,
                         closing += weight * 0.5 * (relative.norm() + relative.dot(offset.normalized()))
                         weights += weight
                         driest, wettest = qd.min(driest, survey.fill[index]), qd.max(wettest, survey.fill[index])
-                impact, speed = closing / weights + survey.rms_velocity[cell], own.xyz.norm() + 1e-6
+                # One drop that lands stirs its own cell as much as a jet does, and the cells round it hardly at all.
+                impact = closing / weights + qd.min(survey.rms_velocity[cell], closing / weights)
                 # A break that is faster than this is several cells wide, and they share it.
                 plunging = qd.math.clamp(impact - qd.max(BREAKING * scale, RIPPLE_SPEED * metre), 0.0, BREAKING * scale)
                 falling = qd.max(qd.abs(own.xyz.dot(gravity.normalized(1e-9))) - AIR_SPEED * metre, 0.0)
-                rate = PLUNGING * plunging + FALLING * falling / metre * ramp(impact / speed, 0.02, 0.05)
-                spilling = _spilling(grid, cut_cells, survey, layers, cell, gravity, metre)
+                rate = PLUNGING * plunging + FALLING * falling / metre * ramp(
+                    impact / (own.xyz.norm() + 1e-6), 0.02, 0.05
+                )
+                spilling = _spilling(grid, cut_cells, survey, layers, cell, gravity, metre, bed)
                 rate += SPILLING * spilling / metre
                 births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling, 2.0 * spilling))
                 torn = qd.select(cut_cells.near[cell], 0.0, ramp(wettest, 0.3, 0.15) * ramp(1.0 / metre, 0.02, 0.04))
@@ -118,7 +123,7 @@ def find_births(grid: Grid, cut_cells: CutCells, survey: Survey, layers: Floats,
 
 
 @func
-def _at_wall(
+def at_wall(
     cut_cells: CutCells, survey: Survey, cell: int, velocity: Vec3, normal: Vec3, down: Vec3, metre: float
 ) -> Vec3:
     """As the survey's `births`: at a water line, of which a flat, still floor has none, and under a fast hull. Then
@@ -132,75 +137,3 @@ def _at_wall(
     sheet = PLOUGHING * qd.min(ploughing, slip) * at_line
     area = sliding + sheet + PLANING * moving * qd.max(slip / metre - AIR_SPEED, 0.0)
     return Vec3(area, 0.5 * slip, sheet / (area + 1e-6))
-
-
-@kernel
-def spawn(
-    grid: Grid,
-    cut_cells: CutCells,
-    survey: Survey,
-    layers: Floats,
-    liquid: ParticleArrays,
-    count: int,
-    born: ParticleArrays,
-    moved: ParticleArrays,
-    first: int,
-    down: Vec3,
-    metre: float,
-    amount: float,
-    seconds: float,
-    seed: int,
-) -> int:
-    """Add points from `first` on, as far as there is room, and return how many there would then be.
-
-    They are strewn round their parent and along its way from the source, so that frames leave no bands."""
-    total = first
-    for i in range(count):
-        point, velocity = liquid.position[i], liquid.velocity[i]
-        cell = index_of(grid, cell_at(grid, point))
-        births, way, outwards = Vec3(survey.births[cell], 0.0), -seconds * velocity, Vec3(0.0)
-        if cut_cells.kind[cell] == CUT:
-            normal = wall_normal(cut_cells, cell)
-            normal *= qd.math.sign(normal.dot(point - wall_foot(cut_cells, cell)))
-            births = _at_wall(cut_cells, survey, cell, velocity, normal, down, metre)
-            # The wall is as large however few particles lie beside it.
-            births.x *= PARTICLES_PER_CELL / qd.max(survey.motion[cell].w, 1.0)
-            way = seconds * (velocity - wall_velocity(cut_cells, cell))
-            outwards = (normal - down * down.dot(normal)).normalized(0.02)
-        shedding = survey.torn[cell] * ramp(velocity.norm(), 0.0, metre)
-        if shedding > 0.5:
-            births, way = Vec3(births.x + PARTICLES_PER_CELL * SHEDDING * shedding, metre, 1.0), -seconds * velocity
-        if births.x > 0.0:
-            width = qd.math.clamp(GRAIN * births.y, FINEST, COARSEST)
-            # Bubbles go down however much foam there is.
-            share = BUBBLES + (1.0 - BUBBLES) * qd.exp(-layers[cell] / (amount * SATURATED + 1e-6))
-            # Nor does foam stay beside a wall that moves.
-            share = qd.max(
-                share, 0.7 * ramp(wall_velocity(cut_cells, cell).norm(), 0.0, AIR_SPEED * metre) * outwards.norm()
-            )
-            area = share * amount * seconds * births.x / PARTICLES_PER_CELL
-            children = qd.cast(area / width**2 + 0.5 + 0.499 * hash3(i + seed).x, qd.i32)
-            place = qd.atomic_add(total, children)
-            for child in range(qd.min(children, born.position.shape[0] - place)):
-                spread, random = hash3(i + seed + 1009 * child + 1), 0.5 + 0.5 * hash3(i + 2 * seed + 757 * child + 2)
-                lots = 0.5 + 0.5 * hash3(i + 3 * seed + 331 * child + 3)
-                fate = share * lots.x
-                fate = qd.min(fate, BUBBLES) + (1.0 - BUBBLES) * ramp(fate, BUBBLES, share + 1e-6)
-                fate = qd.select(lots.y <= births.z, 1.0 - SPRAY * fate * qd.select(shedding > 0.5, 0.5, 1.0), fate)
-                sunk = qd.min(2.0, 0.15 * births.y) * ramp(fate, BUBBLES, 0.0)
-                thrown = (0.45 + 0.35 * outwards.norm()) * births.y * qd.sqrt(ramp(fate, 1.0 - SPRAY, 1.0))
-                born.position[place + child] = point
-                moved.position[place + child] = (
-                    point + 0.35 * spread + sunk * down + random.x * way * (6.0 / qd.max(way.norm(), 6.0))
-                )
-                spread *= qd.min(1.0, 1.0 / (spread.norm() + 1e-6))
-                moved.velocity[place + child] = (
-                    velocity + (0.1 * births.y + 0.6 * thrown) * spread + thrown * (1.3 * outwards - down)
-                )
-                moved.extra[2 * (place + child)] = Vec3(0.0, 0.15 + 2.5 * random.y**2, random.z)
-                is_fast = qd.max(births.y, (velocity - wall_velocity(cut_cells, cell)).norm()) > MIST_SPEED * metre
-                is_mist = both(is_fast, both(thrown > 0.0, random.z < MIST))
-                moved.extra[2 * (place + child) + 1] = Vec3(
-                    width * qd.select(thrown > 0.0, FINER, 1.0), 0.0, qd.select(is_mist, 1.0, 0.0)
-                )
-    return total

@@ -119,7 +119,7 @@ def _drift(
             landed = either(
                 landed, both(kinds[index_of(grid, cell_at(grid, point))] == CUT, velocity.norm() < 1.5 * metre)
             )
-            extra[LIFE] -= wear * qd.select(landed, 25.0, 2.0)
+            extra[LIFE] -= wear * qd.select(landed, 25.0, 0.6)
         elif kind_at(fill) == FOAM:
             # What leaves the surface fast enough becomes spray.
             inwards = gradient.normalized(1e-6)

@@ -3,10 +3,23 @@ up from below. And how much of the surface it covers."""
 
 import quadrants as qd
 
-from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, index_of, shifted
+from ...grid.layout import (
+    Grid,
+    block_at,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    in_domain,
+    index_of,
+    inner_span,
+    segment_count,
+    shifted,
+)
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays
-from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec3, Vec3s, both, func, hash3, kernel, ramp, update
+from ...runtime.kernels import Floats, Int3, Ints, Vec2, Vec2s, Vec3, Vec3s, both, func, hash3, kernel, ramp, update
 from .drift import AGE, BUBBLE, FOAM, KIND, LIFE, MISTY, SPRAY, WIDTH, kind_at
 from .survey import Survey, liquid_at
 
@@ -20,6 +33,8 @@ ACROSS = 2 / 3
 BOIL, BOIL_PERIOD = 0.9, 5.0
 # Sparse foam wears this much faster, and dense foam this much slower. What is piled up is crushed.
 EROSION = 0.5
+# In m: the depth over which bubbles fade from sight.
+CLEARNESS = 0.5
 
 
 @func
@@ -29,8 +44,19 @@ def area_of(points: ParticleArrays, i: int) -> float:
 
 
 @kernel
-def sort_out(grid: Grid, survey: Survey, points: ParticleArrays, count: int, start: Ints, layers: Floats) -> None:
-    """Note each point's KIND, and each cell's area of foam."""
+def sort_out(
+    grid: Grid,
+    survey: Survey,
+    points: ParticleArrays,
+    count: int,
+    start: Ints,
+    layers: Floats,
+    clouds: Vec2s,
+    down: Vec3,
+    metre: float,
+) -> None:
+    """Note each point's KIND, and each cell's area of foam. `clouds` get its area of bubbles, and near the surface that
+    of all those which show from there."""
     for i in range(count):
         fill, _gradient, _flow = liquid_at(grid, survey, points.position[i])
         points.extra[2 * i + 1][KIND] = kind_at(fill)
@@ -38,10 +64,22 @@ def sort_out(grid: Grid, survey: Survey, points: ParticleArrays, count: int, sta
         if both(kind_at(fill) != SPRAY, points.extra[2 * i][AGE] > 0.3):
             points.extra[2 * i + 1][MISTY] = 0.0
     for cell in range(grid.size - 1):
-        total = 0.0
+        total = Vec2(0.0)
         for i in range(start[cell], start[cell + 1]):
-            total += qd.select(points.extra[2 * i + 1][KIND] == FOAM, area_of(points, i), 0.0)
-        update(layers, cell, total)
+            total += qd.select(points.extra[2 * i + 1][KIND] == Vec2(FOAM, BUBBLE), area_of(points, i), 0.0)
+        update(layers, cell, total.x)
+        update(clouds, cell, Vec2(total.y, 0.0))
+    for segment in range(segment_count(grid)):
+        first, last = inner_span(grid, segment)
+        for cell in range(first, last):
+            if 0.0 < survey.fill[cell] < 0.95:
+                seen = 0.0
+                for depth in range(qd.cast(qd.min(2.0 * CLEARNESS * metre + 2.0, 24.0), qd.i32)):
+                    below = cell_at(grid, cell_of(grid, cell) + 0.5 + depth * down)
+                    seen += clouds[index_of(grid, below)].x * qd.exp(-depth / (CLEARNESS * metre + 1.0))
+                    if survey.room[index_of(grid, below)] < 8.0 or not in_domain(grid, below + 0.5 + down):
+                        break
+                clouds[cell].y = seen
 
 
 @func
@@ -97,7 +135,14 @@ def jostle(
 
 @kernel
 def cover(
-    grid: Grid, survey: Survey, points: ParticleArrays, start: Ints, places: Vec3s, count: int, covers: Vec3s
+    grid: Grid,
+    survey: Survey,
+    clouds: Vec2s,
+    points: ParticleArrays,
+    start: Ints,
+    places: Vec3s,
+    count: int,
+    covers: Vec3s,
 ) -> None:
     """The shares of the surface at some places that foam and spray cover, and that bubbles cloud. They lie at random,
     so n layers cover 1 − exp(−n). And how far spray stands for the surface there."""
@@ -108,10 +153,12 @@ def cover(
             middle = shifted(grid, cell, Int3(0, row % 3 - 1, row // 3 - 1))
             for i in range(start[middle - 1], start[middle + 2]):
                 distance = (points.position[i] - place).norm_sqr()
-                if points.extra[2 * i + 1][KIND] == BUBBLE:
-                    layers.y += area_of(points, i) * ramp(distance, 3.0, 0.0) / 2.5
-                elif distance < 1.0:
+                if both(distance < 1.0, points.extra[2 * i + 1][KIND] != BUBBLE):
                     layers.x += area_of(points, i) * (1.0 - distance) ** 2 * 3.0 / 3.1416
+        base, fraction = centre_stencil(grid, place)
+        cells = block_at(grid, index_of(grid, base), Int3(0))
+        for corner in qd.static(range(8)):
+            layers.y += corner_weight(fraction, corner) * clouds[cells[corner]].y
         covers[vertex] = Vec3(1.0 - qd.exp(-layers), survey.torn[cell])
 
 

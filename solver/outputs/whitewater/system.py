@@ -14,11 +14,12 @@ from ...particles.collide import collide
 from ...particles.coverage import GONE
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Array, Floats, Vec3, Vec3s, Vec4, both, func, kernel, ramp, zeros
+from ...runtime.kernels import Array, Floats, Vec2, Vec3, Vec3s, Vec4, both, func, kernel, ramp, zeros
 from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, Points
 from ...scene.limits import MAX_WHITEWATER
-from . import births, foam
+from ...scene.tank import Tank
+from . import births, foam, spawning
 from .drift import AGE, KIND, LIFE, MISTY, RANDOM, SPRAY, WIDTH, Drifter
 
 PREFIX = "whitewater_"
@@ -33,12 +34,14 @@ _MIST = 3
 
 
 class Whitewater:
-    def __init__(self, tiling: Tiling, cell_size: float, seed: int, rims: np.ndarray | None = None) -> None:
-        """It fades in the `rims` of a sea's tank."""
+    def __init__(self, tiling: Tiling, cell_size: float, seed: int, tank: Tank | None) -> None:
+        """It fades in the rim of a sea's `tank`."""
         self.particles, self._metre = Particles(tiling, extras=2), 1 / cell_size
         self._seed, self._frames, self._drifter = seed, 0, Drifter(tiling, self._metre)
         self._survey, self._layers = self._drifter.survey, tiling.array(qd.f32, kept=True)
-        self._rims = np.zeros(4) if rims is None else rims
+        self._clouds = tiling.array(Vec2, kept=True)
+        self._rims = tank.rims if tank else np.zeros(4)
+        self._bed = tank.depth - tank.level if tank else 0.0
 
     def advance(
         self, liquid: Particles, solids: Solids, forces: ForceFields, gravity: np.ndarray, inputs: FrameInputs
@@ -63,20 +66,15 @@ class Whitewater:
         self, liquid: Particles, solids: Solids, gravity: np.ndarray, scale: float, inputs: FrameInputs
     ) -> None:
         grid, own = liquid.grid, self.particles
-        births.find_births(grid, solids.cut_cells, self._survey, self._layers, gravity, scale, self._metre)
+        births.find_births(grid, solids.cut_cells, self._survey, self._layers, gravity, scale, self._metre, self._bed)
         _keep(grid, own.now, own.next, own.count, self._rims)
         seed = (self._frames + 4099 * self._seed) * 7919 % 1_000_003
         parents = grid, solids.cut_cells, self._survey, self._layers, liquid.now, liquid.count
-        given = (
-            gravity / max(np.linalg.norm(gravity), 1e-9),
-            self._metre,
-            inputs.liquid.whitewater,
-            inputs.duration,
-            seed,
-        )
-        own.add(lambda *room: min(births.spawn(*parents, *room, *given), MAX_WHITEWATER))
+        down = gravity / max(np.linalg.norm(gravity), 1e-9)
+        given = down, self._metre, inputs.liquid.whitewater, inputs.duration, seed
+        own.add(lambda *room: min(spawning.spawn(*parents, *room, *given), MAX_WHITEWATER))
         own.land(partial(collide, own, solids, 0, inputs.duration))
-        foam.sort_out(grid, self._survey, own.now, own.count, own.start, self._layers)
+        foam.sort_out(grid, self._survey, own.now, own.count, own.start, self._layers, self._clouds, down, self._metre)
 
     @timed("whitewater")
     def points(self) -> tuple[Points, Points]:
@@ -95,7 +93,7 @@ class Whitewater:
     def covers(self, places: Array, count: int) -> dict[str, np.ndarray]:
         """The attributes of a surface with those vertices."""
         own, found = self.particles, zeros(Vec3, count)
-        foam.cover(own.grid, self._survey, own.now, own.start, places, count, found)
+        foam.cover(own.grid, self._survey, self._clouds, own.now, own.start, places, count, found)
         return dict(zip(("foam", "bubbles", "torn"), kernels.read(found, count).T, strict=True))
 
     def from_above(self) -> np.ndarray:
@@ -113,7 +111,7 @@ class Whitewater:
         if own := {name.removeprefix(PREFIX): values for name, values in state.items() if name.startswith(PREFIX)}:
             self._frames, self._drifter.top_speed = int(own["history"][0]), float(own["history"][1])
             if len(own["extra"]) == len(own["position"]):
-                widths = np.broadcast_to([births.COARSEST, SPRAY, 0], own["extra"].shape)
+                widths = np.broadcast_to([spawning.COARSEST, SPRAY, 0], own["extra"].shape)
                 own["extra"] = np.stack([own["extra"], widths], axis=1).reshape(-1, 3)
             self.particles.load(own)
 
@@ -146,5 +144,5 @@ def _describe(grid: Grid, points: ParticleArrays, count: int, layers: Floats, ri
         )
         if both(kind == SPRAY, points.extra[2 * i + 1][MISTY] > 0.0):
             looks[i] = Vec3(
-                extra[AGE], _MIST, width * left * ramp(extra[AGE], -0.05, 0.2) * qd.sqrt(qd.min(extra[LIFE], 1.0))
+                extra[AGE], _MIST, width * left * ramp(extra[AGE], -0.05, 0.2) * qd.sqrt(qd.min(3.0 * extra[LIFE], 1.0))
             )

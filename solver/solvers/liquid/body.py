@@ -77,7 +77,7 @@ class Liquid:
         self.sea_seam = (
             Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank and self.tank.sea.endless else None
         )
-        froth = tiling, self.space.cell_size, scene.domain.seed, self.tank.rims if self.tank else None
+        froth = tiling, self.space.cell_size, scene.domain.seed, self.tank
         self.whitewater = Whitewater(*froth) if ever(scene.liquid, "whitewater") else None
         self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
         self.mesher = Mesher(tiling) if scene.output.surface else None
