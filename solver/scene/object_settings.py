@@ -232,7 +232,7 @@ class Collider(SceneObject):
     driven: bool = setting(
         False,
         "Driven",
-        "A floating object keeps to its animated course and heading, and is free only to heave, pitch and roll",
+        "A floating object keeps to its animated course and heading, and only heaves, pitches and rolls. It cannot capsize",
         only="liquid",
     )
     density: float = setting(

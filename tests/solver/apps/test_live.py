@@ -68,6 +68,14 @@ def compiled():
     return {(k.func.__name__, len(k.materialized_kernels)) for k in kernels if "spindrift" in k.func.__module__}
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("device")
+def test_a_sea_runs_with_no_emitter():
+    session = started(tank() | {"sea": {"level": 0.5, "spectrum": "regular", "wave_height": 0.1, "wave_length": 2}})
+    heights = run(session, 6).arrays["positions"][:, 2]
+    assert len(heights) == pytest.approx(8 * 12**3 / 2, rel=0.1) and heights.max() < 0.6
+
+
 def test_a_message_survives_the_pipe_and_half_of_one_counts_as_the_end():
     arrays = {"turned": np.arange(6.0).reshape(2, 3).T, "none": np.empty((0, 3), np.int32)}
     wire.send(pipe := io.BytesIO(), Message({"name": "Wäter"}, arrays))

@@ -101,7 +101,7 @@ def test_a_slowed_jet_stays_at_its_nozzle(tmp_path):
 @pytest.mark.slow
 @pytest.mark.usefixtures("device")
 def test_a_travelling_sea_is_held_as_it_was_and_starts_no_other_bake(tmp_path):
-    scene = wakes.boat_scene(32, 12, 0.5, {"wave_height": 0.3})
+    scene = wakes.boat_scene(32, 12, 0.5, {"wave_height": 0.3, "wave_length": 14})
     spindrift.bake(spindrift.parse_scene(scene), tmp_path / "a", device="cpu")
     spindrift.retime(tmp_path / "a", tmp_path / "b", speed=0, start=13, frames=(1, 2))
     for kind in ("surface", "outline", "waves", "wake"):

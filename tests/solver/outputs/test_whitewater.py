@@ -95,3 +95,13 @@ def test_waves_that_spill_whiten_the_surf_zone_and_not_the_sea_beyond():
     x, foam = surface.positions[:, 0], surface.attributes["foam"]
     assert foam[(x > -6) & (x < -1)].mean() > 0.2
     assert foam[x < -18].max() < 0.05
+
+
+def test_the_points_of_release_0_1_0_go_on_from_their_checkpoint(tank):
+    run, resumed = plunge(tank, 3, 12), plunge(tank, 3, 12)
+    last_of(run.steps())
+    state = run.solver.save()
+    resumed.resume(run.frame, state | {"whitewater_extra": state["whitewater_extra"][::2]})
+    points = resumed.advance().whitewater
+    assert np.sum(points.attributes["age"] > 0) > 0.8 * len(state["whitewater_position"])
+    assert 0 < np.median(points.attributes["radius"]) < 0.2 * run.cell_size
