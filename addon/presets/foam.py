@@ -27,7 +27,7 @@ def _lace(nodes: Builder, place: Any, cover: Any, dimensions: str) -> Any:
     lumps = {"Vector": place, "Scale": 1.1, "Detail": 4.0, "Roughness": 0.56}
     noise = nodes.add("ShaderNodeTexNoise", lumps, noise_dimensions=dimensions).outputs
     bent, white = nodes.vector("MULTIPLY_ADD", noise["Color"], (0.6, 0.6, 0.6), place), 1.0
-    own = nodes.math("MULTIPLY", cover, nodes.math("MULTIPLY_ADD", noise[0], 2.2, -0.1))
+    own = nodes.math("MULTIPLY", cover, nodes.math("MULTIPLY_ADD", noise[0], 2.7, -0.48))
     for size, closed in _HOLES:
         cells = {"Vector": bent, "Scale": 1 / size}
         centre = nodes.output("ShaderNodeTexVoronoi", cells, voronoi_dimensions=dimensions)

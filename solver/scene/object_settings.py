@@ -232,7 +232,7 @@ class Collider(SceneObject):
     driven: bool = setting(
         False,
         "Driven",
-        "A floating object keeps to its animated course and heading, and only heaves, pitches and rolls. It cannot capsize",
+        "A floating object keeps to its animated course and heading. It heaves, pitches and rolls, but stays upright",
         only="liquid",
     )
     density: float = setting(

@@ -61,15 +61,16 @@ def _spilling(
 
 
 @func
-def _at_water_line(grid: Grid, survey: Survey, cell: int) -> float:
-    """From 0 to 1 for a cut cell. One under the flare of a hull is full, and has the air only beside it."""
-    driest = 1.0
+def _extremes(grid: Grid, survey: Survey, cell: int) -> Vec2:
+    """The least and the most fill round a cut cell, on its own side."""
+    driest, wettest = 1.0, survey.fill[cell]
     for number in range(27):
         offset = Int3(number % 3, number // 3 % 3, number // 9) - 1
         other = shifted(grid, cell, offset)
-        is_open = both(both(is_inner(grid, other), survey.room[other] > 4.0), is_joined(survey, cell, other, offset))
-        driest = qd.min(driest, qd.select(is_open, survey.fill[other], 1.0))
-    return qd.max(ramp(survey.fill[cell], 0.95, 0.7), ramp(driest, 0.55, 0.35))
+        if both(is_inner(grid, other), is_joined(survey, cell, other, offset)):
+            driest = qd.min(driest, qd.select(survey.room[other] > 4.0, survey.fill[other], 1.0))
+            wettest = qd.max(wettest, survey.fill[other])
+    return Vec2(driest, wettest)
 
 
 @kernel
@@ -115,11 +116,14 @@ def find_births(
                 spilling = _spilling(grid, cut_cells, survey, layers, cell, gravity, metre, bed)
                 rate += SPILLING * spilling / metre
                 births = Vec2(rate * (1.0 - ramp(driest, 0.4, 0.8)), qd.max(2.0 * impact, falling, 2.0 * spilling))
-                torn = qd.select(cut_cells.near[cell], 0.0, ramp(wettest, 0.3, 0.15) * ramp(1.0 / metre, 0.02, 0.04))
+                torn = ramp(wettest, 0.3, 0.15)
             if both(survey.fill[cell] > 0.0, cut_cells.kind[cell] == CUT):
-                births.x = _at_water_line(grid, survey, cell)
+                # A cell under the flare of a hull is full, and has the air only beside it.
+                extremes = _extremes(grid, survey, cell)
+                births.x = qd.max(ramp(survey.fill[cell], 0.95, 0.7), ramp(extremes.x, 0.55, 0.35))
+                torn = ramp(extremes.y, 0.3, 0.15)
             update(survey.births, cell, births)
-            update(survey.torn, cell, torn)
+            update(survey.torn, cell, torn * ramp(1.0 / metre, 0.02, 0.04))
 
 
 @func

@@ -60,7 +60,7 @@ def spawn(
             ahead = wall_velocity(cut_cells, cell).normalized((WALL_SPEED * metre) ** 2)
             outwards = (normal - down * down.dot(normal) - ahead * ahead.dot(normal)).normalized(0.02)
             velocity -= 0.6 * births.z * ahead * ahead.dot(velocity)
-        shedding = survey.torn[cell] * ramp(velocity.norm(), 0.0, metre)
+        shedding = qd.select(cut_cells.near[cell], 0.0, survey.torn[cell] * ramp(velocity.norm(), 0.0, metre))
         if shedding > 0.5:
             births, way = Vec3(births.x + SHEDDING * shedding / metre, metre, 1.0), -seconds * velocity
         if births.x > 0.0:

@@ -40,7 +40,7 @@ class Survey:
     """The area of foam that it makes in a second if it is full, and the speed that makes it (births.py).
     A cut cell has instead how far it is at a water line."""
     torn: Floats
-    """From 0 to 1 for liquid in the air that the grid holds as drops, though real ones so large would burst."""
+    """From 0 to 1 for scattered liquid that the grid holds as drops, though real ones so large would burst."""
 
 
 def make_survey(tiling: Tiling) -> Survey:

@@ -26,6 +26,8 @@ PREFIX = "whitewater_"
 
 # Over a point's width: the smallest radius of foam and bubbles, and of spray.
 RADIUS, SPRAY_RADIUS = 0.07, 0.2
+# In m: the most that this can be, however coarse the grid.
+_COARSEST_RADIUS = 0.004
 # How many times that the largest is.
 LARGEST = 3.5
 # In m/s: of the largest bubbles.
@@ -80,7 +82,7 @@ class Whitewater:
     def points(self) -> tuple[Points, Points]:
         """In grid space: those that are drawn, with their age, kind and radius; and the mist, with its `area`."""
         now, count = self.particles.now, self.particles.count
-        _describe(self.particles.grid, now, count, self._layers, self._rims, looks := zeros(Vec3, count))
+        _describe(self.particles.grid, now, count, self._layers, self._rims, self._metre, looks := zeros(Vec3, count))
         age, kind, radius = kernels.read(looks, count).T
         positions, velocities = kernels.read(now.position, count), kernels.read(now.velocity, count)
         mist, rest = np.flatnonzero(kind == _MIST), np.flatnonzero(kind != _MIST)
@@ -131,7 +133,9 @@ def _keep(grid: Grid, before: ParticleArrays, after: ParticleArrays, count: int,
 
 
 @kernel
-def _describe(grid: Grid, points: ParticleArrays, count: int, layers: Floats, rims: Vec4, looks: Vec3s) -> None:
+def _describe(
+    grid: Grid, points: ParticleArrays, count: int, layers: Floats, rims: Vec4, metre: float, looks: Vec3s
+) -> None:
     """Radii are distributed as r^(−10/3), as those of a breaking wave's bubbles are (Deane and Stokes 2002). Lone
     bubbles and foam are smaller, or they would look like sand."""
     for i in range(count):
@@ -139,9 +143,8 @@ def _describe(grid: Grid, points: ParticleArrays, count: int, layers: Floats, ri
         size = (1.0 - extra[RANDOM] * (1.0 - LARGEST ** (-7 / 3))) ** (-3 / 7)
         left = (0.2 + 0.8 * ramp(extra[LIFE], 0.0, 0.15)) * ramp(_into_rim(grid, rims, points.position[i]), 0.95, 0.2)
         company = ramp(layers[index_of(grid, cell_at(grid, points.position[i]))], -0.3, 1.5)
-        looks[i] = Vec3(
-            extra[AGE], kind, qd.select(kind == SPRAY, SPRAY_RADIUS, RADIUS * company) * width * size * left
-        )
+        smallest = qd.min(qd.select(kind == SPRAY, SPRAY_RADIUS, RADIUS * company) * width, _COARSEST_RADIUS * metre)
+        looks[i] = Vec3(extra[AGE], kind, smallest * size * left)
         if both(kind == SPRAY, points.extra[2 * i + 1][MISTY] > 0.0):
             looks[i] = Vec3(
                 extra[AGE], _MIST, width * left * ramp(extra[AGE], -0.05, 0.2) * qd.sqrt(qd.min(3.0 * extra[LIFE], 1.0))
