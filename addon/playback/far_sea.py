@@ -46,20 +46,21 @@ class _Rows:
         )
 
 
-def joined(nodes: Builder, tank: Any, outline: Any, waves: Any, wake: Any) -> Any:
-    """From the files of those names. The tank's surface has its `velocity`."""
-    table = _Rows(nodes, waves)
-    cell = table.number("size", 0)
-    tank = nodes.store(tank, "spacing", nodes.math("MULTIPLY", cell, 0.5))
-    both = nodes.output("GeometryNodeJoinGeometry", _rings(nodes, _Rows(nodes, outline), table, _Rows(nodes, wake)))
-    nodes.tree.links.new(tank, both.node.inputs[0])
+def extend(nodes: Builder, inputs: Any) -> Any:
+    """The "Mesh" is a tank's surface, or else has "Points" that only ride the ripples. It has its `velocity`. The other
+    inputs are the files of their names."""
+    table, tank = _Rows(nodes, inputs["Waves"]), inputs["Mesh"]
+    cell, outline, wake = table.number("size", 0), _Rows(nodes, inputs["Outline"]), _Rows(nodes, inputs["Wake"])
+    both = nodes.output("GeometryNodeJoinGeometry", _rings(nodes, outline, table, wake))
+    nodes.tree.links.new(nodes.store(tank, "spacing", nodes.math("MULTIPLY", cell, 0.5)), both.node.inputs[0])
     seam = {"Selection": nodes.attribute("outline")[0], "Distance": nodes.math("MULTIPLY", cell, 0.1)}
     whole = nodes.output("GeometryNodeMergeByDistance", both, seam)
     ashore = nodes.output("GeometryNodeBlurAttribute", nodes.attribute("ashore")[0], {"Iterations": 4})
-    whole = rippled(nodes, nodes.store(whole, "ashore", ashore), waves)
+    whole = nodes.either(inputs["Points"], nodes.store(whole, "ashore", ashore), tank)
+    whole = kept = _rippled(nodes, whole, inputs["Waves"])
     for name in ("outline", "far", "spacing"):
         whole = nodes.output("GeometryNodeRemoveAttribute", whole, {"Name": name})
-    return whole
+    return nodes.either(inputs["Points"], whole, kept)
 
 
 def _rings(nodes: Builder, outline: _Rows, waves: _Rows, wake: _Rows) -> Any:
@@ -139,7 +140,7 @@ def _sampled(nodes: Builder, wake: _Rows, place: Any) -> Any:
     return nodes.mix(line(corner), line(nodes.math("ADD", corner, columns)), shares[1])
 
 
-def rippled(nodes: Builder, mesh: Any, waves: Any) -> Any:
+def _rippled(nodes: Builder, mesh: Any, waves: Any) -> Any:
     """Move vertices by the waves that they lack. Those that the mesh is too coarse for add to its attribute `chop`,
     the mean square of their slope."""
     table = _Rows(nodes, waves)

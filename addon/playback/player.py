@@ -164,6 +164,8 @@ def set_part(modifier: bpy.types.NodesModifier, part: str) -> None:
 def set_looks(tree: bpy.types.NodeTree, *, surface: bool, light: bool, sea: bool, radius: float) -> None:
     """Whether a liquid's surface shows, whether the viewport takes the light mesh, whether a sea goes on from it, and
     the particles' radius in m."""
+    if sea:
+        readers.add_sea(tree.nodes[_NODE].node_tree)
     for name, value in {"Surface": surface, "Light Mesh": light, "Sea": sea, "Radius": radius}.items():
         _set(tree, name, value)
 

@@ -1,5 +1,6 @@
 """The Geometry Nodes that read a bake. They use no Python, so a baked file renders without the add-on."""
 
+from functools import partial
 from typing import Any
 
 import bpy
@@ -15,6 +16,7 @@ PARTS = ("surface", *CLOUDS)
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
 _FOLDER = "spindrift_folder"
+_SEA, _NO_SEA = "spindrift_far_sea", "spindrift_no_sea"
 _VERSION = 5
 # Materials take a colour of exactly zero for a missing one.
 _DARKEST = 1e-5
@@ -97,15 +99,13 @@ def liquid() -> bpy.types.NodeTree:
         is_part = nodes.math("COMPARE", inputs["Part"], PARTS.index(part), 0.5)
         name = nodes.either(is_part, name, part, "STRING")
         marks = nodes.either(is_part, marks, inputs[f"{part.title()} Frames"], "STRING")
-    imported, *sea = (
-        nodes.output("GeometryNodeImportPLY", _frame_path(nodes, inputs["Folder"], kind, frame))
-        for kind in (name, *SEA_KINDS)
-    )
+    paths = _frame_paths(nodes, inputs["Folder"], (name, *SEA_KINDS), frame)
+    imported, *sea = (nodes.output("GeometryNodeImportPLY", path) for path in paths)
     mesh = _with_colour(nodes, _moving(nodes, imported))
     is_whitewater = nodes.math("COMPARE", inputs["Part"], PARTS.index("whitewater"), 0.5)
-    on_sea = nodes.either(is_whitewater, mesh, far_sea.rippled(nodes, mesh, sea[SEA_KINDS.index("waves")]))
-    on_sea = nodes.either(inputs["Part"], far_sea.joined(nodes, mesh, *sea), on_sea)
-    mesh = _scaled(nodes, nodes.either(inputs["Sea"], mesh, on_sea), inputs["Scale"])
+    on_sea = nodes.output("GeometryNodeGroup", mesh, *sea, is_whitewater, node_tree=_sea(is_whole=False), name=_SEA)
+    is_on_sea = nodes.math("MULTIPLY", inputs["Sea"], nodes.either(inputs["Part"], 1.0, is_whitewater, "FLOAT"))
+    mesh = _scaled(nodes, nodes.either(is_on_sea, mesh, on_sea), inputs["Scale"])
 
     # The file of a frame without liquid holds one loose vertex.
     has_faces = nodes.add("GeometryNodeAttributeDomainSize", imported).outputs["Face Count"]
@@ -127,21 +127,40 @@ def liquid() -> bpy.types.NodeTree:
     return nodes.tree
 
 
-def _frame_path(nodes: Builder, folder: Any, kind: Any, frame: Any) -> Any:
-    """The name that BakeFolder.frame_file gives. The folder goes in last, so that nothing in it is replaced."""
+def add_sea(reader: bpy.types.NodeTree) -> None:
+    """Its nodes are slow to make, so a reader gets them with its first sea."""
+    node: Any = reader.nodes.get(_SEA)
+    if node and not reader.library and node.node_tree.get(_NO_SEA):
+        node.node_tree = _sea(is_whole=True)
+
+
+def _sea(*, is_whole: bool) -> bpy.types.NodeTree:
+    if tree := _existing(mark := _SEA if is_whole else _NO_SEA):
+        return tree
+    nodes = new_group("Spindrift Far Sea" if is_whole else "Spindrift No Sea")
+    nodes.tree[mark] = _VERSION
+    for name in ("mesh", *SEA_KINDS):
+        nodes.tree.interface.new_socket(name.title(), socket_type="NodeSocketGeometry")
+    nodes.tree.interface.new_socket("Points", socket_type="NodeSocketBool")
+    inputs = nodes.add("NodeGroupInput").outputs
+    nodes.add("NodeGroupOutput", far_sea.extend(nodes, inputs) if is_whole else inputs["Mesh"])
+    nodes.arrange()
+    return nodes.tree
+
+
+def _frame_paths(nodes: Builder, folder: Any, kinds: tuple[Any, ...], frame: Any) -> list[Any]:
+    """The names that BakeFolder.frame_file gives. The folder goes in last, so that nothing in it is replaced."""
     digits = nodes.output("FunctionNodeValueToString", nodes.math("ABSOLUTE", frame))
     padding = nodes.math("SUBTRACT", 4, nodes.output("FunctionNodeStringLength", digits))
     parts = {
-        "<kind>": kind,
         "<sign>": nodes.output("FunctionNodeSliceString", "-", 0, nodes.math("LESS_THAN", frame, 0)),
         "<zeros>": nodes.output("FunctionNodeSliceString", "000", 0, nodes.math("MAXIMUM", padding, 0)),
         "<digits>": digits,
-        "<folder>": folder,
     }
-    path = "<folder>/<kind>_<sign><zeros><digits>.ply"
+    path, replaced = "<folder>/<kind>_<sign><zeros><digits>.ply", partial(nodes.output, "FunctionNodeReplaceString")
     for placeholder, text in parts.items():
-        path = nodes.output("FunctionNodeReplaceString", path, placeholder, text)
-    return path
+        path = replaced(path, placeholder, text)
+    return [replaced(replaced(path, "<kind>", kind), "<folder>", folder) for kind in kinds]
 
 
 def _replaced(nodes: Builder, mesh: Any, components: tuple[str, ...], name: str, value: Any, kind: str) -> Any:

@@ -6,6 +6,8 @@ between them, and those fade. Each size is a Voronoi pattern, whose edges are th
 
 from typing import Any
 
+import bpy
+
 from ..common.nodes import Builder
 
 # In seconds. The pattern goes with the liquid for that long, and two of them fade into each other.
@@ -22,8 +24,15 @@ def read(nodes: Builder, name: str) -> Any:
     return nodes.add("ShaderNodeAttribute", attribute_name=name).outputs[2]
 
 
-def _lace(nodes: Builder, place: Any, cover: Any, dimensions: str) -> Any:
-    """How white it is, from 0 to 1."""
+def _lace(dimensions: str) -> bpy.types.NodeTree:
+    """From a place and the cover to how white it is."""
+    if tree := bpy.data.node_groups.get((name := f"Spindrift Lace {dimensions}", None)):
+        return tree
+    nodes = Builder(bpy.data.node_groups.new(name, "ShaderNodeTree"))
+    nodes.tree.interface.new_socket("White", in_out="OUTPUT", socket_type="NodeSocketFloat")
+    nodes.tree.interface.new_socket("Place", socket_type="NodeSocketVector")
+    nodes.tree.interface.new_socket("Cover", socket_type="NodeSocketFloat")
+    place, cover = nodes.add("NodeGroupInput").outputs[:2]
     lumps = {"Vector": place, "Scale": 1.1, "Detail": 4.0, "Roughness": 0.56}
     noise = nodes.add("ShaderNodeTexNoise", lumps, noise_dimensions=dimensions).outputs
     bent, white = nodes.vector("MULTIPLY_ADD", noise["Color"], (0.6, 0.6, 0.6), place), 1.0
@@ -43,7 +52,9 @@ def _lace(nodes: Builder, place: Any, cover: Any, dimensions: str) -> Any:
         "ShaderNodeTexNoise", {"Vector": place, "Scale": 30.0, "Detail": 1.0}, noise_dimensions=dimensions
     )
     white = nodes.math("MULTIPLY", white, nodes.math("MULTIPLY_ADD", grain, 1.2, 0.45))
-    return nodes.product(nodes.ramp_of(white, 0.08, 0.75), nodes.ramp_of(own, 0.02, 0.25))
+    nodes.add("NodeGroupOutput", nodes.product(nodes.ramp_of(white, 0.08, 0.75), nodes.ramp_of(own, 0.02, 0.25)))
+    nodes.arrange()
+    return nodes.tree
 
 
 def _carried(nodes: Builder, cover: Any, dimensions: str) -> Any:
@@ -61,7 +72,8 @@ def _carried(nodes: Builder, cover: Any, dimensions: str) -> Any:
         weight = nodes.ramp_of(nodes.math("ABSOLUTE", phase), 0.4, 0.1)
         place = nodes.vector("MULTIPLY_ADD", velocity, nodes.math("MULTIPLY", phase, -_PERIOD), position)
         place = nodes.vector("ADD", nodes.vector("DIVIDE", place, size), (17 * lag, 5 * lag, 0))
-        total = nodes.math("MULTIPLY_ADD", _lace(nodes, place, cover, dimensions), weight, total)
+        white = nodes.output("ShaderNodeGroup", place, cover, node_tree=_lace(dimensions))
+        total = nodes.math("MULTIPLY_ADD", white, weight, total)
     return total
 
 

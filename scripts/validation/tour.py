@@ -152,7 +152,7 @@ SCENES = {
         28,
         4,
         fps=40,
-        domain={"follow": "Raft"},
+        domain={"solver": "flip", "follow": "Raft"},
         sea={"level": 1.6, "wave_height": 0.15, "wave_length": 3, "current": [-0.5, 0, 0]},
         emitter=[box([2.4, 1.2, 1.5], [2.9, 1.7, 1.9], color=[1, 0, 0])],
         collider=[_BARGE],

@@ -31,7 +31,7 @@ def test_the_gpu_of_the_preferences_reaches_the_solver(_folder: Path) -> None:
 
 
 def lose_the_gpu(folder: str, variables: dict[str, str]) -> None:
-    trigger, domain = reset(folder) / "trigger", falling_block(40)
+    trigger, domain = reset(folder) / "trigger", falling_block(70)
     domain.spindrift.domain.device = "AUTO"
     with mock.patch.dict(os.environ, variables, FAULT="crash", FAULT_AFTER=str(trigger)):
         start_bake(domain)
@@ -40,7 +40,7 @@ def lose_the_gpu(folder: str, variables: dict[str, str]) -> None:
     status = module("addon.bakes.status").of_bake(bpy.context, domain)
     assert status.record.state == "done" and not module("addon.bakes.status").error(domain, status)
     gpu, cpu = status.spans
-    assert (gpu.first, gpu.device, gpu.last + 1, cpu.last) == (1, "CUDA (gpu-lab stand-in)", cpu.first, 40)
+    assert (gpu.first, gpu.device, gpu.last + 1, cpu.last) == (1, "CUDA (gpu-lab stand-in)", cpu.first, 70)
     assert cpu.device.startswith("CPU") and cpu.reason == f"{gpu.device} crashed (Aborted)"
     log = Path(domain.spindrift.domain.bake_directory, "solver.log").read_text()
     assert cpu.reason in log and f"{cpu.device} from frame {cpu.first}" in log
