@@ -20,7 +20,7 @@ from .running import Run, Table, box, last_of, tank
 Measures = dict[str, list[float]]
 
 _DECLARERS = {"kernel", "repeatable"}
-_LIQUID_OUTPUTS = dict.fromkeys(("particles", "speed", "age", "vorticity"), True)
+_LIQUID_OUTPUTS = dict.fromkeys(("particles", "speed", "age"), True)
 _POOL = box([0, 0, 0], [1, 1, 0.3], color=[0.1, 0.3, 1])
 _TAP = box([0.1, 0.1, 0.5], [0.35, 0.35, 0.6], mode="inflow", velocity=[0, 0, -2], color=[1, 0.2, 0])
 _PADDLE = box([0.7, 0.1, 0.05], [0.7, 0.5, 0.6], keys=[{"frame": n, "rotation": [0, 0, 4 * n]} for n in (1, 9)])
@@ -116,8 +116,7 @@ SCENES = {
         emitter=[_POOL, _TAP],
         collider=[_PADDLE, _RAFT],
         liquid={"surface_tension": 5},
-        # One iteration more or less of its pressure solve changes the vorticity by a hundredth.
-        output={**_LIQUID_OUTPUTS, "vorticity": False, "boundary": True},
+        output={**_LIQUID_OUTPUTS, "boundary": True},
         **_STIRRED,
     ),
     "thick flip": _scene(
@@ -126,6 +125,8 @@ SCENES = {
         emitter=[_POOL, _TAP],
         collider=[_JAR],
         liquid={"viscosity": 50, "surface_tension": 5, "transfer": "apic"},
+        # In the wilder scenes it differs by a hundredth from run to run on one device.
+        output={"vorticity": True},
     ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
     "brick": _scene("flip", 12, emitter=[box([0.1, 0.55, 0.5], [0.5, 0.9, 0.9])], collider=[_SHELF, _BRICK]),
