@@ -19,6 +19,12 @@ def test_the_versions_agree():
     assert project["project"]["version"] == manifest["version"] == spindrift.__version__
 
 
+def test_every_package_is_installed():
+    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    found = (path.parent.relative_to(CHECKOUT / "solver").parts for path in CHECKOUT.glob("solver/**/__init__.py"))
+    assert set(listed) == {".".join(("spindrift", *parts)) for parts in found}
+
+
 def test_the_settings_reference_is_current():
     assert settings_reference.PAGE.read_text("utf-8") == settings_reference.render(), (
         "run scripts/settings_reference.py"
