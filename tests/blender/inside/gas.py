@@ -1,6 +1,7 @@
 """Gas bakes, judged by what Blender then shows."""
 
 import math
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -233,9 +234,14 @@ def test_a_gas_bake_survives_undo_deletion_duplicates_and_a_change_of_solver(fol
 
 def test_smoke_shows_while_it_bakes_and_after_resuming(folder: Path) -> None:
     domain = still_puff(frames=200)
-    start_bake(domain)
-    shows_smoke_at(domain)
-    assert not len(smoke(domain, 200))
+    solver = start_bake(domain).process._process
+    # An emulated Blender is so slow that the bake would end meanwhile.
+    solver.send_signal(signal.SIGSTOP)
+    try:
+        shows_smoke_at(domain)
+        assert not len(smoke(domain, 200))
+    finally:
+        solver.send_signal(signal.SIGCONT)
     bpy.ops.spindrift.cancel()
     bpy.ops.spindrift.resume()
     near(middle(smoke(domain, 200)), (0, 0, 0.3), 0.02)

@@ -64,7 +64,9 @@ def test_a_bake_writes_its_frames_and_says_where_it_ran(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_bakes(tmp_path, example):
-    result = subprocess.run([*COMMAND, example, "-o", tmp_path, "--resolution=24", "--frames=1-4"], capture_output=True)
+    # On a coarser grid a sea's waves would be too short, and get a warning.
+    resolution = f"--resolution={48 if '[sea]' in example.read_text('utf-8') else 24}"
+    result = subprocess.run([*COMMAND, example, "-o", tmp_path, resolution, "--frames=1-4"], capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
     assert BakeFolder(tmp_path).read_record().frames == [1, 2, 3, 4]
 

@@ -15,7 +15,8 @@ def test_a_random_solid_takes_up_its_own_volume(tmp_path, seed):
     radii = random.uniform(0.15, 0.35, 3)
     place = {"scale": radii.tolist(), "rotation": random.uniform(0, 360, 3).tolist(), "position": [0.5] * 3}
     egg = recorded(tmp_path, littered(sphere(np.zeros(3), 1), seed), **place)
-    run = Run(tank([1, 1, 1], 24, 2, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[egg]))
+    water = box([0, 0, 0], [1, 1, 1])
+    run = Run(tank([1, 1, 1], 24, 2, emitter=[water], collider=[egg], liquid={"narrow_band": "never"}))
     volume, grid = 4 / 3 * np.pi * radii.prod(), run.solver.grid
     assert 1 - run.volume(last_of(run.particles())) == pytest.approx(volume, rel=0.03)
     across_z = run.solver.liquid.solids.fractions.aperture.to_numpy()[

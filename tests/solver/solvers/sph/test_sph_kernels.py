@@ -76,4 +76,5 @@ def test_every_feature_of_a_liquid_runs_at_once(solver):
     assert outputs.stats["emitted"] == pytest.approx(4e-4 - 1.6e-5 + 5e-5, rel=0.06)
     assert np.abs(outputs.particles.velocities).max() < 2
     assert np.abs(np.array(outputs.stats["floating"]["0"]) - np.eye(4)).max() > 1e-3
-    assert set(outputs.surface.attributes) == {"color_r", "color_g", "color_b", "age", "vorticity"}
+    of_whitewater = {"foam", "bubbles", "torn"}
+    assert set(outputs.surface.attributes) == {"color_r", "color_g", "color_b", "age", "vorticity", *of_whitewater}
