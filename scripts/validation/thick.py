@@ -60,7 +60,7 @@ def floating_slab(
     tables: Table = {"emitter": [box([0, 0, 0], [1, 1, 0.375])], "collider": [slab], "domain": {"solver": solver}}
     run, rows = Run(tank([1, 1, 0.75], resolution, round(24 * seconds), **tables)), []
     for points in run.particles():
-        pose = np.array(run.solver.liquid.floaters.poses(run.solver.space)["0"])
+        pose = np.array(run.solver.liquid.floaters.poses(run.solver.space, run.solver.space)["0"])
         centre = (pose @ [0.5, 0.5, 0.475 - draught, 1])[:3]
         # The level comes from the mean height of the liquid that is clear of the slab.
         clear = np.abs(points.positions[:, :2] - centre[:2]).max(axis=1) > 0.33

@@ -28,8 +28,8 @@ from studio import (
     reopen,
     reset,
     save,
-    start_bake,
     tank,
+    until,
 )
 
 RISE = 0.1
@@ -234,13 +234,18 @@ def test_a_gas_bake_survives_undo_deletion_duplicates_and_a_change_of_solver(fol
 
 def test_smoke_shows_while_it_bakes_and_after_resuming(folder: Path) -> None:
     domain = still_puff(frames=200)
-    solver = start_bake(domain).process._process
+    baking, bpy.context.view_layer.objects.active = module("addon.bakes.baking"), domain
+    list(baking.bake(bpy.context.scene, bpy.context.view_layer, domain))
+    run = baking.runs[domain.session_uid]
+    until(lambda: (found := run.folder.read_record()) and len(found.frames) > 1)
     # An emulated Blender is so slow that the bake would end meanwhile.
-    solver.send_signal(signal.SIGSTOP)
+    (solver := run.process._process).send_signal(signal.SIGSTOP)
     try:
+        baking.poll()
         shows_smoke_at(domain)
         assert not len(smoke(domain, 200))
     finally:
+        run.process.stop()
         solver.send_signal(signal.SIGCONT)
     bpy.ops.spindrift.cancel()
     bpy.ops.spindrift.resume()

@@ -207,7 +207,8 @@ def test_a_deforming_sheet_lifts_the_liquid_on_it(tank, tmp_path):
 
 def test_a_dense_collider_is_simplified_without_changing_its_shape(tank, tmp_path):
     dense = recorded(tmp_path, ball(0.3, 300), position=[0.5, 0.5, 0.4])
-    run = Run(tank([1, 1, 1], 32, 1, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[dense]))
+    water = box([0, 0, 0], [1, 1, 1])
+    run = Run(tank([1, 1, 1], 32, 1, emitter=[water], collider=[dense], liquid={"narrow_band": "never"}))
     assert 1 - run.volume(next(run.particles())) == pytest.approx(4 / 3 * np.pi * 0.3**3, rel=0.01)
     assert len(run.solver.liquid.objects.obstacles[0].body.surface) < 18_000
 

@@ -15,7 +15,9 @@ DRIP = box([0, 0, 0], [0.05, 0.05, 0.05])
 
 def poses(run):
     """Frames × bodies × 4 × 4."""
-    return np.array([list(run.solver.liquid.floaters.poses(run.solver.space).values()) for _ in run.steps()])
+    return np.array(
+        [list(run.solver.liquid.floaters.poses(run.solver.space, run.solver.space).values()) for _ in run.steps()]
+    )
 
 
 def test_a_slab_of_half_the_density_floats_half_under(solver):
@@ -117,7 +119,7 @@ def test_with_sph_a_thin_light_body_comes_up_and_the_pool_stays_calm(bottom, thi
     lowest = 0 if bottom else 0.2
     speeds = (np.linalg.norm(p.velocities[p.positions[:, 2] > lowest], axis=1).max() for p in run.particles())
     assert max(speeds) < (2 if bottom else np.sqrt(2 * 9.81 * 0.4))
-    (pose,) = run.solver.liquid.floaters.poses(run.solver.space).values()
+    (pose,) = run.solver.liquid.floaters.poses(run.solver.space, run.solver.space).values()
     assert (np.array(pose) @ [0.4, 0.2, bottom + thickness / 2, 1])[2] == pytest.approx(0.4, abs=0.04)
 
 
