@@ -12,6 +12,7 @@ from .ui import (
     apply_preset,
     doctor,
     finishing,
+    liquid_panels,
     liquid_presets,
     operators,
     panels,
@@ -33,13 +34,14 @@ _CLASSES = (
     *operators.CLASSES,
     *apply_preset.CLASSES,
     *finishing.CLASSES,
-    liquid_presets.SPINDRIFT_OT_liquid_preset,
+    *liquid_presets.CLASSES,
     *quick_effects.CLASSES,
     scene_presets.SPINDRIFT_OT_quick_scene,
     *quick_guides.CLASSES,
     quick_boat.SPINDRIFT_OT_quick_boat,
     *quick_shores.CLASSES,
     *panels.CLASSES,
+    *liquid_panels.CLASSES,
     *timing.CLASSES,
 )
 _MENUS = (quick_effects.draw_menu, quick_shores.draw_menu, quick_guides.draw_menu, scene_presets.draw_menu)

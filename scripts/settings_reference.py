@@ -8,7 +8,7 @@ from dataclasses import MISSING, Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from spindrift.scene import object_settings, schema, settings
+from spindrift.scene import object_settings, schema, settings, substance
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "settings.md"
 
@@ -35,6 +35,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`[output]`", settings.Output, None),
     ("`[[emitter]]`, `[[collider]]`, `[[outflow]]`, `[[guide]]` and `[[region]]`", object_settings.SceneObject, None),
     ("`[[emitter]]` also", settings.Emitter, object_settings.SceneObject),
+    ("An emitter's `liquid`", substance.OwnLiquid, None),
     ("`[[collider]]` also", settings.Collider, object_settings.SceneObject),
     ("`[[guide]]` also", object_settings.Guide, object_settings.SceneObject),
     ("`box`", object_settings.Box, None),

@@ -13,7 +13,7 @@ import bpy
 from ...solver.cache.folder import BakeFolder, BakeRecord
 from ...solver.errors import InputError, SpindriftError
 from ..model import members
-from ..playback import ascii_paths, claims, floating, player, result
+from ..playback import ascii_paths, claims, floating, own_liquids, player, result
 from .fingerprint import VERSION
 
 
@@ -145,6 +145,7 @@ def _point(domain: bpy.types.Object, bake: Path | None) -> None:
         player.set_frames(tree, record.frames if record else [])
         player.set_unit_scale(tree, scale)
         result.show_parts(domain, bake, record)
+        own_liquids.assign(tree, record)
         floating.attach(tree, bake, record, scale)
 
 
@@ -152,6 +153,8 @@ def show_parts(domain: bpy.types.Object) -> None:
     """After a change to what the domain displays."""
     if (bake := current(domain)) and (record := read_record(bake)):
         result.show_parts(domain, bake, record)
+        if tree := result.own_tree(domain):
+            own_liquids.assign(tree, record)
 
 
 def catch_up(tree: bpy.types.NodeTree, bake: Path, frames: list[int]) -> None:

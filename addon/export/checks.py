@@ -12,6 +12,7 @@ from mathutils.bvhtree import BVHTree
 
 from ...solver.errors import InputError
 from ...solver.scene import estimates, limits, settings
+from ...solver.scene.substance import OwnLiquid
 from ...solver.scene.tank import check_sea
 from ..common import animation
 from ..model import members, recording
@@ -269,13 +270,17 @@ def _estimate(
         gravity=tuple(members.gravity(domain.users_scene[0], domain)),  # type: ignore[arg-type]
         gas=settings.Gas(**tables.get("gas", {})),
         output=settings.Output(**tables["output"]),
-        emitter=tuple(settings.Emitter(**read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
+        emitter=tuple(_emitter(read_table(obj.spindrift.emitter, settings.Emitter)) for obj in emitters),
     )
     try:
         check_sea(scene)
     except InputError as error:
         raise InputError(f"{label(domain)}: {error}") from error
     return estimates.estimate_of(scene, volume, _frame_count(domain), seconds)
+
+
+def _emitter(table: dict[str, Any]) -> settings.Emitter:
+    return settings.Emitter(**table | {"liquid": table["liquid"] and OwnLiquid(**table["liquid"])})
 
 
 def _volume(scene: bpy.types.Scene, domain: bpy.types.Object, emitter: bpy.types.Object, sides: np.ndarray) -> float:

@@ -84,7 +84,7 @@ def _read_job(
     # Going through all the scene's instances is slow, so a few frames stand for the rest.
     looks = {frames[len(frames) * part // 4] for part in range(4)} | {frames[-1]}
     way = Way(timeline, domain, box)
-    for frame in _record(timeline, tracks, surroundings, way, frames, members.fluid(domain)):
+    for frame in _record(timeline, tracks, surroundings, way, frames, members.kinds(domain)):
         if frame in looks:
             looks.remove(frame)
             contents.look(timeline.depsgraph)
@@ -143,7 +143,7 @@ def _record(
     surroundings: forces.Surroundings,
     way: Way,
     frames: range,
-    fluid: str,
+    kinds: tuple[str, str],
 ) -> Iterator[int]:
     """Record the tracks, from a timeline that is at the first frame. Yields the frame that it is working on."""
     latest = {}
@@ -152,7 +152,7 @@ def _record(
     for track in tracks:
         latest[track] = track.sample(frames.start)
         track.add(latest[track])
-        track.add_settings(frames.start, fluid)
+        track.add_settings(frames.start, kinds)
         yield frames.start
     is_scripted = timeline.is_scripted()
     for frame in frames[1:]:
@@ -165,7 +165,7 @@ def _record(
         surroundings.add(frame)
         spans = {track: (latest[track], track.sample(frame)) for track in moving}
         for track in moving:
-            track.add_settings(frame, fluid)
+            track.add_settings(frame, kinds)
         yield frame
         for _ in add_subframes(timeline, spans):
             yield frame

@@ -133,11 +133,11 @@ class Track:
                 continue
             self._writer.add_arrays(kind, frame, arrays)
 
-    def add_settings(self, frame: int, fluid: str) -> None:
+    def add_settings(self, frame: int, kinds: tuple[str, str]) -> None:
         """With its weights, points or curve, once it has been sampled at that frame."""
         self._add_extras(frame)
         evaluated = self.obj.evaluated_get(self._timeline.depsgraph)
-        self._tables[frame] = read_table(role_settings(evaluated), self._table, fluid)
+        self._tables[frame] = read_table(role_settings(evaluated), self._table, *kinds)
 
     def close(self) -> dict[str, Any]:
         """Finish the recording, and return the object's table for the scene file."""

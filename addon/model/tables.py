@@ -7,6 +7,7 @@ import bpy
 
 from ...solver.scene import settings
 from ...solver.scene.schema import Choice, about, keyable
+from ...solver.scene.substance import OwnLiquid
 from ..common import compat
 from . import overrides
 
@@ -15,7 +16,7 @@ _FROM_OBJECT = {
     *("name", "min", "max", "box", "sphere", "mesh", "recording", "scale", "rotation", "position", "keys"),
     *("points", "radii", "tilts", "closed", "follow"),
 }
-_SCENE_FILES_ONLY = {"sliding", "no_slip", "upres_from"}
+_SCENE_FILES_ONLY = {"sliding", "no_slip", "upres_from", "preset"}
 
 
 def _named(table: Any, *names: str) -> list[Field[Any]]:
@@ -52,7 +53,9 @@ _SLIDER_LIMITS = {
         (settings.Gas, ["buoyancy", "weight"], (-2.0, 2.0)),
         (settings.Gas, ["dissolve", "cooling", "smoke_from_fire"], (0.0, 5.0)),
         (settings.Gas, ["viscosity", "diffusion"], (0.0, 0.1)),
-        (settings.Liquid, ["viscosity"], (0.0, 1000.0)),
+        (settings.Liquid, ["viscosity", "yield_stress", "heat_speed"], (0.0, 1000.0)),
+        (OwnLiquid, ["viscosity", "yield_stress"], (0.0, 1000.0)),
+        (settings.Liquid, ["real_size"], (0.0, 10.0)),
         (settings.Liquid, ["surface_tension"], (0.0, 1.0)),
         (settings.Liquid, ["whitewater"], (0.0, 5.0)),
         (settings.Liquid, ["foam_life"], (0.1, 30.0)),
@@ -71,7 +74,10 @@ _DECIMALS = {
     **dict.fromkeys(_named(settings.Gas, "viscosity", "diffusion"), 6),
     **dict.fromkeys(_named(settings.Gas, "flame_height", "disturbance_size"), 3),
     **dict.fromkeys(_named(settings.Liquid, "viscosity", "surface_tension") + _named(settings.Domain, "time_scale"), 3),
-    **dict.fromkeys(_named(settings.Liquid, "density") + _named(settings.Collider, "density"), 0),
+    **dict.fromkeys(_named(OwnLiquid, "viscosity") + _named(settings.Liquid, "real_size", "air_exchange"), 3),
+    **dict.fromkeys(
+        _named(settings.Liquid, "density") + _named(OwnLiquid, "density") + _named(settings.Collider, "density"), 0
+    ),
 }
 
 
@@ -92,7 +98,9 @@ def tag_owner(group: Any, _context: bpy.types.Context) -> None:
 
 
 def make_property(setting: Field[Any]) -> Any:
-    details, default = about(setting), setting.default
+    details = about(setting)
+    # What an emitter's own liquid leaves open starts as the domain's does.
+    default = getattr(settings.Liquid, setting.name) if setting.default is None else setting.default
     # Blender would multiply a property that has a unit by the scene's unit scale, so the label holds the unit.
     common: dict[str, Any] = {
         "name": f"{details.label} ({details.unit})" if details.unit else details.label,
@@ -121,13 +129,18 @@ def make_property(setting: Field[Any]) -> Any:
     return bpy.props.IntProperty(**common) if number is int else bpy.props.FloatProperty(**common)
 
 
+def is_table(setting: Field[Any]) -> bool:
+    return is_dataclass(setting.default) or setting.name == "liquid"
+
+
 def make_properties(table: Any) -> dict[str, Any]:
     """A property for each plain setting of a table. Tables inside it need a group of their own."""
-    return {setting.name: make_property(setting) for setting in exposed(table) if not is_dataclass(setting.default)}
+    return {setting.name: make_property(setting) for setting in exposed(table) if not is_table(setting)}
 
 
 def read_table(group: Any, table: Any, *fluids: str) -> dict[str, Any]:
-    return {setting.name: _read(getattr(group, setting.name), setting) for setting in exposed(table, *fluids)}
+    values = {setting.name: _read(getattr(group, setting.name), setting) for setting in exposed(table, *fluids)}
+    return values | {"liquid": None} if "liquid" in values and not group.use_liquid else values
 
 
 def keys_of(tables: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
@@ -154,8 +167,8 @@ def rounded(value: float) -> float:
 
 
 def _read(value: Any, setting: Field[Any]) -> Any:
-    if is_dataclass(setting.default):
-        return read_table(value, setting.default)
+    if is_table(setting):
+        return read_table(value, setting.default or OwnLiquid)
     if isinstance(value, str):
         return value.lower() if about(setting).choices else value
     if isinstance(value, float):

@@ -57,13 +57,16 @@ def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
     options = domain.spindrift.domain
     liquid, output = options.liquid, options.output
     saves_pressure = options.solver == "SPH" and output.particles
+    is_thick = _may_be(liquid, "viscosity", "yield_stress", "surface_tension")
     return _unless(
+        real_size=is_thick or liquid.real_size,
+        thinning=_may_be(liquid, "viscosity"),
         smoothing=output.surface,
         anisotropy=output.surface,
         foam_life=_may_be(liquid, "whitewater"),
         adhesion=_may_be(liquid, "surface_tension"),
         mixing=survey and survey.has_colours,
-        density=_may_be(liquid, "viscosity", "surface_tension") or saves_pressure or (survey and survey.has_floating),
+        density=is_thick or saves_pressure or (survey and survey.has_floating),
     )
 
 
@@ -87,4 +90,4 @@ def of_output(domain: bpy.types.Object, is_flat: bool) -> set[str]:
         return _unless(velocity=not is_flat, temperature=not is_flat, scatter=not is_flat)
     has_surface = domain.spindrift.domain.output.surface
     mist = _may_be(domain.spindrift.domain.liquid, "whitewater")
-    return _unless(mist=mist, viewport=has_surface, speed=has_surface, vorticity=has_surface)
+    return _unless(mist=mist, viewport=has_surface, speed=has_surface, vorticity=has_surface, rest=has_surface)

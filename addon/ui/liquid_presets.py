@@ -1,64 +1,90 @@
-"""The Preset menu of a liquid domain: real liquids, each with its material."""
+"""The Preset of a liquid domain, or of an emitter with its own liquid: real liquids, each with its material."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import bpy
 
+from ...solver.scene.liquid_presets import LiquidPreset, liquid_presets
+from ...solver.scene.settings import Liquid
+from ...solver.scene.substance import Substance
+from ..common import animation
 from ..model import members
+from ..model.tables import exposed
 from ..playback import result
-from ..presets import materials
+from ..presets import liquid_materials
 from .operators import DomainOperator, target
 
 
-@dataclass(frozen=True)
-class Substance:
-    """In the units of the settings."""
-
-    label: str
-    description: str
-    viscosity: float
-    surface_tension: float
-    density: float
+def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
+    """Nothing of an earlier preset remains. What is keyed or driven stays as it is."""
+    for name in names:
+        if not animation.is_animated(group, name):
+            setattr(group, name, preset.liquid.get(name, getattr(Liquid, name)))
 
 
-SUBSTANCES = {
-    "WATER": Substance("Water", "Thin and clear", 0.001, 0.072, 1000.0),
-    "OIL": Substance("Oil", "Olive oil: pours smoothly, and hardly splashes", 0.08, 0.032, 910.0),
-    "PAINT": Substance("Paint", "Opaque, in the colours of its emitters", 0.5, 0.035, 1200.0),
-    "HONEY": Substance("Honey", "Thick: a thin stream coils and heaps up", 10.0, 0.05, 1420.0),
-    "LAVA": Substance("Lava", "Molten basalt, which creeps, glows and grows a crust", 1000.0, 0.4, 2600.0),
-}
+def _material(preset: LiquidPreset, domain: bpy.types.Object | None) -> bpy.types.Material:
+    metres = members.metres_per_unit(bpy.context.scene)
+    if domain and preset.look.kind in ("lava", "grains"):
+        output = domain.spindrift.domain.output
+        output.rest, output.age = True, output.age or preset.look.kind == "lava"
+    return liquid_materials.of_preset(preset, metres * (max(domain.dimensions) if domain else 0.0) or 1.0, metres)
 
 
 def apply(name: str, domain: bpy.types.Object) -> None:
-    substance, options = SUBSTANCES[name], domain.spindrift.domain
-    if members.fluid(domain) != "liquid":
+    preset, options = liquid_presets()[name.lower()], domain.spindrift.domain
+    if members.fluid(domain) != "liquid" or preset.liquid.keys() & {"yield_stress", "friction_angle", "temperature"}:
         options.solver = "FLIP"
-    for setting in ("viscosity", "surface_tension", "density"):
-        setattr(options.liquid, setting, getattr(substance, setting))
-    options.liquid_label = substance.label
-    if name == "LAVA":
-        options.output.age = True
-        material = materials.lava(max(domain.dimensions) or 1.0)
-    else:
-        material = materials.paint() if name == "PAINT" else materials.clear(substance.label)
-    result.assign_liquid_material(domain, material)
+    earlier = (one.liquid for one in liquid_presets().values() if one.label == options.liquid_label)
+    names = {*(one.name for one in exposed(Substance)), "surface_tension", *preset.liquid, *next(earlier, ())}
+    _assign(options.liquid, preset, names)
+    options.liquid_label = preset.label
+    result.assign_liquid_material(domain, _material(preset, domain))
+
+
+def apply_to_emitter(name: str, emitter: bpy.types.Object, domain: bpy.types.Object | None) -> None:
+    preset, own = liquid_presets()[name.lower()], emitter.spindrift.emitter
+    own.use_liquid, own.liquid_label = True, preset.label
+    _assign(own.liquid, preset, {one.name for one in exposed(Substance)})
+    own.liquid_material = _material(preset, domain)
+
+
+def _preset_property() -> Any:
+    items = [(name.upper(), preset.label, preset.description) for name, preset in liquid_presets().items()]
+    return bpy.props.EnumProperty(name="Preset", items=items)
 
 
 class SPINDRIFT_OT_liquid_preset(DomainOperator):
-    """Give the liquid the viscosity, surface tension, density and material of a real one"""
+    """Give the liquid the settings and the material of a real one"""
 
     bl_idname = "spindrift.liquid_preset"
     bl_label = "Preset"
     bl_options: ClassVar[set[Any]] = {"UNDO"}
-    __annotations__ = {
-        "preset": bpy.props.EnumProperty(
-            name="Preset", items=[(name, item.label, item.description) for name, item in SUBSTANCES.items()]
-        )
-    }
+    __annotations__ = {"preset": _preset_property()}
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         context.view_layer.update()
         apply(self.properties.preset, target(context))
         return {"FINISHED"}
+
+
+class SPINDRIFT_OT_emitter_preset(bpy.types.Operator):
+    """Give the emitter a liquid of its own, with the settings and the material of a real one"""
+
+    bl_idname = "spindrift.emitter_preset"
+    bl_label = "Preset"
+    bl_options: ClassVar[set[Any]] = {"UNDO"}
+    __annotations__ = {"preset": _preset_property()}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("The active object is not an emitter")
+        return bool(context.object and context.object.spindrift.role == "EMITTER")
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        context.view_layer.update()
+        domains = [one for one in members.with_role(context.view_layer, "DOMAIN") if members.fluid(one) == "liquid"]
+        apply_to_emitter(self.properties.preset, context.object, next(iter(domains), None))
+        return {"FINISHED"}
+
+
+CLASSES = (SPINDRIFT_OT_liquid_preset, SPINDRIFT_OT_emitter_preset)

@@ -9,10 +9,11 @@ import bpy
 from ...solver.cache.folder import DeviceSpan
 from ...solver.errors import InputError
 from ...solver.scene import limits, schema, settings
+from ...solver.scene.liquids import OF_HEAT
 from ..bakes import baking, old_bakes, retiming, revisions, status, store
 from ..export.flow import Flow
 from ..model import members
-from ..model.tables import choices, exposed
+from ..model.tables import choices, exposed, is_table
 from ..playback import result
 from . import idle
 from .wording import message
@@ -48,7 +49,7 @@ def _settings(
 ) -> None:
     """`idle` are the settings that would do nothing as things are."""
     for setting in exposed(table, *kinds):
-        if schema.about(setting).advanced == advanced and setting.name not in idle:
+        if schema.about(setting).advanced == advanced and setting.name not in idle and not is_table(setting):
             if setting.name == "weight" and table is settings.Emitter:
                 layout.prop_search(group, "weight", group.id_data, "vertex_groups", results_are_suggestions=True)
             else:
@@ -65,13 +66,13 @@ def _is_exporting(domain: bpy.types.Object) -> bool:
     return bool(run and not run.process)
 
 
-class _Panel(bpy.types.Panel):
+class Panel(bpy.types.Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
     bl_context = "physics"
 
 
-class SPINDRIFT_PT_object(_Panel):
+class SPINDRIFT_PT_object(Panel):
     bl_label = "Spindrift"
 
     @classmethod
@@ -106,7 +107,7 @@ def _draw_flow(layout: Any, flow: Flow) -> None:
         _fact(layout, "Pours", f"{litres} L/s at {flow.speed:.2g} m/s")
 
 
-class SPINDRIFT_PT_emitter(_Panel):
+class SPINDRIFT_PT_emitter(Panel):
     bl_label = "Advanced"
     bl_parent_id = "SPINDRIFT_PT_object"
     bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
@@ -277,7 +278,7 @@ def _draw_bake(context: bpy.types.Context, layout: Any, domain: bpy.types.Object
         message(context, layout, "Bakes move to the cache folder when you save this file", "INFO")
 
 
-class DomainPanel(_Panel):
+class DomainPanel(Panel):
     bl_order = 1  # after Live
     bl_parent_id = "SPINDRIFT_PT_object"
     bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
@@ -310,7 +311,7 @@ class SPINDRIFT_PT_liquid(DomainPanel):
 def _liquid_settings(layout: Any, domain: bpy.types.Object, advanced: bool) -> None:
     unused = idle.of_liquid(domain, None if _is_exporting(domain) else status.survey(bpy.context, domain))
     liquid = domain.spindrift.domain.liquid
-    _settings(layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle=unused)
+    _settings(layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle={*unused, *OF_HEAT})
 
 
 class SPINDRIFT_PT_sea(DomainPanel):

@@ -15,6 +15,7 @@ from bpy.props import (
 )
 
 from ...solver.scene import schema, settings
+from ...solver.scene.substance import OwnLiquid
 from ..bakes import status, store
 from ..bakes.old_bakes import OldBake
 from ..bakes.old_bakes import find as find_old_bakes
@@ -42,9 +43,14 @@ _UNSEEN = {
 }
 
 
-def _group(table: Any) -> type:
+def _group(table: Any, **more: Any) -> type:
     name = f"Spindrift{table.__name__}"
-    return type(name, (bpy.types.PropertyGroup,), {"__annotations__": make_properties(table)})
+    return type(name, (bpy.types.PropertyGroup,), {"__annotations__": make_properties(table) | more})
+
+
+def _own_material_changed(_emitter: Any, context: bpy.types.Context) -> None:
+    for domain in members.with_role(context.view_layer, "DOMAIN"):
+        store.show_parts(domain)
 
 
 _GROUPS = {
@@ -56,7 +62,7 @@ _GROUPS = {
         settings.Sph,
         settings.Gas,
         settings.Output,
-        settings.Emitter,
+        OwnLiquid,
         settings.Collider,
         settings.Outflow,
         settings.Guide,
@@ -64,6 +70,20 @@ _GROUPS = {
         settings.Tracers,
     )
 }
+_GROUPS[settings.Emitter] = _group(
+    settings.Emitter,
+    liquid=PointerProperty(type=_GROUPS[OwnLiquid]),
+    use_liquid=BoolProperty(
+        name="Own Liquid", description="Give another liquid than the domain's", update=tag_owner, options=set()
+    ),
+    liquid_material=PointerProperty(
+        type=bpy.types.Material,
+        name="Material",
+        description="That of its own liquid. With none it has the domain's",
+        update=_own_material_changed,
+    ),
+    liquid_label=StringProperty(options={"HIDDEN"}),
+)
 
 
 def _frame_property(name: str, label: str, description: str) -> Any:

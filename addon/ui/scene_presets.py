@@ -7,10 +7,11 @@ import bmesh
 import bpy
 import numpy as np
 
+from ...solver.scene.liquid_presets import liquid_presets
 from ..common import animation
 from ..model import members
 from ..playback import result
-from ..presets import materials
+from ..presets import liquid_materials
 from ..presets.example_scenes import SCENES
 from .quick_effects import add_domain, add_object
 
@@ -40,7 +41,8 @@ def build(context: bpy.types.Context, name: str) -> bpy.types.Object:
     options.frame_start, options.frame_end = scene["frames"]
     # Each frame shows the same moment at any frame rate.
     options.time_scale *= members.frame_rate(context.scene) / scene["fps"]
-    result.assign_liquid_material(domain, materials.paint() if name == "DROPLET_CROWN" else materials.water())
+    liquid = liquid_presets()["paint" if name == "DROPLET_CROWN" else "water"]
+    result.assign_liquid_material(domain, liquid_materials.of_preset(liquid, 0.0, 1 / scale))
     return domain
 
 

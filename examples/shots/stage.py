@@ -57,6 +57,31 @@ def add_floor(height, colour, roughness=0.5):
     return bpy.context.object
 
 
+def add_domain(low, high, resolution, preset):
+    """A liquid's, between two corners."""
+    low, high = Vector(low), Vector(high)
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(low + high) / 2, scale=high - low)
+    domain = bpy.context.object
+    domain.spindrift.role, domain.spindrift.domain.resolution = "DOMAIN", resolution
+    bpy.ops.spindrift.liquid_preset(preset=preset)
+    return domain
+
+
+def add_spout(place, radius, velocity, keys=None):
+    """`keys` are its places by frame."""
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=place)
+    spout = bpy.context.object
+    spout.spindrift.role, spout.spindrift.emitter.mode, spout.spindrift.emitter.velocity = "EMITTER", "INFLOW", velocity
+    for frame, spout.location in (keys or {}).items():
+        spout.keyframe_insert("location", frame=frame)
+    return spout
+
+
+def stop_at(emitter, frame):
+    for when, emitter.spindrift.emitter.enabled in ((1, True), (frame, False)):
+        emitter.keyframe_insert("spindrift.emitter.enabled", frame=when)
+
+
 def add_camera(place, target, lens=50, sky=(0.5, 0.55, 0.62), sun=2.5):
     scene = bpy.context.scene
     nodes, links = scene.world.node_tree.nodes, scene.world.node_tree.links

@@ -19,6 +19,8 @@ def coarsened(surface: Points, cell_size: float) -> Points:
     for column in surface.positions.T:
         keys <<= 20
         keys |= ((column - column.min()) * np.float32(1 / size)).astype(np.int32)
+    if "liquid" in surface.attributes:
+        keys = keys << 4 | surface.attributes["liquid"].astype(np.int64)
     if "outline" in surface.attributes:
         # The far sea is joined to these.
         kept = np.flatnonzero(surface.attributes["outline"])

@@ -28,7 +28,7 @@ from ..grid.layout import (
 from ..grid.runs import Runs, count, list_runs, make_runs
 from ..grid.tiling import Tiling
 from ..runtime import kernels
-from ..runtime.kernels import Floats, Int2, Int2s, Int3, Int4, Int4s, Ints, either, func, kernel, update, zeros
+from ..runtime.kernels import Floats, Int2, Int2s, Int3, Int4, Int4s, Ints, Static, either, func, kernel, update, zeros
 
 FEWEST_LEVELS = 4
 
@@ -42,6 +42,8 @@ class Level:
     off_diagonal: Floats
     """Over faces. Only those of unknowns are current."""
     dirichlet: Floats
+    mass: Floats
+    """If the equation has any: the part of that term which belongs to a cell's volume, and so is not halved."""
     inverse: Floats
     """One over the diagonal, and zero outside the unknowns."""
     rhs: Floats
@@ -62,14 +64,14 @@ class Stack:
 
 
 class Levels:
-    def __init__(self, tiling: Tiling) -> None:
+    def __init__(self, tiling: Tiling, *, has_mass: bool = False) -> None:
         deepest = max(int(tiling.cells.max() - 1).bit_length(), FEWEST_LEVELS)
         cells = -(-tiling.cells >> np.arange(deepest + 1)[:, None])
         heights = -(-(cells[1:, 2] + BORDER) // TILE[2]) * TILE[2]
         self._floors = np.concatenate([[0, 0], np.cumsum(heights)])
-        self._tiling, self._version = tiling, 0
+        self._tiling, self._version, self._has_mass = tiling, 0, has_mass
         self._coarse_tiling = Tiling([*cells[1, :2], self._floors[-1]], wrapped=tiling.grid.wrapped)
-        self.finest, self.coarse = _make_level(tiling), _make_level(self._coarse_tiling)
+        self.finest, self.coarse = _make_level(tiling, has_mass), _make_level(self._coarse_tiling, has_mass)
         placed = kernels.uploaded(Int4, np.column_stack([cells, self._floors[:-1]]))
         self.stack = Stack(placed, zeros(qd.i32, deepest + 2), zeros(Int2, deepest + 2))
         self.sizes: list[int] = []
@@ -80,7 +82,7 @@ class Levels:
         if self._version != self._tiling.version:
             self._follow_tiles()
         for depth in range(1, len(self.sizes)):
-            _aggregate(self.coarse if depth > 1 else self.finest, self.coarse, self.stack, depth)
+            _aggregate(self.coarse if depth > 1 else self.finest, self.coarse, self.stack, depth, self._has_mass)
         list_runs(self.coarse.inverse, 1e-30, self.coarse.grid.size, self.coarse.unknowns)
         _find_runs(self.finest.unknowns, self.coarse.unknowns, self.stack, len(self.sizes))
 
@@ -101,8 +103,8 @@ class Levels:
         self.sizes = [finest.grid.size, *(TILE_CELLS * np.diff(tiles[1:])).tolist()]
 
 
-def _make_level(tiling: Tiling) -> Level:
-    arrays = (tiling.array(qd.f32, per_cell) for per_cell in (3, 1, 1, 1, 1, 1))
+def _make_level(tiling: Tiling, has_mass: bool) -> Level:
+    arrays = (tiling.array(qd.f32, per_cell) for per_cell in (3, 1, int(has_mass), 1, 1, 1, 1))
     return Level(tiling.grid, make_runs(tiling), *arrays)
 
 
@@ -119,20 +121,22 @@ def floor_of(box: Int4) -> Int3:
 
 
 @kernel
-def _aggregate(fine: Level, coarse: Level, stack: Stack, depth: int) -> None:
+def _aggregate(fine: Level, coarse: Level, stack: Stack, depth: int, has_mass: Static) -> None:
     for segment in range(stack.segments[depth], stack.segments[depth + 1]):
         fine_box, box = stack.boxes[depth - 1], stack.boxes[depth]
         begin, end = inner_span(coarse.grid, segment)
         for parent in range(begin, end):
             place = 2 * (cell_of(coarse.grid, parent) - floor_of(box))
             if qd.min(place, fine_box.xyz - 1 - place).min() >= 0:
-                _gather_conductances(fine, coarse, fine_box, place, parent)
+                _gather_conductances(fine, coarse, fine_box, place, parent, has_mass)
 
 
 @func
-def _gather_conductances(fine: Level, coarse: Level, fine_box: Int4, place: Int3, parent: int) -> None:
+def _gather_conductances(
+    fine: Level, coarse: Level, fine_box: Int4, place: Int3, parent: int, has_mass: Static
+) -> None:
     """`place` is that of the parent's first child, within the fine level."""
-    eldest, unknown, dirichlet = index_of(fine.grid, place + floor_of(fine_box)), 0.0, 0.0
+    eldest, unknown, dirichlet, mass = index_of(fine.grid, place + floor_of(fine_box)), 0.0, 0.0, 0.0
     low, high = qd.Vector.zero(qd.f32, 3), qd.Vector.zero(qd.f32, 3)
     for corner in qd.static(range(8)):
         unknown += fine.inverse[shifted(fine.grid, eldest, corner_offset(corner))]
@@ -141,6 +145,8 @@ def _gather_conductances(fine: Level, coarse: Level, fine_box: Int4, place: Int3
         child = shifted(fine.grid, eldest, offset)
         if fine.inverse[child] > 0.0:
             dirichlet += 0.5 * fine.dirichlet[child]
+            if qd.static(has_mass):
+                mass += fine.mass[child]
             for axis in qd.static(range(3)):
                 below, above = [fine.off_diagonal[face_of(fine.grid, child, axis, way)] for way in qd.static((0, 1))]
                 low[axis] += qd.select(offset[axis] == 0, 0.5 * below, 0.0)
@@ -148,6 +154,8 @@ def _gather_conductances(fine: Level, coarse: Level, fine_box: Int4, place: Int3
                 high[axis] += qd.select(is_last, 0.5 * above, 0.0)
     inverse = 0.0
     if unknown > 0.0:
+        if qd.static(has_mass):
+            dirichlet, coarse.mass[parent] = dirichlet + 0.5 * mass, mass
         inverse = inverse_of(dirichlet + low.sum() + high.sum())
         coarse.dirichlet[parent] = dirichlet
         for axis in qd.static(range(3)):

@@ -24,9 +24,9 @@ SECOND_WEIGHT = {2: 1.390, 3: 1.732}
 _SMALL = 32_768
 
 
-def cycle(levels: Levels, vectors: Vectors) -> None:
-    """While a solve is going: set the finest level's `result` to roughly solve for its `rhs`, and the vectors'
-    `product` to the matrix times that."""
+def cycle(levels: Levels, vectors: Vectors, *, multiplies: bool = True) -> None:
+    """While a solve is going: set the finest level's `result` to roughly solve for its `rhs`. If it `multiplies`, set
+    the vectors' `product` to the matrix times that; otherwise that is left undefined."""
     finest, coarse, stack, form = levels.finest, levels.coarse, levels.stack, levels.finest.grid.form
     if not on_cpu():
         _whole_cycle(finest, coarse, stack, vectors, len(levels.sizes), vectors.product, 0.0, False, *form)
@@ -38,7 +38,8 @@ def cycle(levels: Levels, vectors: Vectors) -> None:
     _cycle_small_levels(coarse, stack, len(large), len(levels.sizes), *form)
     for depth, fine in reversed(list(enumerate(large))):
         _prolong_level(fine, coarse, stack, depth, *form)
-    _multiply_finest(finest, stack, vectors.product, *form)
+    if multiplies:
+        _multiply_finest(finest, stack, vectors.product, *form)
 
 
 def iterate(levels: Levels, vectors: Vectors, solution: Floats, tolerance: float) -> None:

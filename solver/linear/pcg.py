@@ -20,7 +20,7 @@ from ..runtime.kernels import Floats, Static, func, kernel, zeros
 from ..runtime.tally import Tally, noted
 from .iterations import GOING, ITERATIONS, report, start
 
-OPERATOR, DIAGONAL, NONE = range(3)
+OPERATOR, DIAGONAL, NONE, GIVEN = range(4)
 _R_DOT_Z, _P_DOT_AP, _SCALE = range(3)
 
 
@@ -72,7 +72,8 @@ def advance(
     vectors: Vectors, solution: Floats, tolerance: float, parts: Static, preconditioner: Static, inverse: Floats
 ) -> None:
     """Add to the `solution`. If the OPERATOR preconditions, the largest residual counts. Otherwise √(r·z) does, and
-    `preconditioned` is kept up to date here: by the DIAGONAL's `inverse`, or as it is with NONE."""
+    `preconditioned` is kept up to date here: by the DIAGONAL's `inverse`, or as it is with NONE. If it is GIVEN, that
+    is known only for the residual before this step."""
     runs, stride = runs_left(vectors), solution.shape[0] // parts
     r_dot_z, z_dot_az, z_dot_ap, worst, energy = 0.0, 0.0, 0.0, 0.0, 0.0
     for run in range(runs):
@@ -105,16 +106,19 @@ def advance(
             store(products, vectors.direction_product, low, high)
             store(solutions, solution, low, high)
             store(residuals, vectors.residual, low, high)
-            if qd.static(preconditioner != OPERATOR):
+            if qd.static(preconditioner in (DIAGONAL, NONE)):
                 for i in range(low, high):
                     directions[i - low] = residuals[i - low]
                     if qd.static(preconditioner == DIAGONAL):
                         directions[i - low] *= inverse[i]
                     total += directions[i - low] * residuals[i - low]
                 store(directions, vectors.preconditioned, low, high)
-            else:
+            elif qd.static(preconditioner == OPERATOR):
                 qd.atomic_max(worst, largest(residuals, last - first))
-        if qd.static(preconditioner != OPERATOR):
+        if qd.static(preconditioner in (DIAGONAL, NONE)):
             energy += total
+    if qd.static(preconditioner == GIVEN):
+        energy = qd.abs(r_dot_z)
+        vectors.scalars[_SCALE] = qd.max(vectors.scalars[_SCALE], qd.select(done, 0.0, qd.sqrt(energy)))
     residual = (worst + qd.sqrt(energy)) / vectors.scalars[_SCALE]
     report(vectors.progress, residual, qd.select(residual > tolerance, 1, 0))

@@ -1,6 +1,7 @@
 """Whether a liquid's deep parts may do without particles (solvers/flip/band.py)."""
 
 from .keys import ever, values_of
+from .liquids import has_heat, own_liquids
 from .settings import STANDARD_GRAVITY, Scene
 from .tank import cell_size_of
 
@@ -17,6 +18,10 @@ def needs_all_particles(scene: Scene) -> str:
         "another solver than FLIP": scene.domain.solver != "flip",
         "saved particles": scene.output.particles,
         "a saved velocity grid": scene.output.velocity_grid,
+        "emitters with their own liquid": own_liquids(scene),
+        "heat": has_heat(scene),
+        "a paste or sand": ever(scene.liquid, "yield_stress") or ever(scene.liquid, "friction_angle"),
+        "texture coordinates": scene.output.rest,
         "force fields": scene.force,
         "guides": scene.guide,
         "strokes": scene.stroke,

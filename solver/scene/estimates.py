@@ -8,7 +8,7 @@ from statistics import fmean
 from ..errors import InputError
 from .banding import has_band
 from .channels import channels, is_coloured
-from .keys import ever, values_of
+from .keys import values_of
 from .limits import (
     GROWTH,
     LIGHT_VERTICES,
@@ -26,6 +26,7 @@ from .limits import (
     gas_detail,
     resolution_of,
 )
+from .liquids import has_heat, is_thick, own_liquids
 from .settings import STANDARD_GRAVITY, Scene
 from .walls import resolve_walls
 
@@ -60,7 +61,7 @@ _PLUME_FILL = {False: 0.4, True: 0.65}
 
 # Of the arrays on a GPU: all that a cell has, and its part of the largest.
 _GPU_CELL_BYTES = {"flip": (339, 48), "sph": (128, 32), "gas": (412, 36)}
-_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 220, 196, 36
+_GPU_SURFACE_BYTES, _GPU_VISCOSITY_BYTES, _GPU_DETAIL_BYTES = 220, 440, 36
 # SPH among colliders keeps a grid for the pressure of the air.
 _GPU_ATMOSPHERE_BYTES = 244
 _GPU_PARTICLE_BYTES = {"flip": 60, "sph": 450}
@@ -114,8 +115,11 @@ def estimate_of(scene: Scene, volume: float, frames: int, seconds: float) -> Est
         whitewater=max(values_of(scene.liquid, "whitewater")),
         save_particles=scene.output.particles,
         surface=scene.output.surface,
-        viscous=ever(scene.liquid, "viscosity"),
-        attributes=is_coloured(scene) + scene.output.age,
+        viscous=is_thick(scene),
+        attributes=is_coloured(scene)
+        + scene.output.age
+        + scene.output.rest
+        + bool(own_liquids(scene) or has_heat(scene)),
         colliders=bool(scene.collider),
     )
 

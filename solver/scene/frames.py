@@ -10,6 +10,7 @@ from .motion import MovingMesh, transform
 from .object_settings import Force, Guide, Stroke
 from .points import Flights
 from .settings import Gas, Liquid, Sph, Tracers
+from .substance import ROOM_TEMPERATURE
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class ColliderInput(ObjectInput):
     """Of one that floats."""
     course: np.ndarray | None = None
     """Of one that is driven: the transforms by which its animation has moved it by the frame's start and end."""
+    temperature: float = ROOM_TEMPERATURE
+    heat_contact: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,8 @@ class Job:
             now.density if floats else None,
         )
         course = _course(track, frame, held) @ np.linalg.pinv(mesh.matrices[0]) if floats and now.driven else None
-        return ColliderInput(track.name, mesh, track.enabled(frame), now.interior, now.friction, density, course)
+        surface = now.interior, now.friction, density, course, now.temperature, now.heat_contact
+        return ColliderInput(track.name, mesh, track.enabled(frame), *surface)
 
     def changed_since(self, earlier: Scene) -> str:
         """A setting that differs from an earlier bake's, if any does but the device, the look and the last frame."""

@@ -6,7 +6,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
@@ -18,9 +18,12 @@ from .banding import needs_all_particles
 from .from_preset import expanded
 from .keys import ever
 from .limits import check_resolution
+from .liquid_presets import find_liquid
+from .liquids import MOST_LIQUIDS, has_heat, own_liquids, phases
 from .object_settings import Emitter, Force, Guide, SceneObject
 from .schema import about
-from .settings import FLUID_TABLES, ROLES, Scene
+from .settings import FLUID_TABLES, ROLES, Liquid, Scene
+from .substance import OwnLiquid, Substance
 from .tank import check_sea
 from .walls import resolve_walls
 
@@ -97,11 +100,39 @@ def parse_scene(
         for dotted, value in (implied | overrides).items():
             _override(content, dotted, value)
         content = _normalise(content, Scene, ())
+    content = _with_liquid_presets(content)
     if content.get("preset"):
         content = _normalise(expanded(content, _checked, folder, arrays or {}), Scene, ())
     elif content.get("preset_width"):
         raise InputError("preset_width needs a preset")
     return _checked(content)
+
+
+def _with_liquid_presets(content: dict[str, Any]) -> dict[str, Any]:
+    """With none left. An emitter that names one takes nothing from the domain's liquid."""
+
+    def filled(owner: dict[str, Any], table: Any, usual: dict[str, Any]) -> dict[str, Any]:
+        if not (given := owner.get("liquid") or {}).get("preset"):
+            return owner
+        return owner | {"liquid": usual | find_liquid(given["preset"]).values(table) | given | {"preset": ""}}
+
+    emitters = [filled(emitter, OwnLiquid, vars(Substance())) for emitter in content.get("emitter", ())]
+    return filled(content, Liquid, {}) | {"emitter": emitters}
+
+
+def _check_liquids(scene: Scene) -> None:
+    if len(own_liquids(scene)) >= MOST_LIQUIDS:
+        raise InputError(f"The scene has {len(own_liquids(scene)) + 1} liquids, over the limit of {MOST_LIQUIDS}")
+    if scene.domain.solver == "sph":
+        given = [
+            f"liquid.{name}" for name in ("yield_stress", "thinning", "friction_angle") if ever(scene.liquid, name)
+        ]
+        given += ["An emitter's own liquid"] * bool(own_liquids(scene))
+        given += ["A temperature"] * has_heat(replace(scene, domain=replace(scene.domain, solver="flip")))
+        if given:
+            raise InputError(f"{given[0]} needs domain.solver = 'flip'")
+    if scene.sea and any(phases(scene)):
+        raise InputError("A sea has one surface, so an emitter's own liquid needs mixes = true")
 
 
 def _checked(content: dict[str, Any]) -> Scene:
@@ -246,6 +277,7 @@ def _check_relations(scene: Scene) -> None:
     check_resolution(vars(scene.domain))
     _check_walls(scene)
     check_sea(scene)
+    _check_liquids(scene)
     if scene.liquid.narrow_band == "always" and (cause := needs_all_particles(scene)):
         raise InputError(f"liquid.narrow_band = 'always' does not go with {cause}. Make it 'auto'")
     if scene.domain.solver != "gas" and not (scene.output.surface or scene.output.particles):

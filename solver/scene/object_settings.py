@@ -20,6 +20,7 @@ from .schema import (
     setting,
     velocity_setting,
 )
+from .substance import ROOM_TEMPERATURE, OwnLiquid, of_heat
 
 OF_BURSTS = "burst_size", "burst_direction", "burst_seed", "spikes", "shock_ring", "trails"
 
@@ -135,6 +136,9 @@ class Emitter(SceneObject):
         maximum=1.0,
         keyable=True,
     )
+    liquid: OwnLiquid | None = setting(
+        None, "Own Liquid", "What its liquid has in place of the domain's settings", only="flip"
+    )
     density: float = amount(1.0, "Density", "How thick the smoke or ink is", 100.0)
     temperature: float = amount(1.0, "Temperature", "How hot the gas is. A flame has 1", 100.0)
     fuel: float = amount(0.0, "Fuel", "What burns. With 1, flames reach the domain's Flame Height", 10.0)
@@ -226,6 +230,7 @@ class Collider(SceneObject):
         only="liquid",
         keyable=True,
     )
+    wetted: bool = setting(True, "Wetted", "A thick liquid leaves a coat on it", only="flip", advanced=True)
     floating: bool = setting(
         False, "Floating", "From where it is on the first frame, the liquid and gravity move it", only="liquid"
     )
@@ -244,6 +249,8 @@ class Collider(SceneObject):
         maximum=1e5,
         only="liquid",
     )
+    temperature: float = of_heat(ROOM_TEMPERATURE, "Temperature", "That to which it warms or cools the liquid")
+    heat_contact: float = of_heat(1.0, "Heat Contact", "How well heat passes. At 0 it insulates", "", maximum=1.0)
     keys: tuple[Any, ...] = keys()
 
 

@@ -28,6 +28,7 @@ from .schema import (
     velocity_setting,
 )
 from .sea import Sea
+from .substance import ROOM_TEMPERATURE, Substance, of_heat
 
 STANDARD_GRAVITY = 9.81
 MIN_RESOLUTION, MAX_RESOLUTION = 8, 8192
@@ -153,16 +154,7 @@ class Domain(Table):
 
 @keyed
 @dataclass(frozen=True, kw_only=True)
-class Liquid(Table):
-    viscosity: float = setting(
-        0.0,
-        "Viscosity",
-        "How thick the liquid is: water has 0.001, olive oil 0.08, honey 10 and lava 1000",
-        unit="Pa·s",
-        minimum=0.0,
-        maximum=1e6,
-        keyable=True,
-    )
+class Liquid(Substance):
     surface_tension: float = setting(
         0.0,
         "Surface Tension",
@@ -210,8 +202,26 @@ class Liquid(Table):
         advanced=True,
         keyable=True,
     )
-    density: float = setting(
-        1000.0, "Density", "The liquid's mass per volume", unit="kg/m³", minimum=1.0, maximum=1e5, advanced=True
+    real_size: float = setting(
+        0.0,
+        "Real Size",
+        "How long the domain is meant to be, unless this is 0. The liquid then moves as at that size, in slow motion",
+        unit="m",
+        minimum=0.0,
+        maximum=MAX_LENGTH,
+    )
+    air_temperature: float = of_heat(ROOM_TEMPERATURE, "Air Temperature", "That of the air, and of the domain's walls")
+    heat_speed: float = of_heat(
+        1.0, "Heat Speed", "How many times faster than in nature things melt and set", "", maximum=1e6
+    )
+    conduction: float = of_heat(
+        0.14, "Conduction", "How fast heat spreads in the liquid: water has 0.14, and aluminium 90", "mm²/s"
+    )
+    air_exchange: float = of_heat(
+        0.01,
+        "Air Exchange",
+        "The depth of liquid that takes the air's temperature in a second. A strong draught makes it 0.05",
+        "mm/s",
     )
     anisotropy: float = setting(
         1.0,
@@ -432,6 +442,9 @@ class Output(Table):
     )
     speed: bool = setting(False, "Save Speed", "Give the surface its speed in m/s, for shaders", only="liquid")
     age: bool = setting(False, "Save Age", "Give the liquid the seconds since it was emitted", only="liquid")
+    rest: bool = setting(
+        False, "Save Texture Coordinates", "Give the surface coordinates that move with the liquid", only="liquid"
+    )
     vorticity: bool = setting(False, "Save Vorticity", "Give the surface how fast it swirls, in 1/s", only="liquid")
     velocity_grid: bool = setting(
         False, "Save Velocity Grid", "Also write the liquid's velocity as a VDB file, for Geometry Nodes", only="liquid"

@@ -52,7 +52,7 @@ def pour(
     full: Array,
     start: float,
     end: float,
-    gravity: np.ndarray,
+    gravities: list[np.ndarray],
 ) -> list[int]:
     """Add what the inflows make between two phases: in `now` where it is born, and in `next` where it has got to.
 
@@ -60,7 +60,7 @@ def pour(
     One that leaves a trail adds nothing where liquid is.
     """
     made = []
-    for source in sources:
+    for source, gravity in zip(sources, gravities, strict=True):
         births, avoided = source.pour(start, end, gravity), particles.now.position if any(source.stillness) else None
         if births:
             solids.tiling.cover(births.position, births.velocity)

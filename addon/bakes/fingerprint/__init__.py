@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import bpy
 
 from ....solver.scene.settings import FINISH
+from ....solver.scene.substance import OwnLiquid
 from ...common import animation
 from ...export import forces
 from ...model import members
-from ...model.tables import exposed
+from ...model.tables import exposed, is_table, read_table
 from .graph import Graph, digest
 from .outside import Files
 
@@ -47,7 +48,7 @@ def in_steps(
 ) -> Generator[str, None, None]:
     """Yield "" after each short piece of work, and then the fingerprint. `files` learns which files it depends on."""
     options, graph = domain.spindrift.domain, Graph(scene, domain, files)
-    tables, fluid = members.domain_tables(domain), members.fluid(domain)
+    tables = members.domain_tables(domain)
     keyed = _take_keyed(options, tables)
     finish = [tables.get(table, {}).pop(name, None) for table, names in FINISH.items() for name in names]
     tables["domain"] |= {"device": None, "time_scale": None}
@@ -65,8 +66,10 @@ def in_steps(
     reader.add([(name, reader.values(group, name)) for group, name in keyed])
     for *instancers, obj in paths:
         role, reader = obj.spindrift.role, graph.root()
-        used = (setting.name for setting in exposed(members.TABLES[role], fluid))
-        reader.add(role, reader.values(members.role_settings(obj), *used), reader.refer(obj))
+        used = (one.name for one in exposed(members.TABLES[role], *members.kinds(domain)) if not is_table(one))
+        reader.add(role, reader.values(own := members.role_settings(obj), *used), reader.refer(obj))
+        if role == "EMITTER" and options.solver == "FLIP" and own.use_liquid:
+            reader.add(read_table(own.liquid, OwnLiquid))
         reader.add(*map(reader.refer, instancers))
         yield ""
     for obj in force_fields:

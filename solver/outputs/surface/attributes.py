@@ -1,4 +1,5 @@
-"""What the surface carries for shaders besides its velocity: colour, age, speed and vorticity."""
+"""What the surface carries for shaders besides its velocity: colour, age, texture coordinates, temperature, speed and
+vorticity."""
 
 import numpy as np
 import quadrants as qd
@@ -6,7 +7,8 @@ import quadrants as qd
 from ...grid.layout import Grid, beside, centre_stencil, corner_offset, corner_weight, index_of
 from ...grid.tiling import Tiling
 from ...particles.deep import Deep
-from ...particles.storage import Particles
+from ...particles.pigments import colour_of, pigment_of
+from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
 from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, curl_of, func, kernel, zeros
 from ...runtime.timing import timed
@@ -15,11 +17,18 @@ from ...scene.settings import Output
 from .field import Field
 from .mesher import Mesher
 
+_NAMES = {
+    "colour": ("color_r", "color_g", "color_b"),
+    "age": ("age",),
+    "rest": ("rest_x", "rest_y", "rest_z"),
+    "matter": ("", "", "temperature"),
+}
+
 
 class VertexAttributes:
-    def __init__(self, tiling: Tiling, output: Output, places: dict[str, int]) -> None:
-        """`places` are the particles' extras that hold colour and age."""
-        self._output, self._places = output, places
+    def __init__(self, tiling: Tiling, output: Output, places: dict[str, int], cell_size: float) -> None:
+        """`places` say which of the particles' extras hold what."""
+        self._output, self._places, self._cell_size = output, places, cell_size
         self._sums = tiling.array(Vec3, int(bool(places or output.vorticity)))
 
     @timed("surface")
@@ -34,11 +43,15 @@ class VertexAttributes:
             return kernels.read(values, len(surface.positions)).T
 
         for part, (kind, place) in enumerate(self._places.items()):
-            _sum_extras(field, particles.start, particles.now.extra, particles.extras, place, self._sums)
+            # Texture coordinates go as the way from each particle, which is smooth up to the surface.
+            scale, extra = self._cell_size * (kind == "rest"), (particles.now, particles.extras, place)
+            _sum_extras(field, particles.start, *extra, scale, int(kind == "colour"), self._sums)
             if particles.deep:
                 _sum_deep(field, particles.deep, part * grid.size, self._sums)
-            names = ("color_r", "color_g", "color_b") if kind == "colour" else (kind,)
-            found |= dict(zip(names, at_vertices(), strict=False))
+            columns = at_vertices().clip(0, 1) if kind == "colour" else at_vertices()
+            if scale:
+                columns += scale * kernels.read(mesher.mesh.one, len(surface.positions)).T
+            found |= {name: values for name, values in zip(_NAMES[kind], columns, strict=False) if name}
         if self._output.vorticity:
             _sum_swirl(grid, field, self._sums)
             found["vorticity"] = at_vertices()[0]
@@ -48,12 +61,24 @@ class VertexAttributes:
 
 
 @kernel
-def _sum_extras(field: Field, start: Ints, extra: Vec3s, extras: int, place: int, sums: Vec3s) -> None:
+def _sum_extras(
+    field: Field,
+    start: Ints,
+    particles: ParticleArrays,
+    extras: int,
+    place: int,
+    scale: float,
+    is_colour: int,
+    sums: Vec3s,
+) -> None:
+    """Less `scale` times the positions."""
     for i in range(field.cells.count[0]):
         cell, total = field.cells.cells[i], Vec3(0.0)
         for particle in range(start[cell], start[cell + 1]):
-            total += extra[extras * particle + place]
-        sums[cell] = total
+            value = particles.extra[extras * particle + place] - scale * particles.position[particle]
+            total += qd.select(is_colour, pigment_of(value), value)
+        count = start[cell + 1] - start[cell]
+        sums[cell] = qd.select(is_colour, count * colour_of(total / qd.max(count, 1)), total)
 
 
 @kernel

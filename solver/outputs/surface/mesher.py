@@ -7,11 +7,13 @@ import quadrants as qd
 
 from ...colliders.solids import Solids
 from ...grid.tiling import Tiling
+from ...particles.films import Films
 from ...particles.storage import Particles
 from ...runtime import kernels
 from ...runtime.kernels import Floats, Vec3, Vec4, kernel, room_for, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
+from .coats import add_coats, lower_coats
 from .cubes import count_surface, make_cubes, march
 from .drops import add_drops, count_drops
 from .field import CONTOUR, Field, build_field, make_field
@@ -24,7 +26,8 @@ _ROUNDS = 5
 
 
 class Mesher:
-    def __init__(self, tiling: Tiling) -> None:
+    def __init__(self, tiling: Tiling, films: Films | None = None) -> None:
+        self._films = films
         self._grid, self._counts = tiling.grid, tiling.tallies.take(3)
         self.field, self._cubes = make_field(tiling), make_cubes(tiling, self._counts)
         self.mesh, self._homes = make_mesh(self._counts, 0, 0), zeros(qd.i32, 1)
@@ -39,18 +42,24 @@ class Mesher:
         anisotropy: float,
         to_world: np.ndarray,
         pressure: Floats | None = None,
-        to_sea: Callable[[Field], None] | None = None,
+        reshape: Callable[[Field], None] | None = None,
+        *,
+        has_sides: bool = True,
     ) -> Points:
         """The surface in world space, normals outwards. The latest substep's `pressure` tells voids from bubbles.
-        `to_sea` changes the field of a sea's tank."""
+        `reshape` may change the field, as for a sea's tank."""
         grid, field = self._grid, self.field
         if self._homes.shape[0] < particles.count:
             self._homes = zeros(qd.i32, particles.capacity)
         walls_changed, self._linked_version = self._linked_version != solids.version, solids.version
-        build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure, not to_sea)
+        build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure, has_sides)
         swell(grid, field)
-        if to_sea:
-            to_sea(field)
+        if self._films:
+            self._films.measure()
+            self._films.even_out()
+            add_coats(grid, solids.cut_cells, self._films.depths, field)
+        if reshape:
+            reshape(field)
         count_surface(grid, field.value, CONTOUR, field.cells, self._cubes)
         count_drops(field, self._homes, particles.count, self._counts)
         self._polygonise(particles, solids, smoothing, to_world)
@@ -68,6 +77,8 @@ class Mesher:
         march(grid, field.value, CONTOUR, field.cells, self._cubes, mesh.position, mesh.triangles)
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh)
         smooth(mesh, round(_ROUNDS * smoothing))
+        if self._films:
+            lower_coats(grid, solids.cut_cells, self._films.depths, mesh)
         hem(mesh)
         if self._counts.may_count(DROPS):
             add_drops(field, self._homes, particles.now, particles.count, mesh)

@@ -38,6 +38,9 @@ PACKED = 1.3
 # A film thinner than this, in cells, is held back by the floor. Drops would otherwise skate about for ever.
 FILM = 0.2
 TRICKLE = 0.3
+# Viscosity damps motion within a cell by about this many times the spread. Only a fifth of that motion may go in a
+# substep, or honey would lose its spin with it.
+VISCOUS_DAMPING, MOST_DAMPING = 30.0, 0.2
 # In radians a substep.
 GENTLE_TURN = 0.5
 
@@ -153,6 +156,8 @@ def _advance(
         point, own = before.position[i], before.velocity[i]
         cell = index_of(grid, cell_at(grid, point))
         visibility = visibility_of(grid, cut_cells.near, masks, i, point)
+        # What a particle does apart from the grid, a thick liquid does not let it.
+        freedom = 1.0 / (1.0 + VISCOUS_DAMPING * fields.spread[cell])
         velocity, change, shift, known = Vec3(0.0), Vec3(0.0), Vec3(0.0), Vec3(0.0)
         for axis in qd.static(range(3)):
             total, slope = interpolate(grid, fields.faces, cell, point, visibility, axis, affine)
@@ -181,7 +186,7 @@ def _advance(
 
         if fields.fill[cell] < FULL and visibility == WHOLE:
             # Pressure also holds up a stray just above the surface. This lets it sink in, without a splash.
-            travel -= (change - delta_v) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
+            travel -= freedom * (change - delta_v) * (1.0 - ramp(_fill_at(grid, fields, point), STRAY, 2.0 * STRAY))
 
         shift = downstream(shift, dt * travel, fields.pressure[cell])
         if visibility & SURPLUS:
@@ -190,11 +195,12 @@ def _advance(
             travel = qd.select(visibility & WHOLE, 0.0, travel)
         if fields.fill[cell] > PACKED:
             # No smooth field can part particles that have been pressed onto one spot, as in a corner.
-            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * hash3(i)
+            shift += 0.4 * ramp(fields.fill[cell], PACKED, 2.0 * PACKED) * hash3(i) / (1.0 + 1e-3 * fields.spread[cell])
 
         if qd.static(not affine):
             difference = own + change - velocity
-            velocity += difference / (1.0 + dt * (damping + EDDY_DAMPING * difference.norm()))
+            viscous = qd.min(VISCOUS_DAMPING * fields.spread[cell], MOST_DAMPING)
+            velocity += difference / (1.0 + viscous + dt * (damping + EDDY_DAMPING * difference.norm()))
         thinness = 1.0 - ramp(fields.volume[cell], FILM, 2.0 * FILM)
         if thinness > 0.0:
             normal, wall_motion, grip = _floor_under(grid, cut_cells, point, known, delta_v)
@@ -206,7 +212,7 @@ def _advance(
             # What friction holds on a slope still trickles down it, unless it is the edge of a pool.
             downhill = normal.norm_sqr() * delta_v - normal * normal.dot(delta_v)
             below = index_of(grid, cell_at(grid, point + 2.0 * downhill.normalized(1e-9)))
-            trickle = TRICKLE * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
+            trickle = TRICKLE * freedom * thinness * (1.0 - ramp(fields.volume[below], 0.5 * FILM, FILM))
             travel += trickle * downhill * qd.rsqrt(delta_v.norm() * dt + 1e-12)
         after.velocity[i] = velocity
         after.position[i] = point + dt * travel + limited(shift)

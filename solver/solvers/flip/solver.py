@@ -25,23 +25,24 @@ from ..liquid.attributes import AT_FIRST
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from ..projection.fields import make_fields
+from ..projection.films import cling
 from ..projection.p2g import particles_to_grid
-from ..projection.project import Projector, Step
-from ..projection.viscosity import Viscosity
+from ..projection.project import Projector
+from ..projection.step import Step
 from ..sea.water import SeaWater
 from .band import Band
+from .creaming import cream
 from .friction import apply_wall_friction
 from .g2p import grid_to_particles
+from .heat import Heat
 from .interior import Interior, hollowed
+from .necking import LEAST_SPREAD, neck
 from .substeps import substep_rate
 
 # The FLIP blend, in units of the rate at which the shortest surface waves swing.
 _DAMPING = 0.25
 # A sea's waves must cross the whole tank, and its rim takes away what would otherwise never come to rest.
 _SEA_DAMPING = 0.05
-# Viscosity damps motion within a cell at about this rate, for a kinematic viscosity of one square cell a second. Only
-# a fifth of that motion may go in a substep, or honey would lose its spin with it.
-_VISCOUS_DAMPING = 30.0
 
 
 @dataclass
@@ -63,8 +64,10 @@ class FlipSolver:
         self.history = History()
         self.fields = make_fields(liquid.tiling)
         liquid.pressure = self.fields.pressure
-        viscosity = Viscosity(liquid.tiling, liquid.inflow_constraint.drag) if liquid.inflow_constraint else None
-        self.projector = Projector(liquid, self.fields, viscosity, affine=self._affine)
+        self.projector = Projector(liquid, self.fields, affine=self._affine)
+        self.heat = Heat(liquid, self.fields) if liquid.mixture.has_heat else None
+        self._viscous = Convergence(0, 0.0)
+        """Of this frame's solves."""
         self.capillarity = Capillarity(liquid.tiling) if ever(scene.liquid, "surface_tension") else None
         self.blocked = BlockedCells(liquid.tiling)
         self.sea = self.projector.inlets = SeaWater(liquid.tank, liquid, self.fields) if liquid.tank else None
@@ -81,12 +84,14 @@ class FlipSolver:
             self.history.top_speed = max(self.history.top_speed, self.sea.top_speed)
         if self.band:
             self.band.begin_frame()
-        self._is_empty = False
+        if self.heat:
+            self.heat.begin_frame()
+        self._is_empty, self._viscous = False, Convergence(0, 0.0)
         driven_speed, wall_speed = liquid.driven_speed(), liquid.solids.top_speed(0.0, 1.0)
 
         def per_second() -> float:
             speeds = max(self.history.top_speed, driven_speed), max(wall_speed, liquid.floaters.top_speed())
-            return substep_rate(*speeds, liquid.acceleration, liquid.tension)
+            return substep_rate(*speeds, liquid.acceleration, liquid.tension, liquid.mixture.viscosities.min())
 
         solves = []
         for start, end in substeps(inputs.duration, per_second):
@@ -103,11 +108,11 @@ class FlipSolver:
         return self.band.deep.inside if self.band else self.blocked.full
 
     def _lay_sea(self, sites: Sites) -> None:
-        liquid, white = self.liquid, np.ones(3)
+        liquid = self.liquid
         liquid.solids.move(0.0, 0.0)
-        sites, _ = self._hollowed(sites, white)
+        sites, _ = self._hollowed(sites, np.ones(3))
         liquid.particles.hold()
-        liquid.attributes.paint([emit.fill(liquid.particles, sites, liquid.solids, self._taken)], [white])
+        liquid.paint_as_own(emit.fill(liquid.particles, sites, liquid.solids, self._taken))
         liquid.particles.sort()
 
     def _hollowed(self, sites: Sites, colour: np.ndarray) -> tuple[Sites, int]:
@@ -135,9 +140,7 @@ class FlipSolver:
         particles, solids, pressure = liquid.particles, liquid.solids, self.projector.solver
         force_dt = force_time(history.dt, dt)
         step = Step.of(liquid, history.substeps + 1, dt, force_dt, history.top_speed)
-        damping = (_SEA_DAMPING if self.sea else _DAMPING) * liquid.wave_rate + min(
-            _VISCOUS_DAMPING * liquid.viscosity, 0.2 / dt
-        )
+        damping = (_SEA_DAMPING if self.sea else _DAMPING) * liquid.wave_rate
         pressure_guess = force_dt / (history.force_dt or math.inf)  # as a multiple of the latest impulse
 
         liquid.begin_substep(start, end, force_dt)
@@ -153,9 +156,21 @@ class FlipSolver:
         projection = self.projector.project(step, liquid.floaters.coupling)
         self.blocked.update(pressure.regions.root if projection.is_sealed else None)
         grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)
+        if liquid.mixture.viscosities.max() * dt > LEAST_SPREAD:
+            neck(particles, fields, solids.cut_cells.near, dt)
+        if liquid.films:
+            cling(
+                self.grid, fields, solids.cut_cells, liquid.films.depths, particles.now, particles.next, particles.count
+            )
+        if any(liquid.mixture.phases):
+            cream(particles, liquid.mixture.liquids, fields, liquid.gravity, dt)
+        if self.heat:
+            self.heat.conduct(dt)
         liquid.end_substep(start, end, dt, self.blocked.full, partial(self._exchange, step))
 
         check_stable(self.projector.top_speed, projection.pressure.residual)
+        if self.projector.viscosity:
+            self._viscous += self.projector.viscosity.convergence
         self.history = History(history.substeps + 1, dt, force_dt, self.projector.top_speed)
         return projection.pressure
 
@@ -163,6 +178,11 @@ class FlipSolver:
         return sum(other.exchange(step.number, step.dt) for other in (self.band, self.sea) if other)
 
     def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
+        if self.projector.viscosity:
+            stats = stats | {
+                "viscosity_iterations": self._viscous.iterations,
+                "viscosity_residual": self._viscous.residual,
+            }
         return self.liquid.outputs(
             stats, self.projector.vessels.squeezing(), self.band.particles_worth() if self.band else 0
         )

@@ -20,11 +20,14 @@ from ...objects import Objects
 from ...outputs.flotsam import Flotsam
 from ...outputs.sea.seam import Seam, opened
 from ...outputs.surface.attributes import VertexAttributes
+from ...outputs.surface.field import Field
 from ...outputs.surface.mesher import Mesher
+from ...outputs.surface.phases import cut_to_phase, joined
 from ...outputs.tracers import Tracers
 from ...outputs.volumes import mist_of, volumes_of
 from ...outputs.whitewater.system import Whitewater
 from ...particles.collide import collide
+from ...particles.films import Films
 from ...particles.storage import Particles
 from ...rigid.floaters import Floaters
 from ...runtime import kernels
@@ -33,6 +36,7 @@ from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
+from ...scene.liquids import coats, is_thick, liquids_now
 from ...scene.settings import Scene
 from ...scene.tank import Tank
 from ...sources import emit
@@ -42,6 +46,7 @@ from ...sources.inflow_constraint import InflowConstraint
 from ...sources.newborn import Newborn
 from ...sources.outflow import Outflows, crop
 from .attributes import ParticleAttributes, attribute_places
+from .mixture import Mixture
 from .seams import Seams
 
 _ATMOSPHERE = 101_325.0
@@ -61,26 +66,29 @@ class Liquid:
         self.scene, self.objects, self.space = scene, objects, objects.space
         self.tiling = tiling = Tiling.of(scene.domain, self.space)
         self.grid, self._frames = tiling.grid, 0
-        self.settings = scene.liquid
-        """As they are in this frame."""
+        self.settings = liquids_now(scene, scene.liquid)[0]
+        """Those of the domain's liquid, as they are in this frame."""
         self.atmosphere = _ATMOSPHERE / scene.liquid.density / self.space.cell_size**2
         places = attribute_places(scene, extras)
         self.particles, self._own_extras = Particles(tiling, extras + len(places)), extras
         self.attributes = ParticleAttributes(self.particles, places)
+        self.mixture = Mixture(scene, self.particles, places.get("matter", -1), self.space.cell_size)
         self.solids = Solids(tiling, finds_holes=True)
+        wetted = [collider.wetted for collider in scene.collider]
+        self.films = Films(self.particles, self.solids, wetted) if any(wetted) and coats(scene) else None
         self.tank = Tank(scene, self.space) if scene.sea else None
         afloat = len(scene.collider), scene.liquid.density, self.tank
         self.floaters = Floaters(self.solids, self.particles, *afloat, is_sph=scene.domain.solver == "sph")
         self._seams = Seams(self.particles, self.solids)
         self.forces, self.guides = ForceFields(self.space), Guides(self.space, scene.domain.seed, is_gas=False)
-        self.inflow_constraint = InflowConstraint(tiling) if ever(scene.liquid, "viscosity") else None
+        self.inflow_constraint = InflowConstraint(tiling) if is_thick(scene) else None
         self.sea_seam = (
             Seam(self.tank, travels=bool(scene.domain.follow)) if self.tank and self.tank.sea.endless else None
         )
         froth = tiling, self.space.cell_size, scene.domain.seed, self.tank
         self.whitewater = Whitewater(*froth) if ever(scene.liquid, "whitewater") else None
         self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
-        self.mesher = Mesher(tiling) if scene.output.surface else None
+        self.mesher = Mesher(tiling, self.films) if scene.output.surface else None
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
         self.newborn = Newborn()
@@ -89,11 +97,15 @@ class Liquid:
         self.drained = self.escaped = 0
         self.just_filled = False
         """Whether a fill began this frame."""
-        self.outflows, self._vertex_attributes = Outflows(tiling), VertexAttributes(tiling, scene.output, places)
+        self.outflows, self._vertex_attributes = (
+            Outflows(tiling),
+            VertexAttributes(tiling, scene.output, places, self.space.cell_size),
+        )
 
     def begin_frame(self, inputs: FrameInputs) -> None:
         self.inputs, self.gravity, self.just_filled = inputs, self.space.vectors_to_grid(inputs.gravity), False
-        self.settings = inputs.liquid
+        self.mixture.begin_frame(liquids_now(self.scene, inputs.liquid))
+        self.settings = self.mixture.settings[0]
         self._frames, self.tiling.foresight = self._frames + 1, _FORESIGHT * inputs.duration
         if self._frames % TRIM_INTERVAL == 0 and not self.particles.deep:
             self._trim_tiles()
@@ -197,14 +209,17 @@ class Liquid:
         particles, placed = self.particles, self.particles.count
         self.guides.settle(particles.next.position, placed, particles.holdups, end, dt)
         self.floaters.finish(start, end)
-        self.attributes.carry(self.solids, dt, self.settings.mixing)
+        self.attributes.carry(self.solids, self.mixture.liquids, dt, self.settings.mixing)
         dropped = exchange()
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
         self._lay_droplets(full, start, end)
         first_poured = particles.count
         # Thick liquid hangs from its spout.
-        falling = self.gravity / (1 + 10 * self.viscosity * dt)
-        self._count_births(emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling))
+        falling = [
+            self.gravity / (1 + 10 * self.mixture.resistance(number) * dt) for number in self.mixture.of_emitters
+        ]
+        poured = emit.pour(particles, self.objects.sources, self.solids, full, start, end, falling)
+        self._count_births(poured, self.inputs.time + end * self.inputs.duration)
         self.newborn.note(particles, first_poured, dt)
         self.outflows.follow(list(self.objects.outflows.values()), end)
         drain = partial(self.outflows.drain, particles)
@@ -242,11 +257,28 @@ class Liquid:
         for number, source in enumerate(self.objects.sources):
             if source.capsules:
                 given = source.capsules, self.solids, full, (start, end), self.inputs.mesh_duration
-                self.objects.emitted[number] += self._droplets[number].lay(self.particles, *given)
+                self.objects.emitted[number] += (made := self._droplets[number].lay(self.particles, *given))
+                matter = self.mixture.new_matter(self.mixture.of_emitters[number])
+                newest = self.particles.count - made, self.particles.count
+                self.attributes.paint(*newest, matter=matter)
+                self.attributes.lay_at_rest(*newest, 0.0, self.space.cell_size)
 
-    def _count_births(self, made: list[int]) -> None:
+    def _count_births(self, made: list[int], time: float = 0.0) -> None:
+        """For what is poured, the `time` is that of its birth."""
         self.objects.emitted += np.array(made, np.int64)
-        self.attributes.paint(made, [source.emitter.gas.color for source in self.objects.sources])
+        first = self.particles.count - sum(made)
+        self.attributes.lay_at_rest(first, self.particles.count, time, self.space.cell_size)
+        for count, source, number in zip(made, self.objects.sources, self.mixture.of_emitters, strict=True):
+            if count:
+                matter = self.mixture.new_matter(number)
+                self.attributes.paint(first, first + count, colour=source.emitter.gas.color, matter=matter)
+            first += count
+
+    def paint_as_own(self, count: int) -> None:
+        """Make that many of the newest particles white, and of the domain's liquid."""
+        last = self.particles.count
+        self.attributes.paint(last - count, last, colour=np.ones(3), matter=self.mixture.new_matter(0))
+        self.attributes.lay_at_rest(last - count, last, 0.0, self.space.cell_size)
 
     def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = (), deep: int = 0) -> FrameOutputs:
         """The frame that has just been simulated, with the solver's statistics, the colliders that left no room, and
@@ -284,16 +316,24 @@ class Liquid:
     def surface(self, phase: float) -> Points:
         """The liquid's surface in world space, against the colliders as they are at a phase of the frame. That of
         a sea's tank is in grid space, until it is joined to the sea."""
-        assert self.mesher
         with self.solids.replaced([seam.after for seam in self.objects.seams()]):
             self.solids.move(phase, phase)
-            pressure = self.pressure if self.solids.present else None
-            look = self.settings.smoothing, self.settings.anisotropy
-            to_world, to_sea = self.space.to_world, None
-            if self.sea_seam:
-                time = self.inputs.time + self.inputs.duration
-                to_world, to_sea = np.eye(4), partial(self.sea_seam.blend, self.grid, self.solids.cut_cells.near, time)
-            surface = self.mesher.build(self.particles, self.solids, *look, to_world, pressure, to_sea)
+            if not any(self.mixture.phases):
+                return self._mesh()
+            self.mixture.splat(self.solids, sees=False)
+            cut = partial(cut_to_phase, self.grid, self.mixture.liquids.shares, self.mixture.liquids.phase)
+            return joined({number: self._mesh(partial(cut, number)) for number in set(self.mixture.phases)})
+
+    def _mesh(self, reshape: Callable[[Field], None] | None = None) -> Points:
+        assert self.mesher
+        pressure = self.pressure if self.solids.present else None
+        look, to_world = (self.settings.smoothing, self.settings.anisotropy), self.space.to_world
+        if self.sea_seam:
+            time = self.inputs.time + self.inputs.duration
+            to_world, reshape = np.eye(4), partial(self.sea_seam.blend, self.grid, self.solids.cut_cells.near, time)
+        surface = self.mesher.build(
+            self.particles, self.solids, *look, to_world, pressure, reshape, has_sides=not self.sea_seam
+        )
         attributes = self._vertex_attributes.of(surface, self.mesher, self.particles)
         if self.whitewater:
             attributes |= self.whitewater.covers(self.mesher.mesh.one, len(surface.positions))
@@ -311,7 +351,8 @@ class Liquid:
     def put(self, positions: np.ndarray, velocities: np.ndarray, own: np.ndarray, named: dict[str, np.ndarray]) -> None:
         """Replace all particles. `own` are the solver's extras, and `named` any other attributes."""
         count = len(positions)
-        extras = np.hstack([own.reshape(count, self._own_extras, 3), self.attributes.as_extras(named, count)])
+        others = self.attributes.as_extras(named, count, self.mixture.new_matter(0))
+        extras = np.hstack([own.reshape(count, self._own_extras, 3), others])
         self.particles.load({"position": positions, "velocity": velocities, "extra": extras.reshape(-1, 3)})
 
     def save(self) -> dict[str, np.ndarray]:

@@ -33,6 +33,8 @@ class Fields:
     pressure: Floats
     correction: Floats
     """The potential whose gradient moves particles back to an even density."""
+    spread: Floats
+    """Where there are particles: the kinematic viscosity times the substep, in square cells."""
     momentum: Vec2s
     """Over faces: the particles' weighted velocity, and their weight."""
     velocity: Floats
@@ -51,7 +53,7 @@ def make_fields(tiling: Tiling) -> Fields:
         active=make_cell_list(tiling),
         **{
             name: tiling.array(qd.f32)
-            for name in ("nearby_fill", "volume", "raw_fill", "fill", "liquid_mask", "correction")
+            for name in ("nearby_fill", "volume", "raw_fill", "fill", "liquid_mask", "correction", "spread")
         },
         air=tiling.array(qd.i32, kept=True),
         pressure=tiling.array(qd.f32, kept=True),

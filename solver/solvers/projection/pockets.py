@@ -49,13 +49,21 @@ class Pockets:
         self._numbers, self._vacuum = FIRST_POCKET, 0.0
         self._bodies: Coupling | None = None
 
-    def join(self, fluid: Runs, fractions: FaceFractions, numbers: int, vacuum: float, bodies: Coupling | None) -> None:
+    def join(
+        self,
+        fluid: Runs,
+        fractions: FaceFractions,
+        conductance: Floats,
+        numbers: int,
+        vacuum: float,
+        bodies: Coupling | None,
+    ) -> None:
         """Find the surfaces, for the fields' `liquid_mask` and `air`. `vacuum` is the pressure of one."""
         self._numbers, self._vacuum, self._bodies = numbers, vacuum, bodies
         if self.surfaces.totals.shape[0] < numbers:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
-        joining = self._grid, fluid, fractions, self._fields
+        joining = self._grid, fluid, fractions, conductance, self._fields
         while (needed := _join(*joining, self.surfaces)) > self.surfaces.joins.shape[0]:
             joins = grown(self.surfaces.joins, needed)
             self.surfaces = replace(self.surfaces, joins=joins, conductance=zeros(qd.f32, joins.shape[0]))
@@ -90,7 +98,9 @@ class Pockets:
 
 
 @kernel
-def _join(grid: Grid, fluid: Runs, fractions: FaceFractions, fields: Fields, surfaces: Surfaces) -> int:
+def _join(
+    grid: Grid, fluid: Runs, fractions: FaceFractions, of_faces: Floats, fields: Fields, surfaces: Surfaces
+) -> int:
     """Returns how many faces there are. If they do not fit, nothing may be used."""
     for number in range(surfaces.totals.shape[0]):
         surfaces.totals[number] = Vec2(0.0)
@@ -102,9 +112,7 @@ def _join(grid: Grid, fluid: Runs, fractions: FaceFractions, fields: Fields, sur
                 other, face = beside(grid, cell, axis, 2 * high - 1), face_of(grid, cell, axis, high)
                 number = fields.air[other]
                 if number > AIR and fractions.aperture[face] > 0.0:
-                    conductance = fractions.aperture[face] / surface_distance(
-                        fields.liquid_mask[cell], fields.liquid_mask[other]
-                    )
+                    conductance = of_faces[face] / surface_distance(fields.liquid_mask[cell], fields.liquid_mask[other])
                     inflow = (2 * high - 1) * fractions.aperture[face] * fields.velocity[face]
                     qd.atomic_add(surfaces.totals[number], Vec2(conductance, inflow))
                     entry = qd.atomic_add(faces, 1)

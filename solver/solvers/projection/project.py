@@ -22,6 +22,7 @@ from ...runtime.kernels import Floats, Ints, Static, Vec2, Vec3, Vec4, both, fun
 from ...runtime.tally import Tally, note_real
 from ...runtime.timing import timed
 from ..liquid.body import Liquid
+from ..liquid.mixture import Liquids, mean_in
 from .air import VACUUM, Air
 from .fields import Fields
 from .floating import join_cells
@@ -29,6 +30,7 @@ from .inflow import add_births
 from .p2g import TRACE, begin_projection, particles_to_grid
 from .pockets import Pockets
 from .separation import RELEASED, TORN, separate
+from .step import Step
 from .vessels import Vessels
 from .viscosity import Viscosity
 
@@ -43,29 +45,6 @@ RELAXATION = 0.7
 # and leave the wall bare. So where liquid lies on both sides of a wall, and pulls with many times `Step.suction`, its
 # speed counts three times.
 _SUCKED_WEIGHT, _STRONG_SUCTION = 3.0, 20.0
-
-
-@dataclass(frozen=True)
-class Step:
-    """In cells and seconds. Pressures are impulses, whose difference across a face is the change in velocity."""
-
-    number: int
-    dt: float
-    delta_v: np.ndarray
-    """What gravity adds to the velocity."""
-    suction: float
-    """The pull at which air gets between the liquid and a wall."""
-    vacuum: float
-    """The lowest pressure that there is, which is negative."""
-    spread: float
-    """The diffusion number: the kinematic viscosity times the time, in square cells."""
-
-    @classmethod
-    def of(cls, liquid: Liquid, number: int, dt: float, force_dt: float, top_speed: float) -> "Step":
-        """`force_dt` is the time in which forces act."""
-        suction = (0.05 * liquid.acceleration + 2 * liquid.tension) * force_dt + 1e-3 * top_speed
-        delta_v, vacuum = liquid.gravity * force_dt, -liquid.atmosphere * force_dt
-        return cls(number, dt, delta_v, suction, vacuum, liquid.viscosity * force_dt)
 
 
 @dataclass(frozen=True)
@@ -89,14 +68,20 @@ class Inlets(Protocol):
 
 class Projector:
     def __init__(
-        self, liquid: Liquid, fields: Fields, viscosity: Viscosity | None, slack: float = 0.0, *, affine: bool = False
+        self, liquid: Liquid, fields: Fields, slack: float = 0.0, *, affine: bool = False, is_plain: bool = False
     ) -> None:
-        """The density may be off by `slack` before it is evened out, except that gaps under suction always close."""
+        """The density may be off by `slack` before it is evened out, except that gaps under suction always close.
+        Liquid that `is_plain` counts as having one density and no viscosity."""
         self._liquid, self._grid, self._fields, self._solids = liquid, liquid.grid, fields, liquid.solids
         self.solver = PressureSolver(liquid.tiling)
         self.air, self.pockets = Air(liquid.solids, fields), Pockets(liquid.grid, fields)
         self.vessels = Vessels(liquid.solids, fields, len(liquid.scene.collider))
-        self._viscosity, self._slack, self._affine = viscosity, slack, affine
+        self.viscosity = Viscosity(liquid, fields) if liquid.inflow_constraint and not is_plain else None
+        self._mixture, self._slack, self._affine = None if is_plain else liquid.mixture, slack, affine
+        self._conductance = liquid.solids.fractions.aperture
+        """Over faces: the aperture over the density, where that of the domain's liquid is 1."""
+        if self._mixture and self._mixture.is_mixed:
+            self._conductance = liquid.tiling.array(qd.f32, 3)
         self.inlets: Inlets | None = None
         self._parted, self._top_speed = liquid.tiling.tallies.take(2), liquid.tiling.tallies.take()
 
@@ -118,9 +103,13 @@ class Projector:
         while self.air.label(body_of, liquid.outflows.mask, step.number, liquid.particles.count, hopes=hopes):
             find_visibility(liquid.particles, liquid.solids, step.number, liquid.gravity)
             particles_to_grid(liquid.particles, self._fields, liquid.solids, 1.0, self._affine)
+        if self._mixture:
+            self._mixture.splat(self._solids)
         with timed("pressure"):
             begin_projection(self._solids, self._fields, step.delta_v)
-            self.solver.assemble(self._solids.fractions.aperture, self._fields.fill)
+            if self._mixture and self._mixture.is_mixed:
+                _weigh(self._grid, self._fields, self._mixture.liquids, self._solids.fractions, self._conductance)
+            self.solver.assemble(self._conductance, self._fields.fill)
 
     def project(self, step: Step, coupling: Coupling | None, most: float | None = _UNLIMITED) -> Projection:
         """Set the fields' `faces`. Outside sealed regions only the pressure up to `most` acts; if that is None, up
@@ -140,11 +129,10 @@ class Projector:
                 self.prepare(step, coupling)
                 rough += self._solve(_ROUGH_TOLERANCE, step, coupling)
             is_sealed = solver.sealed > 0
-        viscosity = self._viscosity if step.spread else None
-        if viscosity:
+        if viscosity := self.viscosity:
             with timed("viscosity"):
                 self._update_faces(step, _UNLIMITED)
-                viscosity.solve(fields, self._solids, step.spread)
+                viscosity.solve(step, self._conductance)
         with timed("pressure"):
             self._separate(step)
             unsealed = is_sealed and self.vessels.follow_walls(solver.fluid, solver.regions.root, step.dt)
@@ -153,7 +141,7 @@ class Projector:
                 self.inlets.clear(solver.rhs)
             solver.improve(fields.correction, 0.05, _DENSITY_ITERATIONS)
             if unsealed or self._parted.may_count(RELEASED):
-                solver.assemble(fractions.aperture, fields.liquid_mask, same_regions=not unsealed)
+                solver.assemble(self._conductance, fields.liquid_mask, same_regions=not unsealed)
                 if coupling:
                     join_cells(coupling, self._solids, solver.equation, fields.air, step.delta_v, again=True)
             final = self._solve(TOLERANCE, step, coupling)
@@ -168,13 +156,13 @@ class Projector:
                 most = float(self.pockets.pressures().max()) if self.air.trapped else 0.0
             self._update_faces(step, most)
             if viscosity:
-                viscosity.finish(fields)
+                viscosity.finish()
         return Projection(Convergence(rough.iterations + final.iterations, final.residual), is_sealed, most)
 
     def _update_faces(self, step: Step, most: float) -> None:
         root, air = self.solver.regions.root, self.pockets.surfaces.pressure
-        fractions, pull = self._solids.fractions, _STRONG_SUCTION * step.suction
-        _update_faces(self._grid, self._fields, fractions, root, air, step.delta_v, most, pull, self._top_speed)
+        faces, pull = (self._solids.fractions, self._conductance), _STRONG_SUCTION * step.suction
+        _update_faces(self._grid, self._fields, *faces, root, air, step.delta_v, most, pull, self._top_speed)
         if self.inlets:
             self.inlets.set_faces(step.delta_v)
 
@@ -193,7 +181,7 @@ class Projector:
         if self.inlets:
             self.inlets.add_inflow(solver.rhs)
         if pockets:
-            pockets.join(solver.fluid, fractions, self.air.numbers, step.vacuum, coupling)
+            pockets.join(solver.fluid, fractions, self._conductance, self.air.numbers, step.vacuum, coupling)
         if born.count:
             add_births(
                 grid, born.cells, born.count, born.rate, fractions.aperture, fields, solver.rhs, self.pockets.surfaces
@@ -203,6 +191,19 @@ class Projector:
         if yielding:
             yielding.respond(fields.pressure)
         return solver.convergence
+
+
+@kernel
+def _weigh(grid: Grid, fields: Fields, liquids: Liquids, fractions: FaceFractions, conductance: Floats) -> None:
+    for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
+        for axis in range(3):
+            below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
+            volumes = Vec2(fields.volume[cell], fields.volume[below]) + 1e-12
+            densities = Vec2(
+                mean_in(grid, liquids, liquids.density, cell), mean_in(grid, liquids, liquids.density, below)
+            )
+            conductance[face] = fractions.aperture[face] * volumes.sum() / volumes.dot(densities)
 
 
 @kernel
@@ -242,22 +243,30 @@ def _chink_share(fills: Vec2, aperture: float) -> float:
 
 @func
 def _pushes(
-    grid: Grid, fields: Fields, aperture: Static, air_pressure: Static, most: float, forced: float, cell: int, axis: int
+    grid: Grid,
+    fields: Fields,
+    aperture: Static,
+    conductance: Static,
+    air_pressure: Static,
+    most: float,
+    forced: float,
+    cell: int,
+    axis: int,
 ) -> Vec3:
     """The changes of velocity and of position on a face, and 1; or zeros if the face was not solved for. Gravity has
     `forced` a change already."""
     pushes, below = Vec3(0.0), beside(grid, cell, axis, -1)
     if qd.max(fields.fill[cell], fields.fill[below]) >= FULL and aperture[axis * grid.size + cell] > 0.0:
-        push = 0.0
+        push, lightness = 0.0, conductance[axis * grid.size + cell] / aperture[axis * grid.size + cell]
         if qd.max(fields.liquid_mask[cell], fields.liquid_mask[below]) >= FULL:
             air = air_pressure[qd.max(fields.air[cell], fields.air[below], AIR)]
             pressures = qd.min(Vec3(fields.pressure[below], fields.pressure[cell], air), most)
             masks = Vec2(fields.liquid_mask[below], fields.liquid_mask[cell])
-            push = pressure_drop(pressures, masks.x, masks.y)
+            push = lightness * pressure_drop(pressures, masks.x, masks.y)
             if masks.min() < FULL:
                 push = (forced + push) * _chink_share(masks, aperture[axis * grid.size + cell]) - forced
         corrections = Vec3(fields.correction[below], fields.correction[cell], 0.0)
-        pushes = Vec3(push, pressure_drop(corrections, fields.fill[below], fields.fill[cell]), 1.0)
+        pushes = Vec3(push, lightness * pressure_drop(corrections, fields.fill[below], fields.fill[cell]), 1.0)
     return pushes
 
 
@@ -266,6 +275,7 @@ def _update_faces(
     grid: Grid,
     fields: Fields,
     fractions: FaceFractions,
+    conductance: Floats,
     root: Ints,
     air_pressure: Floats,
     delta_v: Vec3,
@@ -284,7 +294,7 @@ def _update_faces(
             step = qd.cast(qd.Vector([0, 1, 2]) == axis, qd.i32)
             below, face = beside(grid, cell, axis, -1), axis * grid.size + cell
             velocity, forced = fields.velocity[face], delta_v.dot(step)
-            pushes = _pushes(grid, fields, fractions.aperture, air_pressure, most, forced, cell, axis)
+            pushes = _pushes(grid, fields, fractions.aperture, conductance, air_pressure, most, forced, cell, axis)
             values = Vec4(0.0)
             if pushes.z > 0.0:
                 values = Vec4(velocity + pushes.x, forced + pushes.x, pushes.y, 1.0)
@@ -298,7 +308,7 @@ def _update_faces(
                         if other == axis or qd.max(fractions.aperture[one], fractions.aperture[two]) > 0.0:
                             reached = beside(grid, cell, other, 2 * high - 1)
                             pushes += _pushes(
-                                grid, fields, fractions.aperture, air_pressure, most, forced, reached, axis
+                                grid, fields, fractions.aperture, conductance, air_pressure, most, forced, reached, axis
                             )
                     push = Vec2(pushes.x, pushes.y) / qd.max(pushes.z, 1.0)
                     values = Vec4(velocity + push.x, forced + push.x, push.y, 1.0)

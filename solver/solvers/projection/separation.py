@@ -19,6 +19,8 @@ from .fields import Fields
 
 # A cell that is fuller than this is not coming away from anything.
 CROWDED = 1.15
+# The spread from which viscosity holds liquid on a wall, and air cannot creep under it within a substep.
+CLINGING = 0.5
 SEPARATED = 0.99 * FULL
 """The `liquid_mask` of a cell that counts as air."""
 RELEASED, TORN = range(2)
@@ -83,7 +85,7 @@ def separate(
             narrowest = 1.0
             for axis, high in qd.static(qd.ndrange(3, 2)):
                 narrowest = qd.min(narrowest, fractions.aperture[face_of(grid, cell, axis, high)])
-            if narrowest < 0.5 and root[cell] == AIR and fields.fill[cell] < CROWDED:
+            if narrowest < 0.5 and root[cell] == AIR and fields.fill[cell] < CROWDED and fields.spread[cell] < CLINGING:
                 air, pull = _air_and_pull(grid, fields, fractions.aperture, air_pressure, cell)
                 air = qd.select(pull > suction, air, VACUUM)
                 if fields.pressure[cell] < 0.0:  # noqa: SIM102  (`and` has no short cut)

@@ -1,202 +1,152 @@
-"""Implicit, variational viscosity (Batty and Bridson 2008).
+"""Implicit viscosity: the solve for the change of velocity that balances the stresses (stresses.py, rheology.py).
 
-The change of velocity minimises its own kinetic energy plus the energy that the strain dissipates. Nothing holds the
-free surface, so a thread can bend and coil. A wall is as far from a face as half the face's open part is wide.
+While it is weak, the diagonal preconditions it. Otherwise multigrid does, for each component by itself (blocks.py).
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, wall_friction, wall_velocity
-from ...colliders.solids import Solids
-from ...grid.layout import Grid, beside, face_of, step_along
-from ...grid.runs import Runs, buffer, count, list_runs, make_runs, span, store
-from ...grid.tiling import Tiling
+from ...grid.layout import Grid, beside
+from ...grid.runs import buffer, count, list_runs, span, store
 from ...linear import pcg
+from ...linear.convergence import Convergence
 from ...linear.iterations import Iterations
 from ...linear.pcg import Vectors
-from ...particles.friction import viscous_grip
-from ...runtime.kernels import Floats, Static, Vec2, Vec4s, func, kernel
-from .fields import CHANGE, KNOWN, VELOCITY, Fields
+from ...runtime.kernels import Floats, Static, func, kernel
+from ..liquid.body import Liquid
+from .blocks import Blocks
+from .fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
+from .films import thicken_films
+from .rheology import STIFFEST, Memory, find_thickness, make_memory, remember, spreads
+from .step import Step
+from .stresses import System, find_stresses, make_system, measure, round_face
 
-_TOLERANCE = 2e-3
+TOLERANCE = 2e-3
 _MOST_ITERATIONS = 400
-# A face with less liquid than this takes no part.
-TRACE = 0.02
-
-
-@dataclass(frozen=True)
-class System:
-    """Arrays are over faces, and zero between solves, unless they say otherwise."""
-
-    cells: Runs
-    velocity: Floats
-    """The liquid's before the solve; the wall's on a closed face."""
-    share: Floats
-    """How much of the face's open part is liquid; the wall's grip on a closed one."""
-    diagonal: Floats
-    """The mass, and the drag of walls along the face."""
-    inverse: Floats
-    """One over the whole diagonal, and zero where the face is no unknown."""
-    weight: Floats
-    stress: Floats
-    """Six for each cell: at its centre along each axis, and on its three edges."""
-    change: Floats
-    marks: Floats
-    """Over cells: 1 in those that take part."""
+# The spread from which multigrid takes less time.
+_STRONG = 30.0
+# Of the forces' impulse. Liquid that is this near to balance is measured as if it were so far from it.
+AT_REST = 0.1
 
 
 class Viscosity:
-    def __init__(self, tiling: Tiling, inflow_constraint: Vec4s) -> None:
-        """`inflow_constraint` is a drag over cells: times a velocity, and itself."""
-        self._grid, self._inflow_constraint = tiling.grid, inflow_constraint
-        self._system = System(make_runs(tiling), *(tiling.array(qd.f32, length) for length in (3, 3, 3, 3, 6, 6, 3, 1)))
+    def __init__(self, liquid: Liquid, fields: Fields) -> None:
+        self._liquid, self._fields, self._grid, tiling = liquid, fields, liquid.grid, liquid.tiling
+        self._system, self._memory = make_system(tiling), make_memory(tiling, is_used=False)
         arrays, self._iterations = [tiling.array(qd.f32, 3) for _ in range(5)], Iterations(tiling.tallies)
         self._vectors = pcg.make_vectors(self._system.cells, arrays, self._iterations.progress)
+        self._blocks: Blocks | None = None
+        self._force_dt = 1.0
 
-    def solve(self, fields: Fields, solids: Solids, spread: float) -> None:
-        """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`.
+    @property
+    def convergence(self) -> Convergence:
+        """Of the latest solve."""
+        return self._iterations.convergence
 
-        `spread` is the kinematic viscosity times the time, in square cells.
-        """
-        grid, system, vectors = self._grid, self._system, self._vectors
-        _mark(fields, system.marks)
+    def solve(self, step: Step, conductance: Floats) -> None:
+        """Find what viscosity does to the velocity in the fields' `faces`, and add that to their `velocity`."""
+        grid, liquid, fields, system, vectors = self._grid, self._liquid, self._fields, self._system, self._vectors
+        mixture, solids, dt = liquid.mixture, liquid.solids, step.force_dt
+        is_strong = mixture.is_plastic or mixture.has_heat or dt * mixture.viscosities.max() > _STRONG
+        if is_strong and not self._blocks:
+            self._blocks, self._memory = Blocks(liquid.tiling), make_memory(liquid.tiling, is_used=True)
+        assert liquid.inflow_constraint
+        blocks, memory, spouts = self._blocks, self._memory, liquid.inflow_constraint.drag
+        measure(grid, fields, solids.cut_cells, solids.fractions.aperture, conductance, spouts, system)
         list_runs(system.marks, 0.5, grid.size, system.cells)
-        walls = solids.cut_cells, solids.fractions.aperture
-        _assemble(grid, fields, *walls, self._inflow_constraint, system, vectors, spread)
-        self._iterations.solve(partial(_iterate, grid, system, vectors), _TOLERANCE, _MOST_ITERATIONS)
+        forces = dt, step.delta_v, step.kick
+        find_thickness(grid, fields, mixture.liquids, system, memory, *forces, mixture.is_plastic, mixture.has_heat)
+        if films := liquid.films:
+            films.measure()
+            thicken_films(grid, fields, solids.cut_cells, films.depths, system.thickness)
+        _assemble(grid, fields, system, memory, vectors, dt / self._force_dt, step.kick, bool(blocks))
+        self._force_dt = dt
+        if blocks and is_strong:
+            blocks.assemble(system)
+        self._iterations.solve(partial(self._iterate, blocks if is_strong else None), TOLERANCE, _MOST_ITERATIONS)
         _apply(grid, fields, system)
+        if blocks:
+            remember(grid, fields, system, memory, mixture.is_plastic)
 
-    def finish(self, fields: Fields) -> None:
+    def _iterate(self, blocks: Blocks | None, tolerance: float) -> None:
+        if blocks:
+            blocks.precondition(self._vectors)
+        _iterate(self._grid, self._system, self._vectors, tolerance, pcg.GIVEN if blocks else pcg.DIAGONAL)
+
+    def finish(self) -> None:
         """After the `faces` have been set anew, tell the particles of the change."""
-        _finish(self._grid, fields, self._system, self._vectors)
+        _finish(self._grid, self._fields, self._system, self._vectors)
 
 
-@kernel
-def _mark(fields: Fields, marks: Floats) -> None:
+@func
+def _load_springs(grid: Grid, fields: Fields, system: System, memory: Memory, scale: float) -> None:
+    """Add what they remember to the stresses."""
     for i in range(fields.active.count[0]):
-        marks[fields.active.cells[i]] = 1.0
-
-
-@func
-def _wall(cut_cells: CutCells, one: int, other: int, axis: Static) -> Vec2:
-    """The velocity along an axis and the grip of the wall in either of two cells, or else of the domain's."""
-    cell, found = qd.select(cut_cells.kind[one] == CUT, one, other), Vec2(0.0, 1.0)
-    if cut_cells.kind[cell] == CUT:
-        found = Vec2(wall_velocity(cut_cells, cell)[axis], viscous_grip(wall_friction(cut_cells, cell)))
-    return found
-
-
-@func
-def _edge(grid: Grid, values: Static, first: int, cell: int, a: Static, b: Static) -> Static:
-    """The values on the four faces round a cell's edge: two of axis a and two of axis b, each the high one first."""
-    along_a, along_b = a * grid.size + cell, b * grid.size + cell
-    back_a, back_b = step_along(grid, first, a, -1), step_along(grid, first, b, -1)
-    return qd.Vector([values[along_a], values[along_a + back_b], values[along_b], values[along_b + back_a]])
-
-
-@func
-def _find_stresses(grid: Grid, system: System, velocity: Floats, runs: int) -> None:
-    for run in range(runs):
-        first, last = span(system.cells, run)
-        stretches, shears = buffer(), buffer()
-        for axis in qd.static(range(3)):
-            centres, edges = axis * grid.size, (3 + axis) * grid.size
-            for cell in range(first, last):
-                low = centres + cell
-                stretch = velocity[low + step_along(grid, first, axis, 1)] - velocity[low]
-                around = _edge(grid, velocity, first, cell, (axis + 1) % 3, (axis + 2) % 3)
-                stretches[cell - first] = system.weight[centres + cell] * stretch
-                shears[cell - first] = system.weight[edges + cell] * (around[0] - around[1] + around[2] - around[3])
-            store(stretches, system.stress, centres + first, centres + last)
-            store(shears, system.stress, edges + first, edges + last)
-
-
-@func
-def _around(grid: Grid, values: Static, first: int, cell: int, axis: Static, sign: float) -> float:
-    """The sum of the three values behind a face, plus `sign` times that of the three ahead."""
-    total = values[axis * grid.size + cell + step_along(grid, first, axis, -1)] + sign * values[axis * grid.size + cell]
-    for turn in qd.static((1, 2)):
-        edge = (3 + (axis + 3 - turn) % 3) * grid.size + cell
-        total += values[edge] + sign * values[edge + step_along(grid, first, (axis + turn) % 3, 1)]
-    return total
-
-
-@func
-def _wall_drag(grid: Grid, cut_cells: CutCells, aperture: Floats, cell: int, axis: Static) -> Vec2:
-    """The drag of the walls that run along a face: times their velocity, and itself."""
-    total, below = Vec2(0.0), beside(grid, cell, axis, -1)
-    for turn, high in qd.static(qd.ndrange((1, 3), 2)):
-        other = qd.static((axis + turn) % 3)
-        owner = beside(grid, cell, other, high)
-        around = _edge(grid, aperture, owner, owner, axis, other)
-        if around.min() == 0.0:
-            way = qd.select(cut_cells.kind[cell] == CUT or cut_cells.kind[below] == CUT, 0, 2 * high - 1)
-            wall = _wall(cut_cells, beside(grid, cell, other, way), beside(grid, below, other, way), axis)
-            total += wall.y * (1.0 - 0.5 * (around[2] + around[3])) * Vec2(wall.x, 1.0)
-    return total * 2.0 / qd.max(aperture[axis * grid.size + cell], 0.05)
+        for part in range(9):
+            place = part * grid.size + fields.active.cells[i]
+            memory.load[place] = scale * memory.load[place] * memory.spread[place] / STIFFEST
+            if part < 6:
+                unit = system.weight[place] / memory.spread[place]
+                system.stress[place] = system.stress[place] + unit * memory.load[place]
 
 
 @kernel
 def _assemble(
     grid: Grid,
     fields: Fields,
-    cut_cells: CutCells,
-    aperture: Floats,
-    inflow_constraint: Vec4s,
     system: System,
+    memory: Memory,
     vectors: Vectors,
-    spread: float,
+    scale: float,
+    kick: float,
+    remembers: Static,
 ) -> None:
-    """Also begins the solve."""
-    r_dot_z = 0.0
+    """Also begins the solve. The first guess for stiff liquid is that it undoes what this substep's forces did.
+
+    `scale` is this substep's length over the latest one's.
+    """
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
-        for axis in qd.static(range(3)):
-            face, below = axis * grid.size + cell, beside(grid, cell, axis, -1)
-            share = 0.5 * (qd.min(fields.fill[cell], 1.0) + qd.min(fields.fill[below], 1.0))
-            state = Vec2(fields.faces[face][VELOCITY], qd.select(share > TRACE, share * fields.faces[face][KNOWN], 0.0))
-            if aperture[face] == 0.0:
-                state = _wall(cut_cells, cell, below, axis)
-            system.velocity[face], system.share[face] = state.x, state.y
+        for axis in range(3):
+            face, spread = axis * grid.size + cell, spreads(grid, fields, system, cell, axis)
+            system.weight[face] = spread.x * system.weight[face]
+            system.weight[3 * grid.size + face] = spread.y * system.weight[3 * grid.size + face]
+            system.diagonal[face], fields.spread[cell] = spread.z, spread.x
+            if qd.static(remembers):
+                for part in qd.static(range(3)):
+                    memory.spread[3 * part * grid.size + face] = spread[part]
+                if system.mass[face] > 0.0:
+                    system.change[face] = -fields.faces[face][CHANGE] * spread.z / (spread.z + 10.0)
+                    system.velocity[face] = system.velocity[face] + system.change[face]
+    find_stresses(grid, system, system.velocity, count(system.cells))
+    if qd.static(remembers):
+        _load_springs(grid, fields, system, memory, scale)
+    r_dot_z, whole_mass = 0.0, 0.0
     for i in range(fields.active.count[0]):
         cell = fields.active.cells[i]
-        for axis in qd.static(range(3)):
-            low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
-            filled = qd.min(system.share[low], system.share[high], fields.fill[cell])
-            system.weight[low] = 2.0 * spread * filled * qd.max(aperture[low], aperture[high])
-            widths, shear = _edge(grid, aperture, cell, cell, (axis + 1) % 3, (axis + 2) % 3), 0.0
-            if widths.min() > 0.0:
-                means = 0.5 * Vec2(widths[0] + widths[1], widths[2] + widths[3])
-                shares = _edge(grid, system.share, cell, cell, (axis + 1) % 3, (axis + 2) % 3)
-                shear = spread * shares.min() * means.max() ** 2 / means.min()
-            system.weight[3 * grid.size + low] = shear
-    _find_stresses(grid, system, system.velocity, count(system.cells))
-    for i in range(fields.active.count[0]):
-        cell = fields.active.cells[i]
-        for axis in qd.static(range(3)):
+        for axis in range(3):
             face, residual, inverse = axis * grid.size + cell, 0.0, 0.0
-            if aperture[face] > 0.0 and system.share[face] > 0.0:
-                spout = 0.5 * (inflow_constraint[cell] + inflow_constraint[beside(grid, cell, axis, -1)])
-                drag = _wall_drag(grid, cut_cells, aperture, cell, axis) + Vec2(spout[axis], spout.w)
-                drag *= spread * system.share[face]
-                system.diagonal[face] = system.share[face] * aperture[face] + drag.y
-                inverse = 1.0 / (system.diagonal[face] + _around(grid, system.weight, cell, cell, axis, 1.0))
-                residual = (
-                    drag.x - drag.y * system.velocity[face] - _around(grid, system.stress, cell, cell, axis, -1.0)
-                )
+            mass, spread = system.mass[face], system.diagonal[face]
+            pull, drag = system.drag[face]
+            system.diagonal[face] = mass + spread * drag
+            if mass > 0.0:
+                inverse = 1.0 / (system.diagonal[face] + round_face(grid, system.weight, cell, cell, axis, 1.0))
+                residual = spread * (pull - drag * system.velocity[face]) - mass * system.change[face]
+                residual -= round_face(grid, system.stress, cell, cell, axis, -1.0)
+                if qd.static(remembers):
+                    residual -= drag * memory.load[6 * grid.size + face]
             vectors.residual[face], vectors.preconditioned[face] = residual, inverse * residual
             system.inverse[face] = inverse
             r_dot_z += inverse * residual**2
-    pcg.begin(vectors, qd.sqrt(r_dot_z))
+            whole_mass += mass
+    pcg.begin(vectors, qd.max(qd.sqrt(r_dot_z), qd.static(remembers) * AT_REST * kick * qd.sqrt(whole_mass)))
 
 
 @kernel
-def _iterate(grid: Grid, system: System, vectors: Vectors, tolerance: float) -> None:
+def _iterate(grid: Grid, system: System, vectors: Vectors, tolerance: float, preconditioner: Static) -> None:
     runs = pcg.runs_left(vectors)
-    _find_stresses(grid, system, vectors.preconditioned, runs)
+    find_stresses(grid, system, vectors.preconditioned, runs)
     for run in range(runs):
         first, last = span(system.cells, run)
         products = buffer()
@@ -204,9 +154,10 @@ def _iterate(grid: Grid, system: System, vectors: Vectors, tolerance: float) -> 
             faces = axis * grid.size
             for cell in range(first, last):
                 held = system.diagonal[faces + cell] * vectors.preconditioned[faces + cell]
-                products[cell - first] = held + _around(grid, system.stress, first, cell, axis, -1.0)
+                total = held + round_face(grid, system.stress, first, cell, axis, -1.0)
+                products[cell - first] = qd.select(system.inverse[faces + cell] > 0.0, total, 0.0)
             store(products, vectors.product, faces + first, faces + last)
-    pcg.advance(vectors, system.change, tolerance, 3, pcg.DIAGONAL, system.inverse)
+    pcg.advance(vectors, system.change, tolerance, 3, preconditioner, system.inverse)
 
 
 @kernel
@@ -214,16 +165,27 @@ def _apply(grid: Grid, fields: Fields, system: System) -> None:
     for i in range(fields.active.count[0]):
         for axis in range(3):
             face = axis * grid.size + fields.active.cells[i]
-            fields.velocity[face] = fields.velocity[face] + system.change[face]
+            if system.mass[face] > 0.0:
+                fields.velocity[face] = fields.velocity[face] + system.change[face]
+                system.velocity[face] = fields.faces[face][VELOCITY] + system.change[face]
 
 
 @kernel
 def _finish(grid: Grid, fields: Fields, system: System, vectors: Vectors) -> None:
+    """What stands is not evened out either."""
     for i in range(fields.active.count[0]):
+        cell = fields.active.cells[i]
         for axis in range(3):
-            face = axis * grid.size + fields.active.cells[i]
-            fields.faces[face][CHANGE] = fields.faces[face][CHANGE] + fields.faces[face][KNOWN] * system.change[face]
+            face, values = axis * grid.size + cell, fields.faces[axis * grid.size + cell]
+            values[CHANGE] += values[KNOWN] * system.change[face]
+            stiffer = fields.spread[cell]
+            if system.marks[beside(grid, cell, axis, -1)] > 0.0:
+                stiffer = qd.max(stiffer, fields.spread[beside(grid, cell, axis, -1)])
+            values[SHIFT] *= (1.0 - stiffer / STIFFEST) ** 2
+            fields.faces[face] = values
             system.share[face], system.change[face], vectors.preconditioned[face] = 0.0, 0.0, 0.0
-            system.velocity[face], system.marks[fields.active.cells[i]] = 0.0, 0.0
+            system.velocity[face], system.mass[face], system.drag[face] = 0.0, 0.0, 0.0
             for part in qd.static((0, 3)):
                 system.weight[part * grid.size + face], system.stress[part * grid.size + face] = 0.0, 0.0
+    for i in range(fields.active.count[0]):
+        system.marks[fields.active.cells[i]] = 0.0

@@ -98,7 +98,7 @@ class SeaWater:
         inlets = grid, self._sides, self._faces, flow, solids.triangles, solids.cut_cells, particles.start, deep
         particles.add(lambda *room: sides.let_in(*inlets, *room, seed, particles.extras))
         particles.add(lambda *room: rim.raise_levels(grid, flow, self._levels, *room, seed, dt, particles.extras))
-        self._liquid.attributes.paint([particles.count - before], [np.ones(3)])
+        self._liquid.paint_as_own(particles.count - before)
         return dropped
 
     def _relax(self, moved: object, dt: float) -> None:

@@ -33,7 +33,8 @@ from ..projection.fields import CHANGE, SHIFT, VELOCITY, Fields, make_fields
 from ..projection.floating import partial_impulses
 from ..projection.interpolation import downstream, interpolate, limited, mean_of
 from ..projection.p2g import particles_to_grid
-from ..projection.project import Projector, Step
+from ..projection.project import Projector
+from ..projection.step import Step
 from ..projection.vessels import LEAST_VOLUME, SQUEEZED
 from .state import State
 
@@ -67,7 +68,7 @@ def may_enclose(liquid: Liquid) -> bool:
 class Atmosphere:
     def __init__(self, liquid: Liquid, looks_left: int = 0) -> None:
         self._liquid, self._fields = liquid, make_fields(liquid.tiling)
-        self.projector = Projector(liquid, self._fields, None, _SLACK)
+        self.projector = Projector(liquid, self._fields, _SLACK, is_plain=True)
         self._at_rest = liquid.tiling.array(qd.f32)
         """The pressure that the liquid would have."""
         self.looks_left = looks_left
