@@ -17,6 +17,7 @@ from spindrift.devices import local
 from validation import (
     air,
     band,
+    coats,
     devices,
     drops,
     emitting,
@@ -25,6 +26,7 @@ from validation import (
     gas,
     guides,
     liquid,
+    pastes,
     retiming,
     sea,
     sph,
@@ -127,6 +129,17 @@ CASES = {
         for name in ("boat", "waterfall")
     },
     "band": Case(partial(band.slosh, 60), {"rise": 0.0, "energy": 0.05, "volume": 0.01}),
+    **{
+        f"coat_{shape}": Case(partial(coats.coat, 64, shape), {"bare": 0.03, "beads": 0.001, "volume": 0.03})
+        for shape in coats.SHAPES
+    },
+    **{f"film_{cells}": Case(partial(coats.draining_film, 48, cells), {"power": 0.2, "depth": 0.2}) for cells in (1, 3)},
+    "slope": Case(partial(pastes.layer_on_slope, 6), {"depth": 0.15}),
+    "block": Case(partial(pastes.standing_block, 48), {"lost": 0.05}),
+    **{f"sand_{angle}": Case(partial(pastes.sand_pile, 72, angle), {"angle": 5}) for angle in (22, 32, 40)},
+    "oil": Case(partial(pastes.oil_and_water, 48), {"below": 0.02, "volume": 0.02}),
+    "stefan": Case(partial(pastes.stefan, 48), {"front": 0.15}),
+    "stiff": Case(partial(pastes.stiff_solve, 128), {"residual": 2e-3}),
     "projection": Case(partial(gas.projection, 96), {"divergence": 1e-3}),
     "cavity_100": Case(partial(gas.cavity, 128, 100), {"velocity": 0.02}, needs_reference=True),
     "cavity_1000": Case(partial(gas.cavity, 128, 1000), {"velocity": 0.05}, needs_reference=True),

@@ -17,7 +17,7 @@ bpy.ops.object.shade_smooth()
 stage.paint(biscuit, (0.62, 0.36, 0.13), Roughness=0.8)
 biscuit.spindrift.role, biscuit.rotation_euler = "COLLIDER", (0.25, 0, 0)
 
-spout = stage.add_spout((0, 0, 0), 0.0045, (0, 0, -0.12), {1: (-0.011, 0.006, 0.058), 44: (0.011, 0.006, 0.058)})
+spout = stage.add_spout((0, 0, 0), 0.004, (0, 0, -0.1), {1: (-0.011, 0.006, 0.058), 44: (0.011, 0.006, 0.058)})
 stage.stop_at(spout, 44)
 domain = stage.add_domain((-0.05, -0.05, 0), (0.05, 0.05, 0.065), 112, "CHOCOLATE")
 

@@ -1,9 +1,11 @@
 """Cases of yield stress, sand, several liquids and melting. Each returns its measurements by name."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .liquid import GRAVITY
-from .running import Run, Table, box, last_of, tank
+from .running import Run, Table, box, enclosed_volume, last_of, tank
 
 
 def layer_on_slope(cells: int, seconds: float = 6.0) -> dict[str, float]:
@@ -49,16 +51,26 @@ def sand_pile(resolution: int, angle: float, seconds: float = 4.0) -> dict[str, 
     return {"angle": float(np.degrees(np.arctan(steepness)) - angle)}
 
 
-def oil_and_water(resolution: int, seconds: float = 4.0, solver: str = "flip") -> dict[str, float]:
+def oil_and_water(resolution: int, seconds: float = 4.0) -> dict[str, float]:
     """A ball of oil starts at the bottom of a tank 10 cm wide. The share of it that is not in the top layer at the
     end, and the most by which either liquid's surface encloses another volume than it was given."""
     oil = {"sphere": {"center": [0.047, 0.052, 0.032], "radius": 0.03}, "liquid": {"density": 910, "viscosity": 0.08}}
-    tables: Table = {"emitter": [oil, box([0, 0, 0], [0.1, 0.1, 0.08])], "domain": {"solver": solver}}
+    tables: Table = {"emitter": [oil, box([0, 0, 0], [0.1, 0.1, 0.08])]}
     run = Run(tank([0.1] * 3, resolution, round(24 * seconds), liquid={"viscosity": 0.001}, **tables))
     points = last_of(run.particles())
     is_oil, heights = points.attributes["liquid"] == 1, points.positions[:, 2]
     water_level = np.quantile(heights, 1 - is_oil.mean())
-    return {"below": float(np.mean(heights[is_oil] < water_level - run.cell_size))}
+    surface = run.surface()
+    assert surface.triangles is not None
+    of_oil = surface.attributes["liquid"][surface.triangles[:, 0]] == 1
+    volumes = np.array(
+        [enclosed_volume(replace(surface, triangles=surface.triangles[own])) for own in (of_oil, ~of_oil)]
+    )
+    ball = 4 / 3 * np.pi * 0.03**3
+    return {
+        "below": float(np.mean(heights[is_oil] < water_level - run.cell_size)),
+        "volume": float(np.abs(volumes / [ball, 8e-4 - ball] - 1).max()),
+    }
 
 
 def stefan(resolution: int, seconds: float = 2.0) -> dict[str, float]:
@@ -79,22 +91,8 @@ def stiff_scene(resolution: int, frames: int) -> Table:
     return tank([1, 1, 0.75], resolution, frames, emitter=emitters, collider=[step], liquid={"viscosity": 1e4})
 
 
-def draining_film(resolution: int, seconds: float = 8.0) -> dict[str, float]:
-    """A film one cell deep drains from a slanted wall. Over the last three quarters of the time: the error in the power
-    of the time with which it thins, which is -½ (Jeffreys 1930), and that in its last depth."""
-    cell, lean, viscosity = 0.06 / resolution, np.radians(12), 0.5 * (48 / resolution) ** 2
-    turn = {"rotation": [0, -np.degrees(lean), 0], "position": [0.012, 0, 0.03]}
-    wall = box([-1, -1, -0.04], [1, 1, 0.04], scale=[0.004, 1, 1], **turn)
-    film = box([-1, -1, -0.025], [1, 1, 0.025], scale=[0.004 + cell, 1, 1], **turn)
-    tables: Table = {"collider": [wall], "emitter": [film], "domain": {"walls": {"z_min": "open"}}}
-    run = Run(tank([0.03, 0.03, 0.06], resolution, round(24 * seconds) + 1, liquid={"viscosity": viscosity}, **tables))
-    axes, depths = np.array([[np.cos(lean), 0, np.sin(lean)], [0, 1, 0], [-np.sin(lean), 0, np.cos(lean)]]), []
-    for points in run.particles():
-        out, across, up = ((points.positions - [0.012, 0.015, 0.03]) @ axes.T).T
-        is_within = (out > 0) & (np.abs(across) < 0.01) & (np.abs(up + 0.005) < 0.012)
-        depths.append(is_within.sum() * cell**3 / 8 / (0.02 * 0.024))
-    times = np.arange(len(depths)) / 24
-    late = times >= seconds / 4
-    power = np.polyfit(np.log(times[late]), np.log(np.array(depths)[late]), 1)[0]
-    expected = np.sqrt(viscosity / 1000 * 0.03 / (GRAVITY * np.cos(lean) * seconds))
-    return {"power": float(-2 * power - 1), "depth": float(depths[-1] / expected - 1), "cells": depths[-1] / cell}
+def stiff_solve(resolution: int) -> dict[str, float]:
+    """The highest residual of `stiff_scene`, and the iterations of a substep."""
+    stats = [outputs.stats for outputs in Run(stiff_scene(resolution, 9)).outputs()]
+    iterations, substeps = (sum(entry[name] for entry in stats) for name in ("viscosity_iterations", "substeps"))
+    return {"residual": max(entry["viscosity_residual"] for entry in stats), "iterations": iterations / substeps}

@@ -128,6 +128,18 @@ SCENES = {
         # In the wilder scenes it differs by a hundredth from run to run on one device.
         output={"vorticity": True},
     ),
+    "pastes": _scene(
+        "flip",
+        12,
+        emitter=[
+            box([0.1, 0.1, 0.2], [0.5, 0.9, 0.6], liquid={"density": 800, "viscosity": 200, "temperature": 30}),
+            _POOL,
+            _TAP,
+        ],
+        collider=[box([0.55, 0, 0], [0.9, 1, 0.23], temperature=60)],
+        liquid={"viscosity": 500, "yield_stress": 400, "heat_speed": 1e5},
+        output={"rest": True},
+    ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
     "brick": _scene("flip", 12, emitter=[box([0.1, 0.55, 0.5], [0.5, 0.9, 0.9])], collider=[_SHELF, _BRICK]),
     "enclosed sph": _scene(

@@ -18,7 +18,7 @@ from .storage import Particles
 REACH, DEEPEST = 1.6, 1.5
 # Depths in cells: that at which a film ends, and the difference past which two places are not the same film.
 EDGE, STEP = 0.04, 0.6
-_ROUNDS = 3
+_ROUNDS = 4
 _AREA = np.pi * REACH**2 / 3
 
 
@@ -44,10 +44,12 @@ class Films:
 
     @timed("films")
     def even_out(self) -> None:
-        """Take the particles' graininess out of the depths. A film's edge stays where it is."""
-        for _ in range(_ROUNDS):
-            _even_out(self._particles.grid, self._solids.cut_cells, self.depths.depth, self.depths.scratch)
-            _even_out(self._particles.grid, self._solids.cut_cells, self.depths.scratch, self.depths.depth)
+        """Take the particles' graininess out of the depths. A film's edge stays where it is. What only seems a film,
+        since it is within reach of a deep layer's front, is removed."""
+        grid, cut_cells, depths = self._particles.grid, self._solids.cut_cells, self.depths
+        for turn in range(_ROUNDS):
+            _even_out(grid, cut_cells, depths.depth, depths.scratch, int(turn == 0))
+            _even_out(grid, cut_cells, depths.scratch, depths.depth, int(turn == 0))
 
 
 @kernel
@@ -73,16 +75,20 @@ def _measure(grid: Grid, cut_cells: CutCells, position: Vec3s, start: Ints, dept
 
 
 @kernel
-def _even_out(grid: Grid, cut_cells: CutCells, source: Vec2s, target: Vec2s) -> None:
+def _even_out(grid: Grid, cut_cells: CutCells, source: Vec2s, target: Vec2s, trims: int) -> None:
     for cell in range(grid.size):
         own, change, weights = source[cell], Vec2(0.0), 1.0
+        least, most = own, own
         for other in range(qd.select(own.max() > EDGE, 27, 0)):
             beside = shifted(grid, cell, Int3(other % 3, other // 3 % 3, other // 9) - 1)
             if cut_cells.kind[beside] == CUT:
                 weight = ramp(wall_normal(cut_cells, beside).dot(wall_normal(cut_cells, cell)), 0.0, 0.5)
                 alike = qd.max(1.0 - ((source[beside] - own) / STEP) ** 2, 0.0) * (qd.min(source[beside], own) > EDGE)
                 change, weights = change + weight * alike * (source[beside] - own), weights + weight
-        update(target, cell, own + change / weights)
+                if weight > 0.0:
+                    least, most = qd.min(least, source[beside]), qd.max(most, source[beside])
+        is_front = qd.select(least <= EDGE, 1.0, 0.0) * ramp(most.max(), 0.5 * STEP, STEP)
+        update(target, cell, qd.select(trims, own * (1.0 - is_front), own + change / weights))
 
 
 @func

@@ -57,7 +57,7 @@ class Mesher:
         if self._films:
             self._films.measure()
             self._films.even_out()
-            add_coats(grid, solids.cut_cells, self._films.depths, field)
+            add_coats(grid, solids.triangles, solids.cut_cells, self._films.depths, field)
         if reshape:
             reshape(field)
         count_surface(grid, field.value, CONTOUR, field.cells, self._cubes)
@@ -78,7 +78,7 @@ class Mesher:
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh)
         smooth(mesh, round(_ROUNDS * smoothing))
         if self._films:
-            lower_coats(grid, solids.cut_cells, self._films.depths, mesh)
+            lower_coats(grid, solids.triangles, solids.cut_cells, self._films.depths, mesh)
         hem(mesh)
         if self._counts.may_count(DROPS):
             add_drops(field, self._homes, particles.now, particles.count, mesh)

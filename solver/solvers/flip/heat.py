@@ -50,7 +50,7 @@ class Heat:
 
     def begin_frame(self) -> None:
         walls = [(one.temperature, one.heat_contact) for one in self._liquid.inputs.colliders]
-        kernels.write(self._cells.walls, np.array(walls))
+        kernels.write(self._cells.walls, np.reshape(walls, (-1, 2)))
 
     @timed("heat")
     def conduct(self, dt: float) -> None:

@@ -25,12 +25,12 @@ from ..liquid.attributes import AT_FIRST
 from ..liquid.body import Liquid
 from ..liquid.capillary import Capillarity
 from ..projection.fields import make_fields
-from ..projection.films import cling
 from ..projection.p2g import particles_to_grid
 from ..projection.project import Projector
 from ..projection.step import Step
 from ..sea.water import SeaWater
 from .band import Band
+from .clinging import cling
 from .creaming import cream
 from .friction import apply_wall_friction
 from .g2p import grid_to_particles
@@ -159,9 +159,8 @@ class FlipSolver:
         if liquid.mixture.viscosities.max() * dt > LEAST_SPREAD:
             neck(particles, fields, solids.cut_cells.near, dt)
         if liquid.films:
-            cling(
-                self.grid, fields, solids.cut_cells, liquid.films.depths, particles.now, particles.next, particles.count
-            )
+            given = liquid.films.depths, particles.start, particles.now, particles.next, particles.count
+            cling(self.grid, fields, solids.cut_cells, *given, dt)
         if any(liquid.mixture.phases):
             cream(particles, liquid.mixture.liquids, fields, liquid.gravity, dt)
         if self.heat:
