@@ -21,6 +21,7 @@ from bench import Bench, Scene, stage_seconds
 from directing_benchmark import directing, points, retiming
 from spindrift.scene.recording import RecordingWriter
 from validation.band import slosh_scene
+from validation.pastes import stiff_scene
 
 
 def start_up(bench: Bench) -> None:
@@ -157,6 +158,15 @@ def band(bench: Bench) -> None:
     print(f"  {speed:.1f}× as fast, in {memory:.2f}× the memory; its arrays are {arrays:.2f}× as large")
 
 
+def stiff(bench: Bench) -> None:
+    """A ball and a bar of 10,000 Pa·s that land and sag, at resolution 128."""
+    _, stats = bench.warm(stiff_scene(bench.options.resolution or 128, 10))
+    iterations, substeps = (sum(entry[name] for entry in stats) for name in ("viscosity_iterations", "substeps"))
+    print(
+        f"  Viscosity: {stage_seconds(stats[2:])['viscosity']:.2f} s, {iterations / substeps:.0f} iterations a substep"
+    )
+
+
 def sph(bench: Bench) -> None:
     """DFSPH on the dam break with 100 thousand and a million particles, from its start."""
     found = []
@@ -219,6 +229,7 @@ CASES: dict[str, Callable[[Bench], None]] = {
         sparse,
         open_water,
         band,
+        stiff,
         sph,
         sph_solvers,
         directing,

@@ -133,7 +133,9 @@ CASES = {
         f"coat_{shape}": Case(partial(coats.coat, 64, shape), {"bare": 0.03, "beads": 0.001, "volume": 0.03})
         for shape in coats.SHAPES
     },
-    **{f"film_{cells}": Case(partial(coats.draining_film, 48, cells), {"power": 0.2, "depth": 0.2}) for cells in (1, 3)},
+    **{
+        f"film_{cells}": Case(partial(coats.draining_film, 48, cells), {"power": 0.2, "depth": 0.2}) for cells in (1, 3)
+    },
     "slope": Case(partial(pastes.layer_on_slope, 6), {"depth": 0.15}),
     "block": Case(partial(pastes.standing_block, 48), {"lost": 0.05}),
     **{f"sand_{angle}": Case(partial(pastes.sand_pile, 72, angle), {"angle": 5}) for angle in (22, 32, 40)},

@@ -15,7 +15,7 @@ bpy.context.object.spindrift.role = "EMITTER"
 
 domain = stage.add_domain((-0.09, -0.09, 0), (0.09, 0.09, 0.06), 128, "WAX")
 liquid = domain.spindrift.domain.liquid
-liquid.temperature, liquid.air_temperature, liquid.heat_speed = 45, 250, 100
+liquid.temperature, liquid.air_temperature = 45, 180
 
 stage.add_floor(0, (0.05, 0.04, 0.04), 0.3)
 stage.add_camera((0.04, -0.17, 0.09), (0, 0, 0.018))

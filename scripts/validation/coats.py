@@ -66,8 +66,8 @@ def coat(resolution: int, shape: str, seconds: float = 3.0) -> dict[str, float]:
 
 
 def draining_film(resolution: int, cells: float, seconds: float = 8.0) -> dict[str, float]:
-    """A film that many cells deep drains from a slanted wall. Over the last three quarters of the time: the error in the power
-    of the time with which it thins, which is -½ (Jeffreys 1930), and that in its last depth."""
+    """A film that many cells deep drains from a slanted wall. Over the last three quarters of the time: the error in
+    the power of the time with which it thins, which is -½ (Jeffreys 1930), and that in its last depth."""
     cell, lean, viscosity = 0.06 / resolution, np.radians(12), 0.5 * (48 * cells / resolution) ** 2
     turn = {"rotation": [0, -np.degrees(lean), 0], "position": [0.012, 0, 0.03]}
     wall = box([-1, -1, -0.04], [1, 1, 0.04], scale=[0.004, 1, 1], **turn)

@@ -9,17 +9,17 @@ import quadrants as qd
 
 from ...colliders.cut_cells import CutCells
 from ...grid.layout import Grid, cell_of
-from ...particles.films import Depths, film_at
+from ...particles.films import DEEPEST, Depths, film_at
 from ...runtime.kernels import Floats, func, kernel, ramp
 from .fields import Fields
 
-# Depths in cells: the least that particles can tell, and that from which the grid resolves a layer.
-THINNEST, RESOLVED = 0.05, 1.4
+# In cells: the least depth that particles can tell.
+THINNEST = 0.05
 
 
 @func
 def _slowing(depth: float) -> float:
-    return 1.0 + ramp(depth, RESOLVED, 0.0) / qd.max(depth, THINNEST) ** 2
+    return 1.0 + ramp(depth, DEEPEST, 0.8 * DEEPEST) / qd.max(depth, THINNEST) ** 2
 
 
 @kernel

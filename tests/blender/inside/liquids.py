@@ -85,10 +85,11 @@ def test_an_exported_job_bakes_on_the_command_line_and_is_attached(folder: Path)
 def test_a_liquid_preset_sets_the_physics_and_the_material(folder: Path) -> None:
     domain = falling_block()
     module("addon.playback.result").ensure(domain)
-    for name, viscosity in (("LAVA", 1000), ("HONEY", 10), ("PAINT", 0.5), ("OIL", 0.08), ("WATER", 0.001)):
+    others = (("TOOTHPASTE", 50), ("SAND", 0), ("MOLTEN_METAL", 0.002), ("BEER", 0.0016))
+    for name, viscosity in (*others, ("LAVA", 1000), ("HONEY", 10), ("PAINT", 0.5), ("OIL", 0.08), ("WATER", 0.001)):
         bpy.ops.spindrift.liquid_preset(preset=name)
         assert Exported(domain, folder).job["liquid"]["viscosity"] == viscosity
-        assert domain.spindrift.domain.result.active_material.name.endswith(name.title())
+        assert domain.spindrift.domain.result.active_material.name.endswith(name.replace("_", " ").title())
 
 
 def test_the_scene_presets_are_the_examples(folder: Path) -> None:
@@ -113,3 +114,23 @@ def test_the_scene_presets_are_the_examples(folder: Path) -> None:
             near(exported.middle(table["name"], 1), middle, 1e-5)
             near(exported.tables[table["name"]].get("velocity", 0), table.get("velocity", 0), 1e-6)
             assert len(exported.samples(table["name"])) == (3 if "keys" in table else 1)
+
+
+def test_an_emitters_own_liquid_has_its_material_and_counts_as_a_change(folder: Path) -> None:
+    domain, oil = falling_block(2), cube("Oil", "EMITTER", (0, 0, 0.2), (0.4, 0.4, 0.3))
+    bpy.context.view_layer.objects.active = oil
+    bpy.ops.spindrift.emitter_preset(preset="OIL")
+    bake(domain)
+    options = domain.spindrift.domain
+
+    def heights() -> dict[str, float]:
+        shown = options.result.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return {shown.material_slots[face.material_index].name: face.center.z for face in shown.data.polygons}
+
+    assert heights()["Spindrift Oil"] < 0.4 < heights()["Spindrift Water"] and not options.is_outdated
+    oil.spindrift.emitter.liquid_material = None
+    assert set(heights()) == {"Spindrift Water"} and not options.is_outdated
+    oil.spindrift.emitter.liquid.density = 800
+    assert options.is_outdated and Exported(domain, folder).tables["Oil"]["liquid"]["density"] == 800
+    options.solver = "SPH"
+    assert "liquid" not in Exported(domain, folder).tables["Oil"]
