@@ -15,7 +15,7 @@ from ..scene.limits import PARTICLES_PER_CELL
 from .storage import Particles
 
 # In cells: how far particles count along a wall, and from it.
-REACH, DEEPEST = 1.6, 1.5
+REACH, DEEPEST = 1.6, 1.75
 # Depths in cells: that at which a film ends, and the difference past which two places are not the same film.
 EDGE, STEP = 0.04, 0.6
 _ROUNDS = 4

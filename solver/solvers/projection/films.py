@@ -19,7 +19,8 @@ THINNEST = 0.05
 
 @func
 def _slowing(depth: float) -> float:
-    return 1.0 + ramp(depth, DEEPEST, 0.8 * DEEPEST) / qd.max(depth, THINNEST) ** 2
+    """It ends well before the greatest depth that is measured, which deep liquid may fall short of by chance."""
+    return 1.0 + ramp(depth, 0.8 * DEEPEST, 0.6 * DEEPEST) / qd.max(depth, THINNEST) ** 2
 
 
 @kernel

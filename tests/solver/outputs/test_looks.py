@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from spindrift.cache.light_mesh import coarsened
+from spindrift.particles import pigments
 from spindrift.scene.frames import Points
 from validation.running import Run, box, enclosed_volume, last_of, tank
 
@@ -23,11 +24,13 @@ def two_colours(frames, heights=(0.5, 0.5), **tables):
 
 
 @pytest.mark.parametrize(("solver", "transfer"), [("flip", "flip"), ("flip", "apic"), ("sph", "flip")])
-def test_colours_mix_where_the_liquid_is_stirred_and_their_sum_is_kept(solver, transfer):
+def test_colours_mix_where_the_liquid_is_stirred_and_their_pigment_is_kept(solver, transfer):
     tables = {"domain": {"solver": solver}, "liquid": {"transfer": transfer, "mixing": 5}}
     first, *_, last = map(colours, two_colours(40, (0.9, 0.2), **tables).particles())
     assert set(first[:, 0]) == {0, 1}
-    assert last.sum(axis=0) == pytest.approx(first.sum(axis=0), rel=1e-3)
+    bands = [pigments.DARKEST + one @ np.transpose(pigments.TO_BANDS) for one in (first, last)]
+    before, after = (((1 - one) ** 2 / one).sum(axis=0) for one in bands)
+    assert after == pytest.approx(before, rel=1e-3)
     assert np.mean((last[:, 0] > 0.1) & (last[:, 0] < 0.9)) > 0.15
 
 
