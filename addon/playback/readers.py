@@ -8,6 +8,7 @@ import bpy
 from ...solver.cache.folder import SEA_KINDS
 from ..common.nodes import Builder
 from . import far_sea
+from .droplets import atomised
 
 CLOUDS = ("particles", "whitewater", "boundary", "tracers")
 PARTS = ("surface", *CLOUDS)
@@ -119,6 +120,8 @@ def liquid() -> bpy.types.NodeTree:
     mark = nodes.output("FunctionNodeSliceString", marks, nodes.math("SUBTRACT", frame, inputs["First Frame"]), 1)
     is_empty = nodes.output("FunctionNodeStringLength", nodes.output("FunctionNodeReplaceString", mark, "+", ""))
     points = nodes.either(is_empty, nodes.output("GeometryNodeMeshToPoints", mesh, {"Radius": radius}))
+    is_fine = nodes.math("GREATER_THAN", is_whitewater, nodes.output("GeometryNodeIsViewport"))
+    points = nodes.either(is_fine, points, atomised(nodes, points, inputs["Scale"]))
 
     # This only makes a slot. The object's own slot fills it, so the Material tab works as on any object.
     shown = nodes.output("GeometryNodeSetMaterial", nodes.either(inputs["Part"], surface, points))

@@ -14,6 +14,7 @@ from .emitters import EmitterTrack
 from .following import Following, way_of
 from .frames import ColliderInput, EmitterInput, FrameInputs, ObjectInput
 from .keys import Keyed
+from .liquids import enlargement
 from .load import keyed_values, label
 from .object_settings import Force, Stroke
 from .settings import FLUID_TABLES, Scene
@@ -74,7 +75,10 @@ class Job:
             self._tank_way = Space.of(self.scene.domain).vectors_to_grid(way)[:, :2]
         elif scene.domain.follow:
             self._following = Following(scene.domain, way, frames)
-            self.scene = replace(scene, domain=self._following.domain)
+            whole_way = replace(scene, domain=self._following.domain)
+            # The real size is that of the box as it was given.
+            real_size = scene.liquid.real_size * enlargement(whole_way) / enlargement(scene)
+            self.scene = replace(whole_way, liquid=replace(scene.liquid, real_size=real_size))
         self._world, self._pace = Keyed(scene, scene.keys), Keyed(scene.domain, scene.keys)
         self._forces = [Keyed(force, force.keys) for force in scene.force]
         self._fluid = {name: Keyed(table := getattr(scene, name), table.keys) for name in FLUID_TABLES}

@@ -14,6 +14,7 @@ from ...runtime.memory import physical_memory
 from ...scene.channels import channels
 from ...scene.job import Job
 from ...scene.limits import format_bytes
+from ...scene.liquids import coats, has_heat
 from ...scene.load import fixed_values, parse_scene
 from ...scene.object_settings import Stroke
 from ...scene.schema import ZERO, about, keyable
@@ -44,7 +45,7 @@ def _structure(scene: Scene) -> Any:
     # A stage is only made if its setting is not zero.
     stages = [bool(getattr(table, setting.name)) for table in fluid for setting in keyable(table)]
     rest = {name: value for name, value in vars(bare).items() if name not in (*ROLES, *FLUID_TABLES)}
-    return rest, objects, list(map(_unkeyable, fluid)), stages, channels(scene)
+    return rest, objects, list(map(_unkeyable, fluid)), stages, channels(scene), has_heat(scene), coats(scene)
 
 
 def _unkeyable(table: Any) -> list[Any]:
