@@ -24,9 +24,9 @@ def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
 
 def _material(preset: LiquidPreset, domain: bpy.types.Object | None) -> bpy.types.Material:
     metres = members.metres_per_unit(bpy.context.scene)
-    if domain and preset.look.kind in ("lava", "grains"):
-        output = domain.spindrift.domain.output
-        output.rest, output.age = True, output.age or preset.look.kind == "lava"
+    if domain:
+        for name in preset.outputs:
+            setattr(domain.spindrift.domain.output, name, True)
     return liquid_materials.of_preset(preset, metres * (max(domain.dimensions) if domain else 0.0) or 1.0, metres)
 
 

@@ -9,7 +9,18 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ..grid.layout import Grid, cell_of, corner_offset, index_of, inner_span, is_inner, segment_count, shifted
+from ..grid.layout import (
+    Grid,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    index_of,
+    inner_span,
+    is_inner,
+    segment_count,
+    shifted,
+)
 from ..grid.scan import share, shares
 from ..grid.tiling import Tiling
 from ..mesh.lattice import NUDGE
@@ -127,6 +138,18 @@ def wall_owner(cut_cells: CutCells, cell: int) -> int:
 @func
 def wall_friction(cut_cells: CutCells, cell: int) -> float:
     return cut_cells.friction[cut_cells.record[cell]]
+
+
+@func
+def nearest_wall(grid: Grid, cut_cells: CutCells, point: Vec3) -> int:
+    """The nearest cut cell round a point, or -1."""
+    base, fraction = centre_stencil(grid, point)
+    found, heaviest = -1, 0.0
+    for corner in range(8):
+        cell, weight = index_of(grid, base + corner_offset(corner)), corner_weight(fraction, corner)
+        if cut_cells.kind[cell] == CUT and weight > heaviest:
+            found, heaviest = cell, weight
+    return found
 
 
 @func

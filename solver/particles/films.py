@@ -57,7 +57,7 @@ def _measure(grid: Grid, cut_cells: CutCells, position: Vec3s, start: Ints, dept
     for segment in range(segment_count(grid)):
         first, last = inner_span(grid, segment)
         for cell in range(first, last):
-            depth = Vec2(0.0)
+            depth, touching = Vec2(0.0), Vec2(0.0)
             if cut_cells.kind[cell] == CUT and depths.wetted[wall_owner(cut_cells, cell)]:
                 foot, normal = wall_foot(cut_cells, cell), wall_normal(cut_cells, cell)
                 low, high = cell_at(grid, cell_of(grid, cell) - 2.0), cell_at(grid, cell_of(grid, cell) + 2.0)
@@ -70,7 +70,10 @@ def _measure(grid: Grid, cut_cells: CutCells, position: Vec3s, start: Ints, dept
                         weight *= ramp(qd.abs(height), DEEPEST + 0.25, DEEPEST - 0.25)
                         # A wall that curves away leaves some of its own film behind its plane.
                         behind = height < -0.4 * qd.sqrt(qd.max(offset.norm_sqr() - height**2, 0.0))
-                        depth += weight * Vec2(qd.select(behind, 0.0, 1.0), qd.select(height < 0.0, 1.0, 0.0))
+                        sides = weight * Vec2(qd.select(behind, 0.0, 1.0), qd.select(height < 0.0, 1.0, 0.0))
+                        depth, touching = depth + sides, touching + sides * ramp(qd.abs(height), 0.9, 0.6)
+            # Liquid that merely passes by leaves nothing.
+            depth *= qd.min(4.0 * touching, 1.0)
             update(depths.depth, cell, depth / (_AREA * PARTICLES_PER_CELL))
 
 

@@ -1,4 +1,4 @@
-"""Settings of gas that are given, and that the rest of the scene leaves with nothing to do."""
+"""Settings that are given, and that the rest of the scene leaves with nothing to do."""
 
 from collections.abc import Iterator
 
@@ -14,10 +14,18 @@ from .walls import resolve_walls
 
 def idle_settings(scene: Scene) -> list[str]:
     """As warnings. An exported job has all settings, and its panels have left out those that do nothing."""
-    if scene.domain.solver != "gas":
-        return []
     is_exported = any(emitter.recording is not None for emitter in scene.emitter)
+    if scene.domain.solver != "gas":
+        return [] if is_exported else list(_meant_for_liquid(scene))
     return [*_blocked_winds(scene), *(() if is_exported else _unused(scene))]
+
+
+def _meant_for_liquid(scene: Scene) -> Iterator[str]:
+    for number, emitter in enumerate(scene.emitter):
+        for key in ("density", "temperature"):
+            if (value := getattr(emitter, key)) != getattr(Emitter, key):
+                cure = f"For liquid, write liquid = {{ {key} = {value:g} }}"
+                yield f"{label('emitter', number, emitter)}: {key} is for gas. {cure}"
 
 
 def _blocked_winds(scene: Scene) -> Iterator[str]:
@@ -35,5 +43,7 @@ def _unused(scene: Scene) -> Iterator[str]:
             keys := [key for key in OF_BURSTS if getattr(emitter, key) != getattr(Emitter, key)]
         ):
             yield f"{name}: {keys[0]} does nothing without mode = 'burst'"
+        if emitter.liquid:
+            yield f"{name}: liquid does nothing in gas"
         if emitter.burn_time and (emitter.mode != "inflow" or emitter.points or not ever(emitter, "fuel")):
             yield f"{name}: burn_time does nothing without mode = 'inflow', fuel and a shape with faces"

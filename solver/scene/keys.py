@@ -59,7 +59,7 @@ class Keyed:
 
 def values_of(table: Any, name: str) -> list[Any]:
     """Those of its keys, or else its own."""
-    return [getattr(key, name) for key in table.keys if getattr(key, name) is not None] or [getattr(table, name)]
+    return [value for key in table.keys if (value := getattr(key, name, None)) is not None] or [getattr(table, name)]
 
 
 def ever(table: Any, name: str) -> bool:

@@ -29,6 +29,11 @@ class LiquidPreset:
     liquid: dict[str, float]
     look: LiquidLook
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The switches of [output] that its material needs."""
+        return {"lava": ("rest", "age"), "grains": ("rest",)}.get(self.look.kind, ())
+
     def values(self, table: Any) -> dict[str, float]:
         """Those that a table has settings for."""
         return {one.name: self.liquid[one.name] for one in fields(table) if one.name in self.liquid}

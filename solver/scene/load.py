@@ -19,7 +19,7 @@ from .from_preset import expanded
 from .keys import ever
 from .limits import check_resolution
 from .liquid_presets import find_liquid
-from .liquids import MOST_LIQUIDS, has_heat, own_liquids, phases
+from .liquids import MOST_LIQUIDS, enlargement, has_heat, own_liquids, phases
 from .object_settings import Emitter, Force, Guide, SceneObject
 from .schema import about
 from .settings import FLUID_TABLES, ROLES, Liquid, Scene
@@ -117,7 +117,9 @@ def _with_liquid_presets(content: dict[str, Any]) -> dict[str, Any]:
         return owner | {"liquid": usual | find_liquid(given["preset"]).values(table) | given | {"preset": ""}}
 
     emitters = [filled(emitter, OwnLiquid, vars(Substance())) for emitter in content.get("emitter", ())]
-    return filled(content, Liquid, {}) | {"emitter": emitters}
+    names = ((owner.get("liquid") or {}).get("preset") for owner in (content, *content.get("emitter", ())))
+    output = {key: True for name in names if name for key in find_liquid(name).outputs} | content.get("output", {})
+    return filled(content, Liquid, {}) | {"emitter": emitters, "output": output}
 
 
 def _check_liquids(scene: Scene) -> None:
@@ -130,7 +132,9 @@ def _check_liquids(scene: Scene) -> None:
         given += ["An emitter's own liquid"] * bool(own_liquids(scene))
         given += ["A temperature"] * has_heat(replace(scene, domain=replace(scene.domain, solver="flip")))
         if given:
-            raise InputError(f"{given[0]} needs domain.solver = 'flip'")
+            raise InputError(f"{given[0]} needs domain.solver = 'flip', also where a preset gives it")
+    if enlargement(scene) > 1e6:
+        raise InputError(f"liquid.real_size = {scene.liquid.real_size:g} is under a millionth of the domain's length")
     if scene.sea and any(phases(scene)):
         raise InputError("A sea has one surface, so an emitter's own liquid needs mixes = true")
 

@@ -4,13 +4,13 @@ vorticity."""
 import numpy as np
 import quadrants as qd
 
-from ...grid.layout import Grid, beside, centre_stencil, corner_offset, corner_weight, index_of
+from ...grid.layout import Grid, beside, cell_at, centre_stencil, corner_offset, corner_weight, index_of
 from ...grid.tiling import Tiling
 from ...particles.deep import Deep
 from ...particles.pigments import colour_of, pigment_of
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Ints, Vec3, Vec3s, Vec4s, curl_of, func, kernel, zeros
+from ...runtime.kernels import Int3, Ints, Vec3, Vec3s, Vec4s, curl_of, func, kernel, zeros
 from ...runtime.timing import timed
 from ...scene.frames import Points
 from ...scene.settings import Output
@@ -117,5 +117,11 @@ def _interpolate(grid: Grid, motion: Vec4s, sums: Vec3s, anchor: Vec3s, count: i
         for corner in qd.static(range(8)):
             cell = index_of(grid, base + corner_offset(corner))
             weight = qd.select(motion[cell].w > 0.0, corner_weight(fraction, corner) + 1e-6, 0.0)
+            total, particles = total + weight * sums[cell], particles + weight * motion[cell].w
+        # A coat may be a cell or two from its particles.
+        for other in range(qd.select(particles < 1e-9, 125, 0)):
+            place = cell_at(grid, anchor[i] + Int3(other % 5, other // 5 % 5, other // 25) - 2.0)
+            cell = index_of(grid, place)
+            weight = qd.select(motion[cell].w > 0.0, 1.0 / (0.1 + (place + 0.5 - anchor[i]).norm_sqr() ** 2), 0.0)
             total, particles = total + weight * sums[cell], particles + weight * motion[cell].w
         values[i] = total / particles

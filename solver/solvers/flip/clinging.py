@@ -7,14 +7,21 @@ pressure to hold it together.
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CutCells, wall_foot, wall_friction, wall_normal, wall_owner, wall_velocity
+from ...colliders.cut_cells import (
+    CutCells,
+    nearest_wall,
+    wall_foot,
+    wall_friction,
+    wall_normal,
+    wall_owner,
+    wall_velocity,
+)
 from ...grid.layout import Grid, cell_at, index_of, shifted
 from ...particles.films import Depths, film_at
 from ...particles.friction import viscous_grip
 from ...particles.storage import ParticleArrays
 from ...runtime.kernels import Int3, Ints, Vec3, func, kernel, ramp
 from ..projection.fields import Fields
-from .friction import nearest_wall
 
 # A film passes into liquid that has a pressure between these depths in cells, and these volumes of a cell.
 FILM, LAYER = 0.6, 1.0

@@ -2,12 +2,12 @@
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, wall_foot, wall_friction, wall_normal, wall_velocity
+from ...colliders.cut_cells import CutCells, nearest_wall, wall_foot, wall_friction, wall_normal, wall_velocity
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, centre_stencil, corner_offset, corner_weight, index_of
+from ...grid.layout import Grid, cell_at, index_of
 from ...particles.friction import gripped, wall_drag
 from ...particles.storage import ParticleArrays, Particles
-from ...runtime.kernels import Vec3, func, kernel, ramp
+from ...runtime.kernels import kernel, ramp
 from ...runtime.timing import timed
 from ...scene.object_settings import NATURAL_FRICTION
 
@@ -17,18 +17,6 @@ def apply_wall_friction(particles: Particles, solids: Solids, dt: float) -> None
     """Change the velocities `now`."""
     if any(obstacle.friction > NATURAL_FRICTION for obstacle, _ in solids.placed):
         _apply_wall_friction(particles.grid, solids.cut_cells, particles.now, particles.count, dt)
-
-
-@func
-def nearest_wall(grid: Grid, cut_cells: CutCells, point: Vec3) -> int:
-    """The nearest cut cell round a point, or -1."""
-    base, fraction = centre_stencil(grid, point)
-    found, heaviest = -1, 0.0
-    for corner in range(8):
-        cell, weight = index_of(grid, base + corner_offset(corner)), corner_weight(fraction, corner)
-        if cut_cells.kind[cell] == CUT and weight > heaviest:
-            found, heaviest = cell, weight
-    return found
 
 
 @kernel

@@ -6,7 +6,7 @@ APIC takes the grid's velocity and its gradient (Jiang et al. 2015).
 
 import quadrants as qd
 
-from ...colliders.cut_cells import WHOLE, CutCells, wall_friction, wall_normal, wall_velocity
+from ...colliders.cut_cells import WHOLE, CutCells, nearest_wall, wall_friction, wall_normal, wall_velocity
 from ...colliders.solids import Solids
 from ...grid.layout import (
     Grid,
@@ -29,7 +29,6 @@ from ...runtime.kernels import Ints, Static, Vec3, Vec4, both, func, hash3, kern
 from ...runtime.timing import timed
 from ..projection.fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
 from ..projection.interpolation import downstream, interpolate, limited, mean_of
-from .friction import nearest_wall
 
 # The share of a particle's difference from the grid that fades while that difference carries it one cell.
 EDDY_DAMPING = 0.3

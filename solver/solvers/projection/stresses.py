@@ -8,16 +8,31 @@ from dataclasses import dataclass
 
 import quadrants as qd
 
-from ...colliders.cut_cells import CUT, CutCells, wall_friction, wall_velocity
-from ...grid.layout import Grid, beside, cell_of, counts, face_of, is_open, step_along
+from ...colliders.cut_cells import CUT, CutCells, nearest_wall, wall_foot, wall_friction, wall_normal, wall_velocity
+from ...grid.layout import (
+    Grid,
+    beside,
+    block_at,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    counts,
+    extents,
+    face_of,
+    index_of,
+    is_open,
+    step_along,
+)
 from ...grid.runs import Runs, buffer, make_runs, span, store
 from ...grid.tiling import Tiling
 from ...particles.friction import viscous_grip
-from ...runtime.kernels import Floats, Static, Vec2, Vec2s, Vec4s, func, kernel
+from ...runtime.kernels import Floats, Static, Vec2, Vec2s, Vec3s, Vec4s, func, kernel
 from .fields import KNOWN, VELOCITY, Fields
 
 LEAST = 1e-3
 """Any face that a particle reads counts as at least this full. Otherwise the rims of a solid would fall off it."""
+# A particle touches a wall within this many cells of it, and so does a cell with this fill.
+TOUCHING, BURIED = 0.8, 0.8
 
 
 @dataclass(frozen=True)
@@ -43,12 +58,14 @@ class System:
     change: Floats
     marks: Floats
     """Over cells: 1 in those that take part."""
+    touched: Floats
+    """Over cells: 1 round the particles that touch a wall. Liquid that is only near one does not feel it."""
     thickness: Floats
     """Over cells, and only current in those: the logarithm of the spread (rheology.py)."""
 
 
 def make_system(tiling: Tiling) -> System:
-    lengths = {"weight": 6, "stress": 6, "marks": 1, "thickness": 1}
+    lengths = {"weight": 6, "stress": 6, "marks": 1, "touched": 1, "thickness": 1}
     lengths |= dict.fromkeys(("velocity", "share", "mass", "diagonal", "inverse", "change"), 3)
     arrays = {name: tiling.array(qd.f32, length) for name, length in lengths.items()}
     return System(cells=make_runs(tiling), drag=tiling.array(Vec2, 3), **arrays)
@@ -122,6 +139,27 @@ def _wall_drag(grid: Grid, cut_cells: CutCells, aperture: Floats, cell: int, axi
 
 
 @kernel
+def find_contacts(grid: Grid, cut_cells: CutCells, position: Vec3s, count: int, system: System) -> None:
+    for i in range(count):
+        point = position[i]
+        cell, height = index_of(grid, cell_at(grid, point)), qd.min(point, extents(grid) - point).min()
+        if cut_cells.near[cell]:
+            wall = nearest_wall(grid, cut_cells, point)
+            if wall >= 0:
+                height = qd.min(height, qd.abs(wall_normal(cut_cells, wall).dot(point - wall_foot(cut_cells, wall))))
+        if height < TOUCHING:
+            base, _fraction = centre_stencil(grid, point)
+            around = block_at(grid, cell, base - cell_at(grid, point))
+            for corner in qd.static(range(8)):
+                system.touched[around[corner]] = 1.0
+
+
+@func
+def _contact(fields: Fields, system: System, cell: int) -> float:
+    return qd.select(fields.fill[cell] > BURIED, 1.0, system.touched[cell])
+
+
+@kernel
 def measure(
     grid: Grid,
     fields: Fields,
@@ -144,7 +182,10 @@ def measure(
                 state = _wall(cut_cells, cell, below, axis, 1.0)
             elif state.y > 0.0:
                 spout = 0.5 * (inflow_constraint[cell] + inflow_constraint[below])
-                drag = state.y * (_wall_drag(grid, cut_cells, aperture, cell, axis) + Vec2(spout[axis], spout.w))
+                contact = qd.max(_contact(fields, system, cell), _contact(fields, system, below))
+                drag = state.y * (
+                    contact * _wall_drag(grid, cut_cells, aperture, cell, axis) + Vec2(spout[axis], spout.w)
+                )
                 mass = state.y * aperture[face] * (aperture[face] / conductance[face])
             system.velocity[face], system.share[face], system.mass[face] = state.x, state.y, mass
             system.drag[face] = drag
@@ -154,6 +195,7 @@ def measure(
             low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
             filled = qd.select(fields.fill[cell] > 0.0, qd.max(fields.fill[cell], LEAST), 0.0)
             filled = qd.min(system.share[low], system.share[high], filled)
+            filled *= qd.select(qd.min(aperture[low], aperture[high]) == 0.0, _contact(fields, system, cell), 1.0)
             system.weight[low] = 2.0 * filled * qd.max(aperture[low], aperture[high])
             widths, shear = round_edge(grid, aperture, cell, cell, (axis + 1) % 3, (axis + 2) % 3), 0.0
             if widths.min() > 0.0:

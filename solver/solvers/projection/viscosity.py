@@ -13,14 +13,14 @@ from ...linear import pcg
 from ...linear.convergence import Convergence
 from ...linear.iterations import Iterations
 from ...linear.pcg import Vectors
-from ...runtime.kernels import Floats, Static, func, kernel
+from ...runtime.kernels import Floats, Static, func, kernel, update
 from ..liquid.body import Liquid
 from .blocks import Blocks
 from .fields import CHANGE, KNOWN, SHIFT, VELOCITY, Fields
 from .films import thicken_films
 from .rheology import STIFFEST, Memory, find_thickness, make_memory, remember, spreads
 from .step import Step
-from .stresses import System, find_stresses, make_system, measure, round_face
+from .stresses import System, find_contacts, find_stresses, make_system, measure, round_face
 
 TOLERANCE = 2e-3
 _MOST_ITERATIONS = 400
@@ -53,6 +53,7 @@ class Viscosity:
             self._blocks, self._memory = Blocks(liquid.tiling), make_memory(liquid.tiling, is_used=True)
         assert liquid.inflow_constraint
         blocks, memory, spouts = self._blocks, self._memory, liquid.inflow_constraint.drag
+        find_contacts(grid, solids.cut_cells, liquid.particles.now.position, liquid.particles.count, system)
         measure(grid, fields, solids.cut_cells, solids.fractions.aperture, conductance, spouts, system)
         list_runs(system.marks, 0.5, grid.size, system.cells)
         forces = dt, step.delta_v, step.kick
@@ -189,3 +190,5 @@ def _finish(grid: Grid, fields: Fields, system: System, vectors: Vectors) -> Non
                 system.weight[part * grid.size + face], system.stress[part * grid.size + face] = 0.0, 0.0
     for i in range(fields.active.count[0]):
         system.marks[fields.active.cells[i]] = 0.0
+    for cell in range(grid.size):
+        update(system.touched, cell, 0.0)

@@ -143,3 +143,27 @@ def test_a_preset_gives_what_a_table_leaves_out(name):
 def test_what_cannot_be_is_refused_by_name(tables, message):
     with pytest.raises(InputError, match=message):
         parse_scene(tank([1] * 3, 8, 1, **tables))
+
+
+def test_a_solid_falls_past_a_near_wall_and_lands_on_the_floor():
+    ball = {"sphere": {"center": [0.026, 0.05, 0.074], "radius": 0.02}}
+    run = Run(tank([0.1] * 3, 16, 10, emitter=[ball], liquid={"preset": "wax", "temperature": 20}))
+    heights = last_of(run.particles()).positions[:, 2]
+    assert heights.min() < 0.8 * run.cell_size and np.ptp(heights) > 0.04 - 1.5 * run.cell_size
+
+
+def test_a_collider_over_a_pool_gets_no_coat_and_one_in_it_has_its_colour_everywhere():
+    pool, lid = box([0, 0, 0], [0.1, 0.1, 0.0375], color=[1, 0, 0]), box([0.03, 0.03, 0.0435], [0.07, 0.07, 0.07])
+    scenes = [
+        tank([0.1] * 3, 16, 1, emitter=[pool], collider=[lid | {"position": [0, 0, z]}], liquid={"viscosity": 5})
+        for z in (0, -0.005)
+    ]
+    apart, touching = (next(Run(scene).outputs()).surface for scene in scenes)
+    assert apart.positions[:, 2].max() < 0.04 and touching.attributes["color_r"].min() > 0.99
+
+
+def test_a_paste_flows_once_its_keyed_yield_stress_is_gone():
+    keys = [{"frame": 6, "yield_stress": 2000}, {"frame": 7, "yield_stress": 0}]
+    run = Run(tank([0.1] * 3, 16, 12, emitter=[box([0, 0, 0], [0.05] * 3)], liquid={"viscosity": 0.5, "keys": keys}))
+    tops = [points.positions[:, 2].max() for points in run.particles()]
+    assert tops[5] > 0.99 * tops[0] and np.mean(run.solver.liquid.points().positions[:, 2]) < 0.015
