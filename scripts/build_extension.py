@@ -108,7 +108,7 @@ def build(platform: str, folder: Path, min_blender: str | None = None) -> Path:
     manifest = manifest_for(platform, sorted(wheels), min_blender)
     sources = [CHECKOUT / "__init__.py", CHECKOUT / "LICENSE"]
     sources += sorted(path for package in ("addon", "solver") for path in (CHECKOUT / package).rglob("*.py"))
-    sources += sorted((CHECKOUT / "solver" / "presets").iterdir())
+    sources += sorted((CHECKOUT / "solver" / "presets").rglob("*.*"))
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"spindrift-{tomllib.loads(manifest)['version']}-{platform}.zip"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
