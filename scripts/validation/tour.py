@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import spindrift
+from spindrift.mesh.topology import area_vectors
 from spindrift.pictures.camera import Camera, direction
 from spindrift.scene.frames import FrameOutputs, Points, Volume
 from spindrift.scene.looks import Look
@@ -270,8 +271,13 @@ def _of_points(points: Points) -> Measures:
     if "nx" in arrays:
         # One particle more or less on the surface is a hundredth of a single component.
         arrays["normals"] = np.column_stack([arrays.pop(name) for name in ("nx", "ny", "nz")])
-    spreads = {name: np.sqrt(np.mean(np.square(values), axis=0)).ravel().tolist() for name, values in arrays.items()}
-    return {"count": [len(points.positions)], **spreads}
+    weights = None
+    if points.triangles is not None and len(points.triangles):
+        # Vertices come and go with the smallest change, but have next to no area when they do.
+        areas = np.linalg.norm(area_vectors(points.positions, points.triangles), axis=1)
+        weights = np.bincount(points.triangles.ravel(), areas.repeat(3), len(points.positions))
+    spreads = {name: np.sqrt(np.average(np.square(values), 0, weights)) for name, values in arrays.items()}
+    return {"count": [len(points.positions)], **{name: spread.ravel().tolist() for name, spread in spreads.items()}}
 
 
 def _of_volume(volume: Volume) -> Measures:
