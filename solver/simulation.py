@@ -37,6 +37,8 @@ class Frame:
     """Of a flat gas domain: rows from the top × columns × 4 bytes of sRGB and straight alpha."""
     wake: Points | None = None
     """Of an endless sea: a grid of points, row by row, with the waves and the foam that the tank has sent out."""
+    wet: Points | None = None
+    """Points on the colliders that have a wet map, with the attributes `wet`, `wet_back` and `collider`."""
 
 
 class Simulation:
@@ -68,7 +70,9 @@ class Simulation:
                 self._warn(checks.check_emitted(job, self._objects.emitted.tolist(), self.warnings))
             points = outputs.surface, outputs.particles, outputs.whitewater, outputs.boundary, outputs.tracers
             volumes = {volume.name: volume for volume in outputs.volumes or ()}
-            yield Frame(number, job.time(number), outputs.stats, *points, volumes, outputs.image, outputs.wake)
+            yield Frame(
+                number, job.time(number), outputs.stats, *points, volumes, outputs.image, outputs.wake, outputs.wet
+            )
 
     def _advance(self) -> FrameOutputs:
         if self._started is not startup.started:

@@ -13,7 +13,7 @@ import bpy
 from ...solver.cache.folder import BakeFolder, BakeRecord
 from ...solver.errors import InputError, SpindriftError
 from ..model import members
-from ..playback import ascii_paths, claims, floating, own_liquids, player, result
+from ..playback import ascii_paths, claims, floating, own_liquids, player, result, wet_maps
 from .fingerprint import VERSION
 
 
@@ -147,6 +147,7 @@ def _point(domain: bpy.types.Object, bake: Path | None) -> None:
         result.show_parts(domain, bake, record)
         own_liquids.assign(tree, record)
         floating.attach(tree, bake, record, scale)
+        wet_maps.attach(tree, record)
 
 
 def show_parts(domain: bpy.types.Object) -> None:

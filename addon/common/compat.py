@@ -16,6 +16,9 @@ RELATIVE_PATHS = "is_path_supports_blend_relative" in bpy.types.Property.bl_rna.
 PATH_OPTIONS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if RELATIVE_PATHS else set()
 
 
+SETS_NORMALS = hasattr(bpy.types, "GeometryNodeSetMeshNormal")
+
+
 def remaps_on_save(tree: bpy.types.NodeTree) -> bool:
     """Whether Blender itself rewrites the path that a tree has in a socket, when the file is saved elsewhere."""
     return hasattr(bpy.data, "file_path_map") and bool(bpy.data.file_path_map(subset=[tree])[tree])

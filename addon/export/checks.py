@@ -18,6 +18,7 @@ from ..common import animation
 from ..model import members, recording
 from ..model.members import label
 from ..model.tables import read_table, rounded
+from ..playback import wet_maps
 from . import forces, left_out
 from .box import Box, domain_box
 from .shapes import read_shape, rough_bounds, transformed, world_matrix
@@ -209,6 +210,11 @@ def survey(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, domain: bpy.
     ]
     if found.flat_axis is not None and _lies_level(scene, domain, box.axes[:, found.flat_axis], inside):
         found.warnings.append(f"{label(domain)} lies level, so its gas cannot rise. Stand it up, or set a Velocity")
+    found.warnings += [
+        f"{label(obj)} cannot show its wet map, which needs a mesh, a curve or a text of this file"
+        for *_, obj in paths
+        if obj.spindrift.role == "COLLIDER" and obj.spindrift.collider.wet_map and not wet_maps.can_show(obj)
+    ]
     for obj in floating:
         if obj.library:
             found.warnings.append(f"{label(obj)} is linked, so it cannot follow its floating. Make it local")

@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 
 from ..common import animation
+from ..playback import wet_maps
 from . import simulations
 from .changes import Change
 from .shapes import point_systems
@@ -33,7 +34,7 @@ def dependencies(objects: Iterable[bpy.types.Object]) -> set[Any]:
     found, pending = set(), list[Any](objects)
     while pending:
         block = pending.pop()
-        if block in found or isinstance(block, bpy.types.Scene):
+        if block in found or isinstance(block, bpy.types.Scene) or wet_maps.is_tree(block):
             continue
         found.add(block)
         pending += used[block]
@@ -105,7 +106,8 @@ def _of_object(obj: bpy.types.Object) -> Iterator[Change]:
     if obj.is_instancer or obj.particle_systems:
         yield from _twin(obj, "show_instancer_for_viewport", "show_instancer_for_render")
     for modifier in list(obj.modifiers)[simulations.settled_modifiers(obj) :]:
-        yield from _twin(modifier, "show_viewport", "show_render")
+        if not wet_maps.is_ours(modifier):
+            yield from _twin(modifier, "show_viewport", "show_render")
         if modifier.type in _LEVELS:
             yield from _twin(modifier, *_LEVELS[modifier.type])
         if obj.mode == "EDIT":

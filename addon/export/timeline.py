@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..model import members
-from ..playback import floating, result
+from ..playback import floating, result, wet_maps
 from . import render_settings, simulations
 from .changes import Change, Changes
 from .shapes import may_instance
@@ -119,6 +119,8 @@ class Timeline:
                 changes.set(obj, "hide_viewport", True)
             for constraint in filter(floating.is_ours, obj.constraints):
                 changes.set(constraint, "enabled", False)
+            for modifier in filter(wet_maps.is_ours, obj.modifiers):
+                changes.set(modifier, "show_viewport", False)
 
     def _reveal(self, changes: Changes, objects: set[bpy.types.Object]) -> None:
         view_layer = self._view_layer

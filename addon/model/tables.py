@@ -139,7 +139,7 @@ def make_properties(table: Any) -> dict[str, Any]:
 
 
 def read_table(group: Any, table: Any, *fluids: str) -> dict[str, Any]:
-    values = {setting.name: _read(getattr(group, setting.name), setting) for setting in exposed(table, *fluids)}
+    values = {setting.name: _read(getattr(group, setting.name), setting, fluids) for setting in exposed(table, *fluids)}
     return values | {"liquid": None} if "liquid" in values and not group.use_liquid else values
 
 
@@ -166,9 +166,9 @@ def rounded(value: float) -> float:
     return float(f"{value:.7g}")
 
 
-def _read(value: Any, setting: Field[Any]) -> Any:
+def _read(value: Any, setting: Field[Any], fluids: tuple[str, ...]) -> Any:
     if is_table(setting):
-        return read_table(value, setting.default or OwnLiquid)
+        return read_table(value, setting.default) if setting.default else read_table(value, OwnLiquid, *fluids)
     if isinstance(value, str):
         return value.lower() if about(setting).choices else value
     if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""The materials of emitters' own liquids. They are set in the domain's tree, by the surface's attribute `liquid`."""
+"""The materials of emitters' own liquids and of a head, set in the domain's tree by the attribute `liquid`."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import bpy
 
 from ...solver.cache.folder import BakeRecord
 from ..common.nodes import Builder
+from ..presets import liquid_materials
 
 _MARK = "spindrift_liquid"
 
@@ -20,6 +21,11 @@ def _materials(record: BakeRecord) -> dict[int, bpy.types.Material]:
             obj = bpy.data.objects.get(table["name"])
             if obj and (material := obj.spindrift.emitter.liquid_material):
                 found[liquids.index(own) + 1] = material
+    liquid = record.settings.get("liquid") or {}
+    if record.settings["domain"]["solver"] == "flip" and any(
+        one.get("head") for one in (liquid, *liquid.get("keys", ()))
+    ):
+        found[len(liquids) + 1] = liquid_materials.head()
     return found
 
 

@@ -126,7 +126,7 @@ def set_frames(tree: bpy.types.NodeTree, frames: list[int]) -> None:
     """Say which frames exist. The others show nothing."""
     promise_frames(tree, *((frames[0], frames[-1]) if frames else (1, 0)))
     if kind_of(tree) != "image" and (folder := folder_of(tree)):
-        for part in readers.CLOUDS if kind_of(tree) == "surface" else ["tracers"]:
+        for part in readers.PARTS[1:] if kind_of(tree) == "surface" else ["tracers"]:
             marks = "".join(
                 "+" if _has_points(BakeFolder(folder), part, frame) else "0" for frame in frames[:_MOST_MARKS]
             )

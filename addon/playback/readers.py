@@ -11,8 +11,8 @@ from . import far_sea
 from .droplets import atomised
 
 CLOUDS = ("particles", "whitewater", "boundary", "tracers")
-PARTS = ("surface", *CLOUDS)
-"""What an object can show of a liquid; of a gas, only the last. A .blend stores the place in this list."""
+PARTS = ("surface", *CLOUDS, "wet")
+"""What an object can show of a liquid; of a gas, only the tracers. A .blend stores the place in this list."""
 
 _LIQUID = "spindrift_surface_reader"
 _GATE = "spindrift_frame_gate"
@@ -90,13 +90,13 @@ def liquid() -> bpy.types.NodeTree:
     new_socket("Light Mesh", socket_type="NodeSocketBool")
     new_socket("Radius", socket_type="NodeSocketFloat")
     new_socket("Sea", socket_type="NodeSocketBool")
-    for part in CLOUDS:
+    for part in PARTS[1:]:
         # Import PLY takes a file without points for an error.
         new_socket(f"{part.title()} Frames", socket_type="NodeSocketString").description = "0 for each empty frame"
 
     is_light = nodes.math("MINIMUM", inputs["Light Mesh"], nodes.output("GeometryNodeIsViewport"))
     name, marks = nodes.either(is_light, "surface", "viewport", "STRING"), ""
-    for part in CLOUDS:
+    for part in PARTS[1:]:
         is_part = nodes.math("COMPARE", inputs["Part"], PARTS.index(part), 0.5)
         name = nodes.either(is_part, name, part, "STRING")
         marks = nodes.either(is_part, marks, inputs[f"{part.title()} Frames"], "STRING")
@@ -201,7 +201,7 @@ def _for_foam(nodes: Builder, mesh: Any, inputs: Any) -> Any:
     time, cell = nodes.add("GeometryNodeInputSceneTime").outputs["Seconds"], nodes.math("MULTIPLY", inputs["Radius"], 4)
     for name, value in {"time": time, "cell": cell, "metre": inputs["Scale"]}.items():
         given = nodes.store(given, name, value)
-    return nodes.either(_has(nodes, mesh, "foam"), mesh, given)
+    return nodes.either(nodes.math("MAXIMUM", *(_has(nodes, mesh, name) for name in ("foam", "liquid"))), mesh, given)
 
 
 def _with_colour(nodes: Builder, mesh: Any) -> Any:

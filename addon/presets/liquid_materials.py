@@ -13,6 +13,7 @@ from .foam import Foam, read
 # In m. In a longer domain a liquid has the colours that it would have in this one, and is not just black.
 _LONGEST = 0.3
 _SIZE = "spindrift_size"
+_HEAD = (0.95, 0.91, 0.8)
 _LAVA_GLOW = {0.0: (0.0, 0.0, 0.0), 0.3: (0.05, 0.001, 0.0), 0.6: (0.5, 0.02, 0.0), 1.0: (1.0, 0.22, 0.0)}
 
 
@@ -33,6 +34,27 @@ def of_preset(preset: LiquidPreset, length: float, metres_per_unit: float) -> bp
     else:
         inputs = {"opaque": _opaque, "metal": _metal, "grains": _grains, "lava": _lava}[look.kind](nodes, look, size)
         nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", inputs))
+    nodes.arrange()
+    return material
+
+
+def head() -> bpy.types.Material:
+    """Fine foam. Light spreads far in it, and a few larger bubbles show as dimples."""
+    if material := materials.existing("Head"):
+        return material
+    material, nodes = materials.new("Head", _HEAD)
+    size = nodes.math(
+        "MULTIPLY", nodes.value("Bubble Size", 0.8), nodes.product(read(nodes, "cell"), read(nodes, "metre"))
+    )
+    place, height = nodes.vector("DIVIDE", nodes.add("ShaderNodeNewGeometry").outputs["Position"], size), 0.0
+    for scale, radius in ((1.0, 0.55), (0.37, 0.22)):
+        distance = nodes.output("ShaderNodeTexVoronoi", {"Vector": place, "Scale": scale})
+        height = nodes.math("MAXIMUM", nodes.ramp_of(distance, radius, 0.6 * radius), height)
+    colour = nodes.ramp(height, {0.0: _HEAD, 1.0: (0.8, 0.68, 0.45)})
+    bump = nodes.output("ShaderNodeBump", {"Height": height, "Distance": size, "Strength": 0.15}, invert=True)
+    inputs = {"Base Color": colour, "Roughness": 0.35, "Specular IOR Level": 0.25, "Normal": bump}
+    inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": (4.0, 3.4, 2.2), "Subsurface Scale": size}
+    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", inputs, subsurface_method="BURLEY"))
     nodes.arrange()
     return material
 

@@ -94,7 +94,14 @@ def _whitewater(nodes: Builder) -> Any:
     # With full shadows thick foam would be grey, since few of its many bounces are traced.
     is_shadow = nodes.add("ShaderNodeLightPath").outputs["Is Shadow Ray"]
     opacity = nodes.math("MULTIPLY", opacity, nodes.math("MULTIPLY_ADD", is_shadow, -0.75, 1.0))
-    return nodes.output("ShaderNodeMixShader", opacity, nodes.output("ShaderNodeBsdfTransparent"), scattered)
+    clear, is_fizz = nodes.output("ShaderNodeBsdfTransparent"), nodes.math("GREATER_THAN", kind, 2.5)
+    # A bubble under water is a mirror but for its middle, and throws no shadow to speak of.
+    rim = nodes.ramp_of(nodes.add("ShaderNodeLayerWeight").outputs["Facing"], -0.15, 0.3)
+    mirror = nodes.output("ShaderNodeMixShader", 0.4, nodes.output("ShaderNodeBsdfGlossy", white, 0.2), scattered)
+    bubble = nodes.output("ShaderNodeMixShader", nodes.math("SUBTRACT", rim, is_shadow), clear, mirror)
+    return nodes.output(
+        "ShaderNodeMixShader", is_fizz, nodes.output("ShaderNodeMixShader", opacity, clear, scattered), bubble
+    )
 
 
 def _embers(nodes: Builder) -> Any:

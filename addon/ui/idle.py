@@ -57,13 +57,14 @@ def of_liquid(domain: bpy.types.Object, survey: Survey | None) -> set[str]:
     options = domain.spindrift.domain
     liquid, output = options.liquid, options.output
     saves_pressure = options.solver == "SPH" and output.particles
-    is_thick = _may_be(liquid, "viscosity", "yield_stress", "surface_tension")
+    is_thick = _may_be(liquid, "viscosity", "yield_stress", "surface_tension", "head")
     return _unless(
         real_size=is_thick or liquid.real_size,
         thinning=_may_be(liquid, "viscosity"),
         smoothing=output.surface,
         anisotropy=output.surface,
         foam_life=_may_be(liquid, "whitewater"),
+        head_life=_may_be(liquid, "head"),
         adhesion=_may_be(liquid, "surface_tension"),
         mixing=survey and survey.has_colours,
         density=is_thick or saves_pressure or (survey and survey.has_floating),

@@ -14,6 +14,8 @@ from ..playback import result
 from ..presets import liquid_materials
 from .operators import DomainOperator, target
 
+_ONLY_FLIP = {"yield_stress", "friction_angle", "temperature", "head"}
+
 
 def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
     """Nothing of an earlier preset remains. What is keyed or driven stays as it is."""
@@ -32,7 +34,7 @@ def _material(preset: LiquidPreset, domain: bpy.types.Object | None) -> bpy.type
 
 def apply(name: str, domain: bpy.types.Object) -> None:
     preset, options = liquid_presets()[name.lower()], domain.spindrift.domain
-    if members.fluid(domain) != "liquid" or preset.liquid.keys() & {"yield_stress", "friction_angle", "temperature"}:
+    if members.fluid(domain) != "liquid" or preset.liquid.keys() & _ONLY_FLIP:
         options.solver = "FLIP"
     earlier = (one.liquid for one in liquid_presets().values() if one.label == options.liquid_label)
     names = {*(one.name for one in exposed(Substance)), "surface_tension", *preset.liquid, *next(earlier, ())}

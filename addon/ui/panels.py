@@ -9,7 +9,7 @@ import bpy
 from ...solver.cache.folder import DeviceSpan
 from ...solver.errors import InputError
 from ...solver.scene import limits, schema, settings
-from ...solver.scene.liquids import OF_HEAT
+from ...solver.scene.liquids import OF_DRINKS, OF_HEAT
 from ..bakes import baking, old_bakes, retiming, revisions, status, store
 from ..export.flow import Flow
 from ..model import members
@@ -311,7 +311,9 @@ class SPINDRIFT_PT_liquid(DomainPanel):
 def _liquid_settings(layout: Any, domain: bpy.types.Object, advanced: bool) -> None:
     unused = idle.of_liquid(domain, None if _is_exporting(domain) else status.survey(bpy.context, domain))
     liquid = domain.spindrift.domain.liquid
-    _settings(layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle={*unused, *OF_HEAT})
+    _settings(
+        layout, liquid, settings.Liquid, *members.kinds(domain), advanced=advanced, idle={*unused, *OF_HEAT, *OF_DRINKS}
+    )
 
 
 class SPINDRIFT_PT_sea(DomainPanel):

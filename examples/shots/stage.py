@@ -5,6 +5,7 @@
 FOLDER gets the .blend, its bake, and a picture of each FRAME.
 """
 
+import itertools
 import math
 import sys
 from pathlib import Path
@@ -55,6 +56,33 @@ def add_floor(height, colour, roughness=0.5):
     bpy.ops.mesh.primitive_plane_add(size=400, location=(0, 0, height))
     paint(bpy.context.object, colour, Roughness=roughness)
     return bpy.context.object
+
+
+def add_glass(radius, height, wall=0.003, base=0.008, taper=0.85):
+    """A tumbler that stands on the origin. Its mouth has that radius."""
+    foot, lip = taper * radius, wall / 2
+    outline = [(0, 0), (foot - lip, 0), (foot, lip), (radius, height - lip), (radius - lip, height)]
+    outline += [(radius - wall, height - lip), (foot - wall, base + wall), (foot - 2 * wall, base), (0, base)]
+    mesh = bpy.data.meshes.new("Glass")
+    mesh.from_pydata([(x, 0, z) for x, z in outline], list(itertools.pairwise(range(len(outline)))), [])
+    glass = add("Glass", mesh)
+    screw = glass.modifiers.new("Screw", "SCREW")
+    screw.steps = screw.render_steps = 96
+    screw.use_merge_vertices, screw.merge_threshold, screw.use_normal_calculate = True, 1e-5, True
+    glass.modifiers.new("Edges", "EDGE_SPLIT").split_angle = 0.5
+    paint(glass, (1, 1, 1), Roughness=0, IOR=1.5, Transmission_Weight=1)
+    glass.spindrift.role, glass.visible_shadow = "COLLIDER", False
+    return glass
+
+
+def add_softbox(place, target, size, strength):
+    """A drink is lit from behind, by a card that shows only through it."""
+    bpy.ops.mesh.primitive_plane_add(size=size, location=place)
+    box = bpy.context.object
+    box.rotation_euler = (Vector(target) - box.location).to_track_quat("Z", "Y").to_euler()
+    paint(box, (0, 0, 0), Emission_Color=(1, 0.97, 0.92, 1), Emission_Strength=strength)
+    box.visible_camera = box.visible_glossy = box.visible_shadow = False
+    return box
 
 
 def add_domain(low, high, resolution, preset):

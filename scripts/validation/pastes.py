@@ -51,11 +51,11 @@ def sand_pile(resolution: int, angle: float, seconds: float = 4.0) -> dict[str, 
     return {"angle": float(np.degrees(np.arctan(steepness)) - angle)}
 
 
-def oil_and_water(resolution: int, seconds: float = 4.0) -> dict[str, float]:
+def oil_and_water(resolution: int, seconds: float = 4.0, solver: str = "flip") -> dict[str, float]:
     """A ball of oil starts at the bottom of a tank 10 cm wide. The share of it that is not in the top layer at the
     end, and the most by which either liquid's surface encloses another volume than it was given."""
     oil = {"sphere": {"center": [0.047, 0.052, 0.032], "radius": 0.03}, "liquid": {"density": 910, "viscosity": 0.08}}
-    tables: Table = {"emitter": [oil, box([0, 0, 0], [0.1, 0.1, 0.08])]}
+    tables: Table = {"emitter": [oil, box([0, 0, 0], [0.1, 0.1, 0.08])], "domain": {"solver": solver}}
     run = Run(tank([0.1] * 3, resolution, round(24 * seconds), liquid={"viscosity": 0.001}, **tables))
     points = last_of(run.particles())
     is_oil, heights = points.attributes["liquid"] == 1, points.positions[:, 2]
@@ -71,6 +71,17 @@ def oil_and_water(resolution: int, seconds: float = 4.0) -> dict[str, float]:
         "below": float(np.mean(heights[is_oil] < water_level - run.cell_size)),
         "volume": float(np.abs(volumes / [ball, 8e-4 - ball] - 1).max()),
     }
+
+
+def stone_on(liquid: Table, resolution: int = 24) -> dict[str, float]:
+    """A cube of stone 3 cm high is laid on a bed, and presses on it with 740 Pa. How far it sinks in a second, over its
+    height."""
+    stone = box([0.035, 0.035, 0.05], [0.065, 0.065, 0.08], floating=True, density=2500)
+    run = Run(
+        tank([0.1] * 3, resolution, 25, emitter=[box([0, 0, 0], [0.1, 0.1, 0.05])], collider=[stone], liquid=liquid)
+    )
+    pose = np.array(last_of(run.outputs()).stats["floating"]["0"])
+    return {"sunk": float(0.065 - pose[2] @ [0.05, 0.05, 0.065, 1]) / 0.03}
 
 
 def stefan(resolution: int, seconds: float = 2.0) -> dict[str, float]:

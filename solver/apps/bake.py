@@ -45,7 +45,7 @@ def bake(
     if scene.domain.upres_from:
         checked_coarse_bake(scene, job.folder)
     objects, size, warnings = checks.check_job(job)
-    if origin and origin.farm and ever(scene.liquid, "whitewater"):
+    if origin and origin.farm and (ever(scene.liquid, "whitewater") or ever(scene.liquid, "fizz")):
         origin = replace(origin, farm=None)
         warnings.append("The surfaces are made on this machine, since their foam comes from the frames before")
     with explained(folder):

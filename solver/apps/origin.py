@@ -68,7 +68,7 @@ def take_frames(origin: Origin, last: int, folder: BakeFolder, record: BakeRecor
     """Link the files that the new bake shares with the earlier one."""
     for frame in range(first, last + 1):
         for path in origin.folder.frame_files(frame):
-            if not origin.rebuilds or path.name.startswith(("particles", "boundary", "tracers", "volume")):
+            if not origin.rebuilds or path.name.startswith(("particles", "boundary", "tracers", "wet", "volume")):
                 link(path, folder.path / path.name)
     if not origin.rebuilds:
         folder.rewrite_stats([entry for entry in origin.folder.read_stats() if entry["frame"] <= last])

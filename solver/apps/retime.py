@@ -144,6 +144,8 @@ class _Original:
         else:
             first, second = self._points(kind, before), self._points(kind, after)
             found = points.carried(first, second, share, 1 / self._scene.fps, moment.speed)
+        if kind == "wet":
+            return found
         inside = transform(self._space.to_grid, found.positions).clip(0, self._space.extent)
         return replace(found, positions=transform(self._space.to_world, inside))
 

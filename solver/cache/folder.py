@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 _SECONDS_TO_READ, _SECONDS_TO_DELETE = 0.5, 2.0
 
 SEA_KINDS = ("outline", "waves", "wake")
-POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary", "tracers", *SEA_KINDS)
+POINT_KINDS = ("surface", "viewport", "particles", "whitewater", "boundary", "tracers", "wet", *SEA_KINDS)
 _SUFFIXES = {**dict.fromkeys(POINT_KINDS, "ply"), "volume": "vdb", "image": "png", "checkpoint": "npz"}
 _UNPUBLISHED = ".new"
 _OUR_FILES = re.compile(

@@ -130,6 +130,10 @@ class Solids:
         self._sweep(*self._phases)
         self._divide()
 
+    def obstacle(self, number: int) -> Obstacle | None:
+        """A collider as it moves now, if it acts in this frame."""
+        return next((own for own in self._still + self._moving if own.number == number), None)
+
     def steer(self, obstacle: Obstacle) -> None:
         """Replace a moving obstacle by itself on another way."""
         self._moving = [obstacle if own.number == obstacle.number else own for own in self._moving]

@@ -85,6 +85,11 @@ class Particles:
         """Make the particles as they are `now` the `next` ones, unmoved, so that more can be added and sorted in."""
         self.now, self.next, self._is_held = self.next, self.now, True
 
+    def keep(self) -> None:
+        """Copy the particles as they are `now` to the `next` ones, so that those that are added can `land`."""
+        for name, each in self._widths().items():
+            kernels.copy(getattr(self.now, name), getattr(self.next, name), self.count * each)
+
     def passes(self) -> Iterator[tuple[int, Array, bool]]:
         """For a kernel that scatters (particles/batches.py)."""
         return self._batches.passes(self.count)

@@ -18,7 +18,7 @@ from . import buoyancy, open_sea, surroundings
 from .body import RigidBody, velocity_rows
 from .contacts import WALL, Contacts, ContactSolver
 from .coupling import Coupling
-from .immersion import Immersion
+from .immersion import Immersion, Resisting
 from .probe import Findings, probe
 
 Push = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
@@ -127,7 +127,7 @@ class Floaters:
             self._solids.steer(body.moving((start, end), (body.pose(), body.pose(self._dt))))
 
     @timed("floating")
-    def prepare(self, gravity: np.ndarray, viscosity: float, force_dt: float, push: Push | None, time: float) -> None:
+    def prepare(self, gravity: np.ndarray, liquid: Resisting, force_dt: float, push: Push | None, time: float) -> None:
         """Let all but the liquid's pressure act at that time, and begin the coupling. The solids must have moved."""
         if not self.coupling:
             return
@@ -144,7 +144,7 @@ class Floaters:
                 body.twist += _pushed(body, push, force_dt)
             cushioned = self._immersion.float_up(body, walls, found.wetness, gravity, force_dt)
             parts.append(surroundings.touches(body, walls, others, gravity, self._dt, cushioned * force_dt))
-            self._immersion.drag(body, found, float(np.linalg.norm(gravity)), viscosity, force_dt)
+            self._immersion.drag(body, found, float(np.linalg.norm(gravity)), liquid, force_dt)
             afar = open_sea.share_of(body, self._tank) if self._tank else 0.0
             mobilities[number] = (1 - _FIRMNESS * afar) * self._allowed(body, _mobility(body, found))
             change, body.twist = mobilities[number] @ body.inertia @ (body.twist - shown[number]), shown[number]

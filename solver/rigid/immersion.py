@@ -1,6 +1,7 @@
 """What liquid does to a body besides the pressure that is solved for. Each method changes the body's twist."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +9,37 @@ from ..colliders.solids import Solids
 from ..particles.storage import Particles
 from . import buoyancy, radiation, surroundings
 from .body import RigidBody, velocity_rows
-from .probe import Findings, probe
+from .probe import STANDOFF, Findings, probe
 
 # Skin friction, and the drag by which small waves carry a bob's energy off.
 _DRAG, _RIPPLE_DRAG = 0.02, 0.02
+# A paste bears this many times its yield stress under a flat punch (Prandtl 1920).
+_PUNCH = 2 + np.pi
+# Each round multiplies the slip of what stands by its load over its strength.
+_STICKING_ROUNDS = 24
+# Over the body's mass: a grip beyond which the solve would only lose digits.
+_FIRMEST = 1e8
+
+
+@dataclass(frozen=True)
+class Resistance:
+    """Of the liquid at some points, in cells and seconds. Stresses are over the density."""
+
+    viscosity: np.ndarray
+    thinning: np.ndarray
+    strength: np.ndarray
+    friction: np.ndarray
+    pressure: np.ndarray
+
+    def bearing(self, own_weight: float) -> np.ndarray:
+        """The yield stress. Grains under a footing bear Nq − 1 times the pressure beside it (Reissner 1924), to which
+        those that it pushes aside add their `own_weight`."""
+        factor = np.exp(np.pi * self.friction) * (self.friction + np.hypot(1, self.friction)) ** 2 - 1
+        return self.strength + factor / _PUNCH * (self.pressure + own_weight)
+
+
+Resisting = float | Callable[[np.ndarray], Resistance]
+"""A viscosity, if that is all and is the same everywhere."""
 
 
 class Immersion:
@@ -65,7 +93,7 @@ class Immersion:
                     body, found, area, ring, self._look(body, ring), gravity, time, 1 - buoyancy.smallness(body)
                 )
 
-    def drag(self, body: RigidBody, found: Findings, gravity: float, viscosity: float, time: float) -> None:
+    def drag(self, body: RigidBody, found: Findings, gravity: float, liquid: Resisting, time: float) -> None:
         """Implicit, so that no liquid is too thick.
 
         It acts on the twist that pressure and contacts will leave. The body's fall until then is no slip, and
@@ -75,8 +103,17 @@ class Immersion:
         expected = np.linalg.solve(inertia, time * (body.pushed + body.borne))
         twist = body.twist + expected
         rows = velocity_rows(body.arms)
-        slip = np.linalg.norm(found.flow - rows @ twist, axis=1)
-        grip = min(2 * body.rest.friction, 1) * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + viscosity / 0.8)
-        weighted = (rows * (time * body.areas * found.wetness * grip)[:, None, None]).reshape(-1, 6).T
-        momentum = inertia @ twist + weighted @ found.flow.ravel()
-        body.twist = np.linalg.solve(inertia + weighted @ rows.reshape(-1, 6), momentum) - expected
+        normals, adhesion, dragged = body.normals @ body.turn.T, min(2 * body.rest.friction, 1), twist
+        local = liquid(body.centre + body.arms + STANDOFF * normals) if callable(liquid) else None
+        strength = local.bearing(gravity * np.cbrt(body.volume) / 4) if local else np.zeros(len(rows))
+        for _ in range(_STICKING_ROUNDS if strength.any() else 1):
+            way = found.flow - rows @ dragged
+            slip = np.linalg.norm(way, axis=1) + 1e-6
+            viscosity = local.viscosity * (slip / STANDOFF) ** -local.thinning if local else liquid
+            grip = adhesion * (_DRAG * slip + _RIPPLE_DRAG * np.sqrt(gravity) + np.asarray(viscosity) / STANDOFF)
+            grip += strength * (adhesion + (_PUNCH - adhesion) * np.abs((way * normals).sum(axis=1)) / slip) / slip
+            impulses = np.minimum(time * body.areas * found.wetness * grip, _FIRMEST * body.mass)
+            weighted = (rows * impulses[:, None, None]).reshape(-1, 6).T
+            momentum = inertia @ twist + weighted @ found.flow.ravel()
+            dragged = np.linalg.solve(inertia + weighted @ rows.reshape(-1, 6), momentum)
+        body.twist = dragged - expected

@@ -24,6 +24,8 @@ from ..runtime.kernels import Int3, Ints, Vec3, Vec3s, Vec4, func, kernel
 from ..scene.limits import PARTICLES_PER_CELL
 
 FAR = 1e6
+STANDOFF = 0.8
+"""In cells: how far out from a point the liquid is looked at."""
 _WET = 5 / 8
 
 
@@ -98,8 +100,8 @@ def _probe(
                 gap, other = side * height, owner_of(triangles, triangle)
                 travel = travel_at(triangles, triangle, weights)
         liquid = Vec4(0.0)
-        if in_domain(grid, point + 0.8 * outwards):
-            cell = index_of(grid, cell_at(grid, point + 0.8 * outwards))
+        if in_domain(grid, point + STANDOFF * outwards):
+            cell = index_of(grid, cell_at(grid, point + STANDOFF * outwards))
             for particle in range(start[cell], start[cell + 1]):
                 liquid += Vec4(velocity[particle], 1.0)
         flow = liquid.xyz / qd.max(liquid.w, 1.0)

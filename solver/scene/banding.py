@@ -1,7 +1,7 @@
 """Whether a liquid's deep parts may do without particles (solvers/flip/band.py)."""
 
 from .keys import ever, values_of
-from .liquids import has_heat, own_liquids
+from .liquids import has_head, has_heat, own_liquids
 from .settings import STANDARD_GRAVITY, Scene
 from .tank import cell_size_of
 
@@ -18,6 +18,8 @@ def needs_all_particles(scene: Scene) -> str:
         "another solver than FLIP": scene.domain.solver != "flip",
         "saved particles": scene.output.particles,
         "a saved velocity grid": scene.output.velocity_grid,
+        "a head": has_head(scene),
+        "fizz": ever(scene.liquid, "fizz"),
         "emitters with their own liquid": own_liquids(scene),
         "heat": has_heat(scene),
         "a paste or sand": ever(scene.liquid, "yield_stress") or ever(scene.liquid, "friction_angle"),

@@ -179,6 +179,7 @@ class FrameOutputs:
     waves: Points | None = None
     wake: Points | None = None
     """What the far sea is made from."""
+    wet: Points | None = None
 
     @property
     def nbytes(self) -> int:

@@ -1,5 +1,5 @@
 """The liquids of a scene. Number 0 is the domain's, and the others are those of emitters, in the order of their
-first."""
+first. A head is the last."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -8,11 +8,14 @@ import numpy as np
 
 from .keys import ever, values_of
 from .settings import Liquid, Scene
-from .substance import Substance
+from .substance import OwnLiquid, Substance
 
 MOST_LIQUIDS = 16
 # In Pa·s.
 _COATING = 0.02
+# Wet foam, which is two thirds gas and flows like syrup.
+_HEAD = OwnLiquid(preset="head", density=300.0, viscosity=0.5, yield_stress=0.0, thinning=0.0, friction_angle=0.0)
+OF_DRINKS = ("fizz", "head", "head_life")
 OF_HEAT = (
     *("temperature", "melting_point", "melting_range", "latent_heat"),
     *("air_temperature", "heat_speed", "conduction", "air_exchange"),
@@ -20,7 +23,11 @@ OF_HEAT = (
 
 
 def own_liquids(scene: Scene) -> list[Any]:
-    return list(dict.fromkeys(emitter.liquid for emitter in scene.emitter if emitter.liquid))
+    return [*dict.fromkeys(emitter.liquid for emitter in scene.emitter if emitter.liquid), *[_HEAD] * has_head(scene)]
+
+
+def has_head(scene: Scene) -> bool:
+    return scene.domain.solver == "flip" and ever(scene.liquid, "head")
 
 
 def liquid_numbers(scene: Scene) -> list[int]:

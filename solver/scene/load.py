@@ -19,7 +19,7 @@ from .from_preset import expanded
 from .keys import ever
 from .limits import check_resolution
 from .liquid_presets import find_liquid
-from .liquids import MOST_LIQUIDS, enlargement, has_heat, own_liquids, phases
+from .liquids import MOST_LIQUIDS, enlargement, has_head, has_heat, own_liquids, phases, values_in
 from .object_settings import Emitter, Force, Guide, SceneObject
 from .schema import about
 from .settings import FLUID_TABLES, ROLES, Liquid, Scene
@@ -126,15 +126,14 @@ def _check_liquids(scene: Scene) -> None:
     if len(own_liquids(scene)) >= MOST_LIQUIDS:
         raise InputError(f"The scene has {len(own_liquids(scene)) + 1} liquids, over the limit of {MOST_LIQUIDS}")
     if scene.domain.solver == "sph":
-        given = [
-            f"liquid.{name}" for name in ("yield_stress", "thinning", "friction_angle") if ever(scene.liquid, name)
-        ]
-        given += ["An emitter's own liquid"] * bool(own_liquids(scene))
+        given = [name for name in ("yield_stress", "thinning", "friction_angle", "head") if any(values_in(scene, name))]
         given += ["A temperature"] * has_heat(replace(scene, domain=replace(scene.domain, solver="flip")))
         if given:
             raise InputError(f"{given[0]} needs domain.solver = 'flip', also where a preset gives it")
     if enlargement(scene) > 1e6:
         raise InputError(f"liquid.real_size = {scene.liquid.real_size:g} is under a millionth of the domain's length")
+    if scene.sea and has_head(scene):
+        raise InputError("A sea has one surface, so it can have no liquid.head")
     if scene.sea and any(phases(scene)):
         raise InputError("A sea has one surface, so an emitter's own liquid needs mixes = true")
 

@@ -137,7 +137,7 @@ class Emitter(SceneObject):
         keyable=True,
     )
     liquid: OwnLiquid | None = setting(
-        None, "Own Liquid", "What its liquid has in place of the domain's settings", only="flip"
+        None, "Own Liquid", "What its liquid has in place of the domain's settings", only="liquid"
     )
     density: float = amount(1.0, "Density", "How thick the smoke or ink is", 100.0)
     temperature: float = amount(1.0, "Temperature", "How hot the gas is. A flame has 1", 100.0)
@@ -231,6 +231,19 @@ class Collider(SceneObject):
         keyable=True,
     )
     wetted: bool = setting(True, "Wetted", "A thick liquid leaves a coat on it", only="flip", advanced=True)
+    wet_map: bool = setting(
+        False, "Wet Map", "Record where the liquid has touched it, for its material", only="liquid", advanced=True
+    )
+    drying_time: float = setting(
+        30.0,
+        "Drying Time",
+        "In this time its wet map fades to about a third",
+        unit="s",
+        minimum=0.01,
+        maximum=1e6,
+        only="liquid",
+        advanced=True,
+    )
     floating: bool = setting(
         False, "Floating", "From where it is on the first frame, the liquid and gravity move it", only="liquid"
     )

@@ -36,7 +36,7 @@ ROLES = ("emitter", "collider", "outflow", "guide", "region")
 """The tables of the objects that have a shape."""
 FLUID_TABLES = ("liquid", "sph", "gas", "tracers")
 FINISH = {
-    "liquid": ("smoothing", "anisotropy", "whitewater", "foam_life"),
+    "liquid": ("smoothing", "anisotropy", "whitewater", "foam_life", "fizz"),
     "output": ("surface", "viewport", "speed", "vorticity", "mist"),
 }
 """The settings that act after the simulation, and which a rebuild can therefore change."""
@@ -182,6 +182,24 @@ class Liquid(Substance):
     )
     foam_life: float = setting(
         4.0, "Foam Life", "How long foam lasts, on average", unit="s", minimum=0.01, maximum=1000.0, keyable=True
+    )
+    fizz: float = number(
+        0.0,
+        "Fizz",
+        "The amount of bubbles that rise from the glass and cloud a pour. 1 is a lager's",
+        maximum=20.0,
+        advanced=True,
+    )
+    head: float = number(
+        0.0,
+        "Head",
+        "The amount of foam that builds up where the drink lands hard. 1 is a lager's",
+        maximum=4.0,
+        only="flip",
+        advanced=True,
+    )
+    head_life: float = number(
+        20.0, "Head Life", "In this time the head settles to about a third", 0.01, unit="s", only="flip", advanced=True
     )
     adhesion: float = setting(
         0.5,

@@ -68,8 +68,8 @@ def in_steps(
         role, reader = obj.spindrift.role, graph.root()
         used = (one.name for one in exposed(members.TABLES[role], *members.kinds(domain)) if not is_table(one))
         reader.add(role, reader.values(own := members.role_settings(obj), *used), reader.refer(obj))
-        if role == "EMITTER" and options.solver == "FLIP" and own.use_liquid:
-            reader.add(read_table(own.liquid, OwnLiquid))
+        if role == "EMITTER" and members.fluid(domain) == "liquid" and own.use_liquid:
+            reader.add(read_table(own.liquid, OwnLiquid, *members.kinds(domain)))
         reader.add(*map(reader.refer, instancers))
         yield ""
     for obj in force_fields:

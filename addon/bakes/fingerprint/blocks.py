@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common import animation, compat
 from ...export import simulations
-from ...playback import floating, player
+from ...playback import floating, player, wet_maps
 from . import nodes
 from .reader import Reader, checksum, last_step
 
@@ -95,7 +95,7 @@ def _object(reader: Reader, obj: bpy.types.Object) -> None:
 
 
 def _modifier(reader: Reader, modifier: Any, uses_viewport: bool) -> None:
-    if reader.values(modifier, "show_render") == [False] and not uses_viewport:
+    if wet_maps.is_ours(modifier) or (reader.values(modifier, "show_render") == [False] and not uses_viewport):
         return
     idle = () if uses_viewport else (*_VIEWPORT, *["steps"] * (modifier.type == "SCREW"))
     reader.add(reader.struct(modifier, *idle))

@@ -35,6 +35,8 @@ WIDTH, KIND, MISTY = range(3)
 MIST_FALL, SLOWEST_FALL, FASTEST_FALL = 0.8, 3.5, 12.0
 # In m/s: foam that rises from the surface faster is thrown off, however coarse the grid.
 LEAVING = 0.5
+# Over the speed of the fastest bubbles.
+SLOWEST_RISE = 0.4
 
 _CELLS_A_STEP = 4.0
 _MOST_STEPS = 8
@@ -132,7 +134,7 @@ def _drift(
                 shift = qd.math.clamp((FOAM_LEVEL - fill) / qd.max(gradient.norm(), 0.3), -most, 0.4) * inwards
             extra[LIFE] -= wear
         else:
-            rising = flow - (0.4 + 0.6 * extra[RANDOM]) * rise * gravity.normalized(1e-9)
+            rising = flow - qd.math.mix(SLOWEST_RISE, 1.0, extra[RANDOM]) * rise * gravity.normalized(1e-9)
             velocity = qd.math.mix(rising, velocity, qd.exp(-2.0 * scale * dt))
             extra[LIFE] -= 0.3 * wear
         extra[AGE] += dt

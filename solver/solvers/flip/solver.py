@@ -17,6 +17,7 @@ from ...scene.banding import has_band
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
+from ...scene.liquids import has_head
 from ...scene.settings import Scene
 from ...sources import emit
 from ...sources.blocked import BlockedCells
@@ -34,6 +35,7 @@ from .clinging import cling
 from .creaming import cream
 from .friction import apply_wall_friction
 from .g2p import grid_to_particles
+from .head import Head
 from .heat import Heat
 from .interior import Interior, hollowed
 from .necking import LEAST_SPREAD, neck
@@ -70,6 +72,7 @@ class FlipSolver:
         """Of this frame's solves."""
         self.capillarity = Capillarity(liquid.tiling) if ever(scene.liquid, "surface_tension") else None
         self.blocked = BlockedCells(liquid.tiling)
+        self.head = Head(liquid, self.blocked.full) if has_head(scene) else None
         self.sea = self.projector.inlets = SeaWater(liquid.tank, liquid, self.fields) if liquid.tank else None
         self.band = Band(liquid, self.fields) if scene.liquid.narrow_band == "always" and has_band(scene, 0) else None
         self._is_empty = True
@@ -174,7 +177,8 @@ class FlipSolver:
         return projection.pressure
 
     def _exchange(self, step: Step) -> int:
-        return sum(other.exchange(step.number, step.dt) for other in (self.band, self.sea) if other)
+        burst = self.head.exchange(step) if self.head else 0
+        return burst + sum(other.exchange(step.number, step.dt) for other in (self.band, self.sea) if other)
 
     def outputs(self, stats: dict[str, Any]) -> FrameOutputs:
         if self.projector.viscosity:
@@ -182,9 +186,8 @@ class FlipSolver:
                 "viscosity_iterations": self._viscous.iterations,
                 "viscosity_residual": self._viscous.residual,
             }
-        return self.liquid.outputs(
-            stats, self.projector.vessels.squeezing(), self.band.particles_worth() if self.band else 0
-        )
+        counts = self.band.particles_worth() if self.band else 0, self.head.count() if self.head else None
+        return self.liquid.outputs(stats, self.projector.vessels.squeezing(), *counts)
 
     def save(self) -> dict[str, np.ndarray]:
         liquid = self.liquid

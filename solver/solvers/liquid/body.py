@@ -17,6 +17,7 @@ from ...forces.guides import Guides, count_particles
 from ...grid import boxes
 from ...grid.tiling import TRIM_INTERVAL, Tiling
 from ...objects import Objects
+from ...outputs.between import points as between
 from ...outputs.flotsam import Flotsam
 from ...outputs.sea.seam import Seam, opened
 from ...outputs.surface.attributes import VertexAttributes
@@ -25,6 +26,8 @@ from ...outputs.surface.mesher import Mesher
 from ...outputs.surface.phases import cut_to_phase, joined
 from ...outputs.tracers import Tracers
 from ...outputs.volumes import mist_of, volumes_of
+from ...outputs.wet_maps import WetMaps
+from ...outputs.whitewater.fizz import Fizz
 from ...outputs.whitewater.system import Whitewater
 from ...particles.collide import collide
 from ...particles.films import Films
@@ -36,7 +39,7 @@ from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
-from ...scene.liquids import coats, is_thick, liquids_now
+from ...scene.liquids import coats, enlargement, is_thick, liquids_now
 from ...scene.settings import Scene
 from ...scene.tank import Tank
 from ...sources import emit
@@ -47,6 +50,7 @@ from ...sources.newborn import Newborn
 from ...sources.outflow import Outflows, crop
 from .attributes import ParticleAttributes, attribute_places
 from .mixture import Mixture
+from .resistance import resistance_at
 from .seams import Seams
 
 _ATMOSPHERE = 101_325.0
@@ -87,7 +91,11 @@ class Liquid:
         )
         froth = tiling, self.space.cell_size, scene.domain.seed, self.tank
         self.whitewater = Whitewater(*froth) if ever(scene.liquid, "whitewater") else None
+        drink = tiling, self.space.cell_size, enlargement(scene), scene.domain.seed
+        self.fizz = Fizz(*drink) if ever(scene.liquid, "fizz") else None
         self.flotsam = Flotsam(tiling, self.space, scene.domain.seed) if ever(scene.tracers, "rate") else None
+        has_wet_maps = any(collider.wet_map for collider in scene.collider)
+        self.wet_maps = WetMaps(scene, self.space, self.particles, self.solids) if has_wet_maps else None
         self.mesher = Mesher(tiling, self.films) if scene.output.surface else None
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
@@ -115,6 +123,8 @@ class Liquid:
         given = self.objects.obstacles, inputs.mesh_duration, self.gravity, self.objects.offset
         obstacles = self.floaters.begin_frame(*given)
         self.solids.begin_frame(obstacles, inputs.mesh_duration)
+        if self.wet_maps:
+            self.wet_maps.begin_frame(inputs)
         self.forces.begin_frame(inputs.forces, self.objects.regions, self.tiling.bounds)
         census = partial(count_particles, self.particles.now.position, self.particles.count)
         self.guides.begin_frame(inputs, self.objects.guides, census)
@@ -133,9 +143,14 @@ class Liquid:
         self.tiling.trim(boxes.joined(*(particles.tiles_needed() for particles in kinds)))
 
     @property
-    def _followers(self) -> list[Whitewater | Tracers]:
+    def froth(self) -> list[Whitewater | Fizz]:
+        """What a rebuild makes anew."""
+        return [kind for kind in (self.whitewater, self.fizz) if kind]
+
+    @property
+    def _followers(self) -> list[Whitewater | Fizz | Tracers]:
         """The points that go with the liquid."""
-        return [kind for kind in (self.whitewater, self.flotsam and self.flotsam.tracers) if kind]
+        return [*self.froth, *([self.flotsam.tracers] if self.flotsam else [])]
 
     @property
     def fill_is_due(self) -> bool:
@@ -190,8 +205,12 @@ class Liquid:
         now, count = self.particles.now, self.particles.count
         self.floaters.steer(start, end)
         self.solids.move(start, end)
+        if self.wet_maps:
+            self.wet_maps.touch(start)
         push, time = self.forces.changes if self.forces.count else None, self.inputs.time + start * self.inputs.duration
-        self.floaters.prepare(self.gravity, self.viscosity, force_dt, push, time)
+        is_plain = not (self.mixture.is_mixed or self.mixture.is_plastic or self.mixture.has_heat)
+        local = partial(resistance_at, self.particles, self.mixture, self.pressure, force_dt)
+        self.floaters.prepare(self.gravity, self.viscosity if is_plain else local, force_dt, push, time)
         if not self.outflows.mask:
             self.outflows.follow(list(self.objects.outflows.values()), start)
         if self.inflow_constraint:
@@ -234,6 +253,8 @@ class Liquid:
     def end_frame(self) -> None:
         """Keep the particles on their side of the colliders that now jump, or get another mesh. Points follow."""
         self.objects.end_frame()
+        if self.wet_maps:
+            self.wet_maps.end_frame()
         self._seams.cross(self.objects.seams())
         self.advance_whitewater()
         if self.flotsam and self.inputs.duration:
@@ -242,9 +263,9 @@ class Liquid:
 
     def advance_whitewater(self) -> None:
         """Through the whole frame that the liquid has just gone."""
-        if self.whitewater:
+        for kind in self.froth:
             self.floaters.span_frame()
-            self.whitewater.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs)
+            kind.advance(self.particles, self.solids, self.forces, self.gravity, self.inputs)
 
     @timed("sea")
     def advance_wake(self, disturbance: np.ndarray) -> None:
@@ -280,11 +301,14 @@ class Liquid:
         self.attributes.paint(last - count, last, colour=np.ones(3), matter=self.mixture.new_matter(0))
         self.attributes.lay_at_rest(last - count, last, 0.0, self.space.cell_size)
 
-    def outputs(self, stats: dict[str, Any], squeezing: Sequence[int] = (), deep: int = 0) -> FrameOutputs:
-        """The frame that has just been simulated, with the solver's statistics, the colliders that left no room, and
-        how many particles the `deep` liquid stands for."""
+    def outputs(
+        self, stats: dict[str, Any], squeezing: Sequence[int] = (), deep: int = 0, head: int | None = None
+    ) -> FrameOutputs:
+        """The frame that has just been simulated, with the solver's statistics, the colliders that left no room,
+        how many particles the `deep` liquid stands for, and how many are foam."""
         counts = {
-            "volume": self.particles.count + deep,
+            "volume": self.particles.count + deep - (head or 0),
+            **({} if head is None else {"head": head}),
             "emitted": int(self.objects.emitted.sum()),
             "drained": self.drained,
             "escaped": self.escaped,
@@ -299,14 +323,18 @@ class Liquid:
         whitewater = None
         if self.whitewater:
             whitewater, mist = self.whitewater.points()
+            grids += [mist_of(mist, self.space)] if self.scene.output.mist else []
+        if self.fizz:
+            whitewater = between.joined(whitewater, self.fizz.points()) if whitewater else self.fizz.points()
+        if whitewater:
             whitewater.attributes["radius"] *= self.space.cell_size
             whitewater = self.space.points_to_world(whitewater)
-            grids += [mist_of(mist, self.space)] if self.scene.output.mist else []
             stats["whitewater"] = len(whitewater.positions)
+        wet = self.space.points_to_world(self.wet_maps.points()) if self.wet_maps else None
         surface = self.surface(float(self.inputs.duration > 0)) if self.mesher else None
         particles = self.points() if self.scene.output.particles else None
         tracers = self.flotsam.tracers.points(self.inputs.tracers) if self.flotsam else None
-        parts = {"surface": surface, "particles": particles, "whitewater": whitewater, "tracers": tracers}
+        parts = {"surface": surface, "particles": particles, "whitewater": whitewater, "tracers": tracers, "wet": wet}
         if surface and self.mesher and self.sea_seam:
             parts |= vars(self.sea_seam.join(surface, self.mesher, self.solids))
         elif surface and self.mesher and self.tank:
@@ -355,11 +383,15 @@ class Liquid:
         extras = np.hstack([own.reshape(count, self._own_extras, 3), others])
         self.particles.load({"position": positions, "velocity": velocities, "extra": extras.reshape(-1, 3)})
 
+    @property
+    def _saved_parts(self) -> list[Any]:
+        return [*self._followers, *filter(None, (self.wet_maps, self.sea_seam and self.sea_seam.wake))]
+
     def save(self) -> dict[str, np.ndarray]:
         state, count, extras = self.particles.save(), self.particles.count, self.particles.extras
         state["extra"] = state["extra"].reshape(count, extras, 3)[:, : self._own_extras]
         state["left"] = np.array([self.drained, self.escaped])
-        for part in (self.newborn, *self._followers, *([self.sea_seam.wake] if self.sea_seam else [])):
+        for part in (self.newborn, *self._saved_parts):
             state |= part.save()
         if self.tank:
             state["sea_times"] = self.tank.epoch + np.array([0.0, self.inputs.time + self.inputs.duration])
@@ -371,9 +403,7 @@ class Liquid:
         self.objects.load(state)
         self.floaters.load(state)
         self.newborn.load(state, self.grid)
-        for kind in self._followers:
-            kind.load(state)
-        if self.sea_seam:
-            self.sea_seam.wake.load(state)
+        for part in self._saved_parts:
+            part.load(state)
         if self.tank and "sea_times" in state:
             self.tank.epoch = float(state["sea_times"][0])

@@ -11,7 +11,7 @@ from ...cache.folder import BakeFolder
 from ...cache.ply import read_ply
 from ...linear.convergence import Convergence
 from ...objects import Objects
-from ...outputs.whitewater.system import PREFIX
+from ...outputs.whitewater import fizz, system
 from ...scene.frames import FrameInputs, FrameOutputs
 from ...scene.job import Job
 from ...scene.motion import transform
@@ -24,7 +24,10 @@ class Replay:
         output = replace(
             job.scene.output, surface=job.scene.output.surface and meshes, particles=False, velocity_grid=False
         )
-        self.liquid = Liquid(replace(job.scene, output=output, tracers=Tracers()), objects, extras=0)
+        colliders = tuple(replace(collider, wet_map=False) for collider in job.scene.collider)
+        self.liquid = Liquid(
+            replace(job.scene, output=output, collider=colliders, tracers=Tracers()), objects, extras=0
+        )
         self._job, self._source = job, source
         self._stats = {entry["frame"]: entry for entry in source.read_stats()}
         self._checkpoints = source.checkpoints()
@@ -58,5 +61,7 @@ class Replay:
         if (frame := self.liquid.inputs.frame) not in self._checkpoints:
             return {}
         _, state = read_checkpoint(self._source, frame)
-        kept = {name: values for name, values in state.items() if not name.startswith(PREFIX)}
-        return kept | (self.liquid.whitewater.save() if self.liquid.whitewater else {})
+        kept = {name: values for name, values in state.items() if not name.startswith((system.PREFIX, fizz.PREFIX))}
+        for kind in self.liquid.froth:
+            kept |= kind.save()
+        return kept

@@ -21,7 +21,7 @@ from ...runtime.kernels import Floats, Static, Vec3, Vec3s, Vec4, either, func, 
 from ...runtime.tally import Tally, note, noted, noted_real
 from .push import compression_rate, pressure_gradient
 from .smoothing_kernels import LATTICE_STIFFNESS, weight
-from .state import AGITATION, PRESSURE, State
+from .state import AGITATION, LIGHTNESS, PRESSURE, State
 
 MOST_ITERATIONS, ITERATIONS_AT_ONCE = 40, 5
 # The largest eigenvalue of the equation over its diagonal. A lattice has 2.1, and a jumble up to 3.7.
@@ -160,7 +160,7 @@ def _improve(
             excess = qd.min(state.density[i] - SUBMERGED, 0.0) * 10.0
         if qd.static(goal == PREDICTED):
             excess += _predicted_gain(position, lists, state, i, dt, shape)
-            compliance = qd.min(compliance, qd.static(0.75 / LATTICE_STIFFNESS[shape]))
+            compliance = qd.min(compliance, qd.static(0.75 / LATTICE_STIFFNESS[shape]) / state.matter[i][LIGHTNESS])
         else:
             excess += dt * compression_rate(position, state.trial, lists, state, i)
         before = state.impulse[i]

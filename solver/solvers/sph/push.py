@@ -4,7 +4,7 @@ from ...particles.holdups import ready
 from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
 from ...runtime.kernels import Static, Vec3, Vec3s, func, repeatable
-from .state import State
+from .state import LIGHTNESS, State
 
 
 def push(
@@ -16,13 +16,15 @@ def push(
 
 @func
 def pressure_gradient(position: Vec3s, lists: Neighbours, state: State, i: int) -> Vec3:
-    """Of the impulse p: Σ (p_i + p_j) ∇W, with the walls' share."""
+    """Of the impulse p: Σ (p_i + p_j) ∇W, with the walls' share, over the liquid's density.
+
+    Only the particles' number is kept constant, so liquids meet without a gap (Solenthaler and Pajarola 2008)."""
     point, own, span = position[i], state.impulse[i], lists.span[i]
     gradient = own * state.wall[i]
     for entry in range(span[0], span[1]):
         other = lists.other[entry]
         gradient += lists.slope[entry] * (own + state.impulse[other]) * (position[other] - point)
-    return gradient
+    return state.matter[i][LIGHTNESS] * gradient
 
 
 @func

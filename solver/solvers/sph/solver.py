@@ -77,7 +77,7 @@ class SphSolver:
         self.state = make_state(liquid.particles.holdups, liquid.tiling.tallies.take(2))
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary, self.neighbours.lists, self.state)
         self.capillarity = Capillarity(liquid.tiling, _WELL) if ever(scene.liquid, "surface_tension") else None
-        self.viscosity = viscosity.Viscosity(liquid.particles)
+        self.viscosity = viscosity.Viscosity(liquid.particles, liquid.mixture.is_mixed)
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider that may enclose it, a stream, or a domain that seems full."""
@@ -171,8 +171,8 @@ class SphSolver:
             self.capillarity.pull(particles, self.liquid.solids, velocity, impulse, self.liquid.settings.adhesion)
             if settings.tension == "cohesion":
                 cohere(particles.now.position, velocity, particles.count, lists, state.density, impulse)
-        if self.liquid.inflow_constraint and scales.viscosity:
-            self._apply_viscosity(step, self.liquid.inflow_constraint.drag, scales.viscosity * step.force_dt)
+        if self.liquid.inflow_constraint and (thickest := float(self.liquid.mixture.viscosities.max())):
+            self._apply_viscosity(step, self.liquid.inflow_constraint.drag, thickest * step.force_dt)
         self.pressure.solve(step)
 
     def _apply_viscosity(self, step: Step, inflow_constraint: Vec4s, spread: float) -> None:
@@ -191,7 +191,7 @@ class SphSolver:
         reserve(self.state, particles.count)
         measure_walls(particles, self.boundary, self.state, dt, self.shape)
         self.neighbours.update()
-        measure_liquid(particles, self.neighbours.lists, self.state, blend, delta_v, self.shape)
+        measure_liquid(particles, self.liquid.mixture, self.neighbours.lists, self.state, blend, delta_v, self.shape)
 
     def _look(self) -> float:
         """Measure with no time passing, and return the highest density."""

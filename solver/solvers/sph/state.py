@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 
-from ...runtime.kernels import Floats, Vec3s, Vec4s, blank, make_room
+from ...runtime.kernels import Floats, Vec2s, Vec3s, Vec4s, blank, make_room
 from ...runtime.tally import Tally
 
 PRESSURE, DENSITY = range(2)
 """In a particle's first extra: its latest pressure, and its density if that is followed over time."""
 DENSEST, AGITATION = range(2)
+LIGHTNESS, THICKNESS = range(2)
 
 
 @dataclass(frozen=True)
 class State:
     density: Floats
     """Walls included."""
+    matter: Vec2s
+    """Its LIGHTNESS, which is liquid 0's density over its own, and its THICKNESS: its viscosity over the highest."""
     compliance: Floats
     """One over how fast its own impulse would thin it out."""
     wall: Vec3s

@@ -12,10 +12,10 @@ from ...linear.iterations import Iterations
 from ...linear.pcg import Vectors
 from ...particles.neighbours import Neighbours
 from ...particles.storage import Particles
-from ...runtime.kernels import Floats, Vec3, Vec3s, Vec4s, func, kernel, room_for, zeros
+from ...runtime.kernels import Floats, Static, Vec3, Vec3s, Vec4s, func, kernel, room_for, zeros
 from ...runtime.timing import timed
 from .smoothing_kernels import SPACING
-from .state import State
+from .state import LIGHTNESS, THICKNESS, State
 
 EXPLICIT = 0.02
 """The largest viscosity times substep, in square cells, that needs no solve."""
@@ -32,7 +32,8 @@ class Viscosity:
     """Its vectors hold each particle's x, y and z in turn. They have no preconditioner, since only then does every
     iteration keep the momentum."""
 
-    def __init__(self, particles: Particles) -> None:
+    def __init__(self, particles: Particles, is_mixed: bool) -> None:
+        self._is_mixed = is_mixed
         self._particles, self._iterations = particles, Iterations(particles.tiling.tallies)
         self._reserve(1)
 
@@ -42,15 +43,17 @@ class Viscosity:
 
     @timed("viscosity")
     def apply(self, lists: Neighbours, state: State, inflow_constraint: Vec4s, spread: float) -> None:
-        """Change the `next` velocity. `spread` is the kinematic viscosity times the time."""
+        """Change the `next` velocity. `spread` is the highest viscosity, over liquid 0's density, times the time."""
         particles, contact = self._particles, state.contact
         count, position, velocity = particles.count, particles.now.position, particles.next.velocity
         if self._change.shape[0] < 3 * count:
             self._reserve(room_for(3 * count))
         _add_inflow_constraint(particles.grid, position, count, inflow_constraint, contact)
-        _begin(position, velocity, count, lists, contact, spread, self._vectors, self._change)
-        iteration = partial(_iterate, position, count, lists, contact, spread, self._vectors, self._change)
-        if spread > EXPLICIT:
+        _begin(position, velocity, count, lists, state, spread, self._vectors, self._change, self._is_mixed)
+        iteration = partial(
+            _iterate, position, count, lists, state, spread, self._vectors, self._change, self._is_mixed
+        )
+        if spread > EXPLICIT or self._is_mixed:
             self._iterations.solve(iteration, _TOLERANCE, _MOST_ITERATIONS)
         else:
             iteration(_TOLERANCE)
@@ -74,17 +77,19 @@ def _put(values: Floats, i: int, vector: Vec3) -> None:
 
 
 @func
-def _resistance(position: Vec3s, velocity: Floats, lists: Neighbours, contact: Vec4s, i: int) -> Vec3:
-    """Minus the Laplacian, with the walls at rest. Their ghosts mirror the velocity."""
+def _resistance(position: Vec3s, velocity: Floats, lists: Neighbours, state: State, i: int, is_mixed: Static) -> Vec3:
+    """Minus the Laplacian, with the walls at rest. Their ghosts mirror the velocity. Two liquids act in series."""
     point, own, span = position[i], _vector(velocity, i), lists.span[i]
-    total = Vec3(0.0)
+    total, thickness = Vec3(0.0), state.matter[i][THICKNESS]
     for entry in range(span[0], span[1]):
         other = lists.other[entry]
         offset = position[other] - point
         within = qd.max(1.0 - offset.norm_sqr(), 0.0)
         closing = (own - _vector(velocity, other)).dot(offset) / (offset.norm_sqr() + 1e-4)
+        if qd.static(is_mixed):
+            closing *= 2.0 * state.matter[other][THICKNESS] / (thickness + state.matter[other][THICKNESS] + 1e-20)
         total += within * qd.sqrt(within) * closing * offset
-    return 30.0 / SECOND_MOMENT * total + MIRROR * contact[i].w * own
+    return thickness * (30.0 / SECOND_MOMENT * total + MIRROR * state.contact[i].w * own)
 
 
 @kernel
@@ -93,17 +98,19 @@ def _begin(
     velocity: Vec3s,
     count: int,
     lists: Neighbours,
-    contact: Vec4s,
+    state: State,
     spread: float,
     vectors: Vectors,
     change: Floats,
+    is_mixed: Static,
 ) -> None:
     r_dot_r = 0.0
     list_evenly(vectors.unknowns, 3 * count)
     for i in range(count):
         _put(change, i, velocity[i])
     for i in range(count):
-        residual = spread * (MIRROR * contact[i].xyz - _resistance(position, change, lists, contact, i))
+        pull = state.matter[i][THICKNESS] * MIRROR * state.contact[i].xyz
+        residual = spread * (pull - _resistance(position, change, lists, state, i, is_mixed))
         _put(vectors.residual, i, residual)
         _put(vectors.preconditioned, i, residual)
         r_dot_r += residual.norm_sqr()
@@ -117,15 +124,16 @@ def _iterate(
     position: Vec3s,
     count: int,
     lists: Neighbours,
-    contact: Vec4s,
+    state: State,
     spread: float,
     vectors: Vectors,
     change: Floats,
+    is_mixed: Static,
     tolerance: float,
 ) -> None:
     for i in range(qd.select(pcg.runs_left(vectors), count, 0)):
-        resistance = _resistance(position, vectors.preconditioned, lists, contact, i)
-        _put(vectors.product, i, _vector(vectors.preconditioned, i) + spread * resistance)
+        resistance = _resistance(position, vectors.preconditioned, lists, state, i, is_mixed)
+        _put(vectors.product, i, _vector(vectors.preconditioned, i) / state.matter[i][LIGHTNESS] + spread * resistance)
     pcg.advance(vectors, change, tolerance, 1, pcg.NONE, change)
 
 

@@ -19,7 +19,7 @@ from ...runtime.kernels import Static, Vec2, Vec3, Vec3s, Vec4, func, kernel, ra
 from ...runtime.timing import timed
 from .boundary import FRICTION, NORMAL, REACH, SURFACE, Boundary, Ghosts, ghost_of, rows_to_search
 from .smoothing_kernels import SPACING, WENDLAND, layer_share, profile, steepness
-from .state import State
+from .state import LIGHTNESS, State
 
 DEPTH = 0.12
 """How far behind the wall the single layer counts as lying, in cells."""
@@ -146,7 +146,7 @@ def _extrapolate(
         ghosts.pressure[sample] = Vec4(0.0)
     for gathers in qd.static(range(2)):
         for i in range(count):
-            point, gradient = position[i], Vec3(0.0)
+            point, gradient, lightness = position[i], Vec3(0.0), state.matter[i][LIGHTNESS]
             for row in range(rows_to_search(grid, ghosts, point)):
                 first, last = row_near(grid, ghosts.start, point, row, 1.0)
                 for sample in range(first, last):
@@ -160,7 +160,7 @@ def _extrapolate(
                                     qd.max(sums[2 * layer] / qd.max(sums[2 * layer + 1], 1e-12), 0.0) * added.xyz
                                 )
                             else:
-                                sums = added.w * Vec2(state.impulse[i] + delta_v.dot(offset), 1.0)
+                                sums = added.w * Vec2(state.impulse[i] + delta_v.dot(offset) / lightness, 1.0)
                                 for k in qd.static(range(2)):
                                     qd.atomic_add(ghosts.pressure[sample][2 * layer + k], sums[k])
-            target[i] = target[i] - strength * gradient
+            target[i] = target[i] - lightness * strength * gradient

@@ -8,7 +8,7 @@ from ...runtime.kernels import Static, Vec2, Vec3, Vec3s, kernel
 from ...scene.settings import Sph
 from .push import compression_rate
 from .smoothing_kernels import SHAPES, SPACING, weight
-from .state import DENSITY, State
+from .state import DENSITY, LIGHTNESS, State
 
 # The share of the rate of compression that a substep takes away.
 BULK_VISCOSITY = 0.3
@@ -76,7 +76,8 @@ def _tait(
         if follows:
             density = qd.math.clamp(density + dt * rate, 0.5, DENSEST)
             particles.extra[extras * i][DENSITY] = density - 1.0
-        impulse = stiffness * (qd.min(density, DENSEST) ** 7 - 1.0) + BULK_VISCOSITY * state.compliance[i] * rate
+        impulse = stiffness / state.matter[i][LIGHTNESS] * (qd.min(density, DENSEST) ** 7 - 1.0)
+        impulse += BULK_VISCOSITY * state.compliance[i] * rate
         state.impulse[i] = qd.select(pulls, impulse, qd.max(impulse, 0.0))
         compression += qd.max(density - 1.0, 0.0)
     return compression

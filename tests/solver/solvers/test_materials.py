@@ -28,6 +28,27 @@ def test_oil_rises_through_water_and_each_has_a_closed_surface_of_its_volume():
     assert measured["below"] < 0.02 and measured["volume"] < 0.04
 
 
+def test_sph_keeps_oil_on_water_too():
+    measured = pastes.oil_and_water(12, 3, "sph")
+    assert measured["below"] < 0.02 and measured["volume"] < 0.08
+
+
+def test_in_sph_each_liquid_has_its_own_viscosity():
+    heaps = [box([0, 0, 0], [0.03, 0.03, 0.04], liquid={"viscosity": 200}), box([0.07, 0, 0], [0.1, 0.03, 0.04])]
+    points = last_of(Run(tank([0.1, 0.03, 0.05], 16, 7, emitter=heaps, domain={"solver": "sph"})).particles())
+    thick, thin = (np.median(points.positions[points.attributes["liquid"] == number, 2]) for number in (1, 0))
+    assert thick > 0.016 and thin < 0.012
+
+
+@pytest.mark.parametrize("bed", [{"yield_stress": 500}, {"preset": "sand"}, {"preset": "wax", "temperature": 20}])
+def test_a_stone_rests_on_what_can_bear_it(bed):
+    assert abs(pastes.stone_on(bed)["sunk"]) < 0.15
+
+
+def test_a_stone_sinks_in_a_paste_that_cannot():
+    assert pastes.stone_on({"yield_stress": 10, "viscosity": 0.1})["sunk"] > 1
+
+
 def test_a_melting_front_follows_stefans_solution():
     assert abs(pastes.stefan(24)["front"]) < 0.15
 
