@@ -33,9 +33,14 @@ def of_preset(preset: LiquidPreset, length: float, metres_per_unit: float) -> bp
         _clear(nodes, look, size)
     else:
         inputs = {"opaque": _opaque, "metal": _metal, "grains": _grains, "lava": _lava}[look.kind](nodes, look, size)
-        nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", inputs))
+        nodes.add("ShaderNodeOutputMaterial", _principled(nodes, inputs))
     nodes.arrange()
     return material
+
+
+def _principled(nodes: Builder, inputs: dict[str, Any]) -> Any:
+    """A random walk would lose its light in a sheet, and where the surface reaches into a wall."""
+    return nodes.output("ShaderNodeBsdfPrincipled", inputs, subsurface_method="BURLEY")
 
 
 def head() -> bpy.types.Material:
@@ -54,7 +59,7 @@ def head() -> bpy.types.Material:
     bump = nodes.output("ShaderNodeBump", {"Height": height, "Distance": size, "Strength": 0.15}, invert=True)
     inputs = {"Base Color": colour, "Roughness": 0.35, "Specular IOR Level": 0.25, "Normal": bump}
     inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": (4.0, 3.4, 2.2), "Subsurface Scale": size}
-    nodes.add("ShaderNodeOutputMaterial", nodes.output("ShaderNodeBsdfPrincipled", inputs, subsurface_method="BURLEY"))
+    nodes.add("ShaderNodeOutputMaterial", _principled(nodes, inputs))
     nodes.arrange()
     return material
 

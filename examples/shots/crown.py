@@ -1,4 +1,4 @@
-"""A drop of milk falls in a saucer, 60 times slowed. stage.py says how to run it."""
+"""A drop of milk falls in a puddle, 80 times slowed. stage.py says how to run it."""
 
 import sys
 from pathlib import Path
@@ -8,15 +8,17 @@ import bpy
 sys.path.append(str(Path(__file__).parent))
 import stage
 
-stage.clear(48)
-bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, 0.0005), scale=(0.04, 0.04, 0.001))
+stage.clear(64)
+bpy.ops.mesh.primitive_cylinder_add(vertices=96, radius=0.019, depth=0.0009, location=(0, 0, 0.00045))
 bpy.context.object.spindrift.role = "EMITTER"
-bpy.ops.mesh.primitive_uv_sphere_add(radius=0.0025, location=(0, 0, 0.006))
+bpy.ops.mesh.primitive_uv_sphere_add(radius=0.002, location=(0, 0, 0.006))
 drop = bpy.context.object
-drop.spindrift.role, drop.spindrift.emitter.velocity = "EMITTER", (0, 0, -2.2)
-domain = stage.add_domain((-0.02, -0.02, 0), (0.02, 0.02, 0.016), 144, "MILK")
-domain.spindrift.domain.time_scale = 1 / 60
+drop.spindrift.role, drop.spindrift.emitter.velocity = "EMITTER", (0, 0, -2.7)
+domain = stage.add_domain((-0.02, -0.02, 0), (0.02, 0.02, 0.02), 176, "MILK")
+domain.spindrift.domain.time_scale = 1 / 80
 
-stage.add_floor(-0.0001, (0.05, 0.15, 0.4))
-stage.add_camera((0.012, -0.05, 0.024), (0, 0, 0.003), lens=60)
+stage.add_floor(-0.0001, (0.005, 0.02, 0.09), 0.3)
+bpy.ops.mesh.primitive_circle_add(vertices=96, radius=0.014, fill_type="NGON", location=(0, 0, -0.00005))
+stage.paint(bpy.context.object, (0.9, 0.88, 0.82), Roughness=0.1)
+stage.add_camera((0.012, -0.056, 0.024), (0, 0, 0.003), lens=56, sky=(0.2, 0.24, 0.33), sun=5)
 stage.bake_and_render(domain, "crown")

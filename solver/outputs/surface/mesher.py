@@ -18,6 +18,7 @@ from .cubes import count_surface, make_cubes, march
 from .drops import add_drops, count_drops
 from .field import CONTOUR, Field, build_field, make_field
 from .mesh import DROPS, Mesh, all_vertices, make_mesh, totals
+from .sheets import add_sheets, thin_sheets
 from .smoothing import hem, smooth
 from .swelling import swell
 from .vertices import keep_inside, place_vertices
@@ -54,6 +55,8 @@ class Mesher:
         walls_changed, self._linked_version = self._linked_version != solids.version, solids.version
         build_field(field, particles, solids, anisotropy, walls_changed, self._homes, pressure, has_sides)
         swell(grid, field)
+        if anisotropy:
+            add_sheets(grid, solids.cut_cells.near, particles.now.position, particles.start, field)
         if self._films:
             self._films.measure()
             self._films.even_out()
@@ -62,21 +65,25 @@ class Mesher:
             reshape(field)
         count_surface(grid, field.value, CONTOUR, field.cells, self._cubes)
         count_drops(field, self._homes, particles.count, self._counts)
-        self._polygonise(particles, solids, smoothing, to_world)
+        self._polygonise(particles, solids, smoothing, anisotropy, to_world)
         vertices, triangles = totals(self._counts)
         if vertices > self.mesh.position.shape[0] or triangles > self.mesh.triangles.shape[0]:
             del self.mesh
             self.mesh = make_mesh(self._counts, room_for(vertices), room_for(triangles))
-            self._polygonise(particles, solids, smoothing, to_world)
+            self._polygonise(particles, solids, smoothing, anisotropy, to_world)
         positions, velocities = kernels.read(self.mesh.position, vertices), kernels.read(self.mesh.velocity, vertices)
         return Points(positions, velocities, kernels.read(self.mesh.triangles, triangles))
 
-    def _polygonise(self, particles: Particles, solids: Solids, smoothing: float, to_world: np.ndarray) -> None:
+    def _polygonise(
+        self, particles: Particles, solids: Solids, smoothing: float, anisotropy: float, to_world: np.ndarray
+    ) -> None:
         """Make the mesh from the field, if it has room."""
         grid, field, mesh = self._grid, self.field, self.mesh
         march(grid, field.value, CONTOUR, field.cells, self._cubes, mesh.position, mesh.triangles)
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh)
         smooth(mesh, round(_ROUNDS * smoothing))
+        if anisotropy:
+            thin_sheets(grid, solids.cut_cells.near, particles.now.position, particles.start, field, mesh)
         if self._films:
             lower_coats(grid, solids.triangles, solids.cut_cells, self._films.depths, mesh)
         hem(mesh)

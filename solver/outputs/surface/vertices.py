@@ -4,7 +4,17 @@ import quadrants as qd
 
 from ...colliders.cut_cells import CUT, CutCells
 from ...colliders.triangles import ENCLOSES, NO_HIT, NONE, Triangles, at_start, nearest, unit_normal
-from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_offset, corner_weight, extents, index_of
+from ...grid.layout import (
+    Grid,
+    block_at,
+    cell_at,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    extents,
+    index_of,
+    shifted,
+)
 from ...runtime.kernels import Int3, Static, Vec3, Vec4, func, kernel, ramp
 from .crossings import first_crossing
 from .field import Field, beside_wall, links_of
@@ -93,6 +103,10 @@ def place_vertices(grid: Grid, triangles: Triangles, cut_cells: CutCells, field:
         motion, around = Vec4(0.0), block_at(grid, index_of(grid, base), Int3(0))
         for corner in qd.static(range(8)):
             motion += corner_weight(fraction, corner) * field.motion[around[corner]]
+        # A coat or a sheet may be a cell from its particles.
+        for other in range(qd.select(motion.w < 1e-6, 27, 0)):
+            offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
+            motion += field.motion[shifted(grid, index_of(grid, cell_at(grid, anchor)), offset)]
         mesh.velocity[i] = motion.xyz / qd.max(motion.w, 1e-6)
 
 

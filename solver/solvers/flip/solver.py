@@ -31,6 +31,7 @@ from ..projection.project import Projector
 from ..projection.step import Step
 from ..sea.water import SeaWater
 from .band import Band
+from .beading import bead
 from .clinging import cling
 from .creaming import cream
 from .friction import apply_wall_friction
@@ -161,6 +162,8 @@ class FlipSolver:
         grid_to_particles(particles, fields, solids, step.delta_v, damping, dt, self._affine)
         if liquid.mixture.viscosities.max() * dt > LEAST_SPREAD:
             neck(particles, fields, solids.cut_cells.near, dt)
+        if liquid.tension:
+            bead(liquid, fields.fill, dt)
         if liquid.films:
             given = liquid.films.depths, particles.start, particles.now, particles.next, particles.count
             cling(self.grid, fields, solids.cut_cells, *given, dt)
