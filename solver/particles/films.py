@@ -88,7 +88,8 @@ def _even_out(grid: Grid, cut_cells: CutCells, source: Vec2s, target: Vec2s, tri
                 weight = ramp(wall_normal(cut_cells, beside).dot(wall_normal(cut_cells, cell)), 0.0, 0.5)
                 alike = qd.max(1.0 - ((source[beside] - own) / STEP) ** 2, 0.0) * (qd.min(source[beside], own) > EDGE)
                 change, weights = change + weight * alike * (source[beside] - own), weights + weight
-                if weight > 0.0:
+                # Clear of zero, about which the faces of a box would waver.
+                if weight > 0.1:
                     least, most = qd.min(least, source[beside]), qd.max(most, source[beside])
         is_front = qd.select(least <= EDGE, 1.0, 0.0) * ramp(most.max(), 0.5 * STEP, STEP)
         update(target, cell, qd.select(trims, own * (1.0 - is_front), own + change / weights))
