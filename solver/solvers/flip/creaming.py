@@ -10,11 +10,8 @@ from ...grid.layout import Grid, block_at, cell_at, centre_stencil, corner_weigh
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime.kernels import Vec3, kernel, ramp
 from ...runtime.timing import timed
-from ..liquid.mixture import Liquids, number_of
+from ..liquid.mixture import Liquids, drop_slip, number_of
 from ..projection.fields import Fields
-
-# In cells. With its buoyancy b such a drop goes at √(1.5 b d) against inertia, and at b d² / 18 over the viscosity.
-DROP = 1.0
 
 
 @timed("mixture")
@@ -43,6 +40,5 @@ def _cream(
                 else:
                     others, mass = others + share, mass + share * liquids.density[number]
             excess = (liquids.density[own] * others - mass) / qd.max(mass, 1e-9)
-            inertia = qd.sqrt(qd.abs(excess) * fall.norm() / (1.5 * DROP))
-            slip = excess / (inertia + 18.0 * fields.spread[cell] / DROP**2 + 1e-9)
+            slip = drop_slip(excess, fall, fields.spread[cell])
             after.position[i] = after.position[i] + ramp(others / (alike + others), 0.5, 0.65) * slip * fall

@@ -116,6 +116,13 @@ def number_of(liquids: Liquids, particles: ParticleArrays, i: int) -> int:
 
 
 @func
+def drop_slip(excess: float, fall: Vec3, spread: float) -> float:
+    """How far a drop a cell wide sinks in a substep, over `fall`, which is gravity times the substep squared. With its
+    buoyancy b it goes at √(1.5 b) against inertia, and at b / 18 over the viscosity. `spread` is that times dt."""
+    return excess / (qd.sqrt(qd.abs(excess) * fall.norm() / 1.5) + 18.0 * spread + 1e-9)
+
+
+@func
 def molten_share(melting: Vec3, enthalpy: float) -> float:
     return qd.math.clamp((enthalpy - melting.x) / (melting.y + melting.z), 0.0, 1.0)
 

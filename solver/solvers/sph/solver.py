@@ -30,6 +30,7 @@ from . import detection, viscosity
 from .atmosphere import Atmosphere, has_stream, may_enclose
 from .boundary import Boundary
 from .cohesion import cohere
+from .creaming import Creaming
 from .measure import measure_liquid
 from .pressure import Pressure, Step
 from .push import push
@@ -78,6 +79,7 @@ class SphSolver:
         self.pressure = Pressure(scene.sph, liquid.particles, self.boundary, self.neighbours.lists, self.state)
         self.capillarity = Capillarity(liquid.tiling, _WELL) if ever(scene.liquid, "surface_tension") else None
         self.viscosity = viscosity.Viscosity(liquid.particles, liquid.mixture.is_mixed)
+        self.creaming = Creaming(liquid.particles, liquid.mixture.liquids) if any(liquid.mixture.phases) else None
         self.blocked = BlockedCells(liquid.tiling)
         self.atmosphere: Atmosphere | None = None
         """Made when there is first a collider that may enclose it, a stream, or a domain that seems full."""
@@ -128,6 +130,8 @@ class SphSolver:
         is_empty = not liquid.particles.count
         if not is_empty:
             self._accelerate(step, scales)
+            if self.creaming:
+                self.creaming.trade(self.neighbours.lists, scales.gravity, dt, history.substeps)
         self._move(dt, keeps_velocity=False)
         if atmosphere:
             atmosphere.close_gaps(min(dt * scales.wave_rate, 1.0))
