@@ -46,6 +46,7 @@ _TOWER = [
     *(box([0.35, at, 0.1], [0.85, at, 2.5]) for at in (0.35, 0.85)),
 ]
 _CORK = box([0.47, 0.47, 0.22], [0.73, 0.73, 0.38], floating=True)
+_STONE = box([0.61, 0.56, 0.23], [0.89, 0.86, 0.43], floating=True, density=2000)
 _DART = box([1.5, 0, 0.6], [1.7, 0.2, 0.8], velocity=[12, 0, 0])
 _FIRE = {"sphere": {"center": [0.5, 0.4, 0.25], "radius": 0.15}, "mode": "inflow", "velocity": [0.8, 0, 1.5]}
 _DOOR = box([-1.1, -0.6, 0], [-1.1, 1.6, 2], keys=[{"frame": n, "position": [0.03 * n, 0, 0]} for n in (1, 9)])
@@ -98,7 +99,7 @@ SCENES = {
         "flip",
         16,
         emitter=[_POOL, _TAP, _JET, _SPRAY],
-        collider=[{**_PADDLE, "friction": 1}, _RAFT],
+        collider=[{**_PADDLE, "friction": 1, "wet_map": True}, _RAFT],
         liquid={"whitewater": 10},
         output=_LIQUID_OUTPUTS,
         **_STIRRED,
@@ -141,6 +142,15 @@ SCENES = {
         liquid={"viscosity": 500, "yield_stress": 400, "heat_speed": 1e5},
         output={"rest": True},
     ),
+    "stone": _scene(
+        "flip", 12, emitter=[_POOL, _TAP], collider=[_STONE], liquid={"viscosity": 50, "yield_stress": 400}
+    ),
+    "beer": _scene(
+        "flip",
+        16,
+        emitter=[_POOL, box([0.2, 0.2, 0.3], [0.8, 0.8, 0.6], velocity=[0, 0, -5])],
+        liquid={"preset": "beer", "head": 4, "fizz": 20},
+    ),
     "sealed flip": _scene("flip", 12, emitter=[box([0, 0, 0], [1, 1, 1])], collider=[_PADDLE]),
     "brick": _scene("flip", 12, emitter=[box([0.1, 0.55, 0.5], [0.5, 0.9, 0.9])], collider=[_SHELF, _BRICK]),
     "enclosed sph": _scene(
@@ -152,7 +162,7 @@ SCENES = {
     "thick sph": _scene(
         "sph",
         10,
-        emitter=[_POOL, _TAP],
+        emitter=[_POOL, {**_TAP, "liquid": {"density": 800, "viscosity": 100}}],
         collider=[_PADDLE],
         liquid={"viscosity": 500},
         sph={"boundary": "adami", "pressure": "iisph", "kernel": "cubic", "detection": "colour"},
@@ -208,6 +218,8 @@ def measure(name: str) -> Measures:
         measures |= {f"between {key}": values for key, values in _measures(_between(before, after, run)).items()}
     if name == "stormy gas":
         measures |= _finished(resumed, after)
+    if name == "beer":
+        return {"head": [after.stats["head"]]} | {key: measures[key] for key in measures if "whitewater" in key}
     shown = read_out(resumed.solver).arrays
     return measures | {f"live {kind}": [float(values.sum())] for kind, values in shown.items()}
 
@@ -248,7 +260,7 @@ def _between(before: FrameOutputs, after: FrameOutputs, run: Run) -> FrameOutput
 
 def _measures(outputs: FrameOutputs) -> Measures:
     measures: Measures = {}
-    for kind in ("surface", "particles", "whitewater", "boundary", "tracers"):
+    for kind in ("surface", "particles", "whitewater", "boundary", "tracers", "wet"):
         if points := getattr(outputs, kind):
             measures |= {f"{kind} {name}": values for name, values in _of_points(points).items()}
     # Mist is made on the host, from a few of the whitewater's points.
@@ -287,8 +299,8 @@ def _of_volume(volume: Volume) -> Measures:
 
 
 def _tolerance(name: str) -> float:
-    """Whitewater and tracers are drawn at random by the particles' order, which differs from run to run."""
-    is_random = name.startswith(("whitewater", "tracers", "surface foam", "surface bubbles", "surface torn"))
+    """Whitewater, tracers and a head are drawn at random by the particles' order, which differs from run to run."""
+    is_random = name.startswith(("whitewater", "tracers", "head", "surface foam", "surface bubbles", "surface torn"))
     return 0.3 if is_random else 0.01
 
 

@@ -1,8 +1,8 @@
 """Surface tension gathers liquid that is too thin for the grid into rims, strings and drops.
 
 The grid's tension fades out under a cell's width, and would leave a torn sheet as a cloud of specks. A free edge of a
-sheet h thick goes back at √(2σ / ρh) (Taylor 1959, Culick 1960). So at that speed a thin particle goes towards those
-round it, if they lie to one side. Within a whole sheet they do not.
+sheet goes back at √(2 tension / (density thickness)) (Taylor 1959, Culick 1960). So at that speed a thin particle goes
+towards those round it, if they lie to one side. Within a whole sheet they do not.
 """
 
 import math
@@ -27,7 +27,7 @@ CAPILLARY = (0.05, 0.5)
 @timed("tension")
 def bead(liquid: Liquid, fill: Floats, dt: float) -> None:
     """Move the particles' `next` places, except near colliders, which thin liquid wets. Thick liquid goes no faster
-    than σ / μ, and what stands does not go at all."""
+    than tension / viscosity, and what stands does not go at all."""
     particles, tension, near, mixture = liquid.particles, liquid.tension, liquid.solids.cut_cells.near, liquid.mixture
     share = float(np.interp(tension / max(liquid.acceleration, 1e-9), CAPILLARY, (0, 1)))
     if share and not (mixture.has_heat or any(one.yield_stress or one.friction_angle for one in mixture.settings)):

@@ -132,5 +132,30 @@ def test_an_emitters_own_liquid_has_its_material_and_counts_as_a_change(folder: 
     assert set(heights()) == {"Spindrift Water"} and not options.is_outdated
     oil.spindrift.emitter.liquid.density = 800
     assert options.is_outdated and Exported(domain, folder).tables["Oil"]["liquid"]["density"] == 800
-    options.solver = "SPH"
-    assert "liquid" not in Exported(domain, folder).tables["Oil"]
+    options.solver, oil.spindrift.emitter.liquid.yield_stress = "SPH", 100
+    own = Exported(domain, folder).tables["Oil"]["liquid"]
+    assert own["density"] == 800 and not own.get("yield_stress")
+
+
+def test_a_wet_map_shows_where_the_liquid_has_been_and_darkens_a_material(folder: Path) -> None:
+    def wet_places(frame: int) -> np.ndarray:
+        return values(table, "position", frame)[values(table, "wet", frame) > 0.5]
+
+    domain, table = falling_block(6), cube("Table", "COLLIDER", (0, 0, 0.3), (4, 4, 0.1))
+    options, table.spindrift.collider.wet_map = domain.spindrift.domain, True
+    table.data.materials.append(material := bpy.data.materials.new("Wood"))
+    material.use_nodes = True
+    for _ in range(2):
+        bake(domain)
+        bpy.context.view_layer.update()
+        assert len(table.modifiers) == 1 and not options.is_outdated
+    wet = wet_places(6)
+    near(wet[:, 2], 0.05, 1e-4)
+    assert 0.15 < np.abs(wet[:, :2]).max() < 0.6
+
+    bpy.context.view_layer.objects.active = table
+    bpy.ops.spindrift.darken_wet()
+    assert material.node_tree.nodes["Principled BSDF"].inputs["Base Color"].links[0].from_node.type == "GROUP"
+    bpy.context.view_layer.objects.active = domain
+    bpy.ops.spindrift.free()
+    assert len(table.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices) == 8
