@@ -22,6 +22,7 @@ from ...outputs.flotsam import Flotsam
 from ...outputs.sea.seam import Seam, opened
 from ...outputs.surface.attributes import VertexAttributes
 from ...outputs.surface.field import Field
+from ...outputs.surface.froth import Froth
 from ...outputs.surface.mesher import Mesher
 from ...outputs.surface.phases import cut_to_phase, joined
 from ...outputs.tracers import Tracers
@@ -39,7 +40,7 @@ from ...runtime.timing import timed
 from ...scene.frames import FrameInputs, FrameOutputs, Points
 from ...scene.keys import ever
 from ...scene.limits import PARTICLES_PER_CELL
-from ...scene.liquids import coats, enlargement, is_thick, liquids_now
+from ...scene.liquids import coats, enlargement, has_head, is_thick, liquids_now
 from ...scene.settings import Scene
 from ...scene.tank import Tank
 from ...sources import emit
@@ -97,6 +98,7 @@ class Liquid:
         has_wet_maps = any(collider.wet_map for collider in scene.collider)
         self.wet_maps = WetMaps(scene, self.space, self.particles, self.solids) if has_wet_maps else None
         self.mesher = Mesher(tiling, self.films) if scene.output.surface else None
+        self._froth = Froth(tiling, self.mixture.liquids.count - 1) if has_head(scene) and self.mesher else None
         self.pressure: Array | None = None
         """Over cells, if the solver has one there."""
         self.newborn = Newborn()
@@ -349,6 +351,8 @@ class Liquid:
             if not any(self.mixture.phases):
                 return self._mesh()
             self.mixture.splat(self.solids, sees=False)
+            if self._froth:
+                self._froth.even_out(self.mixture.liquids.shares)
             cut = partial(cut_to_phase, self.grid, self.mixture.liquids.shares, self.mixture.liquids.phase)
             return joined({number: self._mesh(partial(cut, number)) for number in set(self.mixture.phases)})
 
