@@ -21,6 +21,5 @@ spout = stage.add_spout((0, 0, 0), 0.004, (0, 0, -0.1), {1: (-0.011, 0.006, 0.05
 stage.stop_at(spout, 44)
 domain = stage.add_domain((-0.05, -0.05, 0), (0.05, 0.05, 0.065), 112, "CHOCOLATE")
 
-stage.add_floor(0, (0.75, 0.7, 0.62))
-stage.add_camera((0.03, -0.11, 0.065), (0, 0, 0.021))
+stage.add_studio((0.04, -0.15, 0.08), (0, 0, 0.021), 62, (0.8, 0.55, 0.32))
 stage.bake_and_render(domain, "biscuit")

@@ -17,8 +17,7 @@ drop.spindrift.role, drop.spindrift.emitter.velocity = "EMITTER", (0, 0, -2.7)
 domain = stage.add_domain((-0.02, -0.02, 0), (0.02, 0.02, 0.02), 176, "MILK")
 domain.spindrift.domain.time_scale = 1 / 80
 
-stage.add_floor(-0.0001, (0.005, 0.02, 0.09), 0.3)
 bpy.ops.mesh.primitive_circle_add(vertices=96, radius=0.014, fill_type="NGON", location=(0, 0, -0.00005))
 stage.paint(bpy.context.object, (0.9, 0.88, 0.82), Roughness=0.1)
-stage.add_camera((0.012, -0.056, 0.024), (0, 0, 0.003), lens=56, sky=(0.2, 0.24, 0.33), sun=5)
+stage.add_studio((0.012, -0.056, 0.024), (0, 0, 0.003), 56, (0.01, 0.05, 0.25))
 stage.bake_and_render(domain, "crown")

@@ -17,6 +17,5 @@ domain = stage.add_domain((-0.09, -0.09, 0), (0.09, 0.09, 0.06), 128, "WAX")
 liquid = domain.spindrift.domain.liquid
 liquid.temperature, liquid.air_temperature = 45, 180
 
-stage.add_floor(0, (0.05, 0.04, 0.04), 0.3)
-stage.add_camera((0.04, -0.17, 0.09), (0, 0, 0.018))
+stage.add_studio((0.05, -0.21, 0.1), (0, 0, 0.016), 62, (0.02, 0.035, 0.06))
 stage.bake_and_render(domain, "melting")

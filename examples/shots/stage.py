@@ -11,7 +11,10 @@ import sys
 from pathlib import Path
 
 import bpy
-from mathutils import Vector
+from mathutils import Matrix, Vector
+
+# A key, a rim and one overhead: their places as the camera has them and their sizes, over its distance, and brightness.
+_SOFTBOXES = (((-1.1, -0.7, 0.8), 0.7, 1.1, 5), ((1.3, 0.4, 0.5), 0.3, 1.2, 7), ((0, 0.3, 1.5), 1.2, 0.6, 3))
 
 
 def clear(last_frame):
@@ -110,7 +113,44 @@ def stop_at(emitter, frame):
         emitter.keyframe_insert("spindrift.emitter.enabled", frame=when)
 
 
+def aim(obj, place, target):
+    obj.location = place
+    obj.rotation_euler = (Vector(target) - obj.location).to_track_quat("-Z", "Y").to_euler()
+    return obj
+
+
+def add_lens(place, target, lens):
+    bpy.context.scene.camera = camera = aim(add("Camera", bpy.data.cameras.new("Camera")), place, target)
+    camera.data.lens, camera.data.clip_start = lens, 0.01
+    return camera
+
+
+def add_studio(place, target, lens, colour, roughness=0.3):
+    """A camera, a paper sweep from the floor up behind the target, and three softboxes."""
+    scene, camera, target = bpy.context.scene, add_lens(place, target, lens), Vector(target)
+    distance, turn = (camera.location - target).length, Matrix.Rotation(camera.rotation_euler.z, 3, "Z")
+    camera.data.dof.use_dof, camera.data.dof.focus_distance, camera.data.dof.aperture_fstop = True, distance, 32
+    bend = [(0.8 + math.sin(step * math.pi / 48), 1 - math.cos(step * math.pi / 48)) for step in range(25)]
+    corners = [distance * turn @ Vector((x, y, z)) for y, z in [(-2, 0), *bend, (1.8, 2)] for x in (-4, 4)]
+    mesh = bpy.data.meshes.new("Sweep")
+    mesh.from_pydata(corners, [], [(n, n + 1, n + 3, n + 2) for n in range(0, len(corners) - 2, 2)])
+    mesh.shade_smooth()
+    sweep = add("Sweep", mesh)
+    sweep.location.z = -1e-4
+    paint(sweep, colour, Roughness=roughness, Specular_IOR_Level=0.15)
+    for way, width, height, brightness in _SOFTBOXES:
+        light = aim(
+            add("Softbox", bpy.data.lights.new("Softbox", "AREA")), target + distance * turn @ Vector(way), target
+        )
+        light.data.shape, light.data.size, light.data.size_y = "RECTANGLE", width * distance, height * distance
+        light.data.energy = math.pi * brightness * width * height * distance**2
+    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.25, 0.25, 0.25, 1)
+    # It keeps a product's colours, which AgX would bleach.
+    scene.view_settings.view_transform = "Khronos PBR Neutral"
+
+
 def add_camera(place, target, lens=50, sky=(0.5, 0.55, 0.62), sun=2.5):
+    """Out of doors."""
     scene = bpy.context.scene
     nodes, links = scene.world.node_tree.nodes, scene.world.node_tree.links
     # A sky with clouds, since liquid is seen by what it reflects.
@@ -122,10 +162,7 @@ def add_camera(place, target, lens=50, sky=(0.5, 0.55, 0.62), sun=2.5):
     links.new(ramp.outputs[0], nodes["Background"].inputs["Color"])
     light = add("Sun", bpy.data.lights.new("Sun", "SUN"))
     light.rotation_euler, light.data.energy, light.data.angle = (0.8, 0.3, -0.9), sun, math.radians(15)
-    scene.camera = camera = add("Camera", bpy.data.cameras.new("Camera"))
-    camera.location, camera.data.lens, camera.data.clip_start = place, lens, 0.01
-    camera.rotation_euler = (Vector(target) - camera.location).to_track_quat("-Z", "Y").to_euler()
-    return camera
+    return add_lens(place, target, lens)
 
 
 def bake_and_render(domain, name):

@@ -30,6 +30,5 @@ for number, colour in enumerate([(0.02, 0.45, 0.75), (0.9, 0.92, 0.93), (0.75, 0
     stage.stop_at(spout, 36)
 domain = stage.add_domain((-0.025, -0.012, 0.004), (0.025, 0.012, 0.04), 96, "TOOTHPASTE")
 
-stage.add_floor(0, (0.6, 0.68, 0.72))
-stage.add_camera((-0.015, -0.06, 0.04), (0, 0, 0.015))
+stage.add_studio((-0.025, -0.09, 0.045), (0.002, 0, 0.014), 64, (0.45, 0.7, 0.85))
 stage.bake_and_render(domain, "toothpaste")
