@@ -20,7 +20,7 @@ import quadrants as qd
 from ...colliders.cut_cells import CUT, CutCells, carried, wall_owner
 from ...colliders.face_fractions import FaceFractions, wall_at_face
 from ...colliders.solids import Solids
-from ...colliders.triangles import NONE, Triangles, at_start, cast, nearest, owner_of, unit_normal
+from ...colliders.triangles import END, NONE, Triangles, at_start, cast, nearest, owner_of, unit_normal
 from ...grid.layout import Grid, cell_of, corner_offset, counts, in_grid, is_inner, shifted
 from ...grid.union_find import AIR
 from ...linear.levels import Level
@@ -91,6 +91,17 @@ def _facing(triangles: Triangles, wall: int, cell: Int3, side: int) -> int:
 
 
 @func
+def _has_a_body(triangles: Triangles, body_of: Ints, cell: int) -> bool:
+    """Much quicker than `_facing`."""
+    entry = triangles.head[cell]
+    while entry != END:
+        if body_of[owner_of(triangles, triangles.entries[entry][0])] >= 0:
+            break
+        entry = triangles.entries[entry][1]
+    return entry != END
+
+
+@func
 def _foot(triangles: Triangles, triangle: int, cell: Int3) -> Vec3:
     """The point under a cell's centre."""
     a, b, c = at_start(triangles, triangle)
@@ -132,7 +143,15 @@ def _join(
     for cell in range(grid.size):
         if cut_cells.near[cell] and fractions.side[cell] != 0 and is_inner(grid, cell):
             row, body, foot, area = Vec3(0.0), -1, Vec3(0.0), 0.0
-            for face in range(6):
+            # A dry gap has no pressure, and is as good as hidden. So is a sliver that is joined to no other cell.
+            has_pressure, is_air = inverse[cell] > 1e-10, both(inverse[cell] == 0.0, air[cell] != NO_AIR)
+            is_at_a_body = False
+            for other in range(qd.select(either(has_pressure, is_air), 27, 0)):
+                offset = Int3(other % 3, other // 3 % 3, other // 9) - 1
+                if _has_a_body(triangles, entries.body_of, shifted(grid, cell, offset)):
+                    is_at_a_body = True
+                    break
+            for face in range(qd.select(is_at_a_body, 6, 0)):
                 step, high = corner_offset(1 << (face >> 1)), face & 1
                 opening, wall = wall_at_face(grid, cut_cells, fractions, cell, face, True)
                 inner = in_grid(grid, cell_of(grid, cell) + (2 * high - 1) * step)
@@ -142,9 +161,7 @@ def _join(
                         body, closed = entries.body_of[owner_of(triangles, triangle)], qd.max(1.0 - opening, 1e-6)
                         row += (1 - 2 * high) * (1.0 - opening) * step
                         foot, area = foot + closed * _foot(triangles, triangle, cell_of(grid, cell)), area + closed
-            # A dry gap has no pressure, and is as good as hidden. So is a sliver that is joined to no other cell.
-            has_pressure, is_air = inverse[cell] > 1e-10, both(inverse[cell] == 0.0, air[cell] != NO_AIR)
-            if area > 0.0 and (has_pressure or is_air):
+            if area > 0.0:
                 rim = _rim_weight(grid, triangles, cut_cells, fractions.side, entries.body_of, cell, body)
                 _add_to_outline(entries, body, row, foot / area - entries.centres[body], rim, delta_v.normalized(1e-20))
                 if has_pressure or air[cell] >= FIRST_POCKET:
