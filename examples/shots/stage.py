@@ -47,6 +47,26 @@ def paint(obj, colour, **inputs):
     obj.data.materials.append(material)
 
 
+def add_crumb(material, grain, spacing):
+    """Make a material look baked: rough, and with a grid of small holes."""
+    nodes, link = material.node_tree.nodes, material.node_tree.links.new
+    kinds = ("TexCoord", "TexNoise", "TexVoronoi", "MapRange", "MixRGB", "Bump")
+    place, noise, grid, hole, colour, bump = (nodes.new(f"ShaderNode{kind}") for kind in kinds)
+    grid.voronoi_dimensions, grid.inputs["Randomness"].default_value = "2D", 0
+    for texture, size in ((noise, grain), (grid, spacing)):
+        link(place.outputs["Object"], texture.inputs["Vector"])
+        texture.inputs["Scale"].default_value = 1 / size
+    hole.inputs["From Min"].default_value, hole.inputs["From Max"].default_value = 0.14, 0.06
+    shader, bump.inputs["Distance"].default_value = nodes["Principled BSDF"], 0.4 * grain
+    colour.inputs[1].default_value = shader.inputs["Base Color"].default_value
+    colour.inputs[2].default_value = (0.12, 0.04, 0.01, 1)
+    link(grid.outputs[0], hole.inputs[0])
+    link(hole.outputs[0], colour.inputs[0])
+    link(colour.outputs[0], shader.inputs["Base Color"])
+    link(noise.outputs[0], bump.inputs["Height"])
+    link(bump.outputs[0], shader.inputs["Normal"])
+
+
 def select(*objects):
     """The first is the active one."""
     bpy.ops.object.select_all(action="DESELECT")
@@ -165,12 +185,16 @@ def add_camera(place, target, lens=50, sky=(0.5, 0.55, 0.62), sun=2.5):
     return add_lens(place, target, lens)
 
 
-def bake_and_render(domain, name):
-    folder, *frames = sys.argv[sys.argv.index("--") + 1 :]
+def arguments():
+    return sys.argv[sys.argv.index("--") + 1 :]
+
+
+def bake_and_render(domain, name, size=(640, 480), samples=48):
+    folder, *frames = arguments()
     scene, folder = bpy.context.scene, Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "CYCLES", 640, 480
-    scene.cycles.samples, scene.cycles.use_denoising = 48, False
+    scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "CYCLES", *size
+    scene.cycles.samples, scene.cycles.use_denoising = samples, False
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / f"{name}.blend"))
     select(domain)
     bpy.ops.spindrift.bake()

@@ -24,5 +24,6 @@ bottle = stage.add_spout((-0.03, 0, 0.105), 0.0065, (0.3, 0, -0.55))
 stage.stop_at(bottle, 44)
 domain = stage.add_domain((-0.055, -0.055, 0), (0.055, 0.055, 0.115), 80, "WINE")
 
-stage.add_studio((0.04, -0.25, 0.11), (0, 0, 0.043), 66, (0.85, 0.85, 0.85))
+stage.add_softbox((-0.012, 0.075, 0.05), (0.04, -0.25, 0.06), 0.2, 1.2)
+stage.add_studio((0.04, -0.25, 0.12), (0, 0, 0.041), 62, (0.85, 0.85, 0.85))
 stage.bake_and_render(domain, "wine")
