@@ -1,4 +1,4 @@
-"""Bake the presets of gas as they are, and draw their thumbnails anew.
+"""Bake the presets of gas as they are, pour each liquid into a dish, and draw their thumbnails anew.
 
 python scripts/thumbnails.py [NAME ...] [--keep FOLDER]
 """
@@ -8,15 +8,18 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import shots
 import spindrift
 from PIL import Image
 from spindrift.apps.viewing import viewing
 from spindrift.pictures.camera import Camera, direction
+from spindrift.scene.liquid_presets import FOLDER, liquid_presets
 from spindrift.scene.presets import built_in
 
 _SIZE = 128
 # How far into a burst its picture is taken.
 _MOMENT = 0.33
+_POURED = 20
 
 
 def draw(bake: Path, picture: Path) -> None:
@@ -35,12 +38,24 @@ def draw(bake: Path, picture: Path) -> None:
     part.resize((_SIZE, _SIZE), Image.Resampling.LANCZOS).save(picture, optimize=True)
 
 
+def draw_liquids(names: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        studio = shots.Studio(Path(scratch))
+        for name in names:
+            studio.run("dish", Path(scratch, name), _POURED)
+            picture = Image.open(Path(scratch, name, f"dish_{_POURED:04}.png")).convert("RGB")
+            picture.resize((_SIZE, _SIZE), Image.Resampling.LANCZOS).save(FOLDER / f"{name}.png", optimize=True)
+            print(name, flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", default=list(built_in()))
+    parser.add_argument("names", nargs="*", metavar="NAME", default=[*built_in(), *liquid_presets()])
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where the bakes are kept, or already are")
     options = parser.parse_args()
-    for name in options.names:
+    if liquids := [name for name in options.names if name in liquid_presets()]:
+        draw_liquids(liquids)
+    for name in (name for name in options.names if name not in liquids):
         with tempfile.TemporaryDirectory() as scratch:
             bake = (options.keep or Path(scratch)) / name
             if not bake.exists():

@@ -4,15 +4,14 @@ import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import bpy
-import bpy.utils.previews
 
 from ...solver.cache.files import replacing
 from ...solver.errors import InputError, SpindriftError
 from ...solver.scene.presets import Preset, built_in, read_preset
 from .. import EXTENSION
+from ..common import thumbnails
 
 _OWN = "OWN_"
 # In m: the thickest emitters whose fire is a candle's and a torch's.
@@ -44,27 +43,16 @@ def presets() -> dict[str, Preset]:
 
 
 @cache
-def _thumbnails() -> Any:
-    return bpy.utils.previews.new()
-
-
-@cache
 def items() -> list[tuple[str, str, str, int, int]]:
     """For an enum property. Blender needs them to be kept."""
-    for name in presets():
-        if (picture := _files()[name].with_suffix(".png")).exists():
-            _thumbnails().load(name, str(picture), "IMAGE")
-    icons = {name: preview.icon_id for name, preview in _thumbnails().items()}
+    icons = {name: thumbnails.icon(_files()[name].with_suffix(".png")) for name in presets()}
     names = sorted(presets(), key=lambda name: (name != "SMOKE", name.startswith(_OWN)))
-    return [
-        (name, presets()[name].label, presets()[name].description, icons.get(name, 0), k)
-        for k, name in enumerate(names)
-    ]
+    return [(name, presets()[name].label, presets()[name].description, icons[name], k) for k, name in enumerate(names)]
 
 
 def forget() -> None:
-    bpy.utils.previews.remove(_thumbnails())
-    for cached in (_files, presets, _thumbnails, items):
+    thumbnails.forget()
+    for cached in (_files, presets, items):
         cached.cache_clear()
 
 

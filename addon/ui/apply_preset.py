@@ -10,7 +10,7 @@ import numpy as np
 from ...solver.errors import InputError, SpindriftError
 from ...solver.scene.presets import TABLES, Preset
 from ...solver.scene.thickness import thickness
-from ..common import animation
+from ..common import animation, thumbnails
 from ..export import checks, left_out
 from ..export.shapes import read_shape, rough_bounds, transformed, world_matrix
 from ..model import members
@@ -159,14 +159,11 @@ class SPINDRIFT_PT_presets(bpy.types.Panel):
     bl_space_type = "PROPERTIES"
     bl_region_type = "WINDOW"
     bl_options: ClassVar[set[Any]] = {"INSTANCED"}
-    bl_ui_units_x = 6 * _COLUMNS
+    bl_ui_units_x = thumbnails.WIDTH * _COLUMNS
 
     def draw(self, _context: bpy.types.Context) -> None:
-        grid = self.layout.grid_flow(row_major=True, columns=_COLUMNS, even_columns=True)
-        for name, label, _description, icon, _number in gas.items():
-            cell = grid.column(align=True)
-            cell.template_icon(icon_value=icon, scale=5)
-            cell.operator(SPINDRIFT_OT_preset.bl_idname, text=label, translate=False).preset = name
+        presets = [(name, label, icon) for name, label, _description, icon, _number in gas.items()]
+        thumbnails.draw_gallery(self.layout, _COLUMNS, SPINDRIFT_OT_preset.bl_idname, presets)
         self.layout.separator()
         row = self.layout.row()
         row.operator(SPINDRIFT_OT_save_preset.bl_idname, icon="ADD")

@@ -41,7 +41,7 @@ class SPINDRIFT_PT_own_liquid(_OfRole):
 
     def draw(self, context: bpy.types.Context) -> None:
         emitter, self.layout.use_property_split = context.object.spindrift.emitter, True
-        self.layout.operator_menu_enum("spindrift.emitter_preset", "preset", text=emitter.liquid_label or "Preset")
+        self.layout.popover("SPINDRIFT_PT_liquids", text=emitter.liquid_label or "Preset")
         column = self.layout.column()
         column.active = emitter.use_liquid
         if not emitter.liquid.mixes:

@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ...solver.scene.liquid_presets import LiquidPreset, liquid_presets
+from ...solver.scene.liquid_presets import FOLDER, LiquidPreset, liquid_presets
 from ...solver.scene.settings import Liquid
 from ...solver.scene.substance import Substance
-from ..common import animation
+from ..common import animation, thumbnails
 from ..model import members
 from ..model.tables import exposed
 from ..playback import result
@@ -15,6 +15,7 @@ from ..presets import liquid_materials
 from .operators import DomainOperator, target
 
 _ONLY_FLIP = {"yield_stress", "friction_angle", "temperature", "head"}
+_COLUMNS = 7
 
 
 def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
@@ -89,4 +90,21 @@ class SPINDRIFT_OT_emitter_preset(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (SPINDRIFT_OT_liquid_preset, SPINDRIFT_OT_emitter_preset)
+class SPINDRIFT_PT_liquids(bpy.types.Panel):
+    bl_label = "Liquids"
+    bl_space_type = "PROPERTIES"
+    bl_region_type = "WINDOW"
+    bl_options: ClassVar[set[Any]] = {"INSTANCED"}
+    bl_ui_units_x = thumbnails.WIDTH * _COLUMNS
+
+    def draw(self, context: bpy.types.Context) -> None:
+        is_emitter = context.object and context.object.spindrift.role == "EMITTER"
+        operator = SPINDRIFT_OT_emitter_preset if is_emitter else SPINDRIFT_OT_liquid_preset
+        presets = [
+            (name.upper(), preset.label, thumbnails.icon(FOLDER / f"{name}.png"))
+            for name, preset in liquid_presets().items()
+        ]
+        thumbnails.draw_gallery(self.layout, _COLUMNS, operator.bl_idname, presets)
+
+
+CLASSES = (SPINDRIFT_OT_liquid_preset, SPINDRIFT_OT_emitter_preset, SPINDRIFT_PT_liquids)

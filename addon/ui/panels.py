@@ -136,7 +136,7 @@ def _draw_domain(context: bpy.types.Context, layout: Any, domain: bpy.types.Obje
     if members.fluid(domain) == "gas":
         menu.popover("SPINDRIFT_PT_presets", text=options.preset_label or "Choose", translate=False)
     else:
-        menu.operator_menu_enum("spindrift.liquid_preset", "preset", text=options.liquid_label or "Choose")
+        menu.popover("SPINDRIFT_PT_liquids", text=options.liquid_label or "Choose")
     row = column.row(align=True)
     row.prop(options, "cell_size" if options.cell_size else "resolution")
     row.prop(options, "use_cell_size", text="", icon="FIXED_SIZE")

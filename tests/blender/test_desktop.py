@@ -70,9 +70,9 @@ def test_the_panels_and_eevee_work_in_a_window(desktop: Callable[..., Blender], 
             shots.append(screenshot(tmp_path, f"{number}_{step}"))
             if step == "quick_liquid":
                 blender.call("window.escape_from_an_export")
-            if step == "quick_fire":
-                blender.call("window.open_the_presets")
-                assert (screenshot(tmp_path, "presets") != shots[-1]).mean() > 0.05
+            if gallery := {"choose_sph": "liquids", "quick_fire": "presets"}.get(step):
+                blender.call("window.open_the_presets", gallery)
+                assert (screenshot(tmp_path, gallery) != shots[-1]).mean() > 0.05
                 blender.call("window.close_the_presets")
             if arguments == ["Stray", "COLLIDER"]:
                 blender.call("window.see_through_the_water_in_eevee", tmp_path)

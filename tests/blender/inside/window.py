@@ -177,9 +177,9 @@ def quick_fire() -> Iterator[float]:
     yield 1.0
 
 
-def open_the_presets() -> Iterator[float]:
+def open_the_presets(kind: str) -> Iterator[float]:
     with _in("PROPERTIES"):
-        bpy.ops.wm.call_panel(name="SPINDRIFT_PT_presets")
+        bpy.ops.wm.call_panel(name=f"SPINDRIFT_PT_{kind}")
     yield 1.5
 
 
