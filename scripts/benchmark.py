@@ -17,8 +17,10 @@ import blenders
 import live_benchmark
 import numpy as np
 import numpy_fluids
+import shots
 from bench import Bench, Scene, stage_seconds
 from directing_benchmark import directing, points, retiming
+from spindrift.cache.folder import BakeFolder
 from spindrift.scene.recording import RecordingWriter
 from validation.band import slosh_scene
 from validation.pastes import stiff_scene
@@ -150,6 +152,17 @@ def open_water(bench: Bench) -> None:
         print(f"  {name}: {cost}; {stats[-1]['whitewater']:,} points; {stages}")
 
 
+def adverts(bench: Bench) -> None:
+    """The six shots of docs/materials.md, baked from Blender. A frame that loads or compiles kernels counts too."""
+    studio = shots.Studio(bench.folder())
+    for name in ("biscuit", "wine", "beer", "crown", "toothpaste", "melting"):
+        studio.run(name, folder := bench.folder())
+        stats = BakeFolder(next(folder.rglob("stats.jsonl")).parent).read_stats()
+        seconds = sum(entry["seconds"] for entry in stats)
+        stages = ", ".join(f"{stage} {part / seconds:.0%}" for stage, part in stage_seconds(stats).most_common(3))
+        print(f"  {name}: {len(stats)} frames in {seconds:.0f} s; {stats[-1]['particles']:,} particles; {stages}")
+
+
 def band(bench: Bench) -> None:
     """A slosh in water 60 cells deep, with the narrow band and with all particles."""
     (narrow, few), (whole, many) = (bench.warm(slosh_scene(60, 48, choice, 1.0)) for choice in ("auto", "never"))
@@ -228,6 +241,7 @@ CASES: dict[str, Callable[[Bench], None]] = {
         scaling,
         sparse,
         open_water,
+        adverts,
         band,
         stiff,
         sph,
