@@ -67,7 +67,8 @@ def _fit(grid: Grid, field: Field, position: Vec3s, start: Ints, point: Vec3) ->
     width = qd.max(rows[0].x + rows[1].y + rows[2].z, 0.0) ** 0.25
     # The part of the disc that the sheet has to itself.
     density = count / _AREA * qd.min(around / total, 2.0)
-    share = ramp(qd.sqrt(qd.max(normal.dot(spread @ normal), 0.0)), 0.45, 0.3) * ramp(width, 0.45, 0.62)
+    depth = qd.sqrt(qd.max(normal.dot(spread @ normal), 0.0))
+    share = ramp(depth / (width + 1e-6), 0.55, 0.38) * ramp(width, 0.45, 0.62)
     share = qd.min(share, ramp((middle - normal * normal.dot(middle)).norm(), 0.85, 0.5))
     share = qd.min(share, ramp(density, TEARING[0], TEARING[1]), ramp(density, DENSE[1], DENSE[0]))
     return share, normal, -normal.dot(mean), density / PARTICLES_PER_CELL
