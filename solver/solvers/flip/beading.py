@@ -20,6 +20,9 @@ from ..liquid.body import Liquid
 REACH, EVEN = 2.4, 0.3
 # The fills between which the grid takes over, and the thickness in cells of a sheet of single particles.
 THIN, THICKNESS = (0.2, 0.4), 0.25
+# The neighbours' weights: a sheet that is THIN has the first. The outermost particles of a drop that the grid can round
+# have a low fill too, but more than the second.
+FEW = (19.0, 30.0)
 # Tension over gravity, in cells. Under the first a particle is a larger drop than tension could hold together.
 CAPILLARY = (0.05, 0.5)
 
@@ -58,7 +61,6 @@ def _bead(
                     offset = before.position[other] - point
                     weight = qd.max(1.0 - offset.norm_sqr() / REACH**2, 0.0) ** 2
                     way, weights = way + weight * offset, weights + weight
-            # The outermost particles of deep liquid have a low fill too.
-            share *= ramp(weights, 45.0, 25.0)
+            share *= ramp(weights, FEW[1], FEW[0])
             length = qd.math.clamp(way.norm() / weights - EVEN, 0.0, farthest)
             after.position[i] = after.position[i] + share * length * way.normalized(1e-9)
