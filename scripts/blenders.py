@@ -77,9 +77,10 @@ def official_python(version: str) -> list[str]:
     return [str(built(f"official-{version}") / "python")]
 
 
-def vulkan_python(packages: Path) -> list[str]:
-    """A Python with the solver's requirements and Mesa's software Vulkan driver, which also imports from a folder."""
-    return [*inside("desktop"), "--setenv", "PYTHONPATH", f"/opt/solver:{packages}", "python3"]
+def vulkan_python() -> list[str]:
+    """A Python with the solver and Mesa's software Vulkan driver. Its path is fixed, for the kernel cache."""
+    linked = ["--tmpfs", "/mnt", "--symlink", str(CHECKOUT / "solver"), "/mnt/spindrift"]
+    return [*inside("desktop"), *linked, "--setenv", "PYTHONPATH", "/opt/solver:/mnt", "python3"]
 
 
 def run(*command: str | Path) -> None:

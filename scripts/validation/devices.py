@@ -7,8 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,14 +31,6 @@ _NOT_ON_CUDA = frozenset({"runtime.kernels._read_rows", "runtime.kernels._write_
 def on_stand_in(capability: int, gigabytes: float = 24) -> list[str]:
     """The start of a command for which the device `cuda` works."""
     return [sys.executable, str(GPU_LAB), "run", f"--sm={capability}", f"--memory={gigabytes}", "--"]
-
-
-@contextmanager
-def vulkan_python() -> Iterator[list[str]]:
-    """Debian 13's Python, with the solver importable."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "spindrift").symlink_to(blenders.CHECKOUT / "solver")
-        yield blenders.vulkan_python(Path(folder))
 
 
 def _run(*command: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -80,11 +71,12 @@ def cuda_faults(capability: int) -> dict[str, list[str]]:
 
 def vulkan_faults() -> dict[str, list[str]]:
     """By kind, with the shaders that are invalid SPIR-V or cannot be translated for Metal."""
-    with vulkan_python() as python, tempfile.TemporaryDirectory() as scratch:
-        kernels = Path(scratch, "kernels")
-        done = _run(*python, _SCRIPTS / "tour.py", "vulkan", SPINDRIFT_KERNEL_CACHE=str(kernels))
+    with tempfile.TemporaryDirectory() as scratch:
+        root = os.environ.get("SPINDRIFT_KERNEL_CACHE") or str(Path(scratch, "kernels"))
+        done = _run(*blenders.vulkan_python(), _SCRIPTS / "tour.py", "vulkan", SPINDRIFT_KERNEL_CACHE=root)
+        kernels = _lines(done.stdout)[0]["cache"]
         lab = shutil.copytree(GPU_LAB.parent, Path(scratch, "lab"), copy_function=shutil.copyfile) / GPU_LAB.name
-        command = [*blenders.inside("spirv"), "python3", str(lab), "spirv", str(kernels)]
+        command = [*blenders.inside("spirv"), "python3", str(lab), "spirv", kernels]
         checked = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     print(checked.stdout.strip().splitlines()[-1])
     return _judge(done.stdout) | {"shaders": checked.stdout.splitlines() if checked.returncode else []}
@@ -98,6 +90,5 @@ def counted(find: Callable[[], dict[str, list[str]]]) -> dict[str, float]:
 
 
 def vulkan_memory(solver: str, frames: int) -> dict[str, float]:
-    with vulkan_python() as python:
-        done = _run(*python, _SCRIPTS / "memory_growth.py", "vulkan", solver, str(frames))
+    done = _run(*blenders.vulkan_python(), _SCRIPTS / "memory_growth.py", "vulkan", solver, str(frames))
     return {"growth_mb": float(done.stdout.split()[-1])}

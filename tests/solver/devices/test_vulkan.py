@@ -18,8 +18,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def python():
-    with devices.vulkan_python() as command:
-        yield [*command, "-m"]
+    return [*blenders.vulkan_python(), "-m"]
 
 
 def test_the_kernel_tests_pass_on_vulkan(python, monkeypatch):
