@@ -1,7 +1,7 @@
 """The one command for whoever has a GPU. It needs no network, ends within eight minutes, and writes one report.
 
     python scripts/gpu_check.py [-o REPORT.md] [--devices cuda vulkan] [--resolutions 128 256] [--minutes 8]
-                                [--exact-stages]
+                                [--scenes NAME ...] [--exact-stages]
 
 First it compares FLIP, SPH and gas with the CPU, on scenes that use every kernel. Then it bakes both benchmark scenes.
 The report is saved after each step. The exit status is 1 if a device was wrong, failed or could not be compared.
@@ -94,27 +94,27 @@ def _results(children: list[Child]) -> dict[str, Any]:
     return {one["scene"]: one["measures"] for one in found}
 
 
-def _shares(devices: int) -> list[list[str]]:
+def _shares(scenes: list[str], devices: int) -> list[list[str]]:
     """The scenes for each process of a device. One compiles on one core, so with enough each solver gets its own."""
-    solvers = {scene: content["domain"]["solver"] for scene, content in tour.SCENES.items()}
+    solvers = {scene: tour.SCENES[scene]["domain"]["solver"] for scene in scenes}
     kinds = list(dict.fromkeys(solvers.values()))
     if drivers.threads() < devices * len(kinds):
         return [list(solvers)]
     return [[scene for scene in solvers if solvers[scene] == kind] for kind in kinds]
 
 
-def compare(report: Report, backends: list[str], scratch: Path, deadline: float) -> None:
+def compare(report: Report, backends: list[str], scenes: list[str], scratch: Path, deadline: float) -> None:
     """All devices compile and run at once, since nothing here is timed."""
     report.add("", "## Against the CPU", "")
     children = {
         name: [
-            Child(scratch / f"{name}{k}.log", str(_SCRIPTS / "tour.py"), name, *scenes, **startup.needs(name, None))
-            for k, scenes in enumerate(_shares(1 + len(backends)))
+            Child(scratch / f"{name}{k}.log", str(_SCRIPTS / "tour.py"), name, *share, **startup.needs(name, None))
+            for k, share in enumerate(_shares(scenes, 1 + len(backends)))
         ]
         for name in ("cpu", *backends)
     }
     everyone = [(name, child) for name, own in children.items() for child in own]
-    waiting = [(backend, scene) for scene in tour.SCENES for backend in backends]
+    waiting = [(backend, scene) for scene in scenes for backend in backends]
     is_running = True
     while is_running:
         time.sleep(0.5)
@@ -131,7 +131,7 @@ def compare(report: Report, backends: list[str], scratch: Path, deadline: float)
             report.add(f"- {name} FAILED: it {failure}", "", "```", child.output()[-3000:], "```", is_fault=True)
     for backend in backends:
         if left := [scene for own, scene in waiting if own == backend]:
-            report.add(f"- {backend}, not compared: {', '.join(left)}", is_fault=len(left) == len(tour.SCENES))
+            report.add(f"- {backend}, not compared: {', '.join(left)}", is_fault=len(left) == len(scenes))
 
 
 def benchmark(report: Report, backend: str, name: str, resolution: int, scratch: Path, deadline: float) -> None:
@@ -164,6 +164,7 @@ def main() -> int:
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu_report.md"), metavar="REPORT")
     parser.add_argument("--devices", nargs="+", choices=drivers.BACKENDS, default=[], help="default: all with a GPU")
     parser.add_argument("--resolutions", nargs="+", type=int, default=[128, 256], metavar="N")
+    parser.add_argument("--scenes", nargs="+", choices=tour.SCENES, default=[*tour.SCENES], help="those to compare")
     parser.add_argument("--minutes", type=float, default=8)
     parser.add_argument("--exact-stages", action="store_true", help="wait for the GPU after each, which slows it")
     options = parser.parse_args()
@@ -171,7 +172,7 @@ def main() -> int:
     report = Report(options.output)
     if backends := list_devices(report, options.devices):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            compare(report, backends, Path(scratch), start + _COMPARING * seconds)
+            compare(report, backends, options.scenes, Path(scratch), start + _COMPARING * seconds)
             os.environ[EXACT_VARIABLE] = "1" * options.exact_stages
             caveat = "" if options.exact_stages else ", and a wait for the GPU may count to a later one"
             report.add(

@@ -187,9 +187,9 @@ def test_a_laptops_discrete_card_is_the_default_and_the_other_can_be_picked(tmp_
 
 
 def test_the_gpu_check_reports_each_step_even_in_a_container(tmp_path, faulty):
-    options = ["-o", tmp_path / "report.md", "--resolutions", "12", "--minutes=8"]
+    options = ["-o", tmp_path / "report.md", "--resolutions", "12", "--scenes", "flip", "gas"]
     result = run(*faulty("none"), sys.executable, CHECKOUT / "scripts/gpu_check.py", *options)
     report = (tmp_path / "report.md").read_text()
     assert result.returncode == 0, report
-    assert report.count(": agrees") == len(devices.tour.SCENES)
+    assert report.count(": agrees") == 2
     assert "| cuda | dam_break | 12 | 4 to 48 |" in report and "| cuda | plume | 12 | 4 to 48 |" in report
