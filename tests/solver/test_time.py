@@ -20,9 +20,9 @@ def stepping(name, before, after, frame):
 @pytest.mark.parametrize("table", settings.FLUID_TABLES)
 def test_every_keyable_setting_of_the_fluid_reaches_the_solver(table, tmp_path):
     names = [setting.name for setting in schema.keyable(getattr(settings.Scene, table)) if setting.name != "wind"]
-    keys = [{"frame": frame, **dict.fromkeys(names, value)} for frame, value in ((1, 0.2), (5, 1.0))]
+    keys = [{"frame": frame, **dict.fromkeys(names, value)} for frame, value in ((1, 0.2), (5, 0.8))]
     job = Job(spindrift.parse_scene(tank([1, 1, 1], 8, 9, domain=GAS, **{table: {"keys": keys}})), tmp_path)
-    for frame, value in ((1, 0.2), (3, 0.5), (9, 1.0)):
+    for frame, value in ((1, 0.2), (3, 0.425), (9, 0.8)):
         now = getattr(job.inputs(frame), table)
         assert [getattr(now, name) for name in names] == pytest.approx([value] * len(names))
 

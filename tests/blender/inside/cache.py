@@ -128,13 +128,15 @@ def solver_id(run: Any) -> int:
 
 
 def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
-    domain, baking = falling_block(frames=300), module("addon.bakes.baking")
+    # Enough that it does not end while an emulated Blender sets up the result.
+    frames, baking = 900, module("addon.bakes.baking")
+    domain = falling_block(frames)
     run = start_bake(domain)
     shows_liquid_at(domain)
     bpy.ops.spindrift.cancel()
     baked = Path(domain.spindrift.domain.bake_directory)
     kept = record(baked)["frames"]
-    assert record(baked)["state"] == "stopped" and len(kept) < 300
+    assert record(baked)["state"] == "stopped" and len(kept) < frames, record(baked)
     assert len(Surface(domain, kept[-1]).points) and not Surface(domain, kept[-1] + 1).warnings
     written = (baked / "surface_0001.ply").stat().st_mtime_ns
 
@@ -146,7 +148,7 @@ def test_a_cancelled_and_a_killed_bake_resume(folder: Path) -> None:
     assert "killed" in baking.errors[domain.session_uid]
 
     bpy.ops.spindrift.resume()
-    assert record(baked)["frames"] == list(range(1, 301)) and len(Surface(domain, 300).points)
+    assert record(baked)["frames"] == list(range(1, frames + 1)) and len(Surface(domain, frames).points)
     assert (baked / "surface_0001.ply").stat().st_mtime_ns == written
     assert not bpy.ops.spindrift.resume.poll()
 
