@@ -201,5 +201,6 @@ def measure(
             if widths.min() > 0.0:
                 means = 0.5 * Vec2(widths[0] + widths[1], widths[2] + widths[3])
                 shares = round_edge(grid, system.share, cell, cell, (axis + 1) % 3, (axis + 2) % 3)
-                shear = shares.min() * means.max() ** 2 / means.min()
+                # The mean: with the least, a faint outer layer would slide over the rest as fast as a whole one.
+                shear = qd.select(shares.min() > 0.0, 0.25 * shares.sum(), 0.0) * means.max() ** 2 / means.min()
             system.weight[3 * grid.size + low] = shear
