@@ -2,7 +2,8 @@
 
     blender --background --python mantaflow.py -- SCENE_JSON FOLDER
 
-All else is left at Mantaflow's defaults: 8 particles a cell, and a mesh at twice the grid's resolution.
+Smoke has Adaptive Domain on, since Spindrift skips empty space too. All else is left at Mantaflow's defaults:
+8 particles a cell, and a mesh at twice the grid's resolution.
 """
 
 import json
@@ -45,15 +46,18 @@ def main(scene: dict[str, Any], folder: Path) -> None:
     domain.cache_frame_start, domain.cache_frame_end = scene["frames"]
     if liquid:
         domain.use_mesh = domain.use_speed_vectors = True
+    else:
+        domain.use_adaptive_domain = True
     start = time.perf_counter()
     bpy.ops.fluid.bake_all()
     results = {"seconds": time.perf_counter() - start}
     if not liquid:
         bpy.context.scene.frame_set(scene["frames"][1])
-        domain = bpy.context.object.evaluated_get(bpy.context.evaluated_depsgraph_get()).modifiers[0].domain_settings
+        box = bpy.context.object.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        domain, heights = box.modifiers[0].domain_settings, [(box.matrix_world @ v.co).z for v in box.data.vertices]
         density, layers = domain.density_grid[:], domain.domain_resolution[2]
         highest = max(index for index, value in enumerate(density) if value > 0.05) * layers // len(density)
-        results["height"] = (highest + 1) / layers * (scene["domain"]["max"][2] - scene["domain"]["min"][2])
+        results["height"] = min(heights) + (highest + 1) / layers * (max(heights) - min(heights))
     (folder / "results.json").write_text(json.dumps(results))
 
 
