@@ -91,6 +91,7 @@ class PressureSolver:
         self._begin(pressure, keeps_guess=keeps_guess)
         if yielding:
             yielding.load(pressure, self._vectors.residual)
+            sealed.leak(self.equation, self.regions, pressure, self._vectors.residual, -1.0)
         self._iterations.solve(partial(self._iterate, pressure, yielding), tolerance, _MOST_ITERATIONS)
 
     def improve(self, pressure: Array, tolerance: float, most: int) -> None:
@@ -107,6 +108,7 @@ class PressureSolver:
         if yielding:
             multigrid.cycle(self._levels, self._vectors)
             yielding.stiffen(self._vectors.preconditioned, self._vectors.product)
+            sealed.leak(self.equation, self.regions, self._vectors.preconditioned, self._vectors.product, 1.0)
             pcg.step(self._vectors, pressure, tolerance)
         else:
             multigrid.iterate(self._levels, self._vectors, pressure, tolerance)

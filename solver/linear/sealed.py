@@ -2,6 +2,9 @@
 
 Their pressure has no zero, and no flow can change their volume. The equation has a solution only if a region's
 right-hand side adds up to zero, so its mean is taken away.
+
+A region of a few cells, as in the crack between a floating body and a wall, is sealed only because the grid is coarse.
+It would hold the whole body, with a pressure so high that the solve can diverge. So such a region leaks a little.
 """
 
 from dataclasses import dataclass
@@ -15,6 +18,9 @@ from ..grid.union_find import AIR, find, unite
 from ..runtime.kernels import Floats, Ints, Static, Vec2, Vec2s, kernel
 from ..runtime.tally import Tally, note, noted
 from .levels import Level
+
+LEAK = 0.05
+"""The conductance to zero pressure of a region of one cell. It falls with the size, so a real vessel is tight."""
 
 
 @dataclass(frozen=True)
@@ -84,3 +90,14 @@ def balance(level: Level, regions: Regions, rhs: Floats) -> None:
             if regions.root[cell] != AIR:
                 total = regions.totals[regions.root[cell]]
                 rhs[cell] = rhs[cell] - total.x / total.y
+
+
+@kernel
+def leak(level: Level, regions: Regions, pressure: Floats, outflow: Floats, factor: float) -> None:
+    """After `balance`. An unknown that is joined to nothing is left alone."""
+    for run in range(qd.select(noted(regions.sealed, 0), count(level.unknowns), 0)):
+        first, last = span(level.unknowns, run)
+        for cell in range(first, last):
+            if regions.root[cell] != AIR and level.inverse[cell] > 1e-10:
+                cells = regions.totals[regions.root[cell]].y
+                outflow[cell] = outflow[cell] + factor * LEAK / cells**2 * pressure[cell]

@@ -6,7 +6,8 @@ the liquid's pressures p behind them, and the rate s at which the pocket would o
     q = (s + Σ w p) / Σ w
 
 So q needs no unknown of its own: it is put into the liquid's equation, which stays symmetric and positive. A floating
-body feels q where the pocket touches it, and what it yields adds to s.
+body feels q where the pocket touches it, and what it yields adds to s. Small pockets then leak, as sealed regions do
+(linear/sealed.py).
 """
 
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from ...grid.layout import Grid, beside, face_of
 from ...grid.runs import Runs, count, span
 from ...grid.union_find import AIR
 from ...linear.poisson import surface_distance
+from ...linear.sealed import LEAK
 from ...rigid.coupling import Coupling, Entries, add_wrench, compression, yield_to_wrenches
 from ...runtime.kernels import Floats, Int2, Int2s, Ints, Vec2, Vec2s, grown, kernel, read, room_for, zeros
 from .air import FIRST_POCKET, VACUUM
@@ -36,7 +38,7 @@ class Surfaces:
     totals: Vec2s
     """For each number: Σ w, and s."""
     response: Floats
-    """For each number: Σ w p / Σ w, for the latest p."""
+    """For each number: Σ w p / Σ w, for the latest p. While joining, the area."""
     pressure: Floats
     """For each number, q."""
 
@@ -64,7 +66,7 @@ class Pockets:
             totals, response, pressure = (zeros(kind, room_for(numbers)) for kind in (Vec2, qd.f32, qd.f32))
             self.surfaces = replace(self.surfaces, totals=totals, response=response, pressure=pressure)
         joining = self._grid, fluid, fractions, conductance, self._fields
-        while (needed := _join(*joining, self.surfaces)) > self.surfaces.joins.shape[0]:
+        while (needed := _join(*joining, self.surfaces, LEAK if bodies else 0.0)) > self.surfaces.joins.shape[0]:
             joins = grown(self.surfaces.joins, needed)
             self.surfaces = replace(self.surfaces, joins=joins, conductance=zeros(qd.f32, joins.shape[0]))
 
@@ -99,11 +101,11 @@ class Pockets:
 
 @kernel
 def _join(
-    grid: Grid, fluid: Runs, fractions: FaceFractions, of_faces: Floats, fields: Fields, surfaces: Surfaces
+    grid: Grid, fluid: Runs, fractions: FaceFractions, of_faces: Floats, fields: Fields, surfaces: Surfaces, leak: float
 ) -> int:
     """Returns how many faces there are. If they do not fit, nothing may be used."""
     for number in range(surfaces.totals.shape[0]):
-        surfaces.totals[number] = Vec2(0.0)
+        surfaces.totals[number], surfaces.response[number] = Vec2(0.0), 0.0
     faces = 0
     for run in range(count(fluid)):
         first, last = span(fluid, run)
@@ -115,12 +117,16 @@ def _join(
                     conductance = of_faces[face] / surface_distance(fields.liquid_mask[cell], fields.liquid_mask[other])
                     inflow = (2 * high - 1) * fractions.aperture[face] * fields.velocity[face]
                     qd.atomic_add(surfaces.totals[number], Vec2(conductance, inflow))
+                    qd.atomic_add(surfaces.response[number], fractions.aperture[face])
                     entry = qd.atomic_add(faces, 1)
                     if entry < surfaces.joins.shape[0]:
                         surfaces.joins[entry], surfaces.conductance[entry] = Int2(cell, number), conductance
     for cell in range(grid.size):
         if fields.air[cell] >= FIRST_POCKET and fractions.displaced[cell] != 0.0:
             qd.atomic_add(surfaces.totals[fields.air[cell]], Vec2(0.0, fractions.displaced[cell]))
+    for number in range(surfaces.totals.shape[0]):
+        area = surfaces.response[number]
+        surfaces.totals[number] = surfaces.totals[number] + Vec2(qd.select(area > 0.0, leak / (1.0 + area), 0.0), 0.0)
     surfaces.count[0] = faces
     return faces
 

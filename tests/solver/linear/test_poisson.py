@@ -47,6 +47,37 @@ def test_the_pressure_equals_a_dense_solve_with_random_walls_air_and_sealed_regi
     assert solver.sealed == len(matrix) - np.linalg.matrix_rank(matrix, tol=1e-8)
 
 
+class Piston:
+    """A body of 200 cells' mass that comes at a speed of 1, with this area in each cell."""
+
+    def __init__(self, areas):
+        self.areas = areas
+
+    def speed(self, pressure):
+        return 1 - self.areas @ pressure.to_numpy() / 200
+
+    def load(self, pressure, rates):
+        kernels.write(rates, rates.to_numpy() + self.areas * self.speed(pressure))
+
+    def stiffen(self, pressure, product):
+        kernels.write(product, product.to_numpy() + self.areas * (1 - self.speed(pressure)))
+
+
+@pytest.mark.parametrize(("size", "area", "speed"), [((6, 6, 6), 1, 0), ((1, 1, 2), 0.01, 1)], ids=["vessel", "crack"])
+def test_a_full_vessel_stops_a_body_and_a_crack_does_not(size, area, speed):
+    grid = (tiling := Tiling([8, 8, 8])).grid
+    cells = tiling.box()[: size[0], : size[1], : size[2]]
+    fill, areas, aperture = np.zeros(grid.size), np.zeros(grid.size), np.zeros((3, grid.size))
+    fill[cells], areas[cells[:, :, -1]] = 1, area
+    for axis in range(3):
+        aperture[axis, np.delete(cells, 0, axis)] = area
+    solver, pressure, piston = PressureSolver(tiling), kernels.zeros(qd.f32, grid.size), Piston(areas)
+    solver.assemble(kernels.uploaded(qd.f32, aperture.ravel()), kernels.uploaded(qd.f32, fill))
+    solver.solve(pressure, 1e-3, piston)
+    assert solver.sealed == 1
+    assert piston.speed(pressure) == pytest.approx(speed, abs=1e-3)
+
+
 def test_multigrid_needs_hardly_more_iterations_on_a_finer_grid():
     def iterations(cells):
         grid = (tiling := Tiling([cells] * 3)).grid
