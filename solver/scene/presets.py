@@ -95,7 +95,8 @@ def find_preset(name: str, folder: Path) -> Preset:
         return read_preset(folder / name.replace("\\", "/"))
     if path := built_in().get("_".join(name.lower().replace("-", " ").split())):
         return read_preset(path)
-    raise InputError(f"preset = {name[:60]!r} is neither a .toml file nor one of {', '.join(built_in())}")
+    known = f"{', '.join(built_in())}. A liquid's preset is named under [liquid]"
+    raise InputError(f"preset = {name[:60]!r} is neither a .toml file nor one of {known}")
 
 
 def read_preset(path: Path) -> Preset:
