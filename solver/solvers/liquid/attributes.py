@@ -6,11 +6,11 @@ import quadrants as qd
 
 from ...colliders.cut_cells import CUT
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, cell_at, index_of
+from ...grid.layout import Grid, beside, cell_at, index_of
 from ...particles.pigments import colour_of, pigment_of
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
-from ...runtime.kernels import Ints, Vec3, func, kernel, repeatable
+from ...runtime.kernels import Ints, Vec3, both, func, kernel, repeatable
 from ...runtime.timing import timed
 from ...scene.channels import is_coloured
 from ...scene.liquids import has_heat, own_liquids
@@ -52,15 +52,16 @@ class ParticleAttributes:
             )
 
     @timed("looks")
-    def carry(self, solids: Solids, liquids: Liquids, dt: float, mixing: float) -> None:
-        """All of them from `now` to `next`. Pigments blend within each cell, which keeps their sum, but not through
-        a wall or between liquids that stay apart."""
+    def carry(self, solids: Solids, liquids: Liquids, dt: float, mixing: float, frame: int) -> None:
+        """All of them from `now` to `next`. Pigments blend within boxes of a cell's size, which keeps their sum, but
+        not through a wall or between liquids that stay apart. From frame to frame the boxes straddle the cells' faces
+        along another axis, so that no face parts colours for good."""
         particles = self._particles
         now, following, count, extras = particles.now, particles.next, particles.count, particles.extras
         for name, place in self.places.items():
             if name == "colour":
                 walls, blend = solids.cut_cells.kind, 1 - np.exp(-mixing * dt).item()
-                _mix(particles.grid, liquids, now, following, count, place, particles.start, walls, blend)
+                _mix(particles.grid, liquids, now, following, count, place, particles.start, walls, blend, frame % 3)
             else:
                 _add(now, following, count, extras, place, dt * (name == "age"))
 
@@ -116,17 +117,25 @@ def _mix(
     start: Ints,
     kind: Ints,
     blend: float,
+    axis: int,
 ) -> None:
     for i in range(count):
-        cell, own = index_of(grid, cell_at(grid, before.position[i])), before.extra[liquids.stride * i + place]
-        total, pigment = Vec3(0.0), pigment_of(own)
-        for other in range(start[cell], qd.select(kind[cell] == CUT or blend == 0.0, 0, start[cell + 1])):
-            theirs = before.extra[liquids.stride * other + place]
-            if (theirs != own).any():  # noqa: SIM102  (`and` has no short cut)
-                if _phase(liquids, before, other) == _phase(liquids, before, i):
-                    total += pigment_of(theirs) - pigment
+        point, own = before.position[i], before.extra[liquids.stride * i + place]
+        home, face = cell_at(grid, point), qd.round(point[axis])
+        total, pigment, members, cell = Vec3(0.0), pigment_of(own), 0, index_of(grid, home)
+        for _half in range(qd.select(kind[cell] == CUT or blend == 0.0, 0, 2)):
+            for other in range(start[cell], qd.select(kind[cell] == CUT, 0, start[cell + 1])):
+                theirs, is_member = (
+                    before.extra[liquids.stride * other + place],
+                    qd.round(before.position[other][axis]) == face,
+                )
+                members += qd.select(is_member, 1, 0)
+                if both(is_member, (theirs != own).any()):  # noqa: SIM102  (`and` has no short cut)
+                    if _phase(liquids, before, other) == _phase(liquids, before, i):
+                        total += pigment_of(theirs) - pigment
+            cell = beside(grid, index_of(grid, home), axis, qd.select(face > home[axis], 1, -1))
         if total.any():
-            own = colour_of(pigment + blend * total / (start[cell + 1] - start[cell]))
+            own = colour_of(pigment + blend * total / members)
         after.extra[liquids.stride * i + place] = own
 
 

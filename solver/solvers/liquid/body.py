@@ -230,7 +230,7 @@ class Liquid:
         particles, placed = self.particles, self.particles.count
         self.guides.settle(particles.next.position, placed, particles.holdups, end, dt)
         self.floaters.finish(start, end)
-        self.attributes.carry(self.solids, self.mixture.liquids, dt, self.settings.mixing)
+        self.attributes.carry(self.solids, self.mixture.liquids, dt, self.settings.mixing, self.inputs.frame)
         dropped = exchange()
         self._count_births(emit.trail(particles, self.objects.sources, self.solids, full, start, end))
         self._lay_droplets(full, start, end)

@@ -34,11 +34,12 @@ def test_colours_mix_where_the_liquid_is_stirred_and_their_pigment_is_kept(solve
     assert np.mean((last[:, 0] > 0.1) & (last[:, 0] < 0.9)) > 0.15
 
 
-def test_the_surface_of_still_liquid_keeps_each_emitters_colour():
-    surface = last_of(two_colours(6).outputs()).surface
+@pytest.mark.parametrize(("liquid", "seam"), [({"mixing": 0}, 0.1), ({}, 0.2)])
+def test_the_surface_of_still_liquid_keeps_each_emitters_colour(liquid, seam):
+    surface = last_of(two_colours(6, liquid=liquid).outputs()).surface
     x = surface.positions[:, 0]
-    assert np.abs(colours(surface)[x < 0.4] - [1, 0, 0]).max() < 1e-3
-    assert np.abs(colours(surface)[x > 0.6] - [0, 0, 1]).max() < 1e-3
+    assert np.abs(colours(surface)[x < 0.5 - seam] - [1, 0, 0]).max() < 1e-3
+    assert np.abs(colours(surface)[x > 0.5 + seam] - [0, 0, 1]).max() < 1e-3
 
 
 def test_a_white_liquid_carries_nothing_extra():

@@ -108,6 +108,17 @@ def test_blue_and_yellow_make_green_and_an_unmixed_colour_stays():
     assert np.abs(colours[~is_low] - [0.2, 0.5, 0.9]).max() < 1e-3
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_still_colours_blend_across_a_seam_that_lies_between_cells(axis):
+    middle = 0.05 * np.eye(3)[axis]
+    halves = [box([0, 0, 0], 0.1 - middle, color=[0, 0, 1]), box(middle, [0.1] * 3, color=[1, 1, 0])]
+    points = last_of(Run(tank([0.1] * 3, 8, 5, emitter=halves, liquid={"mixing": 100}, gravity=[0, 0, 0])).particles())
+    red, green, blue = (
+        points.attributes[f"color_{c}"][np.abs(points.positions[:, axis] - 0.05) < 0.006] for c in "rgb"
+    )
+    assert (green > 1.2 * np.maximum(red, blue)).all()
+
+
 def test_texture_coordinates_move_with_the_liquid():
     block = box([0.1, 0.3, 0.3], [0.4, 0.6, 0.6], velocity=[1, 0, 0])
     surface = last_of(
@@ -155,6 +166,7 @@ def test_a_preset_gives_what_a_table_leaves_out(name):
     ("tables", "message"),
     [
         ({"liquid": {"preset": "tea"}}, "none of the liquids water"),
+        ({"preset": "honey"}, r"named under \[liquid\]"),
         ({"liquid": {"yield_stress": 5}, "domain": {"solver": "sph"}}, "yield_stress needs domain.solver = 'flip'"),
         ({"emitter": [box([0] * 3, [1] * 3, liquid={"density": -1})]}, r"emitter\[1\].liquid.density"),
         ({"emitter": [box([0] * 3, [1] * 3, liquid={"density": 900 + n}) for n in range(16)]}, "limit of 16"),
