@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from spindrift.apps.cli import main
 from spindrift.pictures.camera import Camera, direction
+from spindrift.pictures.liquids import draw_dots
 from spindrift.scene.frames import Points, Volume
 from spindrift.scene.looks import EMBER_GLOW, Look
 
@@ -121,3 +122,12 @@ def test_a_spark_is_a_streak_with_its_own_light_unless_smoke_hides_it():
     assert still.sum() == pytest.approx(EMBER_GLOW * np.pi * 0.5**2) == moving.sum()
     assert moving.any(axis=1).sum() > 15 > 3 * moving.any(axis=0).sum()
     assert light(2, 15.0).sum() / moving.sum() == pytest.approx(np.exp(-2.4), rel=0.2)
+
+
+def test_another_liquid_shows_through_the_domains_in_a_colour_of_its_own():
+    camera = Camera.framing(direction("top"), np.array([[-1, -1, -1], [1, 1, 1]]), 16)
+    places = np.array([[-0.5, 0, 0.5], [0.5, 0, 0.5], [0.5, 0, -0.5]])
+    points = Points(places, np.zeros((3, 3)), attributes={"liquid": np.array([0.0, 0.0, 1.0])})
+    picture, nearness = draw_dots({"particles": points}, camera, 0.1)
+    water, oil = picture[np.isfinite(nearness)]
+    assert water.argmax() == 2 and oil.argmax() == 0
