@@ -44,9 +44,14 @@ def with_role(view_layer: bpy.types.ViewLayer, *roles: str) -> list[bpy.types.Ob
 
 
 def members(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[bpy.types.Object]:
-    """The objects with a role that may act in a domain."""
+    """The objects with a role that may act in a domain. Where fills overlap the first is taken, so those with their own
+    liquid come first."""
     found = (obj for obj in everything(view_layer) if obj.spindrift.role in TABLES)
-    return allowed(domain, sorted(found, key=lambda obj: obj.name))
+    return allowed(domain, sorted(found, key=lambda obj: (not has_own_liquid(obj), obj.name)))
+
+
+def has_own_liquid(obj: bpy.types.Object) -> bool:
+    return obj.spindrift.role == "EMITTER" and role_settings(obj).use_liquid
 
 
 def instanced(view_layer: bpy.types.ViewLayer, domain: bpy.types.Object) -> list[Path]:

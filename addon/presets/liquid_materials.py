@@ -17,13 +17,13 @@ _HEAD = (0.95, 0.91, 0.8)
 _LAVA_GLOW = {0.0: (0.0, 0.0, 0.0), 0.3: (0.05, 0.001, 0.0), 0.6: (0.5, 0.02, 0.0), 1.0: (1.0, 0.22, 0.0)}
 
 
-def of_preset(preset: LiquidPreset, length: float, metres_per_unit: float) -> bpy.types.Material:
-    """For a domain of that length in m."""
+def of_preset(preset: LiquidPreset, length: float, metres: float) -> bpy.types.Material:
+    """For a domain of that length in Blender's units, which stands for so many metres."""
     look = preset.look
     if look.kind == "water":
         return materials.water()
     name = "Molten Lava" if look.kind == "lava" else preset.label
-    size = (length if look.kind in ("lava", "grains") else max(length / _LONGEST, 1.0)) / metres_per_unit
+    size = length if look.kind in ("lava", "grains") else length / min(metres, _LONGEST)
     if (material := materials.existing(name)) and math.isclose(material.get(_SIZE, size), size, rel_tol=0.2):
         return material
     material, nodes = materials.new(name, (0.9, 0.15, 0.02) if look.kind == "lava" else look.color)

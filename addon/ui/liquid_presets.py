@@ -8,6 +8,7 @@ from ...solver.scene.liquid_presets import FOLDER, LiquidPreset, liquid_presets
 from ...solver.scene.settings import Liquid
 from ...solver.scene.substance import Substance
 from ..common import animation, thumbnails
+from ..export import checks
 from ..model import members
 from ..model.tables import exposed
 from ..playback import result
@@ -25,12 +26,12 @@ def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
             setattr(group, name, preset.liquid.get(name, getattr(Liquid, name)))
 
 
-def _material(preset: LiquidPreset, domain: bpy.types.Object | None) -> bpy.types.Material:
-    metres = members.metres_per_unit(bpy.context.scene)
-    if domain:
-        for name in preset.outputs:
-            setattr(domain.spindrift.domain.output, name, True)
-    return liquid_materials.of_preset(preset, metres * (max(domain.dimensions) if domain else 0.0) or 1.0, metres)
+def _material(preset: LiquidPreset, domain: bpy.types.Object) -> bpy.types.Material:
+    options, metres = domain.spindrift.domain, members.metres_per_unit(bpy.context.scene)
+    for name in preset.outputs:
+        setattr(options.output, name, True)
+    length = max(domain.dimensions) or 1 / metres
+    return liquid_materials.of_preset(preset, length, options.liquid.real_size or length * metres)
 
 
 def apply(name: str, domain: bpy.types.Object) -> None:
@@ -44,7 +45,7 @@ def apply(name: str, domain: bpy.types.Object) -> None:
     result.assign_liquid_material(domain, _material(preset, domain))
 
 
-def apply_to_emitter(name: str, emitter: bpy.types.Object, domain: bpy.types.Object | None) -> None:
+def apply_to_emitter(name: str, emitter: bpy.types.Object, domain: bpy.types.Object) -> None:
     preset, own = liquid_presets()[name.lower()], emitter.spindrift.emitter
     own.use_liquid, own.liquid_label = True, preset.label
     _assign(own.liquid, preset, {one.name for one in exposed(Substance)})
@@ -85,8 +86,11 @@ class SPINDRIFT_OT_emitter_preset(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         context.view_layer.update()
-        domains = [one for one in members.with_role(context.view_layer, "DOMAIN") if members.fluid(one) == "liquid"]
-        apply_to_emitter(self.properties.preset, context.object, next(iter(domains), None))
+        around = checks.domains_of(context.scene, context.view_layer, context.object)
+        if not (domains := [domain for domain in around if members.fluid(domain) == "liquid"]):
+            self.report({"ERROR"}, "Put a liquid domain round the emitter first: the material is made for its size")
+            return {"CANCELLED"}
+        apply_to_emitter(self.properties.preset, context.object, domains[0])
         return {"FINISHED"}
 
 

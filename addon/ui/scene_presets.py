@@ -42,7 +42,8 @@ def build(context: bpy.types.Context, name: str) -> bpy.types.Object:
     # Each frame shows the same moment at any frame rate.
     options.time_scale *= members.frame_rate(context.scene) / scene["fps"]
     liquid = liquid_presets()["paint" if name == "DROPLET_CROWN" else "water"]
-    result.assign_liquid_material(domain, liquid_materials.of_preset(liquid, 0.0, 1 / scale))
+    metres = float(np.subtract(scene["domain"]["max"], scene["domain"]["min"]).max())
+    result.assign_liquid_material(domain, liquid_materials.of_preset(liquid, metres * scale, metres))
     return domain
 
 

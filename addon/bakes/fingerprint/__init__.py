@@ -64,12 +64,12 @@ def in_steps(
     reader.add(tables, timing, options.live.strokes, reader.refer(domain), reader.refer(options.follow, "place"))
     reader.add(reader.values(*gravity), reader.values(options, "time_scale"))
     reader.add([(name, reader.values(group, name)) for group, name in keyed])
-    for *instancers, obj in paths:
+    for order, (*instancers, obj) in enumerate(paths):
         role, reader = obj.spindrift.role, graph.root()
         used = (one.name for one in exposed(members.TABLES[role], *members.kinds(domain)) if not is_table(one))
         reader.add(role, reader.values(own := members.role_settings(obj), *used), reader.refer(obj))
-        if role == "EMITTER" and members.fluid(domain) == "liquid" and own.use_liquid:
-            reader.add(read_table(own.liquid, OwnLiquid, *members.kinds(domain)))
+        if members.fluid(domain) == "liquid" and members.has_own_liquid(obj):
+            reader.add(read_table(own.liquid, OwnLiquid, *members.kinds(domain)), order)
         reader.add(*map(reader.refer, instancers))
         yield ""
     for obj in force_fields:

@@ -137,6 +137,28 @@ def test_an_emitters_own_liquid_has_its_material_and_counts_as_a_change(folder: 
     assert own["density"] == 800 and not own.get("yield_stress")
 
 
+def test_an_own_liquid_needs_a_domain_and_takes_its_place_in_a_fill_whatever_their_names(folder: Path) -> None:
+    bpy.context.view_layer.objects.active = oil = cube("Oil", "EMITTER", (0, 0, 0.2), (0.4, 0.4, 0.3))
+    with refused("liquid domain round the emitter first"):
+        bpy.ops.spindrift.emitter_preset(preset="OIL")
+    domain = falling_block(2)
+    cube("Bath", "EMITTER", (0, 0, 0.2), (0.6, 0.6, 0.4))
+    bpy.context.view_layer.objects.active = oil
+    bpy.ops.spindrift.emitter_preset(preset="OIL")
+    assert Exported(domain, folder).job["emitter"][0]["name"] == "Oil"
+
+
+def test_with_a_real_size_a_liquid_has_the_colours_of_the_small_scene(folder: Path) -> None:
+    domain = falling_block()
+    domain.spindrift.domain.liquid.real_size = 0.1
+    bpy.ops.spindrift.liquid_preset(preset="HONEY")
+    depth = next(
+        node for node in domain.spindrift.domain.liquid_material.node_tree.nodes if node.label == "Colour Depth"
+    )
+    real = module("solver.scene.liquid_presets").find_liquid("honey").look.depth
+    near(depth.outputs[0].default_value / max(domain.dimensions), real / 0.1, 1e-5)
+
+
 def test_a_wet_map_shows_where_the_liquid_has_been_and_darkens_a_material(folder: Path) -> None:
     def wet_places(frame: int) -> np.ndarray:
         return values(table, "position", frame)[values(table, "wet", frame) > 0.5]
