@@ -12,7 +12,6 @@ import quadrants as qd
 from ...grid.layout import Grid, cell_at, cell_of, corner_offset, index_of, shifted
 from ...runtime.kernels import Int3, Ints, Vec3, Vec3s, both, either, func, kernel, ramp
 from ...scene.limits import PARTICLES_PER_CELL
-from .anisotropy import thinness
 from .coats import ON_LATTICE, SLOPE
 from .field import Field, off_contour
 from .lattice import POINTS
@@ -21,20 +20,23 @@ from .mesh import FREE, VERTICES, Mesh, count_of
 # In cells: how far particles count, and the least thickness that is drawn.
 REACH, THINNEST = 2.4, 0.06
 # Particles on a square cell. A sheet tears between the first two, and is left to the density between the last.
-TEARING, DENSE = (0.35, 0.7), (3.0, 4.0)
+TEARING, DENSE = (0.35, 0.7), (8.0, 10.0)
 # Particles in 27 cells: a sheet has fewer than the first, and those of a crowd over the second count as one such.
 SPARSE, CROWD = 36.0, 14.0
+# Or it is up to a cell thick. Beside bulk liquid the count grows by 72 from cell to cell, and in a sheet by less.
+THICK, STEEPEST = 90.0, 60.0
 _AREA = math.pi * REACH**2 / 3
 
 
 @func
-def _has_sparse_liquid(grid: Grid, field: Field, cell: int) -> bool:
-    found = False
+def _has_thin_liquid(grid: Grid, field: Field, cell: int) -> bool:
+    found, most = False, 0.0
     for z, y in qd.static(qd.ndrange((-1, 2), (-1, 2))):
         row = shifted(grid, cell, Int3(0, y, z))
         for x in qd.static(range(-1, 2)):
             found = either(found, both(field.motion[row + x].w > 0.0, field.crowd[row + x] < SPARSE))
-    return found
+            most = qd.max(most, field.crowd[row + x])
+    return either(found, both(field.crowd[cell] > PARTICLES_PER_CELL, most - field.crowd[cell] < STEEPEST))
 
 
 @func
@@ -50,8 +52,9 @@ def _fit(grid: Grid, field: Field, position: Vec3s, start: Ints, point: Vec3) ->
             offset, crowd = position[other] - point, field.crowd[cell]
             near = qd.max(1.0 - offset.norm_sqr() / REACH**2, 0.0) ** 2
             even = near * CROWD / qd.max(crowd, CROWD)
-            weight = even * thinness(crowd)
-            around, middle, count = around + even, middle + even * offset, count + near * thinness(crowd)
+            thin = ramp(crowd, 1.5 * THICK, THICK)
+            weight = even * thin
+            around, middle, count = around + even, middle + even * offset, count + near * thin
             total, first, second = (
                 total + weight,
                 first + weight * offset,
@@ -79,8 +82,8 @@ def add_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Fiel
     """Not `near` colliders, which a slab would reach through."""
     for i in range(field.cells.count[0]):
         cell = field.cells.cells[i]
-        if both(field.crowd[cell] < 2.5 * SPARSE, near[cell] == 0):  # noqa: SIM102  (`and` has no short cut)
-            if _has_sparse_liquid(grid, field, cell):
+        if both(field.crowd[cell] < THICK, near[cell] == 0):  # noqa: SIM102  (`and` has no short cut)
+            if _has_thin_liquid(grid, field, cell):
                 share, normal, height, _thickness = _fit(grid, field, position, start, cell_of(grid, cell) + 0.5)
                 for member in range(qd.select(share > 0.0, POINTS, 0)):
                     point, over = POINTS * cell + member, qd.abs(height + 0.5 * normal.dot(corner_offset(member) - 0.5))
@@ -95,8 +98,8 @@ def add_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Fiel
 def thin_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Field, mesh: Mesh) -> None:
     for i in range(count_of(mesh, VERTICES)):
         cell = index_of(grid, cell_at(grid, mesh.anchor[i]))
-        if both(mesh.role[i] == FREE, both(field.crowd[cell] < 2.0 * SPARSE, near[cell] == 0)):  # noqa: SIM102
-            if _has_sparse_liquid(grid, field, cell):
+        if both(mesh.role[i] == FREE, both(field.crowd[cell] < THICK, near[cell] == 0)):  # noqa: SIM102
+            if _has_thin_liquid(grid, field, cell):
                 share, normal, height, thickness = _fit(grid, field, position, start, mesh.position[i])
                 excess = 1.0 - qd.math.clamp(thickness, THINNEST, ON_LATTICE) / ON_LATTICE
                 share = ramp(share, 0.0, 0.5) * ramp(qd.abs(height), 1.2, 0.6)

@@ -16,3 +16,10 @@ def test_a_sheet_of_one_particle_a_cell_is_whole_and_has_its_volume(seed):
 def test_a_sheet_has_its_particles_velocity_in_its_gaps():
     surface = sheets.surface_of(sheets.strewn_disc(0.8, 0)[0], (1, 2, 3))
     assert np.abs(surface.velocities - (1, 2, 3)).max() < 1e-3
+
+
+def test_a_sheet_that_is_nearly_a_cell_thick_has_no_pinholes_where_its_particles_leave_gaps():
+    cells, _normal = sheets.strewn_disc(7.0, 0)
+    gaps = cells[np.linalg.norm(cells - cells.mean(axis=0), axis=1) < 8][::200]
+    surface = sheets.surface_of(cells[np.linalg.norm(cells[:, None] - gaps, axis=2).min(axis=1) > 1.0])
+    assert len(surface.positions) - len(surface.triangles) / 2 == 2
