@@ -10,10 +10,11 @@ sys.path.append(str(Path(__file__).parent))
 import stage
 
 stage.clear(72)
-bpy.ops.mesh.primitive_cylinder_add(vertices=120, radius=0.023, depth=0.007, location=(0, 0, 0.024))
+bpy.ops.mesh.primitive_cylinder_add(vertices=120, radius=0.023, depth=0.007, location=(0, -0.0009, 0.0274))
 biscuit = bpy.context.object
 for vertex in biscuit.data.vertices:
     vertex.co.xy *= 1 + 0.035 * math.cos(20 * math.atan2(*vertex.co.xy))
+    vertex.co.z -= 0.0035
 bevel = biscuit.modifiers.new("Bevel", "BEVEL")
 bevel.width, bevel.segments, bevel.angle_limit, bevel.use_clamp_overlap = 0.0012, 3, 1.2, False
 bevel.harden_normals = True

@@ -48,11 +48,11 @@ def paint(obj, colour, **inputs):
 
 
 def add_crumb(material, grain, spacing):
-    """Make a material look baked: rough, and with a grid of small holes."""
+    """Make a material look baked: rough, and with a grid of small holes at the height of its object's origin."""
     nodes, link = material.node_tree.nodes, material.node_tree.links.new
     kinds = ("TexCoord", "TexNoise", "TexVoronoi", "MapRange", "MixRGB", "Bump")
     place, noise, grid, hole, colour, bump = (nodes.new(f"ShaderNode{kind}") for kind in kinds)
-    grid.voronoi_dimensions, grid.inputs["Randomness"].default_value = "2D", 0
+    grid.inputs["Randomness"].default_value = 0
     for texture, size in ((noise, grain), (grid, spacing)):
         link(place.outputs["Object"], texture.inputs["Vector"])
         texture.inputs["Scale"].default_value = 1 / size
