@@ -83,7 +83,7 @@ class Mesher:
         place_vertices(grid, solids.triangles, solids.cut_cells, field, mesh)
         smooth(mesh, round(_ROUNDS * smoothing))
         if anisotropy:
-            thin_sheets(grid, solids.cut_cells.near, particles.now.position, particles.start, field, mesh)
+            thin_sheets(grid, field, mesh)
         if self._films:
             lower_coats(grid, solids.triangles, solids.cut_cells, self._films.depths, mesh)
         hem(mesh)

@@ -9,7 +9,7 @@ import math
 
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_at, cell_of, corner_offset, index_of, shifted
+from ...grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, corner_weight, index_of, shifted
 from ...runtime.kernels import Int3, Ints, Vec3, Vec3s, both, either, func, kernel, ramp
 from ...scene.limits import PARTICLES_PER_CELL
 from .coats import ON_LATTICE, SLOPE
@@ -25,6 +25,7 @@ TEARING, DENSE = (0.35, 0.7), (8.0, 10.0)
 SPARSE, CROWD = 36.0, 14.0
 # Or it is up to a cell thick. Beside bulk liquid the count grows by 72 from cell to cell, and in a sheet by less.
 THICK, STEEPEST = 90.0, 60.0
+BULK = 1.5 * THICK
 _AREA = math.pi * REACH**2 / 3
 
 
@@ -36,7 +37,8 @@ def _has_thin_liquid(grid: Grid, field: Field, cell: int) -> bool:
         for x in qd.static(range(-1, 2)):
             found = either(found, both(field.motion[row + x].w > 0.0, field.crowd[row + x] < SPARSE))
             most = qd.max(most, field.crowd[row + x])
-    return either(found, both(field.crowd[cell] > PARTICLES_PER_CELL, most - field.crowd[cell] < STEEPEST))
+    is_even = both(field.crowd[cell] > PARTICLES_PER_CELL, most - field.crowd[cell] < STEEPEST)
+    return both(both(most > 9.0 * TEARING[0], most < BULK), either(found, is_even))
 
 
 @func
@@ -46,20 +48,17 @@ def _fit(grid: Grid, field: Field, position: Vec3s, start: Ints, point: Vec3) ->
     A rim or a pool that it runs into helps to surround the point, and has no say in the plane."""
     count, total, first, second = 1e-6, 1e-6, Vec3(0.0), qd.Matrix.zero(qd.f32, 3, 3)
     around, middle, low, high = 1e-6, Vec3(0.0), cell_at(grid, point - 2.0), cell_at(grid, point + 2.0)
-    for z, y, x in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1), (low.x, high.x + 1)):
-        cell = index_of(grid, Int3(x, y, z))
-        for other in range(start[cell], start[cell + 1]):
-            offset, crowd = position[other] - point, field.crowd[cell]
-            near = qd.max(1.0 - offset.norm_sqr() / REACH**2, 0.0) ** 2
-            even = near * CROWD / qd.max(crowd, CROWD)
-            thin = ramp(crowd, 1.5 * THICK, THICK)
-            weight = even * thin
-            around, middle, count = around + even, middle + even * offset, count + near * thin
-            total, first, second = (
-                total + weight,
-                first + weight * offset,
-                second + weight * offset.outer_product(offset),
-            )
+    for z, y in qd.ndrange((low.z, high.z + 1), (low.y, high.y + 1)):
+        row = index_of(grid, Int3(low.x, y, z))
+        for cell in range(row, qd.select(start[row] < start[row + high.x - low.x + 1], row + high.x - low.x + 1, 0)):
+            for other in range(start[cell], start[cell + 1]):
+                offset = position[other] - point
+                if offset.norm_sqr() < REACH**2:
+                    near, crowd = (1.0 - offset.norm_sqr() / REACH**2) ** 2, field.crowd[cell]
+                    even, thin = near * CROWD / qd.max(crowd, CROWD), ramp(crowd, BULK, THICK)
+                    around, middle, count = around + even, middle + even * offset, count + near * thin
+                    total, first = total + even * thin, first + even * thin * offset
+                    second += (even * thin * offset).outer_product(offset)
     mean, middle = first / total, middle / around
     spread = second / total - mean.outer_product(mean)
     # The adjugate of a flat spread is its normal's square, times the product of the other two eigenvalues.
@@ -74,17 +73,22 @@ def _fit(grid: Grid, field: Field, position: Vec3s, start: Ints, point: Vec3) ->
     share = ramp(depth / (width + 1e-6), 0.55, 0.38) * ramp(width, 0.45, 0.62)
     share = qd.min(share, ramp((middle - normal * normal.dot(middle)).norm(), 0.85, 0.5))
     share = qd.min(share, ramp(density, TEARING[0], TEARING[1]), ramp(density, DENSE[1], DENSE[0]))
-    return share, normal, -normal.dot(mean), density / PARTICLES_PER_CELL
+    height = -normal.dot(mean)
+    return share, normal, height, density / PARTICLES_PER_CELL / qd.max(1.0 - (height / REACH) ** 2, 0.5) ** 3
 
 
 @kernel
 def add_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Field) -> None:
-    """Not `near` colliders, which a slab would reach through."""
+    """Not `near` colliders, which a slab would reach through. Each cell's fit is left in the field's `scratch`."""
     for i in range(field.cells.count[0]):
         cell = field.cells.cells[i]
+        field.scratch[POINTS * cell] = 0.0
         if both(field.crowd[cell] < THICK, near[cell] == 0):  # noqa: SIM102  (`and` has no short cut)
             if _has_thin_liquid(grid, field, cell):
-                share, normal, height, _thickness = _fit(grid, field, position, start, cell_of(grid, cell) + 0.5)
+                share, normal, height, thickness = _fit(grid, field, position, start, cell_of(grid, cell) + 0.5)
+                fit = qd.Vector([share, height, thickness, normal.x, normal.y, normal.z])
+                for k in qd.static(range(6)):
+                    field.scratch[POINTS * cell + k] = fit[k]
                 for member in range(qd.select(share > 0.0, POINTS, 0)):
                     point, over = POINTS * cell + member, qd.abs(height + 0.5 * normal.dot(corner_offset(member) - 0.5))
                     slab = qd.min(SLOPE * (0.5 * ON_LATTICE - over), share - 0.4)
@@ -95,12 +99,18 @@ def add_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Fiel
 
 
 @kernel
-def thin_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Field, mesh: Mesh) -> None:
+def thin_sheets(grid: Grid, field: Field, mesh: Mesh) -> None:
+    """Each vertex goes by the fits of the eight cells round it."""
     for i in range(count_of(mesh, VERTICES)):
-        cell = index_of(grid, cell_at(grid, mesh.anchor[i]))
-        if both(mesh.role[i] == FREE, both(field.crowd[cell] < THICK, near[cell] == 0)):  # noqa: SIM102
-            if _has_thin_liquid(grid, field, cell):
-                share, normal, height, thickness = _fit(grid, field, position, start, mesh.position[i])
-                excess = 1.0 - qd.math.clamp(thickness, THINNEST, ON_LATTICE) / ON_LATTICE
-                share = ramp(share, 0.0, 0.5) * ramp(qd.abs(height), 1.2, 0.6)
-                mesh.position[i] = mesh.position[i] - share * excess * height * normal
+        point, shares, way = mesh.position[i], 0.0, Vec3(0.0)
+        base, fraction = centre_stencil(grid, point)
+        lowest = index_of(grid, base)
+        for corner in range(qd.select(mesh.role[i] == FREE, 8, 0)):
+            fit = POINTS * shifted(grid, lowest, corner_offset(corner))
+            if field.scratch[fit] > 0.0:
+                share = corner_weight(fraction, corner) * field.scratch[fit]
+                normal = Vec3([field.scratch[fit + k] for k in qd.static((3, 4, 5))])
+                height = field.scratch[fit + 1] + normal.dot(point - base - corner_offset(corner) - 0.5)
+                excess = 1.0 - qd.math.clamp(field.scratch[fit + 2], THINNEST, ON_LATTICE) / ON_LATTICE
+                shares, way = shares + share, way + share * ramp(qd.abs(height), 1.2, 0.6) * excess * height * normal
+        mesh.position[i] = point - way / qd.max(shares, 0.5)
