@@ -23,8 +23,9 @@ stage.paint(biscuit, (0.62, 0.33, 0.1), Roughness=0.85)
 stage.add_crumb(biscuit.active_material, 0.0012, 0.008)
 biscuit.spindrift.role, biscuit.rotation_euler = "COLLIDER", (0.25, 0, 0)
 
-spout = stage.add_spout((0, 0, 0), 0.004, (0, 0, -0.1), {1: (-0.011, 0.006, 0.058), 44: (0.011, 0.006, 0.058)})
-stage.stop_at(spout, 44)
+way = {1: (-0.012, 0.01, 0.058), 16: (0.004, 0.012, 0.058), 32: (-0.01, -0.004, 0.058), 48: (0.012, 0, 0.058)}
+spout = stage.add_spout((0, 0, 0), 0.0032, (0, 0, -0.09), way)
+stage.stop_at(spout, 48)
 domain = stage.add_domain((-0.042, -0.048, 0), (0.042, 0.036, 0.065), 128, "CHOCOLATE")
 
 stage.add_studio((0.04, -0.14, 0.085), (0, 0, 0.02), 62, (0.3, 0.025, 0.03))
