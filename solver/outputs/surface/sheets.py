@@ -9,7 +9,17 @@ import math
 
 import quadrants as qd
 
-from ...grid.layout import Grid, cell_at, cell_of, centre_stencil, corner_offset, corner_weight, index_of, shifted
+from ...grid.layout import (
+    Grid,
+    cell_at,
+    cell_of,
+    centre_stencil,
+    corner_offset,
+    corner_weight,
+    counts,
+    index_of,
+    shifted,
+)
 from ...runtime.kernels import Int3, Ints, Vec3, Vec3s, both, either, func, kernel, ramp
 from ...scene.limits import PARTICLES_PER_CELL
 from .coats import ON_LATTICE, SLOPE
@@ -79,13 +89,15 @@ def _fit(grid: Grid, field: Field, position: Vec3s, start: Ints, point: Vec3) ->
 
 @kernel
 def add_sheets(grid: Grid, near: Ints, position: Vec3s, start: Ints, field: Field) -> None:
-    """Not `near` colliders, which a slab would reach through. Each cell's fit is left in the field's `scratch`."""
+    """Not `near` colliders, which a slab would reach through, nor on the domain's walls, where a film is whole already.
+    Each cell's fit is left in the field's `scratch`."""
     for i in range(field.cells.count[0]):
         cell = field.cells.cells[i]
-        field.scratch[POINTS * cell] = 0.0
-        if both(field.crowd[cell] < THICK, near[cell] == 0):  # noqa: SIM102  (`and` has no short cut)
+        field.scratch[POINTS * cell], place = 0.0, cell_of(grid, cell)
+        is_free = both(near[cell] == 0, qd.min(place, counts(grid) - 1 - place).min() > 0)
+        if both(field.crowd[cell] < THICK, is_free):  # noqa: SIM102  (`and` has no short cut)
             if _has_thin_liquid(grid, field, cell):
-                share, normal, height, thickness = _fit(grid, field, position, start, cell_of(grid, cell) + 0.5)
+                share, normal, height, thickness = _fit(grid, field, position, start, place + 0.5)
                 fit = qd.Vector([share, height, thickness, normal.x, normal.y, normal.z])
                 for k in qd.static(range(6)):
                     field.scratch[POINTS * cell + k] = fit[k]
