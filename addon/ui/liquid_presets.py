@@ -15,7 +15,6 @@ from ..playback import result
 from ..presets import liquid_materials
 from .operators import DomainOperator, target
 
-_ONLY_FLIP = {"yield_stress", "friction_angle", "temperature", "head"}
 _COLUMNS = 7
 
 
@@ -24,6 +23,12 @@ def _assign(group: Any, preset: LiquidPreset, names: set[str]) -> None:
     for name in names:
         if not animation.is_animated(group, name):
             setattr(group, name, preset.liquid.get(name, getattr(Liquid, name)))
+
+
+def _choose_solver(domain: bpy.types.Object, names: set[str]) -> None:
+    """Switches to FLIP unless the domain's solver has all of these settings."""
+    if names - {one.name for one in exposed(Liquid, *members.kinds(domain))} or members.fluid(domain) != "liquid":
+        domain.spindrift.domain.solver = "FLIP"
 
 
 def _material(preset: LiquidPreset, domain: bpy.types.Object) -> bpy.types.Material:
@@ -36,8 +41,7 @@ def _material(preset: LiquidPreset, domain: bpy.types.Object) -> bpy.types.Mater
 
 def apply(name: str, domain: bpy.types.Object) -> None:
     preset, options = liquid_presets()[name.lower()], domain.spindrift.domain
-    if members.fluid(domain) != "liquid" or preset.liquid.keys() & _ONLY_FLIP:
-        options.solver = "FLIP"
+    _choose_solver(domain, set(preset.liquid))
     earlier = (one.liquid for one in liquid_presets().values() if one.label == options.liquid_label)
     names = {*(one.name for one in exposed(Substance)), "surface_tension", *preset.liquid, *next(earlier, ())}
     _assign(options.liquid, preset, names)
@@ -48,7 +52,9 @@ def apply(name: str, domain: bpy.types.Object) -> None:
 def apply_to_emitter(name: str, emitter: bpy.types.Object, domain: bpy.types.Object) -> None:
     preset, own = liquid_presets()[name.lower()], emitter.spindrift.emitter
     own.use_liquid, own.liquid_label = True, preset.label
-    _assign(own.liquid, preset, {one.name for one in exposed(Substance)})
+    names = {one.name for one in exposed(Substance)}
+    _choose_solver(domain, names & set(preset.liquid))
+    _assign(own.liquid, preset, names)
     own.liquid_material = _material(preset, domain)
 
 

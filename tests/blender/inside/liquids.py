@@ -92,6 +92,17 @@ def test_a_liquid_preset_sets_the_physics_and_the_material(folder: Path) -> None
         assert domain.spindrift.domain.result.active_material.name.endswith(name.replace("_", " ").title())
 
 
+def test_a_preset_leaves_sph_only_for_what_sph_lacks(folder: Path) -> None:
+    domain, emitter = falling_block(), bpy.data.objects["Water"]
+    options, operators = domain.spindrift.domain, bpy.ops.spindrift
+    for active, choose in ((domain, operators.liquid_preset), (emitter, operators.emitter_preset)):
+        bpy.context.view_layer.objects.active = active
+        for name, solver in (("KETCHUP", "FLIP"), ("BLOOD", "FLIP"), ("WAX", "FLIP"), ("HONEY", "SPH"), ("OIL", "SPH")):
+            options.solver = "SPH"
+            choose(preset=name)
+            assert options.solver == solver, (active.name, name)
+
+
 def test_the_scene_presets_are_the_examples(folder: Path) -> None:
     for name, scene in module("addon.presets.example_scenes").SCENES.items():
         example = Path(__file__).parents[3] / "examples" / f"{name.lower()}.toml"
