@@ -6,7 +6,7 @@ import quadrants as qd
 
 from ...colliders.cut_cells import CUT
 from ...colliders.solids import Solids
-from ...grid.layout import Grid, beside, cell_at, index_of
+from ...grid.layout import Grid, along, beside, cell_at, index_of
 from ...particles.pigments import colour_of, pigment_of
 from ...particles.storage import ParticleArrays, Particles
 from ...runtime import kernels
@@ -121,19 +121,17 @@ def _mix(
 ) -> None:
     for i in range(count):
         point, own = before.position[i], before.extra[liquids.stride * i + place]
-        home, face = cell_at(grid, point), qd.round(point[axis])
+        home, face = cell_at(grid, point), qd.round(along(point, axis))
         total, pigment, members, cell = Vec3(0.0), pigment_of(own), 0, index_of(grid, home)
         for _half in range(qd.select(kind[cell] == CUT or blend == 0.0, 0, 2)):
             for other in range(start[cell], qd.select(kind[cell] == CUT, 0, start[cell + 1])):
-                theirs, is_member = (
-                    before.extra[liquids.stride * other + place],
-                    qd.round(before.position[other][axis]) == face,
-                )
+                theirs = before.extra[liquids.stride * other + place]
+                is_member = qd.round(along(before.position[other], axis)) == face
                 members += qd.select(is_member, 1, 0)
                 if both(is_member, (theirs != own).any()):  # noqa: SIM102  (`and` has no short cut)
                     if _phase(liquids, before, other) == _phase(liquids, before, i):
                         total += pigment_of(theirs) - pigment
-            cell = beside(grid, index_of(grid, home), axis, qd.select(face > home[axis], 1, -1))
+            cell = beside(grid, index_of(grid, home), axis, qd.select(face > along(home, axis), 1, -1))
         if total.any():
             own = colour_of(pigment + blend * total / members)
         after.extra[liquids.stride * i + place] = own
